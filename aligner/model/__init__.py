@@ -1,0 +1,1 @@
+"""Load Whisper and run it: encode, listen, teacher-force."""

@@ -1,0 +1,23 @@
+"""A transcript as plain text, with the lines or cues that it came in."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from aligner.result import Line
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """`lines` have no times yet. `name` is what an error calls it, and `source` goes into the result as it is."""
+
+    text: str
+    lines: tuple[Line, ...]
+    name: str = "the transcript"
+    source: dict[str, Any] | None = None
+
+    @classmethod
+    def plain(cls, text: str, name: str = "the transcript") -> "Transcript":
+        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        found = re.finditer(r"\S(?:[^\n]*\S)?", text)
+        return cls(text, tuple(Line(m.group(), None, None, m.start(), m.end()) for m in found), name)

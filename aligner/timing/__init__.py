@@ -1,0 +1,1 @@
+"""From cross-attention to word times."""
