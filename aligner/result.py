@@ -1,7 +1,14 @@
-"""What an alignment says: words, lines and untranscribed speech, with times in seconds."""
+"""What an alignment says: words, lines and untranscribed speech, with times in seconds.
 
+Each record's `extra` holds the keys of a loaded file that this version does not know, so that saving keeps them.
+"""
+
+import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +25,7 @@ class Word:
     status: str
     char_start: int
     char_end: int
+    extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +39,7 @@ class Line:
     char_end: int
     speaker: str | None = None
     source: dict[str, Any] | None = None
+    extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +49,20 @@ class Untranscribed:
     start: float
     end: float
     text: str
+    extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ScoreMap:
+    """The scores that one window's path was found in: `values` is [rows, steps], and higher is likelier.
+
+    `row_words` gives each row's index into `Alignment.words`, or None for a pause or filler.
+    """
+
+    start_s: float
+    step_s: float
+    values: "np.ndarray"
+    row_words: tuple[int | None, ...]
 
 
 @dataclass(frozen=True)
@@ -56,3 +79,39 @@ class Alignment:
     lines: tuple[Line, ...] = field(repr=False)
     untranscribed: tuple[Untranscribed, ...] = ()
     source: dict[str, Any] | None = field(default=None, repr=False)
+    extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    scores: tuple[ScoreMap, ...] = field(default=(), compare=False, repr=False)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        audio: str | os.PathLike[str] | None = None,
+        max_chars: int | None = None,
+        max_lines: int = 2,
+        max_seconds: float = 7.0,
+        word_cues: bool = False,
+        fps: float | None = None,
+    ) -> None:
+        """Write the result in `format`, or in the format that the extension names.
+
+        `audio` is the recording for a page or a picture, if it is no longer at `self.audio`.
+        The other options shape subtitles; `max_chars` defaults to what suits the language.
+        """
+        from aligner import formats
+
+        formats.save(self, path, format, audio, formats.Subtitles(max_chars, max_lines, max_seconds, word_cues, fps))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Alignment":
+        """Read a result that was saved as JSON."""
+        from aligner.formats import native
+
+        return native.load(path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as it is stored in JSON."""
+        from aligner.formats import native
+
+        return native.to_dict(self)

@@ -1,0 +1,156 @@
+"""Our own JSON: the one format that holds the whole result and can be read back."""
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from aligner.errors import OutputError
+from aligner.files import StrPath
+from aligner.formats import Request
+from aligner.result import Alignment, Line, Untranscribed, Word
+
+FORMAT_VERSION = 1
+
+# The types that each key may hold. A key that may be null may also be missing.
+_Schema = dict[str, tuple[type, ...]]
+_NULL = type(None)
+_NUMBER = (float, int)
+_TIMES: _Schema = {"start": (*_NUMBER, _NULL), "end": (*_NUMBER, _NULL)}
+_SPAN: _Schema = {"char_start": (int,), "char_end": (int,)}
+_WORD: _Schema = {"text": (str,), **_TIMES, "confidence": (*_NUMBER, _NULL), "status": (str,), **_SPAN}
+_LINE: _Schema = {"text": (str,), **_TIMES, **_SPAN, "speaker": (str, _NULL), "source": (dict, _NULL)}
+_UNTRANSCRIBED: _Schema = {"start": _NUMBER, "end": _NUMBER, "text": (str,)}
+_RESULT: _Schema = {
+    "format_version": (int,),
+    "audio": (str, _NULL),
+    "language": (str,),
+    "duration": _NUMBER,
+    "verdict": (str,),
+    "made_with": (dict, _NULL),
+    "text": (str,),
+    "words": (list,),
+    "lines": (list,),
+    "untranscribed": (list, _NULL),
+    "source": (dict, _NULL),
+}
+_LEFT_OUT_IF_NULL = ("speaker", "source")
+
+
+class _Broken(Exception):
+    pass
+
+
+def to_dict(alignment: Alignment) -> dict[str, Any]:
+    stored = {
+        "format_version": FORMAT_VERSION,
+        "audio": alignment.audio,
+        "language": alignment.language,
+        "duration": alignment.duration,
+        "verdict": alignment.verdict,
+        "made_with": dict(alignment.made_with),
+        "text": alignment.text,
+        "words": [_stored(word, _WORD) for word in alignment.words],
+        "lines": [_stored(line, _LINE) for line in alignment.lines],
+        "untranscribed": [_stored(part, _UNTRANSCRIBED) for part in alignment.untranscribed],
+    }
+    if alignment.source is not None:
+        stored["source"] = alignment.source
+    return stored | (alignment.extra or {})
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    """One record a line, so that results can be read, searched and compared as text."""
+    parts = []
+    for key, value in to_dict(alignment).items():
+        text = dumps(value, request)
+        if key in ("words", "lines", "untranscribed") and value:
+            # Inside a string the quote would be escaped, so this matches between objects only.
+            text = "[\n  " + text[1:-1].replace('}, {"', '},\n  {"') + "\n ]"
+        parts.append(f" {dumps(key, request)}: {text}")
+    return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def dumps(value: Any, request: Request) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_python_number)
+    except (TypeError, ValueError) as error:
+        raise OutputError(f"{request.name}: the result cannot be stored as JSON: {error}") from error
+
+
+def load(path: StrPath) -> Alignment:
+    try:
+        stored = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be read: {(error.strerror or str(error)).lower()}") from error
+    except json.JSONDecodeError as error:
+        raise OutputError(f"{path}: is not a JSON result, or is cut short (line {error.lineno})") from error
+    except (ValueError, RecursionError) as error:
+        raise OutputError(f"{path}: is not a JSON result") from error
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if type(version) is not int or version < 1:
+        raise OutputError(f"{path}: is not a result of this program: it has no valid format_version")
+    if version > FORMAT_VERSION:
+        raise OutputError(f"{path}: has format_version {version}, and this program reads {FORMAT_VERSION}; upgrade it")
+    try:
+        return _from_dict(stored)
+    except _Broken as error:
+        raise OutputError(f"{path}: is a damaged result: {error}") from None
+
+
+def _stored(record: Word | Line | Untranscribed, schema: _Schema) -> dict[str, Any]:
+    stored = {
+        key: value for key in schema if (value := getattr(record, key)) is not None or key not in _LEFT_OUT_IF_NULL
+    }
+    return stored | record.extra if record.extra else stored
+
+
+def _python_number(value: Any) -> Any:
+    if hasattr(value, "item"):
+        return value.item()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _from_dict(stored: dict[str, Any]) -> Alignment:
+    fields = _fields(stored, _RESULT)
+    if not 0 <= fields["duration"] < math.inf:
+        raise _Broken("'duration' is not a length of time")
+    del fields["format_version"]
+    fields["made_with"] = fields["made_with"] or {}
+    for key, record, schema in (
+        ("words", Word, _WORD),
+        ("lines", Line, _LINE),
+        ("untranscribed", Untranscribed, _UNTRANSCRIBED),
+    ):
+        fields[key] = _records(key, fields[key] or [], record, schema, len(fields["text"]))
+    return Alignment(**fields)
+
+
+def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _Schema, n_chars: int) -> tuple[Any, ...]:
+    records: list[Any] = []
+    try:
+        for item in items:
+            fields = _fields(item, schema)
+            start, end = fields["start"], fields["end"]
+            if (start is None) != (end is None) or (start is not None and not 0 <= start <= end < math.inf):
+                raise _Broken(f"it cannot start at {start} and end at {end}")
+            if "char_start" in schema and not 0 <= fields["char_start"] <= fields["char_end"] <= n_chars:
+                raise _Broken("its offsets lie outside the text")
+            records.append(record(**fields))
+    except _Broken as error:
+        raise _Broken(f"{name}[{len(records)}]: {error}") from None
+    return tuple(records)
+
+
+def _fields(item: Any, schema: _Schema) -> dict[str, Any]:
+    if not isinstance(item, dict):
+        raise _Broken("it is not an object")
+    fields = {}
+    for key, types in schema.items():
+        value = fields[key] = item.get(key)
+        if type(value) not in types:
+            raise _Broken(f"{key!r} is missing" if value is None else f"{key!r} has the wrong type")
+    if not item.keys() <= schema.keys():
+        fields["extra"] = {key: value for key, value in item.items() if key not in schema}
+    return fields

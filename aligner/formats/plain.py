@@ -1,0 +1,54 @@
+"""Small things that several writers do to times and text."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+
+from aligner.result import Alignment
+
+# Everything that some reader takes for the end of a line or field, or that a terminal would obey.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def one_line(text: str) -> str:
+    return _CONTROLS.sub(" ", text)
+
+
+def excerpt(text: str, limit: int = 40) -> str:
+    text = one_line(text)
+    return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 1]}…"'
+
+
+def some(items: list[str], limit: int = 5) -> str:
+    """The first few of a list that may have thousands, for one line of warning."""
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def columns(text: str) -> int:
+    """How wide `text` is drawn: a Chinese or Japanese character takes two columns, and a combining mark none."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0
+        if unicodedata.category(char) in ("Mn", "Me", "Cf")
+        else 2
+        if unicodedata.east_asian_width(char) in "WF"
+        else 1
+        for char in text
+    )
+
+
+def clock(seconds: float, point: str = ".") -> str:
+    """As in 01:02:03.456."""
+    whole, ms = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{ms:03}"
+
+
+def words_by_line(alignment: Alignment) -> list[range]:
+    """For each line, the indices of its words."""
+    starts = [word.char_start for word in alignment.words]
+    return [range(bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)) for line in alignment.lines]

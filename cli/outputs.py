@@ -1,0 +1,152 @@
+"""The options that say what to write, shared by every command that writes results."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aligner import files, formats
+from aligner.errors import OutputError
+from aligner.files import StrPath
+
+if TYPE_CHECKING:
+    from aligner.result import Alignment
+
+Command = Callable[..., Any]
+STDOUT = "-"
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where one result goes. With no paths, it goes to standard output."""
+
+    paths: tuple[StrPath, ...] = ()
+    format: str | None = None
+    subtitles: formats.Subtitles = formats.Subtitles()
+
+    @property
+    def wants_scores(self) -> bool:
+        return any(format == "png" for _, format in self._targets())
+
+    def check(self, inputs: Iterable[StrPath | None] = ()) -> None:
+        """Refuse now what `write` would refuse after the work."""
+        inputs = list(inputs)
+        seen = set()
+        for path, format in self._targets():
+            if path == STDOUT:
+                if format == "png" and sys.stdout.isatty():
+                    raise OutputError("standard output: a picture cannot be shown in a terminal; give -o FILE.png")
+                continue
+            files.check_writable(path, inputs)
+            if (real := os.path.realpath(path)) in seen:
+                raise OutputError(f"{path}: is named as an output twice")
+            seen.add(real)
+
+    def write(self, alignment: "Alignment", audio: StrPath | None = None) -> None:
+        """Write every output that can be written, and then raise the first failure."""
+        failures = []
+        for path, format in self._targets():
+            request = formats.Request("standard output" if path == STDOUT else os.fspath(path), audio, self.subtitles)
+            try:
+                data = formats.render(alignment, format, request)
+                if path == STDOUT:
+                    _print(data)
+                else:
+                    files.write_atomically(path, data)
+            except OutputError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def _targets(self) -> list[tuple[StrPath, str]]:
+        return [(path, formats.choose(path, self._format_for(path))) for path in self.paths or (STDOUT,)]
+
+    def _format_for(self, path: StrPath) -> str | None:
+        if path in (STDOUT, "/dev/stdout"):
+            return self.format or "table"
+        # In `-o a.json -o a.srt --format whisper`, the format is not meant for the subtitles.
+        named = formats.named_by(path)
+        if self.format and named and len(self.paths) > 1:
+            return self.format if formats.extension_of(named) == formats.extension_of(self.format) else named
+        return self.format
+
+
+def format_options(command: Command) -> Command:
+    """Adds --format and the subtitle options, and passes them as the keywords `format` and `subtitles`."""
+
+    @functools.wraps(command)
+    def gathered(*args: Any, **options: Any) -> Any:
+        chosen = {field.name: options.pop(field.name) for field in fields(formats.Subtitles)}
+        return command(*args, subtitles=formats.Subtitles(**chosen), **options)
+
+    default = formats.Subtitles()
+    for option in reversed(
+        [
+            click.option(
+                "--format",
+                type=click.Choice(list(formats.FORMATS), case_sensitive=False),
+                metavar="NAME",
+                help=f"The format, where no extension gives it: {', '.join(formats.FORMATS)}.",
+            ),
+            click.option(
+                "--max-chars",
+                type=click.IntRange(min=1),
+                metavar="N",
+                help="Characters in a subtitle line.  [default: 42; 16 in Chinese, 13 in Japanese]",
+            ),
+            click.option(
+                "--max-lines",
+                type=click.IntRange(min=1),
+                default=default.max_lines,
+                metavar="N",
+                help=f"Lines in a subtitle cue.  [default: {default.max_lines}]",
+            ),
+            click.option(
+                "--max-seconds",
+                type=click.FloatRange(min=0, min_open=True),
+                default=default.max_seconds,
+                metavar="S",
+                help=f"Longest time that a cue is shown.  [default: {default.max_seconds:g}]",
+            ),
+            click.option("--word-cues", is_flag=True, help="Give each word a cue of its own."),
+            click.option(
+                "--fps",
+                type=click.FloatRange(1, 1000),
+                metavar="RATE",
+                help="Snap cues to video frames, two frames apart or more.",
+            ),
+        ]
+    ):
+        option(gathered)
+    return gathered
+
+
+def output_options(command: Command) -> Command:
+    """Adds -o and `format_options`, and passes them all as the keyword `outputs`."""
+
+    @functools.wraps(command)
+    def gathered(
+        *args: Any, output: tuple[str, ...], format: str | None, subtitles: formats.Subtitles, **options: Any
+    ) -> Any:
+        return command(*args, outputs=Outputs(output, format, subtitles), **options)
+
+    return click.option(
+        "-o",
+        "--output",
+        multiple=True,
+        metavar="PATH",
+        help="Write here, in the format that the extension names. May be repeated. Without it, a table is printed.",
+    )(format_options(gathered))
+
+
+def _print(data: str | bytes) -> None:
+    try:
+        click.echo(files.encode(data), nl=False)
+    except BrokenPipeError:
+        raise  # as in `align ... | head`, which click ends quietly
+    except OSError as error:
+        raise files.refusal("standard output", error) from error
