@@ -1,0 +1,6 @@
+"""The largest inputs that are accepted. Each is well above the longest audiobooks."""
+
+MAX_AUDIO_HOURS = 200
+MAX_TRANSCRIPT_CHARACTERS = 20_000_000
+# Times, markup and UTF-16 make a file many times as large as its text.
+MAX_TRANSCRIPT_BYTES = 200_000_000

@@ -1,0 +1,92 @@
+r"""What a reader keeps of a file, so that a writer can give its cues and tiers back with new times.
+
+It is plain JSON data, and saved results hold it for good. Keys whose value would be empty are left out.
+Plain text and Whisper's JSON keep nothing: their `source` is None.
+
+`Transcript.source`, which becomes `Alignment.source`:
+
+    format   "srt", "vtt", "ass" (SSA too), "lrc" or "textgrid"
+    header   what stands before the first cue, as typed, with no final line end.
+             vtt: from "WEBVTT" on, with STYLE, REGION and NOTE blocks
+             ass: up to and including the "Format:" line of [Events]
+             lrc: tags such as "[ar:...]", but not "[offset:...]", which belongs to the old times
+    footer   what stands after the last cue. vtt: NOTE blocks. ass: events with no words, and later sections
+    tier     textgrid: the name of the tier that is the transcript
+    start, end, tiers   textgrid: its span in seconds, and all its tiers, each one either
+             {"name": ..., "start": ..., "end": ..., "intervals": [[start, end, text], ...]} or
+             {"name": ..., "start": ..., "end": ..., "points": [[time, text], ...]}
+
+`Line.source`, for subtitles only. A cue is one line, whose text has "\n" where the cue breaks:
+
+    start, end   the old times in seconds, for placing a cue that holds only a note. lrc has no `end`,
+                 and no `start` on a line that had no time
+    id           srt: the cue's number, as text. vtt: its identifier
+    settings     srt, vtt: what follows the times, such as "line:0 align:start"
+    fields       ass: every field but Start, End and Text, by its name in the "Format:" line, such as
+                 {"Layer": "0", "Style": "Default", "Name": "", "MarginL": "0", ...}
+    before       vtt, ass: NOTE blocks, "Comment:" events and drawings that come before this cue, as typed
+    markup       [[offset, length, typed], ...] in order: `text[offset:offset + length]` of the line was typed as
+                 `typed`. A tag has length 0 ("<i>", "{\an8}"). An escape has the length of what it stands for
+                 ("&amp;", "\N"). Old word times (karaoke tags, inline time stamps) are not kept.
+
+`Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, a segment's "speaker"
+in JSON, or the name of a TextGrid's tier.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from aligner.result import Line
+from aligner.text.transcript import Transcript
+
+Piece = tuple[str, str]
+"""A stretch of a cue: its plain text, and how it was typed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """A line that has no place in a transcript yet."""
+
+    text: str
+    source: dict[str, Any] = field(default_factory=dict)
+    speaker: str | None = None
+
+
+def as_typed(line: Line) -> str:
+    """The text of a cue with its tags and escapes, in the format that it was read from."""
+    parts, done = [], 0
+    for offset, length, typed in (line.source or {}).get("markup", ()):
+        parts += [line.text[done:offset], typed]
+        done = offset + length
+    return "".join(parts) + line.text[done:]
+
+
+def split_markup(pieces: Iterable[Piece]) -> tuple[str, list[list[Any]]]:
+    """A cue's plain text, with no space at either end, and its `markup`."""
+    text, spans = "", []
+    for plain, typed in pieces:
+        if plain != typed:
+            spans.append((len(text), len(text) + len(plain), typed))
+        text += plain
+    lead, text = len(text) - len(text.lstrip()), text.strip()
+    markup = []
+    for start, end, typed in spans:
+        start, end = (min(max(at - lead, 0), len(text)) for at in (start, end))
+        if typed or end > start:
+            markup.append([start, end - start, typed])
+    return text, markup
+
+
+def join_cues(cues: Iterable[Cue], name: str, source: dict[str, Any] | None = None) -> Transcript:
+    """The transcript whose text is that of the cues, one after another. Cues with no text are left out."""
+    lines, at = [], 0
+    for cue in cues:
+        if cue.text:
+            lines.append(Line(cue.text, None, None, at, at + len(cue.text), cue.speaker or None, _filled(cue.source)))
+            at += len(cue.text) + 1
+    return Transcript("\n".join(line.text for line in lines), tuple(lines), name, _filled(source or {}))
+
+
+def _filled(source: dict[str, Any]) -> dict[str, Any] | None:
+    return {key: value for key, value in source.items() if value not in (None, "", [], {})} or None
