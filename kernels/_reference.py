@@ -1,0 +1,79 @@
+"""Plain, slow statements of what each op computes. The tests hold the CPU and Triton paths against them."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def median_filter(x: Tensor, width: int, lengths: Tensor | None = None) -> Tensor:
+    if lengths is not None:
+        out = x.clone()
+        for item, length in enumerate(lengths.tolist()):
+            if length > 0:
+                out[item, ..., :length] = median_filter(x[item, ..., :length], width)
+        return out
+    columns = np.pad(np.arange(x.shape[-1]), width // 2, mode="reflect")
+    return x[..., columns].double().unfold(-1, width, 1).median(-1).values.to(x.dtype)
+
+
+def dtw(
+    cost: Tensor, n_rows: Tensor | None = None, n_steps: Tensor | None = None, skippable: Tensor | None = None
+) -> Tensor:
+    spans = torch.full((*cost.shape[:2], 2), -1, dtype=torch.int32)
+    for item, matrix in enumerate(cost.float().numpy()):
+        rows = matrix.shape[0] if n_rows is None else int(n_rows[item])
+        steps = matrix.shape[1] if n_steps is None else int(n_steps[item])
+        path = _cheapest_path(matrix[:rows, :steps], None if skippable is None else skippable[item].tolist())
+        end = 0
+        for row in range(rows if path else 0):
+            visited = [step for path_row, step in path if path_row == row]
+            start, end = (min(visited), max(visited) + 1) if visited else (end, end)
+            spans[item, row] = torch.tensor([start, end])
+    return spans
+
+
+def _cheapest_path(cost: np.ndarray, skippable: list[bool] | None) -> list[tuple[int, int]]:
+    """The cells of the path, last first; none if there is no path."""
+    rows, steps = cost.shape
+    origin = (-1, -1)
+    totals = {origin: np.float32(0)}
+    came_from = {}
+
+    def rows_before(row: int) -> list[int]:
+        return [*rows_before(row - 1), row - 1] if skippable and row > 0 and skippable[row - 1] else [row - 1]
+
+    def cheapest(cells: list[tuple[int, int]]) -> tuple[int, int] | None:
+        """The first of the cheapest: the order of `cells` breaks ties."""
+        return min((cell for cell in cells if cell in totals), key=lambda cell: float(totals[cell]), default=None)
+
+    for row, step in np.ndindex(rows, steps):
+        sources = [(row, step - 1), *((before, step - 1) for before in rows_before(row))]
+        source = cheapest([*sources, (row - 1, step)] if skippable is None else sources)
+        if source is not None and np.isfinite(cost[row, step]):
+            totals[row, step] = totals[source] + cost[row, step]
+            came_from[row, step] = source
+    path = []
+    cell = cheapest([(row, steps - 1) for row in rows_before(rows)])
+    while cell is not None and cell != origin:
+        path.append(cell)
+        cell = came_from[cell]
+    return path
+
+
+def rotation_matrices(cos: Tensor, sin: Tensor) -> Tensor:
+    return torch.stack([cos, -sin, sin, cos], -1).unflatten(-1, (2, 2))
+
+
+def rotate(x: Tensor, matrices: Tensor, interleaved: bool = False) -> Tensor:
+    """`matrices` [..., pairs, 2, 2] broadcasts against the leading axes of `x`."""
+    pairs = matrices.shape[-3]
+    turned, rest = x[..., : 2 * pairs], x[..., 2 * pairs :]
+    vectors = turned.unflatten(-1, (pairs, 2)) if interleaved else turned.unflatten(-1, (2, pairs)).mT
+    vectors = (matrices * vectors[..., None, :]).sum(-1)
+    return torch.cat([(vectors if interleaved else vectors.mT).flatten(-2), rest], -1)
+
+
+def position_angles(offsets: Tensor, frequencies: Tensor, axes: Tensor) -> Tensor:
+    return offsets[..., axes] * frequencies * math.pi
