@@ -29,8 +29,8 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
                  `typed`. A tag has length 0 ("<i>", "{\an8}"). An escape has the length of what it stands for
                  ("&amp;", "\N"). Old word times (karaoke tags, inline time stamps) are not kept.
 
-`Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, a segment's "speaker"
-in JSON, or the name of a TextGrid's tier.
+`Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, or a segment's "speaker"
+in JSON.
 """
 
 from collections.abc import Iterable

@@ -18,6 +18,11 @@ class Transcript:
 
     @classmethod
     def plain(cls, text: str, name: str = "the transcript") -> "Transcript":
-        text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        text = with_plain_line_ends(text)
         found = re.finditer(r"\S(?:[^\n]*\S)?", text)
         return cls(text, tuple(Line(m.group(), None, None, m.start(), m.end()) for m in found), name)
+
+
+def with_plain_line_ends(text: str) -> str:
+    """Also drops byte-order marks, of which files that were joined together have several."""
+    return re.sub("\r\n?|[\x85\u2028\u2029]", "\n", text.replace("\ufeff", ""))

@@ -1,0 +1,62 @@
+"""Audio that is already in memory: a NumPy array or a tensor."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from aligner.audio.source import Samples, Source
+from aligner.errors import AudioError
+
+_MAX_CHANNELS = 64
+# Floats may overshoot 1 after mixing or gain. Far beyond that, they are integers that were cast without scaling.
+_FLOAT_PEAK = 64.0
+
+
+def open_array(audio: Any, rate: int, name: str) -> Source:
+    """Takes [frames], [frames, channels] or [channels, frames]: the longer axis is time. The array is not copied."""
+    samples = _as_numpy(audio)
+    if samples.dtype.kind not in "fiu":
+        raise AudioError(f"{name}: samples must be integers or floats, not {samples.dtype}")
+    if not samples.size:
+        raise AudioError(f"{name}: it is empty")
+    shape = samples.shape
+    samples = np.atleast_2d(samples.squeeze())
+    if samples.ndim > 2 or min(samples.shape) > _MAX_CHANNELS:
+        raise AudioError(f"{name}: the shape {shape} is not that of one recording with up to {_MAX_CHANNELS} channels")
+    if samples.shape[0] < samples.shape[1]:
+        samples = samples.T
+
+    low, high = float(samples.min()), float(samples.max())
+    if not np.isfinite([low, high]).all():
+        raise AudioError(f"{name}: some samples are NaN or infinite")
+    zero, full_scale = _scale(samples.dtype, max(-low, high))
+
+    def read(offset_s: float) -> Iterator[Samples]:
+        for at in range(round(offset_s * rate), len(samples), rate):
+            yield ((samples[at : at + rate].astype(np.float64) - zero) / full_scale).astype(np.float32, order="C")
+
+    return Source(rate, samples.shape[1], len(samples) / rate, read)
+
+
+def _as_numpy(audio: Any) -> np.ndarray:
+    if hasattr(audio, "detach"):
+        tensor = audio.detach().cpu()
+        # NumPy has no bfloat16.
+        return (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+    if hasattr(audio, "__array__"):
+        return np.asarray(audio)
+    raise AudioError(f"the audio must be a path, a NumPy array or a tensor, not {type(audio).__name__}")
+
+
+def _scale(dtype: np.dtype, peak: float) -> tuple[float, float]:
+    """The values of silence and of full scale."""
+    half_range = 2.0 ** (8 * dtype.itemsize - 1)
+    if dtype.kind == "u":
+        return half_range, half_range
+    if dtype.kind == "i" and dtype.itemsize <= 2:
+        return 0.0, half_range
+    if dtype.kind == "f" and peak <= _FLOAT_PEAK:
+        return 0.0, 1.0
+    # Wide types often hold narrow samples, as np.array(list_of_16_bit_values) does.
+    return 0.0, next((scale for scale in (2.0**15, 2.0**23, 2.0**31) if peak <= scale), peak)

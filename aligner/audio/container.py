@@ -1,0 +1,156 @@
+"""MP3, AAC, MP4, Matroska and whatever else FFmpeg's libraries decode, on the clock that a player shows."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from aligner.audio.source import Samples, Source
+from aligner.errors import AudioError
+
+log = logging.getLogger("aligner")
+
+# Time stamps are rounded, in Matroska to a millisecond, and live recorders jitter by more.
+_START_SLACK_S, _SLACK_S = 0.002, 0.05
+# In broadcast streams and chained Ogg, a jump this long is a new clock and not a silence.
+_NEW_CLOCK_S = 10.0
+_FORMATS_WITH_JUMPS = ("mpegts", "mpeg", "ogg")
+# These have no time stamps of their own, so only counting from the start finds a time exactly.
+_FORMATS_WITHOUT_INDEX = ("mp3", "aac", "ac3", "eac3", "amr", "wav", *_FORMATS_WITH_JUMPS)
+# A decoder needs some packets before its output is right.
+_RUN_UP_S = 1.0
+_MAX_DAMAGED_SHARE = 0.1
+
+
+def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = False) -> Source:
+    """`audio_stream` counts from 1; None is the one that a player starts with. `to_the_end` ignores a WAV's length."""
+    # A playlist in disguise must not make FFmpeg fetch anything.
+    options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
+    location = "file:" + os.path.abspath(path)
+    try:
+        with _open(location, options) as container:
+            stream = _choose(container, audio_stream, path)
+            duration_s = container.duration / av.time_base if container.duration else None
+            # The header may be wrong about rate and channels (HE-AAC doubles both), and the decoder is not.
+            frame = next((frame for packet in container.demux(stream) for frame in _decode(packet) or ()), None)
+            if frame is None:
+                raise AudioError(f"{path}: there is no sound in it that can be decoded")
+            track = _Track(path, location, options, stream.index, frame.sample_rate, frame.layout)
+    except av.FFmpegError:
+        raise AudioError(f"{path}: this is not audio or video in a known format, or it is damaged") from None
+    return Source(track.rate, len(track.layout.channels), duration_s, track.read)
+
+
+def _open(location: str, options: dict[str, str]) -> InputContainer:
+    return av.open(location, "r", container_options=options, metadata_errors="ignore")
+
+
+def _choose(container: InputContainer, number: int | None, path: str) -> av.AudioStream:
+    streams = container.streams.audio
+    if not streams:
+        raise AudioError(f"{path}: it has no audio stream")
+    listing = ", ".join(f"{n} ({stream.language or 'no language'})" for n, stream in enumerate(streams, 1))
+    if number is None:
+        default = av.stream.Disposition.default
+        number = next((n for n, stream in enumerate(streams, 1) if stream.disposition & default), 1)
+        if len(streams) > 1:
+            log.warning("%s has audio streams %s; using %d. --audio-stream picks another", path, listing, number)
+    if number > len(streams):
+        raise AudioError(f"{path}: there is no audio stream {number}; it has {listing}")
+    if streams[number - 1].codec_context is None:
+        raise AudioError(f"{path}: there is no decoder for audio stream {number}; it may be copy-protected")
+    return streams[number - 1]
+
+
+def _decode(packet: av.Packet) -> list[av.AudioFrame] | None:
+    """None for a damaged packet."""
+    try:
+        return [frame for frame in packet.decode() if isinstance(frame, av.AudioFrame)]
+    except av.FFmpegError:
+        return None
+
+
+@dataclass(frozen=True)
+class _Track:
+    path: str
+    location: str
+    options: dict[str, str]
+    index: int
+    rate: int
+    layout: av.AudioLayout
+
+    def read(self, offset_s: float) -> Iterator[Samples]:
+        try:
+            with _open(self.location, self.options) as container:
+                # A start before zero is the encoder's delay, which a player leaves out.
+                origin_s = max(container.start_time or 0, 0) / av.time_base + offset_s
+                if offset_s > _RUN_UP_S and container.format.name not in _FORMATS_WITHOUT_INDEX:
+                    container.seek(int((origin_s - _RUN_UP_S) * av.time_base))
+                frames = self._frames(container, origin_s)
+                yield from self._on_the_clock(frames, origin_s, container.format.name in _FORMATS_WITH_JUMPS)
+        except av.FFmpegError as error:
+            raise AudioError(f"{self.path}: the file is damaged ({str(error.strerror).lower()})") from None
+
+    def _frames(self, container: InputContainer, origin_s: float) -> Iterator[av.AudioFrame]:
+        n_packets = n_damaged = n_failing = 0
+        started = container.format.name in _FORMATS_WITH_JUMPS
+        for packet in container.demux(container.streams[self.index]):
+            if not started and packet.pts is not None and packet.time_base:
+                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                if origin_s > 2 * _RUN_UP_S and end_s < origin_s - _RUN_UP_S:
+                    continue
+            started = True
+            n_packets += 1
+            frames = _decode(packet)
+            if frames is None:
+                n_failing += 1
+            elif frames:
+                # Failures count only when sound follows them: tags at the end of a file fail to decode too.
+                n_damaged, n_failing = n_damaged + n_failing, 0
+                yield from frames
+        if n_damaged + n_failing > max(2, _MAX_DAMAGED_SHARE * n_packets):
+            raise AudioError(f"{self.path}: the file is damaged; much of it cannot be decoded")
+        if n_damaged:
+            log.warning("%s is damaged: %d of its %d packets cannot be decoded", self.path, n_damaged, n_packets)
+
+    def _on_the_clock(self, frames: Iterator[av.AudioFrame], origin_s: float, jumps: bool) -> Iterator[Samples]:
+        """Fills a late start and gaps with silence, and drops what lies before the origin or is stamped twice."""
+        at = None  # Where the next sample belongs, in frames from the origin.
+        n_given = 0
+        for time_s, block in self._converted(frames):
+            stamped = None if time_s is None else round((time_s - origin_s) * self.rate)
+            if at is None:
+                at = round(-origin_s * self.rate) if stamped is None else stamped
+                at = 0 if abs(at) <= _START_SLACK_S * self.rate else at
+            elif stamped is not None and abs(jump_s := (stamped - at) / self.rate) > _SLACK_S:
+                if jump_s < -1 or (jumps and jump_s > _NEW_CLOCK_S):
+                    origin_s += jump_s
+                else:
+                    at = stamped
+            while n_given < at:
+                n_silent = min(at - n_given, self.rate)
+                yield np.zeros((n_silent, block.shape[1]), np.float32)
+                n_given += n_silent
+            fresh = block[n_given - at :]
+            at += len(block)
+            n_given += len(fresh)
+            if len(fresh):
+                yield fresh
+
+    def _converted(self, frames: Iterator[av.AudioFrame]) -> Iterator[tuple[float | None, Samples]]:
+        """Each frame's time and samples, in the first frame's rate and layout: a broadcast changes them midway."""
+        n_channels = len(self.layout.channels)
+        resampler, kind = None, None
+        for frame in frames:
+            time_s, frame.pts = frame.time if frame.pts is not None else None, None
+            if resampler is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
+                kind = (frame.format.name, frame.layout.name, frame.sample_rate)
+                resampler = av.AudioResampler("flt", self.layout, self.rate)
+            for converted in resampler.resample(frame):
+                samples = np.frombuffer(converted.planes[0], np.float32, converted.samples * n_channels)
+                yield time_s, samples.reshape(-1, n_channels).copy()
+                time_s = None

@@ -1,0 +1,184 @@
+"""Open a file or an array as a stream of mono samples at 16 kHz."""
+
+import math
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import soxr
+
+from aligner.audio.array import open_array
+from aligner.audio.headers import Layout, inspect
+from aligner.audio.mix import mix_down
+from aligner.audio.sndfile import open_sndfile
+from aligner.audio.sniff import HEAD_BYTES, is_text
+from aligner.audio.source import Samples, Source
+from aligner.errors import AudioError
+from aligner.limits import MAX_AUDIO_HOURS
+
+SAMPLE_RATE = 16_000
+_LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Audio that can be read any number of times. `name` is what a message calls it.
+
+    `duration_hint` is in seconds, and is only an estimate for a file that does not state its length.
+    """
+
+    path: str | None
+    name: str
+    duration_hint: float | None
+    _source: Source = field(repr=False)
+    _channel: int | None = field(repr=False)
+    _offset_s: float = field(repr=False)
+    _duration_s: float | None = field(repr=False)
+
+    def blocks(self) -> Iterator[Samples]:
+        """Mono float32 at 16 kHz, about a second at a time. Damage inside a file raises AudioError on the way."""
+        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
+        mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
+        return (block for block in _resampled(mono, self._source.rate) if len(block))
+
+    def _checked(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+        n_frames = 0
+        for block in blocks:
+            n_frames += len(block)
+            _check_duration(n_frames / self._source.rate, self.name)
+            if not np.isfinite(block).all():
+                raise AudioError(f"{self.name}: some samples are NaN or infinite")
+            yield block
+        if n_frames * SAMPLE_RATE < self._source.rate:
+            where = f" after {self._offset_s:g} s" if self._offset_s else ""
+            raise AudioError(f"{self.name}: there is no sound in it{where}")
+
+
+def open_audio(
+    audio: Any,
+    *,
+    sample_rate: int | None = None,
+    channel: int | None = None,
+    audio_stream: int | None = None,
+    offset: float = 0.0,
+    duration: float | None = None,
+) -> Recording:
+    """Open a path, a NumPy array or a tensor, or raise AudioError.
+
+    `sample_rate` is that of an array; a file states its own. `channel` and `audio_stream` count from 1.
+    `offset` and `duration` pick a part, in seconds, and the first sample of that part is at time zero.
+    """
+    path = os.fsdecode(audio) if isinstance(audio, str | os.PathLike) else None
+    name = "the audio array" if path is None else path
+    for option, number in (("--channel", channel), ("--audio-stream", audio_stream)):
+        if number is not None and not (isinstance(number, Integral) and number >= 1):
+            raise AudioError(f"{name}: {option} counts from 1, so it cannot be {number!r}")
+    if not (_is_finite(offset) and offset >= 0):
+        raise AudioError(f"{name}: the offset must be 0 or more seconds, not {offset!r}")
+    if duration is not None and not (_is_finite(duration) and duration > 0):
+        raise AudioError(f"{name}: the duration must be more than 0 seconds, not {duration!r}")
+
+    if path is not None:
+        source = _open_file(path, audio_stream)
+    elif audio_stream not in (None, 1):
+        raise AudioError(f"{name}: there is no audio stream {audio_stream}; it has 1")
+    else:
+        source = open_array(audio, _checked_rate(SAMPLE_RATE if sample_rate is None else sample_rate, name), name)
+    _checked_rate(source.rate, name)
+    if channel is not None and channel > source.n_channels:
+        raise AudioError(f"{name}: there is no channel {channel}; it has {source.n_channels}")
+
+    hint = duration
+    if source.duration_s is not None:
+        hint = min(source.duration_s - offset, duration or math.inf)
+    if hint is not None:
+        _check_duration(hint, name)
+    recording = Recording(path, name, hint if hint and hint > 0 else None, source, channel, offset, duration)
+    if recording.duration_hint is None:
+        next(
+            recording.blocks(), None
+        )  # The stated length may be an estimate: only reading shows that nothing is there.
+    return recording
+
+
+def _open_file(path: str, audio_stream: int | None) -> Source:
+    layout = _inspect_file(path)
+    if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(path)):
+        return source
+    from aligner.audio.container import open_container  # PyAV is a large import.
+
+    return open_container(path, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV)
+
+
+def _inspect_file(path: str) -> Layout:
+    try:
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            raise AudioError(f"{path}: this is a folder, not a recording; `align batch` takes a folder")
+        if not stat.S_ISREG(status.st_mode):
+            raise AudioError(f"{path}: audio cannot be read from a pipe or a device; save it to a file first")
+        if not status.st_size:
+            raise AudioError(f"{path}: the file is empty")
+        with open(path, "rb") as file:
+            if is_text(file.read(HEAD_BYTES)):
+                raise AudioError(f"{path}: this is text, not audio; are the arguments swapped? The audio comes first")
+            return inspect(file, status.st_size, path)
+    except (OSError, ValueError) as error:
+        if "\n" in path or len(path) > 1000 or (len(path.split()) > 3 and not os.path.splitext(path)[1][1:].isalnum()):
+            raise AudioError(f"{path[:40]!r}: no such file; are the arguments swapped? The audio comes first") from None
+        if "://" in path:
+            raise AudioError(f"{path}: no such file; download the recording first") from None
+        cause = "no such file" if isinstance(error, FileNotFoundError | ValueError) else str(error.strerror).lower()
+        raise AudioError(f"{path}: {cause}") from None
+
+
+def _is_finite(number: Any) -> bool:
+    return isinstance(number, int | float | np.integer | np.floating) and math.isfinite(number)
+
+
+def _checked_rate(rate: Any, name: str) -> int:
+    if not (_is_finite(rate) and _LOWEST_RATE <= rate <= _HIGHEST_RATE):
+        raise AudioError(f"{name}: the sample rate must be {_LOWEST_RATE:,} to {_HIGHEST_RATE:,} Hz, not {rate!r}")
+    return round(rate)
+
+
+def _check_duration(duration_s: float, name: str) -> None:
+    if duration_s > MAX_AUDIO_HOURS * 3600:
+        raise AudioError(f"{name}: it is longer than the limit of {MAX_AUDIO_HOURS} hours; split it into parts")
+
+
+def _by_the_second(source: Source, offset_s: float, duration_s: float | None) -> Iterator[Samples]:
+    """Blocks of one second, so that the mix does not depend on how a decoder happens to cut the audio."""
+    left = None if duration_s is None else round(duration_s * source.rate)
+    held: list[Samples] = []
+    n_held = 0
+    for block in source.read(offset_s):
+        held.append(block[:left])
+        n_held += len(held[-1])
+        if left is not None:
+            left -= len(held[-1])
+        if n_held >= source.rate:
+            joined = np.concatenate(held)
+            n_held %= source.rate
+            whole = len(joined) - n_held
+            yield from (joined[at : at + source.rate] for at in range(0, whole, source.rate))
+            held = [joined[whole:]]
+        if left == 0:
+            break
+    if n_held:
+        yield np.concatenate(held)
+
+
+def _resampled(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
+    blocks = map(np.ascontiguousarray, blocks)
+    if rate == SAMPLE_RATE:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1, dtype="float32")
+    for block in blocks:
+        yield resampler.resample_chunk(block)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

@@ -1,0 +1,164 @@
+"""SubRip (SRT), and WebVTT, which grew out of it. Cues are found by their times: all else is often missing or wrong."""
+
+import html
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+
+from aligner.text.source import Cue, Piece, join_cues, split_markup
+from aligner.text.transcript import Transcript
+
+log = logging.getLogger("aligner")
+
+_TIME = r"-?\d{1,4}(?:: ?\d{1,2}){1,2}(?: ?[.,:] ?\d{0,9})?"
+_TIMING = re.compile(
+    rf"(?:(?P<id>\d+)\s+)?(?P<bracket>\[)?(?P<start>{_TIME})\s*(?:[-–—]+ ?>|→)\s*(?P<end>{_TIME})\]?\s*(?P<rest>.*)"
+)
+_SRT_MARKUP = re.compile(
+    r"(?P<break><br ?/?>|(?-i:\\N))|</?(?:[bius]|em|strong)>|</?(?:font|span)\b[^<>]*>|\{\\[^{}]*\}|\{/?[biu]\}",
+    re.IGNORECASE,
+)
+_VTT_MARKUP = re.compile(
+    r"(?P<stamp><\d+:[\d:.]+>)|(?P<entity>&#?\w{1,32};)|(?P<break><br ?/?>)"
+    r"|<rt\b[^<>]*>[^<]*(?:</rt>)?|</?[A-Za-z][^<>\n]*>|\{\\[^{}]*\}"
+)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>")
+_VTT_BLOCK = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$")
+_MAX_TITLE_LINES = 5
+
+
+@dataclass
+class _Block:
+    """A line of times, and the lines from there to the next cue."""
+
+    timing: re.Match[str]
+    id: str | None
+    lines: list[str] = field(default_factory=list)
+
+
+def is_webvtt(text: str) -> bool:
+    return bool(re.match(r"\s*WEBVTT\b", text))
+
+
+def is_srt(text: str) -> bool:
+    first = islice(re.finditer(r"\S.*", text), _MAX_TITLE_LINES + 2)
+    return any(_TIMING.match(line[0]) for line in first)
+
+
+def has_cues(text: str) -> bool:
+    return any(_TIMING.match(line.strip()) for line in text.split("\n"))
+
+
+def read_srt(text: str, name: str) -> Transcript:
+    head, blocks = _split(text, named_cues=False)
+    if title := " ".join(filter(None, head)):
+        log.warning("%s: the text before the first cue is left out: %.60r", name, title)
+    return join_cues((_cue(block, block.lines, _SRT_MARKUP) for block in blocks), name, {"format": "srt"})
+
+
+def read_webvtt(text: str, name: str) -> Transcript:
+    head, blocks = _split(text, named_cues=True)
+    header = "\n".join(head).strip()
+    # YouTube's automatic captions scroll: each cue shows the last line of the one before it again.
+    scrolls = bool(re.search(r"<\d+:[\d:.]+><c>", text))
+    cues: list[Cue] = []
+    notes: list[str] = []
+    for block in blocks:
+        lines, notes_after = _without_notes(block.lines)
+        if scrolls and cues and lines and _cue(block, lines[:1], _VTT_MARKUP).text == cues[-1].text.split("\n")[-1]:
+            lines = lines[1:]
+        cue = _cue(block, lines, _VTT_MARKUP)
+        if cue.text:
+            voice = _VOICE.search("\n".join(lines))
+            speaker = html.unescape(voice[1]).strip() if voice else None
+            cues.append(Cue(cue.text, cue.source | {"before": "\n\n".join(notes)}, speaker))
+            notes = []
+        notes += notes_after
+    header = header if is_webvtt(header) else "WEBVTT"
+    return join_cues(cues, name, {"format": "vtt", "header": header, "footer": "\n\n".join(notes)})
+
+
+def _split(text: str, *, named_cues: bool) -> tuple[list[str], list[_Block]]:
+    """The lines before the first cue, and the cues."""
+    head: list[str] = []
+    blocks: list[_Block] = []
+    for line in map(str.strip, text.split("\n")):
+        lines = blocks[-1].lines if blocks else head
+        timing = _TIMING.match(line)
+        if timing is None:
+            lines.append(line)
+        elif timing["bracket"]:  # As Whisper prints it: [00:00.000 --> 00:04.000] Text
+            blocks.append(_Block(timing, None, [timing["rest"]]))
+        else:
+            blocks.append(_Block(timing, timing["id"] or _pop_id(lines, blocks[-1] if blocks else None, named_cues)))
+    return head, blocks
+
+
+def _pop_id(lines: list[str], previous: _Block | None, named_cues: bool) -> str | None:
+    """Takes the next cue's id off the end of `lines`. A number there may instead be the last words of a cue."""
+    filled = [at for at, line in enumerate(lines) if line]
+    if not filled:
+        return None
+    at = filled[-1]
+    apart = not lines[at - 1] if at else previous is None
+    adjacent = at == len(lines) - 1
+    if not lines[at].isdecimal():
+        is_id = named_cues and apart and adjacent and not is_webvtt(lines[at])
+    elif previous is None or (apart and adjacent):
+        is_id = True
+    elif previous.id is None or not previous.id.isdecimal():
+        is_id = apart and len(filled) > 1
+    else:
+        follows = len(lines[at] + previous.id) < 20 and int(lines[at]) == int(previous.id) + 1
+        is_id = (apart or adjacent) and (follows or len(filled) > 1)
+    return lines.pop(at) if is_id else None
+
+
+def _without_notes(lines: list[str]) -> tuple[list[str], list[str]]:
+    """The lines of a WebVTT cue's text, and the blocks after it that are not shown."""
+    shown: list[str] = []
+    notes: list[str] = []
+    for above, line in pairwise(["the times", *lines]):
+        if not above and _VTT_BLOCK.match(line):
+            notes.append(line)
+        elif line and notes:
+            notes[-1] += "\n" + line
+        elif line:
+            shown.append(line)
+    return shown, notes
+
+
+def _cue(block: _Block, lines: list[str], markup_pattern: re.Pattern[str]) -> Cue:
+    text, markup = split_markup(_pieces("\n".join(filter(None, lines)), markup_pattern))
+    timing = block.timing
+    source = {
+        "start": _seconds(timing["start"]),
+        "end": _seconds(timing["end"]),
+        "id": block.id,
+        "settings": None if timing["bracket"] else timing["rest"],
+        "markup": markup,
+    }
+    return Cue(text, source)
+
+
+def _pieces(typed: str, pattern: re.Pattern[str]) -> Iterator[Piece]:
+    done = 0
+    for found in pattern.finditer(typed):
+        yield (typed[done : found.start()],) * 2
+        done = found.end()
+        if found.lastgroup == "entity":
+            yield html.unescape(found[0]), found[0]
+        elif found.lastgroup != "stamp":
+            yield "\n" if found.lastgroup == "break" else "", found[0]
+    yield (typed[done:],) * 2
+
+
+def _seconds(time: str) -> float:
+    if time.startswith("-"):
+        return 0.0
+    fields = re.split("[:.,]", time.replace(" ", ""))
+    fraction = fields.pop() if len(fields) == 4 or re.search("[.,]", time) else ""
+    whole = sum(int(value) * 60**power for power, value in enumerate(reversed(fields)))
+    return round(whole + float(f"0.{fraction}"), 3)

@@ -1,0 +1,68 @@
+"""Words with known times, to calibrate on or to score against."""
+
+import math
+import os
+
+from aligner.errors import TranscriptError
+from aligner.text.labels import is_silence
+from aligner.text.read import read_text
+from aligner.text.textgrid import choose_tier, is_textgrid, parse_textgrid
+
+TimedWord = tuple[float | None, float | None, str]
+
+
+def read_timed_words(
+    path: str | os.PathLike[str], *, tier: str | int | None = None, encoding: str | None = None
+) -> list[TimedWord]:
+    """Start and end in seconds, and the word, from a TextGrid's word tier or from rows of those three.
+
+    Silence marks are left out. A word that is never spoken has "-" or nothing for its times, and gets None.
+    """
+    name = os.fsdecode(path)
+    text = read_text(name, encoding)
+    words: list[TimedWord]
+    if is_textgrid(text) or name.lower().endswith(".textgrid"):
+        words = list(choose_tier(parse_textgrid(text, name), name, tier, words=True).spoken)
+    else:
+        words = _read_rows(text, name)
+    if not words:
+        raise TranscriptError(f"{name}: it has no words")
+    return words
+
+
+def _read_rows(text: str, name: str) -> list[TimedWord]:
+    words: list[TimedWord] = []
+    columns = [0, 1, 2]
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = [cell.strip() for cell in (line.split("\t") if "\t" in line.strip(" ") else line.split(None, 2))]
+        if not any(cells):
+            continue
+        if not words and (named := _columns(cells)):
+            columns = named
+            continue
+        try:
+            start, end = (_seconds(cells[column]) for column in columns[:2])
+        except (ValueError, IndexError):
+            raise TranscriptError(f"{name}: line {number} is not a start, an end and a word: {line[:60]!r}") from None
+        if (start is None) != (end is None) or (end or 0) < (start or 0):
+            raise TranscriptError(f"{name}: line {number} does not end after it starts: {line[:60]!r}")
+        word = cells[columns[2]] if columns[2] < len(cells) else ""
+        if not is_silence(word):
+            words.append((start, end, word))
+    return words
+
+
+def _columns(cells: list[str]) -> list[int] | None:
+    """Where a header row puts the start, the end and the word."""
+    names = ["word" if cell.lower() in ("text", "label") else cell.lower() for cell in cells]
+    wanted = ("start", "end", "word")
+    return [names.index(column) for column in wanted] if all(column in names for column in wanted) else None
+
+
+def _seconds(cell: str) -> float | None:
+    if cell in ("-", ""):
+        return None
+    value = float(cell.replace(",", "."))
+    if not math.isfinite(value):
+        raise ValueError(cell)
+    return value
