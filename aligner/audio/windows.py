@@ -1,0 +1,48 @@
+"""Cut a stream of samples at quiet points into windows that Whisper can take."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+RATE = 16_000
+LONGEST = 30 * RATE
+_HOP = 320  # cuts fall on encoder frames
+_EARLIEST_CUT = 20 * RATE
+_SHORTEST_TAIL = 2 * RATE
+
+
+def quietest(power: np.ndarray, first: int, last: int) -> int:
+    """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
+
+    Several spans vote, so that a real pause beats the brief closure of a stop consonant.
+    """
+    floor = 1e-5 * power.mean() + 1e-12
+    level = np.zeros(len(power))
+    for half in (2, 5, 10):
+        padded = np.pad(power, half, mode="edge")
+        level += np.log(np.convolve(padded, np.ones(2 * half + 1) / (2 * half + 1), mode="valid") + floor)
+    lateness = np.linspace(0, 0.5, last - first)  # among equals, fewer and fuller windows
+    return first + int(np.argmin(level[first:last] - lateness))
+
+
+def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+    """(first sample, samples) of consecutive windows of at most 30 s. The sizes of the blocks do not matter."""
+    held, start = np.zeros(0, np.float32), 0
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= LONGEST + _SHORTEST_TAIL:
+            size = _cut_point(held, LONGEST)
+            yield start, held[:size]
+            held, start = held[size:], start + size
+    if len(held) > LONGEST:
+        size = _cut_point(held, len(held) - _SHORTEST_TAIL)
+        yield start, held[:size]
+        held, start = held[size:], start + size
+    if len(held):
+        yield start, held
+
+
+def _cut_point(samples: np.ndarray, latest: int) -> int:
+    seen = samples[: min(len(samples), LONGEST + _SHORTEST_TAIL) // _HOP * _HOP]
+    power = seen.reshape(-1, _HOP).var(axis=1, dtype=np.float64)
+    return _HOP * quietest(power, _EARLIEST_CUT // _HOP, latest // _HOP)

@@ -1,0 +1,94 @@
+"""A Whisper model on a device, ready to run."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
+
+from aligner.errors import ModelError
+from aligner.model.checkpoint import Checkpoint, read_checkpoint
+from aligner.model.vocabulary import Vocabulary, vocabulary_of
+
+_PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Read-only once loaded, so threads may share it. `heads` are the (layer, head) pairs of Whisper's own timing."""
+
+    name: str
+    dims: ModelDimensions
+    encoder: AudioEncoder
+    decoder: TextDecoder
+    heads: tuple[tuple[int, int], ...]
+    fingerprint: str
+    vocabulary: Vocabulary
+    device: torch.device
+    dtype: torch.dtype
+
+
+def load_model(name: str, device: torch.device, precision: str = "auto") -> Model:
+    if precision == "auto":
+        precision = "float16" if device.type == "cuda" else "bfloat16" if _has_bfloat16_units() else "float32"
+    if precision not in _PRECISIONS:
+        raise ModelError(f"unknown precision {precision!r}: give auto, {', '.join(_PRECISIONS)}")
+    return build_model(name, read_checkpoint(name), device, _PRECISIONS[precision])
+
+
+def build_model(name: str, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Model:
+    d = checkpoint.dims
+    with _SkipInitialisation():
+        encoder = AudioEncoder(d.n_mels, d.n_audio_ctx, d.n_audio_state, d.n_audio_head, d.n_audio_layer)
+        decoder = TextDecoder(d.n_vocab, d.n_text_ctx, d.n_text_state, d.n_text_head, d.n_text_layer)
+    weights = {key: value.to(device, dtype) for key, value in checkpoint.weights.items()}
+    try:
+        torch.nn.ModuleDict({"encoder": encoder, "decoder": decoder}).requires_grad_(False).load_state_dict(
+            weights, assign=True
+        )
+    except RuntimeError as error:
+        raise ModelError(f"{name}: its weights do not fit Whisper's architecture") from error
+    upper_half = tuple((i, j) for i in range(d.n_text_layer // 2, d.n_text_layer) for j in range(d.n_text_head))
+    heads, identity = checkpoint.heads or upper_half, fingerprint(checkpoint.weights)
+    return Model(name, d, encoder, decoder, heads, identity, vocabulary_of(d.n_vocab), device, dtype)
+
+
+def fingerprint(weights: dict[str, torch.Tensor]) -> str:
+    """Identifies weights whatever their file format, from an even sample of every learned tensor in float16."""
+    digest = hashlib.sha256()
+    for key in sorted(weights.keys() - {"encoder.positional_embedding"}):
+        values = weights[key].flatten()
+        digest.update(key.encode() + values[:: (len(values) // 256) | 1].half().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
+        raise ModelError(f"unknown device {name!r}: give auto, cpu, cuda or cuda:N")
+    if name == "cpu":
+        return torch.device(name)
+    if not torch.cuda.is_available():
+        raise ModelError(f"device {name}: PyTorch {torch.__version__} finds no CUDA GPU here; use --device cpu")
+    index = int(name.partition(":")[2] or torch.cuda.current_device())
+    if index >= torch.cuda.device_count():
+        raise ModelError(f"device {name}: the GPUs here are numbered 0 to {torch.cuda.device_count() - 1}")
+    return torch.device("cuda", index)
+
+
+def _has_bfloat16_units() -> bool:
+    """Without them, bfloat16 is emulated and several times slower than float32."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+class _SkipInitialisation(torch.overrides.TorchFunctionMode):
+    """Leaves new layers' weights untouched, in this thread alone: the checkpoint is about to replace them."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return None
+        return func(*args, **(kwargs or {}))

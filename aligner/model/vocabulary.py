@@ -1,0 +1,77 @@
+"""Whisper's tokens: prompts, languages, and the spelling of words."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
+
+from aligner.errors import ModelError
+
+_SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """`languages` maps codes to tokens, in the order of the tokens. `marks` flags the tokens that are punctuation."""
+
+    tokenizer: Tokenizer
+    languages: dict[str, int]
+    multilingual: bool
+    marks: torch.Tensor
+    never_heard: torch.Tensor
+
+    @property
+    def end(self) -> int:
+        return self.tokenizer.eot
+
+    def prompt(self, language: str) -> list[int]:
+        t = self.tokenizer
+        task = [self.languages[language], t.transcribe] if self.multilingual else []
+        return [t.sot, *task, t.no_timestamps]
+
+    def encode(self, text: str) -> list[int]:
+        """Text that looks like a special token is only text."""
+        return self.tokenizer.encoding.encode_ordinary(text)
+
+    def piece(self, token: int) -> bytes:
+        return self.tokenizer.encoding.decode_single_token_bytes(token)
+
+    def language_code(self, language: str, model: str) -> str:
+        """Accepts codes, English names and tags such as pt-BR."""
+        asked = language.strip().lower()
+        code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
+        code = _SYNONYMS.get(code, code)
+        if code not in LANGUAGES:
+            raise ModelError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
+        if code == "yue" and code not in self.languages:
+            code = "zh"  # older models were taught Cantonese under this code
+        if code not in self.languages:
+            raise ModelError(f"{model} knows only English, not {LANGUAGES[code].title()}: use a multilingual model")
+        return code
+
+
+_lock = threading.Lock()
+
+
+def vocabulary_of(n_vocab: int) -> Vocabulary:
+    with _lock:
+        return _vocabulary_of(n_vocab)
+
+
+@cache
+def _vocabulary_of(n_vocab: int) -> Vocabulary:
+    multilingual = n_vocab >= 51_865
+    n_languages = min(len(LANGUAGES), n_vocab - 51_765 - multilingual)
+    tokenizer = get_tokenizer(multilingual, num_languages=n_languages)
+    codes = list(LANGUAGES)[:n_languages] if multilingual else ["en"]
+    marks = torch.zeros(n_vocab, dtype=torch.bool)
+    for mark in (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"'):
+        for spelling in (mark, " " + mark):
+            if len(tokens := tokenizer.encoding.encode_ordinary(spelling)) == 1:
+                marks[tokens[0]] = True
+    never_heard = torch.arange(n_vocab) > tokenizer.eot
+    never_heard[list(tokenizer.non_speech_tokens)] = True
+    languages = {code: tokenizer.to_language_token(code) for code in codes}
+    return Vocabulary(tokenizer, languages, multilingual, marks, never_heard)

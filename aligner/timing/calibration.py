@@ -1,0 +1,75 @@
+"""A calibration: the small networks fitted to one Whisper checkpoint, and the file that holds them."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+from torch import nn
+
+from aligner.errors import ModelError
+from aligner.files import write_atomically
+from aligner.timing.boundary import BoundaryDecoder
+from aligner.timing.confidence import Confidence
+from aligner.timing.readout import Readout
+from aligner.timing.speech import SpeechDetector
+
+FORMAT_VERSION = 1
+SHIPPED = {model: Path(__file__).with_name(f"{model}-1.safetensors") for model in ("tiny", "base", "small")}
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a calibration says of itself. A word whose confidence is under `threshold` is uncertain."""
+
+    name: str
+    model: str
+    fingerprint: str
+    n_heads: int
+    encoder_width: int
+    positions: str
+    threshold: float
+    fitted_on: str
+
+
+class Calibration(nn.Module):
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.card = card
+        self.speech = SpeechDetector(card.encoder_width)
+        self.readout = Readout(card.n_heads)
+        self.boundary = BoundaryDecoder(card.positions)
+        self.confidence = Confidence()
+
+    def save(self, path: Path) -> None:
+        about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})
+        tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
+        write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Calibration":
+        card = read_card(path)
+        try:
+            calibration = cls(card)
+            calibration.load_state_dict(safetensors.torch.load_file(path))
+        except (RuntimeError, TypeError) as error:
+            raise ModelError(f"{path}: the calibration is damaged") from error
+        return calibration.requires_grad_(False).eval()
+
+
+def read_card(path: Path) -> Card:
+    if not path.is_file():
+        raise ModelError(f"{path}: no such calibration file")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            about = json.loads(file.metadata()["aligner"])
+        if about["format_version"] > FORMAT_VERSION:
+            raise ModelError(f"{path}: made by a newer release (format {about['format_version']}); upgrade to use it")
+        return Card(**{field.name: about[field.name] for field in fields(Card)})
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path}: not a calibration; `align calibrate` makes them") from error
+
+
+def shipped_for(fingerprint: str) -> Path | None:
+    return next((path for path in SHIPPED.values() if read_card(path).fingerprint == fingerprint), None)

@@ -1,0 +1,123 @@
+"""Fit a calibration to a model, from timed clips."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aligner.audio.mel import STEP_S
+from aligner.model.force import likelihood
+from aligner.model.load import Model
+from aligner.progress import bar, track
+from aligner.timing.boundary import cut_bands
+from aligner.timing.calibration import Calibration, Card
+from aligner.timing.confidence import cues_of
+from aligner.timing.reading import read_out
+from aligner.training.clips import Clip
+from aligner.training.fit import Fitter, LabelledBands
+from aligner.training.material import TILE_FRAMES, TILE_TOKENS, Example, Tile, example_of, forced_readings, tiles_of
+from aligner.training.scenes import scenes
+
+_TILE_BYTES = 3 << 30
+_TOLERANCE_S = 0.2  # a word is "at this time" when both its ends are this near
+
+
+@dataclass(frozen=True)
+class Effort:
+    """`hours` is of training windows, however often that uses each clip; `steps` is for each of the larger networks."""
+
+    hours: float = 2.0
+    steps: int = 2000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What the read-out got right and wrong on the training windows."""
+
+    bands: LabelledBands
+    cues: Tensor
+    right: Tensor
+
+
+def calibrate(
+    model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, progress: bool = False
+) -> Calibration:
+    fitter = Fitter(model.device, np.random.default_rng(0), progress)
+    calibration = untrained(model, name, fitted_on)
+    examples = encode_scenes(model, clips, effort.hours, fitter)
+    fit_readout(model, calibration, examples, effort.steps, fitter)
+    outcomes = try_out(model, calibration, examples, fitter)
+    fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
+    fit_confidence(calibration, outcomes, effort.steps, fitter)
+    return calibration.requires_grad_(False).eval()
+
+
+def untrained(model: Model, name: str, fitted_on: str, positions: str = "rope") -> Calibration:
+    dims = model.dims
+    n_heads = dims.n_text_layer * dims.n_text_head
+    card = Card(name, model.name, model.fingerprint, n_heads, dims.n_audio_state, positions, 0.5, fitted_on)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        return Calibration(card).to(model.device)
+
+
+def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fitter) -> list[Example]:
+    examples, left_s = [], 3600 * hours
+    with bar("Encoding", left_s, fitter.progress) as shown:
+        for scene in scenes(clips, fitter.rng):
+            examples.append(example_of(model, scene, short=fitter.rng.random() < (0.85 if scene.duration_s < 15 else 0.3)))
+            shown.update(min(left_s, scene.duration_s))
+            if (left_s := left_s - scene.duration_s) <= 0:
+                break
+    return examples
+
+
+def fit_readout(model: Model, calibration: Calibration, examples: Sequence[Example], steps: int, fitter: Fitter) -> None:
+    fitter.speech(calibration.speech, examples, max(10, steps // 3))
+    most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
+    tiles: list[Tile] = []
+    shown = track(examples, "Reading", fitter.progress)
+    for example, wording, forced in forced_readings(model, shown, _lexicon(examples), [0.3], fitter.rng):
+        tiles += tiles_of(example, wording, forced, _speech(model, calibration, example), fitter.rng)
+        if len(tiles) >= most:
+            break
+    fitter.readout(calibration.readout, tiles, steps)
+
+
+def try_out(model: Model, calibration: Calibration, examples: Sequence[Example], fitter: Fitter) -> Outcomes:
+    bands, cues, right = [], [], []
+    shown = track(examples, "Trying the read-out", fitter.progress)
+    for example, wording, forced in forced_readings(model, shown, _lexicon(examples), [0.7], fitter.rng):
+        reading = read_out(calibration.readout, [forced], [_speech(model, calibration, example)])[0]
+        cut = cut_bands(reading, example.mel)
+        edges = np.append(np.where(wording.right[:, None], wording.times, np.nan), [[np.nan, np.nan]], axis=0)
+        true = np.stack([edges[cut.words[:, 0], 1], edges[cut.words[:, 1], 0]], 1) / STEP_S - cut.first_steps[:, None]
+        styles = torch.full((len(true),), example.style)
+        bands.append((cut.features.half().cpu(), cut.sounds.cpu(), torch.from_numpy(true).float(), styles))
+        cues.append(cues_of(reading, likelihood(model, forced.script, forced.states)))
+        on_time = np.abs(reading.spans * STEP_S - wording.times).max(1) <= _TOLERANCE_S
+        right.append(torch.from_numpy(wording.right & on_time))
+    return Outcomes(LabelledBands(*map(torch.cat, zip(*bands, strict=True))), torch.cat(cues), torch.cat(right))
+
+
+def fit_confidence(calibration: Calibration, outcomes: Outcomes, steps: int, fitter: Fitter) -> None:
+    """The threshold is where the share of right words flagged equals the share of wrong words missed."""
+    fitter.confidence(calibration.confidence, outcomes.cues, outcomes.right, steps)
+    with torch.no_grad():
+        confidence = calibration.confidence(outcomes.cues.to(fitter.device)).sigmoid().cpu()
+    ranked, order = confidence.sort()
+    right = outcomes.right[order]
+    flagged, caught = right.cumsum(0) / max(1, right.sum()), (~right).cumsum(0) / max(1, (~right).sum())
+    threshold = float(ranked[(flagged + caught - 1).abs().argmin()])
+    calibration.card = replace(calibration.card, threshold=round(threshold, 3))
+
+
+@torch.no_grad()
+def _speech(model: Model, calibration: Calibration, example: Example) -> Tensor:
+    return calibration.speech(example.encoded[None, : example.n_frames].to(model.device))[0]
+
+
+def _lexicon(examples: Iterable[Example]) -> list[str]:
+    return [word for example in examples for word in example.words]
