@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
 
+    from aligner.formats import Audio
+
 
 @dataclass(frozen=True, slots=True)
 class Word:
@@ -87,7 +89,7 @@ class Alignment:
         path: str | os.PathLike[str],
         *,
         format: str | None = None,
-        audio: str | os.PathLike[str] | None = None,
+        audio: "Audio" = None,
         max_chars: int | None = None,
         max_lines: int = 2,
         max_seconds: float = 7.0,

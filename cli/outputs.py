@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,7 +26,7 @@ class Outputs:
 
     paths: tuple[StrPath, ...] = ()
     format: str | None = None
-    subtitles: formats.Subtitles = formats.Subtitles()
+    subtitles: formats.Subtitles = field(default_factory=formats.Subtitles)
 
     @property
     def wants_scores(self) -> bool:
@@ -46,7 +46,7 @@ class Outputs:
                 raise OutputError(f"{path}: is named as an output twice")
             seen.add(real)
 
-    def write(self, alignment: "Alignment", audio: StrPath | None = None) -> None:
+    def write(self, alignment: "Alignment", audio: formats.Audio = None) -> None:
         """Write every output that can be written, and then raise the first failure."""
         failures = []
         for path, format in self._targets():
@@ -80,7 +80,7 @@ def format_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def gathered(*args: Any, **options: Any) -> Any:
-        chosen = {field.name: options.pop(field.name) for field in fields(formats.Subtitles)}
+        chosen = {each.name: options.pop(each.name) for each in fields(formats.Subtitles)}
         return command(*args, subtitles=formats.Subtitles(**chosen), **options)
 
     default = formats.Subtitles()
@@ -96,7 +96,7 @@ def format_options(command: Command) -> Command:
                 "--max-chars",
                 type=click.IntRange(min=1),
                 metavar="N",
-                help="Characters in a subtitle line.  [default: 42; 16 in Chinese, 13 in Japanese]",
+                help="Characters in a subtitle line.  [default: 42; 16 in Chinese and Korean, 13 in Japanese]",
             ),
             click.option(
                 "--max-lines",

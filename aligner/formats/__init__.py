@@ -7,13 +7,17 @@ import math
 import os
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from aligner.errors import OutputError
 from aligner.files import StrPath, check_writable, write_atomically
 
 if TYPE_CHECKING:
+    from aligner.audio.read import Recording
     from aligner.result import Alignment
+
+# A path, or a recording that is already open, which can be an array or one channel of a file.
+Audio: TypeAlias = "StrPath | Recording | None"
 
 # Name: (extension, "module.function"). An extension stands for the first format that has it.
 FORMATS = {
@@ -21,14 +25,14 @@ FORMATS = {
     "whisper": (".json", "whisper.render"),
     "tsv": (".tsv", "tables.tsv"),
     "csv": (".csv", "tables.csv"),
-    "srt": (".srt", "srt.render"),
-    "vtt": (".vtt", "vtt.render"),
-    "ass": (".ass", "ass.render"),
-    "lrc": (".lrc", "lrc.render"),
+    "srt": (".srt", "subtitles.srt.render"),
+    "vtt": (".vtt", "subtitles.vtt.render"),
+    "ass": (".ass", "subtitles.ass.render"),
+    "lrc": (".lrc", "subtitles.lrc.render"),
     "textgrid": (".TextGrid", "textgrid.render"),
     "ctm": (".ctm", "tables.ctm"),
     "audacity": (".txt", "tables.audacity"),
-    "html": (".html", "page.render"),
+    "html": (".html", "page.build.render"),
     "png": (".png", "picture.render"),
     "table": (".txt", "tables.readable"),
 }
@@ -58,7 +62,7 @@ class Request:
     """What a writer needs besides the result. `name` is what errors and warnings call the output."""
 
     name: str
-    audio: StrPath | None = None
+    audio: Audio = None
     subtitles: Subtitles = Subtitles()
 
 
@@ -89,13 +93,13 @@ def choose(path: StrPath, format: str | None = None) -> str:
 
 
 def render(alignment: "Alignment", format: str, request: Request) -> str | bytes:
-    module, function = FORMATS[format][1].split(".")
+    module, function = FORMATS[format][1].rsplit(".", 1)
     return getattr(import_module(f"aligner.formats.{module}"), function)(alignment, request)
 
 
-def save(
-    alignment: "Alignment", path: StrPath, format: str | None, audio: StrPath | None, subtitles: Subtitles
-) -> None:
+def save(alignment: "Alignment", path: StrPath, format: str | None, audio: Audio, subtitles: Subtitles) -> None:
     format = choose(path, format)
-    check_writable(path, [audio, alignment.audio])
+    check_writable(
+        path, [alignment.audio, audio if audio is None or isinstance(audio, str | os.PathLike) else audio.path]
+    )
     write_atomically(path, render(alignment, format, Request(os.fspath(path), audio, subtitles)))

@@ -14,6 +14,11 @@ def one_line(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def squeeze(text: str) -> str:
+    """On one line, with single spaces."""
+    return re.sub(" {2,}", " ", one_line(text))
+
+
 def excerpt(text: str, limit: int = 40) -> str:
     text = one_line(text)
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 1]}…"'
@@ -28,18 +33,11 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def columns(text: str) -> int:
-    """How wide `text` is drawn: a Chinese or Japanese character takes two columns, and a combining mark none."""
+def n_visible(text: str) -> int:
+    """How many characters a reader sees: accents and Thai vowel marks take no room of their own."""
     if text.isascii():
         return len(text)
-    return sum(
-        0
-        if unicodedata.category(char) in ("Mn", "Me", "Cf")
-        else 2
-        if unicodedata.east_asian_width(char) in "WF"
-        else 1
-        for char in text
-    )
+    return sum(unicodedata.category(char) not in ("Mn", "Me", "Cf") for char in text)
 
 
 def clock(seconds: float, point: str = ".") -> str:

@@ -1,0 +1,49 @@
+"""The recording behind a result, for the outputs that show or play it."""
+
+import logging
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
+from aligner.errors import OutputError
+from aligner.formats import Request
+from aligner.result import Alignment
+
+logger = logging.getLogger("aligner")
+
+
+def recording_of(alignment: Alignment, request: Request) -> Recording:
+    if isinstance(request.audio, Recording):
+        return request.audio
+    if request.audio is None and not os.path.isfile(alignment.audio or ""):
+        cause = f"{alignment.audio} is not there" if alignment.audio else "the result names none"
+        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with --audio")
+    path, made_with = alignment.audio if request.audio is None else request.audio, alignment.made_with
+    return open_audio(path, channel=made_with.get("channel"), audio_stream=made_with.get("audio_stream"))
+
+
+def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iterator[np.ndarray]:
+    """Slice k runs from `k * length_s - margin_s` to `(k + 1) * length_s + margin_s`, or to the recording's end."""
+    length, margin = round(length_s * SAMPLE_RATE), round(margin_s * SAMPLE_RATE)
+    held = np.zeros(margin, np.float32)
+    for block in recording.blocks():
+        held = np.concatenate([held, block])
+        while len(held) >= length + 2 * margin:
+            yield held[: length + 2 * margin]
+            held = held[length:]
+    while len(held) > margin:
+        yield held
+        held = held[length:]
+
+
+def check_length(alignment: Alignment, request: Request, recording: Recording, heard_s: float) -> None:
+    if abs(heard_s - alignment.duration) > 0.5:
+        logger.warning(
+            "%s: %s lasts %.1f s, but the result is of %.1f s; is it the same recording?",
+            request.name,
+            recording.name,
+            heard_s,
+            alignment.duration,
+        )

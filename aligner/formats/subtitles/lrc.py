@@ -1,0 +1,63 @@
+"""Enhanced LRC: lyrics with a time for each line and each word. It has no escapes, so text goes out as typed."""
+
+import logging
+import re
+
+from aligner.formats import Request
+from aligner.formats.plain import excerpt, some
+from aligner.formats.subtitles.cues import Cue, make_cues, source_format
+from aligner.formats.subtitles.markup import WORD_JOINER, spell
+from aligner.result import Alignment
+
+logger = logging.getLogger("aligner")
+
+_LOOKS_LIKE_MARKUP = re.compile(r"<[^<>]*>|\[[^\[\]]*:[^\[\]]*\]")
+_TIME = re.compile(r"([\[<])(?=-?\d+:\d)")
+# A line stays up until the next one, so an empty line clears it before a pause of this length.
+_CLEAR_AFTER_S = 1.0
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    header = (alignment.source or {}).get("header") if source_format(alignment) == "lrc" else None
+    rows, risky = [header] if header else [], []
+    cues = make_cues(alignment, request, ticks_per_s=100)
+    for cue, following in zip(cues, [*cues[1:], None], strict=False):
+        cue.rows = [(cue.rows[0][0], cue.rows[-1][1])]
+        text = spell(alignment, cue, "lrc", _harmless, _word_times(cue)).replace("\n", " ")
+        # Straight after the line's time, a bracket would be read as another tag.
+        guard = f"<{_clock(cue.start)}>" if text.startswith("[") else ""
+        rows.append(f"[{_clock(cue.start)}]{guard}{text}")
+        if following is None or following.start - cue.end >= _CLEAR_AFTER_S:
+            rows.append(f"[{_clock(cue.end)}]")
+        risky += _LOOKS_LIKE_MARKUP.findall(cue.text(alignment))
+    if risky:
+        logger.warning(
+            "%s: LRC has no escapes, so a player may hide or obey %s",
+            request.name,
+            some([excerpt(text) for text in dict.fromkeys(risky)]),
+        )
+    return "".join(f"{row}\n" for row in rows)
+
+
+def _word_times(cue: Cue) -> dict[int, str]:
+    """A stamp before each word, and one after it unless the next word follows at once."""
+
+    def stamp(seconds: float) -> str:
+        return f"<{_clock(min(max(seconds, cue.start), cue.end))}>"
+
+    stamps: dict[int, str] = {}
+    speech = cue.speech()
+    for k, (word, start, end) in enumerate(speech):
+        stamps[word.char_start] = stamps.get(word.char_start, "") + stamp(start)
+        if k + 1 == len(speech) or stamp(speech[k + 1][1]) != stamp(end):
+            stamps[word.char_end] = stamp(end)
+    return stamps
+
+
+def _harmless(text: str) -> str:
+    return _TIME.sub(rf"\1{WORD_JOINER}", text)
+
+
+def _clock(seconds: float) -> str:
+    whole, hundredths = divmod(round(seconds * 100), 100)
+    return f"{whole // 60:02}:{whole % 60:02}.{hundredths:02}"

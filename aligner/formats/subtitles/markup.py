@@ -1,0 +1,65 @@
+"""A cue's text as a format wants it typed: escaped, with the styling that it came with, and with word times."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from aligner.formats.plain import one_line, squeeze
+from aligner.formats.subtitles.cues import Cue, source_format
+from aligner.result import Alignment
+
+# Invisible. It parts two characters that a reader would otherwise take for syntax.
+WORD_JOINER = "\u2060"
+
+_HTML_STYLE = re.compile(r"<(/?)([biu])(?:\.[^>]*)?>", re.IGNORECASE)
+_ASS_STYLE = re.compile(r"\\([biu])(\d*)(?=[\\}\s])")
+_ASS_PLACE = re.compile(r"\\an\d")
+_EMPTY_ELEMENT = re.compile(r"<(\w+)[^<>]*></\1>")
+
+
+def spell(
+    alignment: Alignment, cue: Cue, format: str, escape: Callable[[str], str], stamps: Mapping[int, str] | None = None
+) -> str:
+    """The cue, with "\\n" between its rows. `stamps` are put in at their offsets into `alignment.text`."""
+    source = source_format(alignment)
+    marks = []
+    for offset, length, typed in (cue.line.source or {}).get("markup", ()) if source else ():
+        if source == format and (cue.kept or not length):
+            marks.append((cue.line.char_start + offset, length, typed))
+        elif not length:
+            marks.append((cue.line.char_start + offset, 0, "".join(_translated(typed, format))))
+    # A word cue takes the tags from all of its line, so that those which are open around it still apply.
+    first, last = cue.rows[0][0], cue.rows[-1][1]
+    marks = [(min(max(at, first), last), length, typed) for at, length, typed in marks]
+    marks += [(at, 0, stamp) for at, stamp in (stamps or {}).items()]
+    marks += [(end, start - end, "\n") for (_, end), (start, _) in zip(cue.rows, cue.rows[1:], strict=False)]
+
+    def plain(text: str) -> str:
+        return "\n".join(escape(one_line(row)) for row in text.split("\n")) if cue.kept else escape(squeeze(text))
+
+    parts, done = [], first
+    for at, length, typed in sorted(marks, key=lambda mark: (mark[0], mark[1] > 0)):
+        parts += [plain(alignment.text[done:at]), typed]
+        done = max(done, at + length)
+    spelled = "".join(parts) + plain(alignment.text[done:last])
+    while source and not cue.kept and format in ("srt", "vtt") and _EMPTY_ELEMENT.search(spelled):
+        spelled = _EMPTY_ELEMENT.sub("", spelled)
+    return spelled
+
+
+def without_blank_rows(text: str) -> str:
+    """A blank row would end the cue in SRT and WebVTT."""
+    return "\n".join(row for row in text.split("\n") if row.strip())
+
+
+def _translated(tag: str, format: str) -> Iterator[str]:
+    """What another format can keep of a tag: bold, italics, underline and the place on the screen."""
+    if format == "lrc":
+        return
+    if tag.startswith("{"):
+        if format != "vtt":
+            yield from (f"{{{place}}}" for place in _ASS_PLACE.findall(tag))
+        styles = [(name, int(value or 0) > 0) for name, value in _ASS_STYLE.findall(tag)]
+    else:
+        styles = [(name.lower(), not closes) for closes, name in _HTML_STYLE.findall(tag)]
+    for name, on in styles:
+        yield f"{{\\{name}{on:d}}}" if format == "ass" else f"<{'' if on else '/'}{name}>"
