@@ -9,25 +9,29 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from aligner.audio.headers import is_partial_frame
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
 
 log = logging.getLogger("aligner")
 
-# Time stamps are rounded, in Matroska to a millisecond, and live recorders jitter by more.
-_START_SLACK_S, _SLACK_S = 0.002, 0.05
+# A start this late is the codec's own first block. Later stamps are rounded, and live recorders jitter.
+_START_SLACK_S, _SLACK_S = 0.005, 0.05
 # In broadcast streams and chained Ogg, a jump this long is a new clock and not a silence.
 _NEW_CLOCK_S = 10.0
 _FORMATS_WITH_JUMPS = ("mpegts", "mpeg", "ogg")
 # These have no time stamps of their own, so only counting from the start finds a time exactly.
-_FORMATS_WITHOUT_INDEX = ("mp3", "aac", "ac3", "eac3", "amr", "wav", *_FORMATS_WITH_JUMPS)
+_BARE_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav", "flac")
 # A decoder needs some packets before its output is right.
 _RUN_UP_S = 1.0
 _MAX_DAMAGED_SHARE = 0.1
 
 
-def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = False) -> Source:
-    """`audio_stream` counts from 1; None is the one that a player starts with. `to_the_end` ignores a WAV's length."""
+def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = False, rate: int | None = None) -> Source:
+    """`audio_stream` counts from 1, and None is the one that a player starts with.
+
+    `to_the_end` ignores the length in a WAV's header. `rate` replaces the stream's own.
+    """
     # A playlist in disguise must not make FFmpeg fetch anything.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
     location = "file:" + os.path.abspath(path)
@@ -39,7 +43,8 @@ def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = Fa
             frame = next((frame for packet in container.demux(stream) for frame in _decode(packet) or ()), None)
             if frame is None:
                 raise AudioError(f"{path}: there is no sound in it that can be decoded")
-            track = _Track(path, location, options, stream.index, frame.sample_rate, frame.layout)
+            zero_s = _time_zero(container, frame)
+            track = _Track(path, location, options, stream.index, rate or frame.sample_rate, frame.layout, zero_s)
     except av.FFmpegError:
         raise AudioError(f"{path}: this is not audio or video in a known format, or it is damaged") from None
     return Source(track.rate, len(track.layout.channels), duration_s, track.read)
@@ -66,6 +71,15 @@ def _choose(container: InputContainer, number: int | None, path: str) -> av.Audi
     return streams[number - 1]
 
 
+def _time_zero(container: InputContainer, first: av.AudioFrame) -> float:
+    """The time stamp at which a player shows 0:00."""
+    start_s = (container.start_time or 0) / av.time_base
+    # The stated start can even lie after the first sound: FFmpeg miscounts the delay of Opus below 48 kHz.
+    if first.time is not None and (container.format.name in _BARE_FORMATS or first.time <= start_s + _START_SLACK_S):
+        start_s = first.time
+    return max(start_s, 0.0)  # What lies before zero is the encoder's delay, which a player leaves out.
+
+
 def _decode(packet: av.Packet) -> list[av.AudioFrame] | None:
     """None for a damaged packet."""
     try:
@@ -82,13 +96,13 @@ class _Track:
     index: int
     rate: int
     layout: av.AudioLayout
+    zero_s: float
 
     def read(self, offset_s: float) -> Iterator[Samples]:
         try:
             with _open(self.location, self.options) as container:
-                # A start before zero is the encoder's delay, which a player leaves out.
-                origin_s = max(container.start_time or 0, 0) / av.time_base + offset_s
-                if offset_s > _RUN_UP_S and container.format.name not in _FORMATS_WITHOUT_INDEX:
+                origin_s = self.zero_s + offset_s
+                if offset_s > _RUN_UP_S and container.format.name not in _BARE_FORMATS + _FORMATS_WITH_JUMPS:
                     container.seek(int((origin_s - _RUN_UP_S) * av.time_base))
                 frames = self._frames(container, origin_s)
                 yield from self._on_the_clock(frames, origin_s, container.format.name in _FORMATS_WITH_JUMPS)
@@ -97,6 +111,7 @@ class _Track:
 
     def _frames(self, container: InputContainer, origin_s: float) -> Iterator[av.AudioFrame]:
         n_packets = n_damaged = n_failing = 0
+        last = None
         started = container.format.name in _FORMATS_WITH_JUMPS
         for packet in container.demux(container.streams[self.index]):
             if not started and packet.pts is not None and packet.time_base:
@@ -105,6 +120,7 @@ class _Track:
                     continue
             started = True
             n_packets += 1
+            last = packet if packet.size else last
             frames = _decode(packet)
             if frames is None:
                 n_failing += 1
@@ -114,6 +130,9 @@ class _Track:
                 yield from frames
         if n_damaged + n_failing > max(2, _MAX_DAMAGED_SHARE * n_packets):
             raise AudioError(f"{self.path}: the file is damaged; much of it cannot be decoded")
+        # Not an error: a recording of a radio stream ends in this way too.
+        if last is not None and container.format.name in ("mp3", "aac") and is_partial_frame(bytes(last), self.rate):
+            log.warning("%s ends in the middle of a frame, so it may be cut off", self.path)
         if n_damaged:
             log.warning("%s is damaged: %d of its %d packets cannot be decoded", self.path, n_damaged, n_packets)
 
@@ -125,7 +144,6 @@ class _Track:
             stamped = None if time_s is None else round((time_s - origin_s) * self.rate)
             if at is None:
                 at = round(-origin_s * self.rate) if stamped is None else stamped
-                at = 0 if abs(at) <= _START_SLACK_S * self.rate else at
             elif stamped is not None and abs(jump_s := (stamped - at) / self.rate) > _SLACK_S:
                 if jump_s < -1 or (jumps and jump_s > _NEW_CLOCK_S):
                     origin_s += jump_s
@@ -146,11 +164,10 @@ class _Track:
         n_channels = len(self.layout.channels)
         resampler, kind = None, None
         for frame in frames:
-            time_s, frame.pts = frame.time if frame.pts is not None else None, None
+            time_s, frame.pts = frame.time, None
             if resampler is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
                 kind = (frame.format.name, frame.layout.name, frame.sample_rate)
                 resampler = av.AudioResampler("flt", self.layout, self.rate)
             for converted in resampler.resample(frame):
-                samples = np.frombuffer(converted.planes[0], np.float32, converted.samples * n_channels)
-                yield time_s, samples.reshape(-1, n_channels).copy()
+                yield time_s, converted.to_ndarray().astype(np.float32).reshape(-1, n_channels)
                 time_s = None

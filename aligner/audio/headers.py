@@ -3,6 +3,7 @@
 The decoders read a cut-off file without complaint, which would make the end of its transcript look unspoken.
 """
 
+import math
 import re
 from enum import Enum, auto
 from typing import BinaryIO, Literal
@@ -14,6 +15,8 @@ _PLACEHOLDERS = (range(0x7E00_0000, 0x8000_0100), range(0xFFFF_0000, 2**32))
 _WAV_MP3 = 0x55
 _OGG_PAGE_BYTES = 65_307
 _MAX_CHUNKS = 100_000
+_MP3_KBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+_MP3_LOW_RATE_KBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 
 
 class Layout(Enum):
@@ -41,7 +44,9 @@ def inspect(file: BinaryIO, size: int, path: str) -> Layout:
         layout, end = Layout.PLAIN, 0 if _is_placeholder(stated) else stated
     elif head[:4] == b"OggS":
         layout, end = _ogg(file, size)
-    elif head[:4] in (b"fLaC", b"riff", b"caff", b".snd", b"NIST"):
+    elif head[:4] == b"NIST":
+        layout, end = Layout.PLAIN, _sphere_end(file)
+    elif head[:4] in (b"fLaC", b"riff", b"caff", b".snd"):
         layout = Layout.PLAIN
     elif head[4:8] == b"ftyp":
         end = _mp4_end(file, size)
@@ -52,6 +57,16 @@ def inspect(file: BinaryIO, size: int, path: str) -> Layout:
     if end > size:
         raise cut_off(path)
     return layout
+
+
+def is_partial_frame(frame: bytes, rate: int) -> bool:
+    """Whether an MP3 or ADTS frame is shorter than its header says: all that shows of a cut in a bare stream."""
+    if len(frame) < 6 or frame[0] != 0xFF:
+        return False
+    if frame[1] & 0xF6 == 0xF0:
+        return len(frame) < int.from_bytes(frame[3:6]) >> 5 & 0x1FFF
+    table, bytes_per_kbit = (_MP3_KBITS, 144_000) if frame[1] & 0x08 else (_MP3_LOW_RATE_KBITS, 72_000)
+    return frame[1] & 0xE6 == 0xE2 and len(frame) < table[frame[2] >> 4] * bytes_per_kbit // rate
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
@@ -109,6 +124,12 @@ def _ogg(file: BinaryIO, size: int) -> tuple[Layout, int]:
     # libsndfile reads only the first of several streams, be they side by side or one after another.
     one_stream = first[14:18] == second[14:18] == last[14:18]
     return Layout.PLAIN if one_stream else Layout.CONTAINER, tail_at + at + page_length(last)
+
+
+def _sphere_end(file: BinaryIO) -> int:
+    header = _read(file, 0, 1024)
+    factors = re.findall(rb"(?:sample_count|sample_n_bytes|channel_count) -i (\d+)", header)
+    return 0 if b"embedded" in header else math.prod(map(int, factors))  # "embedded" means compressed.
 
 
 def _mp4_end(file: BinaryIO, size: int) -> int:

@@ -1,5 +1,6 @@
 """WAV, FLAC, AIFF, Ogg Vorbis and Opus, through libsndfile."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,17 @@ from aligner.audio.headers import cut_off
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
 
+log = logging.getLogger("aligner")
+
 _UNKNOWN_LENGTH = 2**62
+_SLACK_S = 0.1
+
+
+class _Sequential(soundfile.SoundFile):
+    """soundfile seeks after every read of a seekable file, which is slow in FLAC and can fail in Opus."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def open_sndfile(path: str) -> Source | None:
@@ -22,10 +33,10 @@ def open_sndfile(path: str) -> Source | None:
     except (soundfile.SoundFileError, TypeError):  # TypeError: it takes any *.raw for samples with no header.
         return None
     with file:
-        rate, n_channels, n_frames = file.samplerate, file.channels, file.frames
+        rate, n_channels, n_frames, kind = file.samplerate, file.channels, file.frames, file.format
         if not 0 < n_frames < _UNKNOWN_LENGTH or not file.seekable():
             return None
-        if file.format == "FLAC" and not _has_last_frame(file):
+        if kind == "FLAC" and not _has_last_frame(file):
             raise cut_off(path)
 
     def read(offset_s: float) -> Iterator[Samples]:
@@ -33,14 +44,22 @@ def open_sndfile(path: str) -> Source | None:
         if at >= n_frames:
             return
         try:
-            with soundfile.SoundFile(location) as file:
+            with _Sequential(location) as file:
                 if at:
                     file.seek(at)
                 while len(block := file.read(rate, dtype="float32", always_2d=True)):
                     at += len(block)
                     yield block
         except soundfile.SoundFileError:
-            raise AudioError(f"{path}: the file is damaged at {at / rate:.0f} s") from None
+            if kind != "OGG":
+                raise AudioError(f"{path}: the file is damaged at {at / rate:.0f} s") from None
+            # libsndfile gives up at the uneven time stamps of Opus that was copied out of WebM. Players do not.
+            from aligner.audio.container import open_container
+
+            yield from open_container(path, None, rate=rate).read(at / rate)
+        else:
+            if (lost_s := (n_frames - at) / rate) > _SLACK_S:  # libsndfile skips a damaged Ogg page without a word.
+                log.warning("%s is damaged: %.1f s are missing, so later times are that much early", path, lost_s)
 
     return Source(rate, n_channels, n_frames / rate, read)
 

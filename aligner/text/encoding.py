@@ -14,6 +14,9 @@ _MARKS = (
 )
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _CONTROL = re.compile("[\0-\x08\x0e-\x1b]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+# Spaces, line ends, digits, Chinese and Japanese stops, Thai letters: the wrong byte order turns these into others.
+_PLAIN = re.compile("[ \r\n0-9a-z、。，？！\u0e01-\u0e4e]")
 _HEAD_BYTES = 65_536
 
 
@@ -23,14 +26,14 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     marked = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
     encoding = marked or encoding or _detect(data, name)
     try:
-        text = _unpadded(data.decode(encoding))
+        text = _cleaned(data.decode(encoding))
     except UnicodeError as error:
         line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         advice = "save it again as UTF-8" if marked else "name the right encoding with --encoding"
         raise TranscriptError(f"{name}: line {line} is not valid {encoding}; {advice}") from None
-    if "\0" in text:
+    if _is_binary(text):
         raise TranscriptError(f"{name}: it is not text in {encoding}; name the right encoding with --encoding")
-    return text
+    return text.replace("\0", "")
 
 
 def _codec(encoding: str, data: bytes, name: str) -> str:
@@ -42,7 +45,7 @@ def _codec(encoding: str, data: bytes, name: str) -> str:
             f"{name}: {encoding!r} is no known encoding; --encoding takes names like cp1252"
         ) from None
     if codec in ("utf-16", "utf-32"):
-        return max(f"{codec}-le", f"{codec}-be", key=lambda order: _n_plain(data, order))
+        return max(f"{codec}-le", f"{codec}-be", key=lambda order: _plain_share(data, order))
     # What people call Latin-1 is nearly always its Windows superset, which has the curly quotes.
     return "cp1252" if codec == "iso8859-1" and _reading(data, "cp1252") is not None else codec
 
@@ -52,14 +55,16 @@ def _detect(data: bytes, name: str) -> str:
         return "iso2022_jp"
     if _reading(data, "utf-8") is not None:
         return "utf-8"
-    wide = max((codec for codec in _WIDE if _reading(data, codec)), key=lambda c: _n_plain(data, c), default=None)
-    if wide and b"\0" in data and _n_plain(data, wide):
-        return wide
+    for wide in sorted(_WIDE, key=lambda codec: -_plain_share(data, codec)):
+        if _plain_share(data, wide) > 0.02 and _reading(data, wide):
+            return wide
 
-    lenient = data.decode("utf-8", "replace")
-    n_bad, n_control = lenient.count("\ufffd"), len(_CONTROL.findall(lenient[:_HEAD_BYTES]))
+    lenient = _cleaned(data.decode("utf-8", "replace"))
+    if _is_binary(lenient):
+        raise TranscriptError(f"{name}: this is not a text file; if it is one, name its encoding with --encoding")
+    n_bad = lenient.count("\ufffd")
     n_good = len(lenient) - len(lenient.encode("ascii", "ignore")) - n_bad
-    if b"\0" not in data and 100 * n_control < len(lenient[:_HEAD_BYTES]) and (not n_bad or n_good > 3 * n_bad):
+    if n_good >= 3 * n_bad:
         return "utf-8"  # With a stray control character, or with a fault whose line the caller will name.
 
     from aligner.text.codepages import guess_code_page
@@ -70,17 +75,22 @@ def _detect(data: bytes, name: str) -> str:
 def _reading(data: bytes, encoding: str) -> str | None:
     """None unless the bytes make text in that encoding."""
     try:
-        text = _unpadded(data.decode(encoding))
+        text = _cleaned(data.decode(encoding))
     except UnicodeError:
         return None
     return None if _CONTROL.search(text) else text
 
 
-def _unpadded(text: str) -> str:
-    """DOS ended a text with Ctrl-Z, and some programs fill up with zeros."""
-    return text.rstrip("\0\x1a")
+def _cleaned(text: str) -> str:
+    """Without a terminal's colours, the Ctrl-Z that ended a text in DOS, or the zeros that some programs pad with."""
+    return _COLOUR_CODE.sub("", text.rstrip("\0\x1a"))
 
 
-def _n_plain(data: bytes, encoding: str) -> int:
-    """Spaces, line ends and digits are in every script, and the wrong byte order turns them into something else."""
-    return len(re.findall("[ \r\n0-9a-z]", data[:_HEAD_BYTES].decode(encoding, "ignore")))
+def _is_binary(text: str) -> bool:
+    head = text[:_HEAD_BYTES]
+    return len(_CONTROL.findall(head)) > 1 + 0.02 * len(head)
+
+
+def _plain_share(data: bytes, encoding: str) -> float:
+    head = data[:_HEAD_BYTES].decode(encoding, "replace")
+    return len(_PLAIN.findall(head)) / max(len(head), 1)

@@ -18,7 +18,7 @@ def is_json(text: str) -> bool:
 def read_json(text: str, name: str) -> Transcript:
     data = _load(text, name)
     record = data if isinstance(data, dict) else {"segments": data}
-    items = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
+    items: list[Any] = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
     texts = [_text(item) for item in items]
     whole = _text(record)
     if None in texts or not (texts or whole is not None or record.get("segments") == []):

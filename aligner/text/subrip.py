@@ -4,18 +4,20 @@ import html
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from aligner.errors import TranscriptError
 from aligner.text.source import Cue, Piece, join_cues, split_markup
 from aligner.text.transcript import Transcript
 
 log = logging.getLogger("aligner")
 
 _TIME = r"-?\d{1,4}(?:: ?\d{1,2}){1,2}(?: ?[.,:] ?\d{0,9})?"
-_TIMING = re.compile(
-    rf"(?:(?P<id>\d+)\s+)?(?P<bracket>\[)?(?P<start>{_TIME})\s*(?:[-–—]+ ?>|→)\s*(?P<end>{_TIME})\]?\s*(?P<rest>.*)"
-)
+_ARROW = r"\s*(?:[-–—]+ ?>|→)\s*|(?<=\.\d{3}),"  # The comma is YouTube's, in SBV files.
+_TIMING = re.compile(rf"(?:(?P<id>\d+)\s+)?\[?(?P<start>{_TIME})(?:{_ARROW})(?P<end>{_TIME})\]?\s*(?P<rest>.*)")
+_BROKEN_TIMING = re.compile(r"\w+:\w+:\S+ ?-->")
+_SETTINGS = re.compile(r"(?:(?:[XY][12]|[A-Z]|align|line|position|region|size|vertical):\S+(?:\s+|$))*")
 _SRT_MARKUP = re.compile(
     r"(?P<break><br ?/?>|(?-i:\\N))|</?(?:[bius]|em|strong)>|</?(?:font|span)\b[^<>]*>|\{\\[^{}]*\}|\{/?[biu]\}",
     re.IGNORECASE,
@@ -29,13 +31,15 @@ _VTT_BLOCK = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$")
 _MAX_TITLE_LINES = 5
 
 
-@dataclass
+@dataclass(frozen=True, slots=True)
 class _Block:
     """A line of times, and the lines from there to the next cue."""
 
-    timing: re.Match[str]
+    start: float
+    end: float
     id: str | None
-    lines: list[str] = field(default_factory=list)
+    settings: str
+    lines: list[str]
 
 
 def is_webvtt(text: str) -> bool:
@@ -44,7 +48,8 @@ def is_webvtt(text: str) -> bool:
 
 def is_srt(text: str) -> bool:
     first = islice(re.finditer(r"\S.*", text), _MAX_TITLE_LINES + 2)
-    return any(_TIMING.match(line[0]) for line in first)
+    # Fractions of a second tell a cue from a plain text's "10:30 -> 11:00".
+    return any(_TIMING.match(line[0]) and re.search(r"\d[.,]\d|(:\d+){3}", line[0]) for line in first)
 
 
 def has_cues(text: str) -> bool:
@@ -52,14 +57,14 @@ def has_cues(text: str) -> bool:
 
 
 def read_srt(text: str, name: str) -> Transcript:
-    head, blocks = _split(text, named_cues=False)
+    head, blocks = _split(text, name, named_cues=False)
     if title := " ".join(filter(None, head)):
         log.warning("%s: the text before the first cue is left out: %.60r", name, title)
     return join_cues((_cue(block, block.lines, _SRT_MARKUP) for block in blocks), name, {"format": "srt"})
 
 
 def read_webvtt(text: str, name: str) -> Transcript:
-    head, blocks = _split(text, named_cues=True)
+    head, blocks = _split(text, name, named_cues=True)
     header = "\n".join(head).strip()
     # YouTube's automatic captions scroll: each cue shows the last line of the one before it again.
     scrolls = bool(re.search(r"<\d+:[\d:.]+><c>", text))
@@ -80,19 +85,22 @@ def read_webvtt(text: str, name: str) -> Transcript:
     return join_cues(cues, name, {"format": "vtt", "header": header, "footer": "\n\n".join(notes)})
 
 
-def _split(text: str, *, named_cues: bool) -> tuple[list[str], list[_Block]]:
+def _split(text: str, name: str, *, named_cues: bool) -> tuple[list[str], list[_Block]]:
     """The lines before the first cue, and the cues."""
     head: list[str] = []
     blocks: list[_Block] = []
-    for line in map(str.strip, text.split("\n")):
-        lines = blocks[-1].lines if blocks else head
-        timing = _TIMING.match(line)
-        if timing is None:
-            lines.append(line)
-        elif timing["bracket"]:  # As Whisper prints it: [00:00.000 --> 00:04.000] Text
-            blocks.append(_Block(timing, None, [timing["rest"]]))
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        previous = blocks[-1] if blocks else None
+        lines = previous.lines if previous else head
+        if timing := _TIMING.match(line):
+            cue_id = timing["id"] or _pop_id(lines, previous, named_cues)
+            # Whisper prints the text beside the times: [00:00.000 --> 00:04.000] Text
+            settings, beside = (timing["rest"], []) if _SETTINGS.fullmatch(timing["rest"]) else ("", [timing["rest"]])
+            blocks.append(_Block(_seconds(timing["start"]), _seconds(timing["end"]), cue_id, settings, beside))
+        elif _BROKEN_TIMING.match(line):
+            raise TranscriptError(f"{name}: the times in line {number} cannot be read: {line[:60]!r}")
         else:
-            blocks.append(_Block(timing, timing["id"] or _pop_id(lines, blocks[-1] if blocks else None, named_cues)))
+            lines.append(line)
     return head, blocks
 
 
@@ -132,14 +140,7 @@ def _without_notes(lines: list[str]) -> tuple[list[str], list[str]]:
 
 def _cue(block: _Block, lines: list[str], markup_pattern: re.Pattern[str]) -> Cue:
     text, markup = split_markup(_pieces("\n".join(filter(None, lines)), markup_pattern))
-    timing = block.timing
-    source = {
-        "start": _seconds(timing["start"]),
-        "end": _seconds(timing["end"]),
-        "id": block.id,
-        "settings": None if timing["bracket"] else timing["rest"],
-        "markup": markup,
-    }
+    source = {"start": block.start, "end": block.end, "id": block.id, "settings": block.settings, "markup": markup}
     return Cue(text, source)
 
 

@@ -18,9 +18,9 @@ _TOKEN = re.compile(
     r'|(?<![^\s=])(?P<number>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)(?![^\s!"])'
 )
 _WORD_TIER = re.compile(r"word|wort|wörter|woord|palabra|palavra|parol[ae]|token|\b(mots?|ord|wrd|ort)\b")
-_UTTERANCE_TIER = re.compile(r"utter|sentence|phrase|transcri|ortho|\b(utt|text|lines?|ipus?|satz|trn)\b")
+_UTTERANCE_TIER = re.compile(r"\b(utter|sentence|phrase|transcri|ortho)|\b(utt|text|lines?|ipus?|satz|trn)\b")
 _OTHER_TIER = re.compile(
-    r"phon|fon[eé]|syll|translat|gloss|comment|\b(phn|segs?|segments|mau|kan|mas|ipa|sampa|tones?|breaks?|pos|notes?)\b"
+    r"\b(phon|fon[eé]|syll|translat|gloss|comment)|\b(phn|segs?|kan|ipa|sampa|tones?|breaks?|pos|notes?)\b|^ma[us]$"
 )
 _LONGEST_PHONE_S = 0.13
 

@@ -1,5 +1,6 @@
 """Words with known times, to calibrate on or to score against."""
 
+import csv
 import math
 import os
 
@@ -34,8 +35,8 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
     words: list[TimedWord] = []
     columns = [0, 1, 2]
     for number, line in enumerate(text.split("\n"), 1):
-        cells = [cell.strip() for cell in (line.split("\t") if "\t" in line.strip(" ") else line.split(None, 2))]
-        if not any(cells):
+        cells = _cells(line)
+        if not any(cells) or line.startswith("#"):
             continue
         if not words and (named := _columns(cells)):
             columns = named
@@ -50,6 +51,14 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
         if not is_silence(word):
             words.append((start, end, word))
     return words
+
+
+def _cells(line: str) -> list[str]:
+    if "\t" not in line:
+        return [cell.strip() for cell in line.split(None, 2)]
+    # A word may be typed in quotes, so they are a spreadsheet's only if doubled or put around a time too.
+    quoted = line.startswith('"') or '""' in line
+    return [cell.strip() for cell in (next(csv.reader([line[:100_000]], "excel-tab")) if quoted else line.split("\t"))]
 
 
 def _columns(cells: list[str]) -> list[int] | None:
