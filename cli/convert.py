@@ -20,7 +20,7 @@ def convert(result: Path, outputs: Outputs, audio: str | None) -> None:
     if audio is not None and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
     audio = audio or _recording_of(alignment, result)
-    outputs.check([result, audio])
+    outputs.check([result, audio, alignment.audio])
     outputs.write(alignment, audio)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aligner import files, formats
-from aligner.errors import OutputError
+from aligner.errors import AlignerError, OutputError
 from aligner.files import StrPath
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Outputs:
                     _print(data)
                 else:
                     files.write_atomically(path, data)
-            except OutputError as error:
+            except AlignerError as error:
                 failures.append(error)
         if failures:
             raise failures[0]

@@ -35,6 +35,14 @@ _RESULT: _Schema = {
     "untranscribed": (list, _NULL),
     "source": (dict, _NULL),
 }
+# What the writers take from a `source`, as aligner.text.source describes it.
+_SOURCE: _Schema = {
+    **_TIMES,
+    **dict.fromkeys(("format", "header", "footer", "id", "settings", "before"), (str, _NULL)),
+    **dict.fromkeys(("markup", "tiers"), (list, _NULL)),
+    "fields": (dict, _NULL),
+}
+_TIER: _Schema = {"name": (str,), "start": _NUMBER, "end": _NUMBER, "intervals": (list, _NULL), "points": (list, _NULL)}
 _LEFT_OUT_IF_NULL = ("speaker", "source")
 
 
@@ -117,6 +125,7 @@ def _from_dict(stored: dict[str, Any]) -> Alignment:
     if not 0 <= fields["duration"] < math.inf:
         raise _Broken("'duration' is not a length of time")
     del fields["format_version"]
+    _check_source(fields["source"] or {})
     fields["made_with"] = fields["made_with"] or {}
     for key, record, schema in (
         ("words", Word, _WORD),
@@ -137,10 +146,29 @@ def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _S
                 raise _Broken(f"it cannot start at {start} and end at {end}")
             if "char_start" in schema and not 0 <= fields["char_start"] <= fields["char_end"] <= n_chars:
                 raise _Broken("its offsets lie outside the text")
+            if fields.get("source"):
+                _check_source(fields["source"])
             records.append(record(**fields))
     except _Broken as error:
         raise _Broken(f"{name}[{len(records)}]: {error}") from None
     return tuple(records)
+
+
+def _check_source(source: dict[str, Any]) -> None:
+    fields = _fields(source, _SOURCE)
+    tables: list[tuple[Any, list[tuple[type, ...]]]] = [(fields["markup"] or [], [(int,), (int,), (str,)])]
+    for tier in fields["tiers"] or ():
+        _fields(tier, _TIER)
+        n_times, key = (1, "points") if "points" in tier else (2, "intervals")
+        tables.append((tier.get(key), [_NUMBER] * n_times + [(str,)]))
+    tables.append(([[value] for value in (fields["fields"] or {}).values()], [(str,)]))
+    whole = all(isinstance(rows, list) and all(_fits(row, types) for row in rows) for rows, types in tables)
+    if not whole or any(source[key] is None for key in source.keys() & _SOURCE.keys()):  # empty keys are left out
+        raise _Broken("'source' is malformed")
+
+
+def _fits(row: Any, types: list[tuple[type, ...]]) -> bool:
+    return isinstance(row, list) and len(row) == len(types) and all(map(isinstance, row, types))
 
 
 def _fields(item: Any, schema: _Schema) -> dict[str, Any]:

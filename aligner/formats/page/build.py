@@ -10,6 +10,7 @@ from importlib.resources import files
 from pathlib import PurePath
 from string import Template
 
+from aligner.errors import OutputError
 from aligner.formats import Request
 from aligner.formats.page.clips import CLIP_S, MARGIN_S, encode_sound
 from aligner.formats.plain import clock, count, words_by_line
@@ -19,6 +20,8 @@ from aligner.result import Alignment, Untranscribed, Word
 _SCRIPTS = ("player.js", "transcript.js", "waveform.js", "review.js")
 # The browser lays out only the paragraphs in view, so a transcript that is one long line is cut into several.
 _PARAGRAPH_WORDS = 120
+# The page takes about 15 MB an hour, and a browser has to hold all of it.
+_MAX_HOURS = 24
 _VERDICTS = {
     "match": "Text matches the audio",
     "partial": "Partial match",
@@ -27,6 +30,8 @@ _VERDICTS = {
 
 
 def render(alignment: Alignment, request: Request) -> str:
+    if alignment.duration > _MAX_HOURS * 3600:
+        raise OutputError(f"{request.name}: a review page holds at most {_MAX_HOURS} hours; align it in parts")
     recording = recording_of(alignment, request)
     sound = encode_sound(recording)
     check_length(alignment, request, recording, sound.duration_s)

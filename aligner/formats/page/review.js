@@ -101,8 +101,12 @@ function zoom(factor) {
   redraw();
 }
 
-function pan(seconds) {
+function handsOff() {
   handsOffUntil = performance.now() + HANDS_OFF_MS;
+}
+
+function pan(seconds) {
+  handsOff();
   wave.moveTo(wave.left + seconds);
   redraw();
 }
@@ -155,7 +159,7 @@ transcript.element.addEventListener("click", (event) => {
   if (item) hear(item);
 });
 for (const type of ["wheel", "touchmove", "pointerdown"]) {
-  transcript.element.addEventListener(type, () => (handsOffUntil = performance.now() + HANDS_OFF_MS), { passive: true });
+  transcript.element.addEventListener(type, handsOff, { passive: true });
 }
 
 let drag = null;

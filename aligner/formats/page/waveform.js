@@ -138,7 +138,11 @@ class Waveform extends Surface {
     let label = item.span.textContent.slice(0, 200);
     pen.font = "13px system-ui, sans-serif";
     const squeezed = pen.measureText(label).width / room;
-    if (squeezed > 1.5) label = `${[...label].slice(0, Math.floor((1.3 * label.length) / squeezed - 1)).join("")}…`;
+    if (squeezed > 1.5) {
+      const kept = Math.floor((1.3 * label.length) / squeezed - 1);
+      if (kept < 2) return;
+      label = `${[...label].slice(0, kept).join("")}…`;
+    }
     pen.textAlign = "center";
     pen.fillStyle = this.colours[now ? "on-accent" : item.kind === "aligned" ? "ink" : item.kind];
     pen.fillText(label, (low + high) / 2, height - 9, room);

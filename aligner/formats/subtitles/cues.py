@@ -50,8 +50,8 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
         words = alignment.words[indices.start : indices.stop]
         cues += _cues_of_line(alignment, line, words, options, options.max_chars or max_chars)
     cues, unspoken = _without_unspoken(cues)
-    if unspoken:
-        logger.warning("%s: left out, because never spoken: %s", request.name, some(_named(alignment, unspoken)))
+    if names := [excerpt(cue.text(alignment)) for cue in unspoken]:
+        logger.warning("%s: left out, because never spoken: %s", request.name, some(names, 10))
 
     reading_s = [n_visible(cue.text(alignment)) / chars_per_s for cue in cues]
     wishes = [_wish(cue, seconds, options) for cue, seconds in zip(cues, reading_s, strict=True)]
@@ -66,7 +66,7 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
             request.name,
             count(len(hurried), "cue"),
             chars_per_s,
-            some([clock(cue.start) for cue in hurried]),
+            some([clock(cue.start) for cue in hurried], 10),
         )
     return cues
 
@@ -117,10 +117,6 @@ def _without_unspoken(cues: list[Cue]) -> tuple[list[Cue], list[Cue]]:
         (unspoken if silent else shown).append(cue)
         notes, after_unspoken = [], silent
     return shown + notes, unspoken
-
-
-def _named(alignment: Alignment, cues: list[Cue]) -> list[str]:
-    return [excerpt(cue.text(alignment)) for cue in cues]
 
 
 def _wish(cue: Cue, reading_s: float, options: Subtitles) -> Wish:

@@ -1,0 +1,88 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from aligner.cli.convert import convert
+from aligner.cli.outputs import Outputs
+from aligner.errors import AlignerError
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests" / "formats" / "result-v1.json", "talk.json")
+
+
+def run(arguments):
+    return CliRunner().invoke(convert, arguments.split(), catch_exceptions=False)
+
+
+def test_with_no_output_it_prints_a_table_or_the_format():
+    assert run("talk.json").stdout.splitlines()[:3] == [
+        "start    end  confidence  status         word",
+        "    -      -           -  note           HOST:",
+        "0.420  0.810        0.98  aligned        Hello",
+    ]
+    assert run("talk.json --format SRT").stdout.startswith("1\n00:00:00,420 --> ")
+    assert run("talk.json -o - --format ctm").stdout.startswith("talk 1 0.420 0.390 Hello")
+
+
+def test_the_format_goes_to_the_outputs_that_it_can_be_meant_for():
+    run("talk.json -o a.json -o a.VTT -o a.out --format whisper")
+    assert "segments" in json.loads(Path("a.json").read_bytes())
+    assert Path("a.out").read_bytes() == Path("a.json").read_bytes()
+    assert Path("a.VTT").read_text("utf-8").startswith("WEBVTT")
+    run("talk.json -o a.srt --format vtt")
+    assert Path("a.srt").read_bytes() == Path("a.VTT").read_bytes()
+
+
+def test_subtitle_options_reach_the_writer():
+    assert run("talk.json --format srt --word-cues --fps 10").stdout.count("00:00:00,400 --> 00:00:00,700") == 1
+
+
+@pytest.mark.parametrize("option", ["--fps 0", "--max-chars 0", "--max-seconds -1", "--format docx"])
+def test_a_bad_option_is_wrong_usage(option):
+    assert run(f"talk.json {option}").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o talk.json", "talk.json: writing it would replace the input"),
+        ("-o ./a.srt", "named as an output twice"),
+        ("-o a.docx", "a.docx: the extension names no format"),
+        ("-o no/a.vtt", "no/a.vtt: cannot be written: its folder does not exist"),
+        ("--audio gone.wav", "gone.wav: no such file"),
+    ],
+)
+def test_one_bad_output_stops_it_before_any_is_written(arguments, message):
+    with pytest.raises(AlignerError, match=message):
+        run(f"talk.json -o a.srt {arguments}")
+    assert not Path("a.srt").exists()
+
+
+def test_a_missing_recording_costs_only_the_page():
+    with pytest.raises(AlignerError, match=r"a\.html: needs the recording.*--audio"):
+        run("talk.json -o a.html -o a.srt")
+    assert Path("a.srt").exists()
+
+
+def test_the_recording_is_found_beside_the_result_or_by_the_option():
+    Path("moved").mkdir()
+    shutil.move("talk.json", "moved")
+    shutil.copy(ROOT / "samples" / "lighthouse.flac", "moved/talk.mp3")
+    run("moved/talk.json -o a.html")
+    shutil.move("moved/talk.mp3", "other.flac")
+    run("moved/talk.json -o b.html --audio other.flac")
+    assert Path("a.html").read_bytes() == Path("b.html").read_bytes()
+
+
+def test_only_a_picture_wants_scores():
+    assert Outputs(("a.srt", "a.PNG")).wants_scores
+    assert not Outputs(("a.html",)).wants_scores
+    assert not Outputs().wants_scores

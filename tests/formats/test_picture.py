@@ -1,0 +1,52 @@
+import importlib.util
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from aligner.errors import OutputError
+from aligner.formats import Request, picture
+from aligner.result import ScoreMap
+
+
+def with_scores(result):
+    """Noise with each word's times planted in it, and a pause row before each word."""
+    maps, random = [], np.random.default_rng(0)
+    for start_s in range(0, int(result.duration), 30):
+        rows = [k for k, word in enumerate(result.words) if word.start and start_s <= word.start < start_s + 30]
+        values = random.normal(size=(2 * len(rows), 300))
+        for row, word in enumerate(result.words[k] for k in rows):
+            values[2 * row + 1, int(10 * (word.start - start_s)) : int(10 * (word.end - start_s))] += 8
+        values[:1, 0] = -np.inf
+        maps.append(ScoreMap(start_s, 0.1, values, tuple(each for k in rows for each in (None, k))))
+    return replace(result, scores=tuple(maps))
+
+
+def test_scores_need_no_recording_and_text_is_not_read_as_mathematics(make, written):
+    assert imread(written(with_scores(make(r"costs $\frac{1$ <b>")), "a.png")).std() > 0.1
+
+
+def test_the_path_runs_through_the_times_of_the_words(make):
+    (axes,) = picture._figure(with_scores(make("one two", [(1, 2), (3, 4)])), Request("a.png")).axes
+    assert axes.lines[0].get_xydata().tolist() == [[1, 1], [2, 1], [3, 3], [4, 3]]
+    assert [label.get_text() for label in axes.texts] == ["one", "two"]
+
+
+def test_an_hour_is_shown_by_its_most_doubtful_windows(make):
+    result = with_scores(make("word " * 500 + "odd " + "word " * 219, word_s=5, uncertain=["odd"]))
+    _, *panels = picture._figure(result, Request("a.png")).axes
+    assert len(panels) == 6
+    assert any(label.get_text() == "odd" for axes in panels for label in axes.texts)
+
+
+def test_without_scores_it_draws_the_waveform(doubtful, written):
+    assert imread(written(doubtful, "a.png")).std() > 0.1
+    with pytest.raises(OutputError, match=r"b\.png: needs the recording, and the result names none"):
+        written(replace(doubtful, audio=None), "b.png")
+
+
+def test_without_matplotlib_it_names_the_extra(doubtful, written, monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(OutputError, match=r"needs matplotlib.*\[plot\]"):
+        written(doubtful, "a.png")

@@ -1,0 +1,122 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aligner.errors import OutputError
+from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+
+STORED = Path(__file__).parent / "formats" / "result-v1.json"
+
+
+def stored():
+    return json.loads(STORED.read_bytes())
+
+
+def test_a_version_1_result_opens_whole():
+    cue = {"start": 7.0, "end": 9.0, "id": "intro", "markup": [[0, 0, "<v Ana>"]]}
+    assert Alignment.load(STORED) == Alignment(
+        "talk.mp3",
+        "en",
+        12.5,
+        "partial",
+        {"version": "0.1.0", "model": "base", "timing": "calibrated", "calibration": "base-1"},
+        "HOST: Hello 🌍\ncafé.\nNever.",
+        (
+            Word("HOST:", None, None, None, "note", 0, 5),
+            Word("Hello", 0.42, 0.81, 0.98, "aligned", 6, 11),
+            Word("café.", 0.9, 1.3, 0.31, "uncertain", 14, 19),
+            Word("Never.", None, None, 0.0, "unspoken", 20, 26),
+        ),
+        (Line("HOST: Hello 🌍\ncafé.", 0.42, 1.3, 0, 19, "Ana", cue), Line("Never.", None, None, 20, 26)),
+        (Untranscribed(4.1, 9.8, "what was heard there"),),
+        {"format": "vtt", "header": "WEBVTT"},
+    )
+
+
+def test_saving_gives_the_same_bytes_and_leaves_out_the_scores(tmp_path):
+    result = replace(Alignment.load(STORED), scores=(ScoreMap(0, 0.01, np.zeros((1, 5)), (1,)),))
+    result.save(tmp_path / "again.JSON")
+    assert (tmp_path / "again.JSON").read_bytes() == STORED.read_bytes()
+    assert result.to_dict() == stored()
+
+
+def test_unknown_keys_and_statuses_are_kept(tmp_path):
+    later = stored() | {"scores": "theirs", "extra": 1}
+    later["words"][1] |= {"status": "sung", "phones": [{"text": "h"}, {"text": "ə"}]}
+    later["lines"][1]["mood"] = 'calm}, {"'
+    later["untranscribed"][0]["language"] = "fr"
+    (tmp_path / "later.json").write_text(json.dumps(later), "utf-16")
+    Alignment.load(tmp_path / "later.json").save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == later
+
+
+def test_numpy_numbers_and_undecodable_names_are_stored(tmp_path):
+    result = replace(Alignment.load(STORED), duration=np.float32(12.5), audio="caf\udce9.mp3")
+    result.save(tmp_path / "a.json")
+    assert Alignment.load(tmp_path / "a.json") == result
+
+
+def with_word(**changes):
+    result = stored()
+    result["words"][1] |= changes
+    return json.dumps(result).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a JSON result"),
+        (b"fLaC\xff\xfe\x80", "not a JSON result"),
+        (STORED.read_bytes()[:400], "cut short"),
+        (b"[]", "no valid format_version"),
+        (b'{"text": "", "segments": []}', "no valid format_version"),
+        (b'{"format_version": 2}', "format_version 2.*upgrade"),
+        (b'{"format_version": 1}', "'language' is missing"),
+        (with_word(start="0.4"), r"words\[1\]: 'start' has the wrong type"),
+        (with_word(end=None), r"words\[1\]: it cannot start"),
+        (with_word(end=0.1), r"words\[1\]: it cannot start"),
+        (with_word(end=float("nan")), r"words\[1\]: it cannot start"),
+        (with_word(char_end=99), r"words\[1\]: its offsets"),
+        (STORED.read_bytes().replace(b"[[0, 0, ", b"[[0, "), r"lines\[0\]: 'source' is malformed"),
+        (None, "cannot be read: no such file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_file_is_named_with_the_cause(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "bad.json").write_bytes(content)
+    with pytest.raises(OutputError, match=f"bad.json: .*{cause}"):
+        Alignment.load(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("a.docx", {}, "a.docx: the extension names no format"),
+        ("a.json", {"format": "yaml"}, "there is no format 'yaml'"),
+        ("a.srt", {"max_chars": 0}, "max_chars must be more than zero"),
+        ("a.srt", {"fps": float("nan")}, "fps must be from 1 to 1000"),
+        ("a.html", {}, "a.html: needs the recording, and talk.mp3 is not there"),
+    ],
+)
+def test_what_cannot_be_saved_leaves_no_file(tmp_path, name, options, cause):
+    with pytest.raises(OutputError, match=cause):
+        Alignment.load(STORED).save(tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_text_formats_load_no_large_library(tmp_path):
+    script = """
+import sys, aligner, aligner.cli.convert
+from aligner.formats import FORMATS
+for name in FORMATS.keys() - {"html", "png"}:
+    aligner.Alignment.load(sys.argv[1]).save(sys.argv[2], format=name)
+print(*sorted({"torch", "numpy", "av", "matplotlib"} & sys.modules.keys()), end="")
+"""
+    done = subprocess.run([sys.executable, "-c", script, STORED, tmp_path / "out"], capture_output=True, check=True)
+    assert done.stdout == b""
