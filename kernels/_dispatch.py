@@ -5,6 +5,9 @@ from torch import Tensor
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
+# Given to every launch: Triton 3.9 warns the user about any that leaves this to the default.
+LAUNCH_OPTIONS = {"enable_fp_fusion": True}
+
 
 def uses_triton(tensor: Tensor) -> bool:
     """The one place that picks the path, so that tests can send CPU tensors to Triton's interpreter."""

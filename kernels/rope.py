@@ -92,7 +92,7 @@ def _rotate(
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (table, *xs)):
         outs = _Rotation.apply(interleaved, table, *xs)
     else:
-        outs = _backend(table).rotate(xs, table, interleaved, transposed=False)
+        outs = _backend(xs[0]).rotate(xs, table, interleaved, transposed=False)
     return tuple(out.transpose(1, 2) for out in outs) if layout == "bshd" else outs
 
 
@@ -133,7 +133,7 @@ def _check_fit(xs: tuple[Tensor, ...], table: Tensor) -> None:
 
 
 def _backend(tensor: Tensor) -> ModuleType:
-    if tensor.numel() and _dispatch.uses_triton(tensor):
+    if tensor.numel() and _dispatch.uses_triton(tensor):  # an empty grid cannot be launched
         from aligner.kernels import _rope_triton
 
         return _rope_triton
@@ -147,13 +147,13 @@ class _Rotation(torch.autograd.Function):
     def forward(ctx: Any, interleaved: bool, table: Tensor, *xs: Tensor) -> tuple[Tensor, ...]:
         ctx.interleaved = interleaved
         ctx.save_for_backward(table, *(xs if ctx.needs_input_grad[1] else ()))
-        return _backend(table).rotate(xs, table, interleaved, transposed=False)
+        return _backend(xs[0]).rotate(xs, table, interleaved, transposed=False)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         table, *xs = ctx.saved_tensors
-        backend = _backend(table)
+        backend = _backend(grads[0])
         to_table = None
         if ctx.needs_input_grad[1]:
             # An angle gets its gradient by way of its cosine and sine.

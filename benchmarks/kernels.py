@@ -1,0 +1,162 @@
+"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [cpu]`.
+
+"device" is the median time between CUDA events, with the L2 cache flushed before each call. "wall" is the
+mean time of calls made back to back, so it includes Python and the launch. Every result is checked first.
+"""
+
+import argparse
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+
+import torch
+from torch import Tensor
+
+from aligner.kernels.dtw import dtw
+from aligner.kernels.median import median_filter
+from aligner.kernels.rope import position_tables, rotate_qk
+
+Call = Callable[[], object]
+
+
+def wall_ms(call: Call, synchronize: Call = lambda: None) -> float:
+    def mean_ms(repeats: int) -> float:
+        synchronize()
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        synchronize()
+        return (time.perf_counter() - start) * 1e3 / repeats
+
+    call()
+    repeats = max(int(20 / mean_ms(2)), 1)
+    return statistics.median(mean_ms(repeats) for _ in range(7))
+
+
+def compare(title: str, calls: dict[str, Call]) -> None:
+    """Prints each call's times, and their ratio to ours. The copy's ratio is our share of copy bandwidth."""
+    from triton.testing import do_bench
+
+    print(f"\n{title:<52}{'device ms':>10}{'÷ ours':>8}{'wall ms':>10}{'÷ ours':>8}")
+    times = {
+        name: (do_bench(call, return_mode="median"), wall_ms(call, torch.cuda.synchronize))
+        for name, call in calls.items()
+    }
+    for name, own in times.items():
+        cells = (f"{ms:10.4f}{ms / ours:8.2f}" for ms, ours in zip(own, times["ours"], strict=True))
+        print(f"  {name:<50}{''.join(cells)}", flush=True)
+
+
+def copy_of(*tensors: Tensor) -> Call:
+    """One plain copy of as many bytes."""
+    source = torch.cat([tensor.flatten() for tensor in tensors])
+    return partial(torch.empty_like(source).copy_, source)
+
+
+def bench_median() -> None:
+    from whisper import timing
+
+    for batch, width in [(10, 7), (320, 7), (320, 3)]:
+        x = torch.randn(batch, 448, 1500, device="cuda")
+        lengths = torch.randint(750, 1501, (batch,), device="cuda")
+        assert torch.equal(median_filter(x, width), timing.median_filter(x, width))
+        calls = {
+            "ours": partial(median_filter, x, width),
+            "ours, ragged": partial(median_filter, x, width, lengths),
+            "Whisper": partial(timing.median_filter, x, width),
+            "copy": copy_of(x),
+        }
+        compare(f"median of {width}, {batch}×448×1500", calls)
+
+
+def spans_on_host(cost: Tensor, skippable: Tensor | None) -> Tensor:
+    return dtw(cost, skippable=skippable).cpu()
+
+
+def bench_dtw() -> None:
+    from whisper import timing
+
+    shapes = [(1, 448, 1500, False), (256, 448, 1500, False), (1, 200, 3000, True), (256, 200, 3000, True)]
+    for batch, rows, steps, pauses in [*shapes, (1, 900, 3000, True)]:
+        cost = torch.randn(batch, rows, steps, device="cuda")
+        skippable = (torch.arange(rows, device="cuda") % 2 == 0).repeat(batch, 1) if pauses else None
+        assert torch.equal(spans_on_host(cost, skippable), spans_on_host(cost.cpu(), skippable))
+        calls: dict[str, Call] = {
+            "ours": partial(dtw, cost, skippable=skippable),
+            "ours, with the result on the host": partial(spans_on_host, cost, skippable),
+        }
+        if batch == 1 and not pauses:
+            calls["Whisper"] = partial(timing.dtw_cuda, cost[0])
+        compare(f"DTW{' with pauses' * pauses}, {batch}×{rows}×{steps}", calls)
+
+
+def torch_rotate_qk(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> list[Tensor]:
+    """The usual formulation, with its cosines and sines worked out beforehand in the inputs' dtype."""
+    halves = (x.chunk(2, -1) for x in (q, k))
+    return [torch.cat([a * cos - b * sin, a * sin + b * cos], -1) for a, b in halves]
+
+
+def bench_rope() -> None:
+    compiled = torch.compile(torch_rotate_qk, dynamic=False)
+    cases = [(8, 32, 4096, 128, torch.bfloat16), (8, 32, 4096, 128, torch.float32), (20_000, 4, 48, 12, torch.float32)]
+    for batch, heads, seq, dim, dtype in cases:
+        q, k, _ = torch.randn(batch, seq, 3, heads, dim, device="cuda", dtype=dtype).permute(2, 0, 3, 1, 4)
+        angles = torch.arange(seq, device="cuda")[:, None] * torch.logspace(0, -4, dim // 2, device="cuda")
+        cos, sin = angles.cos(), angles.sin()
+        for ours, expected in zip(rotate_qk(q, k, angles), torch_rotate_qk(q, k, cos, sin), strict=True):
+            torch.testing.assert_close(ours, expected.to(dtype))
+        calls = {
+            "ours": partial(rotate_qk, q, k, angles),
+            "ours, interleaved": partial(rotate_qk, q, k, angles, interleaved=True),
+            "PyTorch, eager": partial(torch_rotate_qk, q, k, cos.to(dtype), sin.to(dtype)),
+            "PyTorch, compiled": partial(compiled, q, k, cos.to(dtype), sin.to(dtype)),
+            "copy": copy_of(q, k),
+        }
+        compare(f"rotate_qk, {batch}×{heads}×{seq}×{dim}, {dtype}", calls)
+
+
+def bench_cpu() -> None:
+    torch.set_num_threads(1)
+    x, cost = torch.randn(10, 448, 1500), torch.randn(1, 900, 3000)
+    q, k, _ = torch.randn(128, 48, 3, 4, 12, requires_grad=True).permute(2, 0, 3, 1, 4)
+    angles, upstream = torch.randn(48, 6), tuple(torch.randn(2, 128, 4, 48, 12))
+    learned = torch.randn(128, 4, 48, 2, requires_grad=True), torch.rand(6, requires_grad=True)
+    calls: dict[str, Call] = {
+        "median of 3, 10×448×1500": lambda: median_filter(x, 3),
+        "median of 7, 10×448×1500": lambda: median_filter(x, 7),
+        "DTW, 448×1500": lambda: dtw(x[:1]),
+        "DTW with pauses, 900×3000": lambda: dtw(cost, skippable=torch.arange(900)[None] % 2 == 0),
+        "rotate_qk and backward, 128×4×48×12": lambda: torch.autograd.grad(rotate_qk(q, k, angles), (q, k), upstream),
+        "  the same in eager PyTorch": lambda: torch.autograd.grad(
+            torch_rotate_qk(q, k, angles.cos(), angles.sin()), (q, k), upstream
+        ),
+        "  ours, with learned positions": lambda: torch.autograd.grad(
+            rotate_qk(q, k, position_tables(*learned, torch.arange(6) % 2)), (q, k, *learned), upstream
+        ),
+    }
+    print(f"\n{f'one {platform.machine()} core':<52}{'wall ms':>10}")
+    for name, call in calls.items():
+        print(f"  {name:<50}{wall_ms(call):10.2f}")
+
+
+def main() -> None:
+    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "cpu": bench_cpu}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ops", nargs="*", help=f"any of {', '.join(benches)}; by default all that this machine can run")
+    available = list(benches) if torch.cuda.is_available() else ["cpu"]
+    ops = parser.parse_args().ops or available
+    if not set(ops) <= set(available):
+        parser.error(f"this machine can run: {', '.join(available)}")
+    torch.manual_seed(0)
+    print(f"torch {torch.__version__}, numba {version('numba')}")
+    if torch.cuda.is_available():
+        print(f"{torch.cuda.get_device_name()}, Triton {version('triton')}")
+    for op in ops:
+        benches[op]()
+
+
+if __name__ == "__main__":
+    main()

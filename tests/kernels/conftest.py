@@ -1,0 +1,44 @@
+"""Runs each kernel test on both paths: numba, and Triton on the GPU or else in its interpreter."""
+
+import importlib.util
+import os
+
+import pytest
+import torch
+
+from aligner.kernels import _dispatch
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
+
+
+@pytest.fixture(scope="class", params=["numba", "triton"])
+def device(request):
+    """The device to put tensors on, with the public functions sending them down the path under test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for owner, name in [(torch, "empty_like"), (torch.Tensor, "new_empty")]:
+            patch.setattr(owner, name, poisoned(getattr(owner, name)))
+        if request.param == "numba":
+            yield "cpu"
+        elif importlib.util.find_spec("triton") is None:
+            pytest.skip("Triton is not installed")
+        elif torch.cuda.is_available():
+            yield "cuda"
+        else:
+            patch.setattr(_dispatch, "uses_triton", lambda tensor: True)
+            yield "cpu"
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def poisoned(allocate):
+    """Memory that a kernel forgets to write must not happen to hold the right answer from an earlier call."""
+
+    def allocate_poisoned(*args, **kwargs):
+        tensor = allocate(*args, **kwargs)
+        return tensor.fill_(torch.nan if tensor.is_floating_point() else 99)
+
+    return allocate_poisoned
