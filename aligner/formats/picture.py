@@ -88,6 +88,7 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
     waves = {} if maps else _waves(alignment, request, shown)
     for axes, k in zip(panels, shown, strict=True):
         low, high = spans[k]
+        axes.set_yticks([])
         if maps:
             _draw_scores(axes, maps[k], timed)
         else:
@@ -98,7 +99,7 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         for part in alignment.untranscribed:
             if low < part.end and part.start < high:
                 axes.axvspan(part.start, part.end, ymax=0.03, color=_UNTRANSCRIBED)
-        axes.set(xlim=(low, high), yticks=[])
+        axes.set_xlim(low, high)
         axes.xaxis.set_major_formatter(lambda seconds, _: _short_clock(seconds))
     key = {"aligned": _PATH if maps else _WAVE, "uncertain": _UNCERTAIN, "untranscribed": _UNTRANSCRIBED}
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in key.values()]
@@ -141,16 +142,16 @@ def _draw_overview(axes: Axes, alignment: Alignment, words: list[_Timed], shown:
 
 
 def _draw_scores(axes: Axes, scores: ScoreMap, timed: dict[int, _Timed]) -> None:
-    values = np.asarray(scores.values, np.float32)
+    values, row_words = _pauses_merged(scores)
     finite = values[np.isfinite(values)]
-    low, high = np.percentile(finite, [60, 99.7]) if finite.size else (0, 1)
+    low, high = np.percentile(finite, [50, 99.7]) if finite.size else (0, 1)
     end_s = scores.start_s + scores.step_s * values.shape[1]
     extent = (scores.start_s, end_s, len(values) - 0.5, -0.5)
     axes.imshow(
         np.nan_to_num(values, nan=low).clip(low, high), "magma", aspect="auto", extent=extent, interpolation="nearest"
     )
     rows: dict[int, list[int]] = {}
-    for row, index in enumerate(scores.row_words):
+    for row, index in enumerate(row_words):
         if index is not None and index in timed:
             rows.setdefault(index, []).append(row)
     path = [
@@ -176,6 +177,18 @@ def _draw_scores(axes: Axes, scores: ScoreMap, timed: dict[int, _Timed]) -> None
         )
         label.set_in_layout(False)
     axes.set_ylim(extent[2:])
+    if row_words[0] is None:
+        axes.set_yticks([0], ["pause"])
+
+
+def _pauses_merged(scores: ScoreMap) -> tuple[np.ndarray, list[int | None]]:
+    """The best of the pause rows, and then the words. Every pause row is bright in a silence, and would hide them."""
+    values = np.asarray(scores.values, np.float32)
+    is_word = np.array([index is not None for index in scores.row_words])
+    if is_word.all():
+        return values, list(scores.row_words)
+    words = [index for index in scores.row_words if index is not None]
+    return np.vstack([values[~is_word].max(axis=0), values[is_word]]), [None, *words]
 
 
 def _waves(alignment: Alignment, request: Request, shown: list[int]) -> dict[int, np.ndarray]:

@@ -29,7 +29,7 @@ def test_scores_need_no_recording_and_text_is_not_read_as_mathematics(make, writ
 
 def test_the_path_runs_through_the_times_of_the_words(make):
     (axes,) = picture._figure(with_scores(make("one two", [(1, 2), (3, 4)])), Request("a.png")).axes
-    assert axes.lines[0].get_xydata().tolist() == [[1, 1], [2, 1], [3, 3], [4, 3]]
+    assert axes.lines[0].get_xydata().tolist() == [[1, 1], [2, 1], [3, 2], [4, 2]]
     assert [label.get_text() for label in axes.texts] == ["one", "two"]
 
 
