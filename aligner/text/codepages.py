@@ -47,18 +47,20 @@ _KNOWN_LANGUAGES = set(" ".join(_PAGES.values()).split())
 _CHARDET_NAMES = {"cp950": "big5hkscs"}
 # Letters that a language lacks, and that a neighbouring code page puts where it has others.
 _FOREIGN_LETTERS = (
-    dict.fromkeys(_WESTERN.split(), "ıÿ")
+    dict.fromkeys(_WESTERN.split(), "ıÿýþ")
     | dict.fromkeys(_CENTRAL.split(), "ąľĽśŚźŹĄ")
-    | {"en": "ıÿÒÓÕ", "is": "ıÿçü", "pl": "šŠžŽľĽťŤ", "sk": "ąśŚźŹĄ"}
+    | {"en": "ıÿýþÒÓÕ", "de": "ıÿýþšŠÐŸ", "is": "ıÿçü", "fo": "ıÿçüþ", "pl": "šŠžŽľĽťŤ", "sk": "ąśŚźŹĄ"}
 )
 
+# Line by line: rare signs; a sign inside a word or stuck to one; a change of case; a change of script;
+# an accent with no letter, or six accented letters in a row.
 _MISSPELLED = regex.compile(
     r"""
-      [\p{Co}¤¦¨¬¯¸ˆ˜ˇ˘˙˚˛˝ƒ\u2580-\u259f\u2550-\u256c\uff61-\uff9f]   # hardly ever typed
+      [\p{Co}¤¦¨¬¯¸ˆ˜ˇ˘˙˚˛˝ƒ\u2580-\u259f\u2550-\u256c\uff61-\uff9f]
     | (?<=CASED) SYMBOL (?=CASED) | (?<!\S) [±¹³¶¼¾‡‰÷®] (?=CASED) | (?<=CASED) [±¶¼¾÷¿¡] | ’ (?=\p{Greek})
     | (?<=\p{Ll}) [\p{Lu}--\p{ASCII}] | (?<=[\p{Ll}--\p{ASCII}]) \p{Lu} | (?<=\p{Lu}\p{Lu}) [\p{Ll}--\p{ASCII}--ß]
     | (?<=\p{Latin}) [\p{Cyrillic}\p{Greek}\p{Hebrew}] | (?<=[\p{Cyrillic}\p{Greek}\p{Hebrew}]) \p{Latin}
-    | (?<![\p{L}\p{M}]) \p{M} | (?<=[\p{Latin}--\p{ASCII}]{4}) [\p{Latin}--\p{ASCII}]
+    | (?<![\p{L}\p{M}]) \p{M} | (?<=[\p{Latin}--\p{ASCII}]{5}) [\p{Latin}--\p{ASCII}]
     """.replace("CASED", r"[\p{Lu}\p{Ll}]").replace("SYMBOL", r"[[\p{S}\p{P}\p{No}]--\p{ASCII}--[‘’´·–—―…]]"),
     regex.VERBOSE | regex.VERSION1,
 )

@@ -15,8 +15,8 @@ _MARKS = (
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _CONTROL = re.compile("[\0-\x08\x0e-\x1b]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-# Spaces, line ends, digits, Chinese and Japanese stops, Thai letters: the wrong byte order turns these into others.
-_PLAIN = re.compile("[ \r\n0-9a-z、。，？！\u0e01-\u0e4e]")
+# Spaces, line ends, digits, Chinese stops, kana and Thai letters: the wrong byte order turns these into others.
+_PLAIN = re.compile("[ \r\n0-9a-z、。，？！ぁ-ヶ\u0e01-\u0e4e]")
 _HEAD_BYTES = 65_536
 
 
@@ -53,7 +53,7 @@ def _codec(encoding: str, data: bytes, name: str) -> str:
 def _detect(data: bytes, name: str) -> str:
     if b"\x1b$B" in data and _reading(data, "iso2022_jp") is not None:
         return "iso2022_jp"
-    if _reading(data, "utf-8") is not None:
+    if _reading(data.replace(b"\0", b""), "utf-8") is not None and data.rstrip(b"\0").count(0) <= 1 + len(data) // 50:
         return "utf-8"
     for wide in sorted(_WIDE, key=lambda codec: -_plain_share(data, codec)):
         if _plain_share(data, wide) > 0.02 and _reading(data, wide):

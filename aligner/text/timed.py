@@ -36,7 +36,7 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
     columns = [0, 1, 2]
     for number, line in enumerate(text.split("\n"), 1):
         cells = _cells(line)
-        if not any(cells) or line.startswith("#"):
+        if not any(cells) or line.startswith("# "):
             continue
         if not words and (named := _columns(cells)):
             columns = named

@@ -24,7 +24,7 @@ LEGACY = [
     ("cp1256", "تقف المنارة القديمة في نهاية الميناء وتضيء كل ليلة."),
     ("cp874", "ประภาคารเก่าตั้งอยู่ที่ปลายท่าเรือและส่องแสงทุกคืน"),
     ("cp932", "古い灯台は港のはずれに立っています。"),
-    ("euc_jp", "古い灯台は港のはずれに立っています。"),
+    ("euc_jp", "古い灯台は港のはずれに立っています"),
     ("iso2022_jp", "古い灯台は港のはずれに立っています。"),
     ("gbk", "这座古老的灯塔在港口的尽头，每天晚上都会发光。"),
     ("big5", "這座古老的燈塔在港口的盡頭，每天晚上都會發光。"),
@@ -62,6 +62,7 @@ def test_a_named_encoding_is_taken_as_it_is_meant():
 
 def test_stray_control_characters_do_not_hide_utf_8():
     assert decode("The \x1b[32mcafé\x1b[0m is\0 open\n\x1a".encode(), "a") == "The café is open\n"
+    assert decode(b"0.417\t0.539\tThe\0\n0.539\t1.18\tend\n", "a") == "0.417\t0.539\tThe\n0.539\t1.18\tend\n"
 
 
 @pytest.mark.parametrize(

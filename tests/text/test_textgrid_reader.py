@@ -99,7 +99,7 @@ def test_timed_words_come_from_a_table(tmp_path, content):
     assert read_timed_words(tmp_path / "a.words.tsv") == [(0.5, 0.8, '"Yes"'), (None, None, "never")]
 
 
-@pytest.mark.parametrize("row", ["one\ttwo\tthree", "2\t1\tback", "nan\t1\tx", "1\t-\tx", "1"])
+@pytest.mark.parametrize("row", ["one\ttwo\tthree", "2\t1\tback", "nan\t1\tx", "1\t-\tx", "1", "#N/A\t1\tx"])
 def test_a_bad_row_is_named(tmp_path, row):
     (tmp_path / "a.words.tsv").write_text(f"0\t1\tfine\n{row}\n")
     with pytest.raises(TranscriptError, match=r"a\.words\.tsv: line 2"):
