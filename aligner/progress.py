@@ -13,5 +13,5 @@ def bar(title: str, total: float | None, shown: bool) -> tqdm:
     return tqdm(desc=title, total=total, disable=not shown, **_LOOK)
 
 
-def track(items: Iterable[T], title: str, shown: bool) -> Iterable[T]:
-    return tqdm(items, desc=title, disable=not shown, **_LOOK)
+def track(items: Iterable[T], title: str, shown: bool, total: int | None = None) -> Iterable[T]:
+    return tqdm(items, desc=title, total=total, disable=not shown, **_LOOK)

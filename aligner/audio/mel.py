@@ -18,7 +18,9 @@ def log_mel(samples: np.ndarray, n_mels: int, device: torch.device) -> torch.Ten
     """
     n_steps = 2 * max(1, -(-len(samples) // (2 * HOP_LENGTH)))
     signal = F.pad(torch.from_numpy(samples).to(device), (0, n_steps * HOP_LENGTH + N_FFT - len(samples)))
-    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=torch.hann_window(N_FFT, device=device), return_complex=True)
+    spectrum = torch.stft(
+        signal, N_FFT, HOP_LENGTH, window=torch.hann_window(N_FFT, device=device), return_complex=True
+    )
     power = spectrum.real[:, :n_steps].square() + spectrum.imag[:, :n_steps].square()
     mel = ((mel_filters(device, n_mels) @ power).clamp(min=1e-10).log10() + 4) / 4
     return torch.maximum(mel, mel.max() - _RANGE).half()

@@ -67,7 +67,9 @@ def likelihoods(model: Model, memory: Memory, scripts: Sequence[Script], may_end
 def likelihood(model: Model, script: Script, states: Tensor, may_end: bool = True) -> Likelihood:
     scored = np.flatnonzero(np.isin(script.kinds, (FIRST, LATER, END)))
     vocabulary, device = model.vocabulary, model.device
-    rows, tokens, recased = torch.from_numpy(np.stack([scored, script.tokens[scored], script.recased[scored]])).to(device)
+    rows, tokens, recased = torch.from_numpy(np.stack([scored, script.tokens[scored], script.recased[scored]])).to(
+        device
+    )
     logits = logits_of(model, states[rows])[:, : vocabulary.end + 1]
     if not may_end:
         logits[:-1, -1] = -torch.inf

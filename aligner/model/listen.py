@@ -19,17 +19,17 @@ class Heard:
     text: str
     log_probs: np.ndarray
     no_speech: float
-    looped: bool
     overflowed: bool
 
 
-def glance(model: Model, memory: Memory) -> tuple[np.ndarray, np.ndarray]:
+def glance(model: Model, memory: Memory) -> list[tuple[np.ndarray, float]]:
     """Each window's log probability of each language, and its probability of holding no speech."""
     vocabulary = model.vocabulary
     start = torch.full((len(memory.keys[0]), 1), vocabulary.tokenizer.sot, device=model.device)
     logits = logits_of(model, decode(model, memory, start)[0][:, 0])
     languages = logits[:, list(vocabulary.languages.values())].log_softmax(1)
-    return languages.cpu().numpy(), logits.softmax(1)[:, vocabulary.tokenizer.no_speech].cpu().numpy()
+    no_speech = logits.softmax(1)[:, vocabulary.tokenizer.no_speech]
+    return list(zip(languages.cpu().numpy(), no_speech.tolist(), strict=True))
 
 
 def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard]:
@@ -42,7 +42,7 @@ def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard
 
     tokens: list[list[int]] = [[] for _ in languages]
     log_probs: list[list[float]] = [[] for _ in languages]
-    in_batch, going, looped = list(range(len(languages))), set(range(len(languages))), set()
+    in_batch, going = list(range(len(languages))), set(range(len(languages)))
     while True:
         best, chosen = (logits_of(model, states[:, -1]) + banned).log_softmax(1).max(1)
         for i, token, log_prob in zip(in_batch, chosen.tolist(), best.tolist(), strict=True):
@@ -53,7 +53,6 @@ def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard
                 log_probs[i].append(log_prob)
                 if len(tokens[i]) % 8 == 0 and (surplus := looping_tail(tokens[i])):
                     del tokens[i][-surplus:], log_probs[i][-surplus:]
-                    looped.add(i)
                     going.remove(i)
         if not going or cache.length >= model.dims.n_text_ctx - 1:
             break
@@ -61,10 +60,7 @@ def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard
             rows = torch.tensor([row for row, i in enumerate(in_batch) if i in going], device=device)
             memory, cache, chosen, in_batch = memory.select(rows), cache.select(rows), chosen[rows], sorted(going)
         states, _ = decode(model, memory, chosen[:, None], cache)
-    return [
-        Heard(*_as_text(model, tokens[i], log_probs[i]), no_speech[i], i in looped, i in going)
-        for i in range(len(languages))
-    ]
+    return [Heard(*_as_text(model, tokens[i], log_probs[i]), no_speech[i], i in going) for i in range(len(languages))]
 
 
 def looping_tail(tokens: list[int]) -> int:

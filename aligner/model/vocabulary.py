@@ -38,18 +38,23 @@ class Vocabulary:
     def piece(self, token: int) -> bytes:
         return self.tokenizer.encoding.decode_single_token_bytes(token)
 
-    def language_code(self, language: str, model: str) -> str:
-        """Accepts codes, English names and tags such as pt-BR."""
-        asked = language.strip().lower()
-        code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
-        code = _SYNONYMS.get(code, code)
-        if code not in LANGUAGES:
-            raise ModelError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
-        if code == "yue" and code not in self.languages:
-            code = "zh"  # older models were taught Cantonese under this code
+    def own_code(self, code: str, model: str) -> str:
+        """The code under which this model knows a language."""
+        if code == "yue" and self.multilingual and code not in self.languages:
+            return "zh"  # older models were taught Cantonese under this code
         if code not in self.languages:
             raise ModelError(f"{model} knows only English, not {LANGUAGES[code].title()}: use a multilingual model")
         return code
+
+
+def language_code(language: str) -> str:
+    """Accepts codes, English names and tags such as pt-BR."""
+    asked = language.strip().lower()
+    code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
+    code = _SYNONYMS.get(code, code)
+    if code not in LANGUAGES:
+        raise ModelError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
+    return code
 
 
 _lock = threading.Lock()

@@ -29,7 +29,9 @@ _DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“�
 _BODY = regex.compile(rf"(?:[-−.](?=\d))?[\p{{L}}\p{{N}}{_SYMBOLS}](?:.*[\p{{L}}\p{{N}}{_SYMBOLS}])?\p{{M}}*")
 _SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
 _SILENT = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Emoji_Presentation}\ufe0f\u20e3ℹ--[\u200c\u200d]]", regex.V1)
-_WRITTEN = regex.compile(rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^(?i:[b-df-hj-np-tv-xz]{{2,4}}|etc)$")
+_WRITTEN = regex.compile(
+    rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^(?i:[b-df-hj-np-tv-xz]{{2,4}}|etc)$"
+)
 _MARK = regex.compile(r"[.,?!;:。，、？！]")
 _NOT_KEY = regex.compile(r"[^a-z0-9]")
 _OPENS = regex.compile(r"[\p{Ps}\p{Pi}\p{Sc}]")

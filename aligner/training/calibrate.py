@@ -67,14 +67,18 @@ def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fit
     examples, left_s = [], 3600 * hours
     with bar("Encoding", left_s, fitter.progress) as shown:
         for scene in scenes(clips, fitter.rng):
-            examples.append(example_of(model, scene, short=fitter.rng.random() < (0.85 if scene.duration_s < 15 else 0.3)))
+            examples.append(
+                example_of(model, scene, short=fitter.rng.random() < (0.85 if scene.duration_s < 15 else 0.3))
+            )
             shown.update(min(left_s, scene.duration_s))
             if (left_s := left_s - scene.duration_s) <= 0:
                 break
     return examples
 
 
-def fit_readout(model: Model, calibration: Calibration, examples: Sequence[Example], steps: int, fitter: Fitter) -> None:
+def fit_readout(
+    model: Model, calibration: Calibration, examples: Sequence[Example], steps: int, fitter: Fitter
+) -> None:
     fitter.speech(calibration.speech, examples, max(10, steps // 3))
     most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
     tiles: list[Tile] = []

@@ -1,0 +1,122 @@
+"""Put a finished job's windows together as an Alignment, and give its verdict."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from aligner.dealing.deal import EXACT, FILLER, SUPPORTED
+from aligner.dealing.review import Hand
+from aligner.dealing.words import Text
+from aligner.job import Job
+from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+
+_SHORTEST_HEARD_S = 0.3  # of speech, for words that were heard and are not in the text
+_SHORTEST_UNHEARD_S = 0.8  # of speech in which no words were made out
+_SAME_STRETCH_S = 2.0
+_HARDLY_ANY = 0.1
+_MANY_DOUBTS = 0.25
+
+
+def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment:
+    assert job.text
+    text, last = job.text, job.windows[-1]
+    duration = round(last.start_s + last.duration_s, 3)
+    timed, vouched_s = {}, 0.0
+    for hand in job.hands:
+        for row, entry in enumerate(hand.entries):
+            if hand.timed and entry.index != FILLER:
+                start, end = (round(hand.window.start_s + t, 3) for t in hand.times[row].tolist())
+                confidence = float(hand.timed.confidence[row])
+                sure = confidence >= threshold or (entry.basis == EXACT and confidence >= threshold / 4)
+                timed[entry.index] = (
+                    start,
+                    min(end, duration),
+                    round(confidence, 4),
+                    "aligned" if sure else "uncertain",
+                )
+                vouched_s += (end - start) * (sure or entry.basis <= SUPPORTED)
+    words = sorted(_words(text, timed), key=lambda word: word.char_start)
+    untranscribed = _untranscribed(job.hands, threshold, [start for start, *_ in timed.values()])
+    return Alignment(
+        audio=job.recording.path,
+        language=job.language,
+        duration=duration,
+        verdict=_verdict(words, untranscribed, vouched_s) if job.typed else "partial" if untranscribed else "match",
+        made_with=dict(made_with),
+        text=text.transcript.text,
+        words=tuple(words),
+        lines=tuple(_lines(text.transcript.lines, words)),
+        untranscribed=tuple(untranscribed),
+        source=text.transcript.source,
+        scores=tuple(_score_maps(job.hands, text, words)) if job.keep_scores else (),
+    )
+
+
+def _words(text: Text, timed: dict[int, tuple[float, float, float, str]]) -> Iterator[Word]:
+    """A label or bracket that nobody reads out becomes one note."""
+    typed = text.transcript.text
+    read_aloud = {text.words[i].note for i in timed}
+    for note in {word.note for word in (*text.words, *text.signs)} - read_aloud:
+        if note:
+            yield Word(typed[note[0] : note[1]], None, None, None, "note", *note)
+    for i, word in enumerate(text.words):
+        if word.note is None or word.note in read_aloud:
+            yield Word(typed[word.start : word.end], *timed.get(i, (None, None, 0.0, "unspoken")), word.start, word.end)
+
+
+def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
+    starts = [word.char_start for word in words]
+    for line in lines:
+        own = words[bisect_left(starts, line.char_start) : bisect_left(starts, line.char_end)]
+        if own and own[0].status == "note" and own[0].text[-1] in ":：" and own[0].text[0].isalnum():
+            line = replace(line, speaker=line.speaker or own[0].text[:-1])
+        spoken = [word for word in own if word.start is not None]
+        yield replace(line, start=spoken[0].start, end=spoken[-1].end) if spoken else line
+
+
+def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[float]) -> list[Untranscribed]:
+    """Filler that lies on speech, and speech with no word on it, joined where no word of the text comes between."""
+    found = []
+    for hand in hands:
+        here = [(start, end, "") for start, end in hand.uncovered(_SHORTEST_UNHEARD_S)]
+        for is_filler, group in groupby(range(len(hand.entries)), lambda row: hand.entries[row].index == FILLER):  # noqa: B023
+            rows = [row for row in group if is_filler and 3 * hand.speech_s(*hand.times[row]) > np.ptp(hand.times[row])]
+            if not (rows and hand.timed):
+                continue
+            speech_s = sum(hand.speech_s(*hand.times[row]) for row in rows)
+            sure = hand.timed.confidence[rows].mean() >= threshold
+            if speech_s >= (_SHORTEST_HEARD_S if sure else _SHORTEST_UNHEARD_S):
+                here += [(*hand.times[row], hand.entries[row].typed) for row in rows]
+        found += [(hand.window.start_s + start, hand.window.start_s + end, heard) for start, end, heard in sorted(here)]
+    joined: list[Untranscribed] = []
+    for start, end, heard in found:
+        start, end = round(float(start), 3), round(float(end), 3)
+        near = joined and start - joined[-1].end < _SAME_STRETCH_S
+        if near and bisect_left(word_starts, joined[-1].start) == bisect_left(word_starts, start):
+            joined[-1] = Untranscribed(joined[-1].start, end, (joined[-1].text + heard).strip())
+        else:
+            joined.append(Untranscribed(start, end, heard.strip()))
+    return joined
+
+
+def _verdict(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched_s: float) -> str:
+    """`vouched_s` is the time under words that the sound bears out, as against words that were only forced on it."""
+    statuses = [word.status for word in words if word.status != "note"]
+    speech_s = sum(part.end - part.start for part in (*words, *untranscribed) if part.start is not None and part.end)
+    if (statuses or untranscribed) and vouched_s <= _HARDLY_ANY * speech_s:
+        return "mismatch"
+    doubtful = statuses.count("uncertain") > max(2, _MANY_DOUBTS * len(statuses))
+    return "partial" if untranscribed or doubtful or "unspoken" in statuses else "match"
+
+
+def _score_maps(hands: Sequence[Hand], text: Text, words: Sequence[Word]) -> Iterator[ScoreMap]:
+    place = {word.char_start: i for i, word in enumerate(words)}
+    for hand in hands:
+        if hand.timed and (scores := hand.timed.scores):
+            owners = [None if entry.index == FILLER else place[text.words[entry.index].start] for entry in hand.entries]
+            rows = tuple(None if word < 0 else owners[word] for word in scores.words)
+            yield ScoreMap(hand.window.start_s, scores.step_s, scores.values, rows)

@@ -1,0 +1,1 @@
+"""Decide which words are spoken in which window."""

@@ -1,0 +1,113 @@
+"""Settle a gap between two anchors: which of its words are spoken after all, and in which window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aligner.dealing.trial import Phrase, Trials
+from aligner.dealing.words import Text
+from aligner.model.window import Window
+from aligner.text.match import CLAUSE, SENTENCE
+
+NOWHERE = -1
+_LONGEST_PHRASE = 14  # words
+_PHRASES_TRIED = 8  # on each side of where a window's words are expected
+_CONTEXT = 10  # words
+_SWITCH_COSTS = np.array([5.0, 3.5, 1.0, 0.5])  # to go from spoken to unspoken or back, by kind of break
+_UNTRIED = -1e3
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The words between two anchors, and the windows from one anchor's to the other's.
+
+    `bars` is the support that a word needs in each window, and `room` that window's share of the gap's speech.
+    """
+
+    words: np.ndarray
+    windows: range
+    bars: np.ndarray
+    room: np.ndarray
+    before: Sequence[int]  # words already placed in the first window
+    opens: bool  # whether an anchor comes before
+    closes: bool
+
+
+def settle(gap: Gap, text: Text, windows: Sequence[Window], trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's window or NOWHERE, and its support there."""
+    breaks = text.breaks[gap.words]
+    starts = _phrase_starts(breaks)
+    letters = np.array([len(text.spellings[w].key) for w in gap.words])
+    place = (letters.cumsum() - letters / 2) / letters.sum()
+    edges = np.append(0, gap.room.cumsum()) / gap.room.sum()
+
+    found: list[tuple[int, int, np.ndarray]] = []
+    for column, number in enumerate(gap.windows):
+        low, high = np.searchsorted(place[starts[:-1]], edges[column : column + 2])
+        last = len(starts) - 1
+        near = {
+            *range(low - _PHRASES_TRIED, low + _PHRASES_TRIED),
+            *range(high - _PHRASES_TRIED, high + _PHRASES_TRIED),
+        }
+        tried = sorted(p for p in near if 0 <= p < last)
+        phrases: list[Phrase] = []
+        for p in tried:
+            context = gap.before[-_CONTEXT:] if p == column == 0 else []
+            phrases.append(tuple(text.spellings[w] for w in (*context, *gap.words[starts[p] : starts[p + 1]])))
+        for p, support in zip(tried, trials.support(windows[number], phrases), strict=True):
+            found.append((starts[p], column, support[starts[p] - starts[p + 1] :]))
+
+    # A book's worth of untried words need not be walked through.
+    rows = np.unique(np.concatenate([first + np.arange(len(support)) for first, _, support in found]))
+    supports = np.full((len(rows), len(gap.windows)), _UNTRIED, np.float32)
+    for first, column, support in found:
+        supports[np.searchsorted(rows, first) + np.arange(len(support)), column] = support
+    # Where the sound says little, words go where their share of the text meets that share of the speech.
+    astray = np.maximum(edges[:-1] - place[rows, None], place[rows, None] - edges[1:]).clip(0) * len(gap.windows)
+    after = text.breaks[gap.words[-1] + 1] if gap.words[-1] + 1 < len(text.breaks) else SENTENCE
+    costs = _SWITCH_COSTS[np.append(breaks[rows], after)]
+    columns = _best_route(supports - gap.bars - 0.2 * astray.clip(max=1), costs, gap.opens, gap.closes)
+
+    places, support = np.full(len(gap.words), NOWHERE), np.zeros(len(gap.words))
+    kept = columns != NOWHERE
+    places[rows[kept]], support[rows[kept]] = gap.windows.start + columns[kept], supports[kept, columns[kept]]
+    return places, support
+
+
+def _phrase_starts(breaks: np.ndarray) -> np.ndarray:
+    """Sentences and lines, with long ones cut at a clause if there is one. The last entry is the end."""
+    starts = []
+    firsts = np.append(0, np.flatnonzero(breaks[1:] >= SENTENCE) + 1).tolist()
+    for first, end in zip(firsts, [*firsts[1:], len(breaks)], strict=True):
+        starts.append(first)
+        while end - first > _LONGEST_PHRASE:
+            clauses = np.flatnonzero(breaks[first + 5 : first + 11] == CLAUSE)
+            first += 5 + int(clauses[-1]) if len(clauses) else 10
+            starts.append(first)
+    return np.array([*starts, len(breaks)])
+
+
+def _best_route(gains: np.ndarray, switch_costs: np.ndarray, opens: bool, closes: bool) -> np.ndarray:
+    """The column that each row takes, or NOWHERE, for the greatest total. Columns never go back."""
+    n_rows, n_columns = gains.shape
+    totals = np.zeros((2, n_columns))  # by whether the last word was left out or kept, and by its column
+    totals[0] -= switch_costs[0] * opens
+    sources = np.zeros((n_rows, 2, n_columns), np.int32)
+    everywhere = np.arange(n_columns)
+    for row in range(n_rows):
+        reached = np.maximum.accumulate(totals, axis=1)
+        columns = np.maximum.accumulate(np.where(totals == reached, everywhere, 0), axis=1)
+        cost = switch_costs[row] * (row > 0)
+        for kept in (0, 1):
+            switch = reached[1 - kept] - cost > reached[kept]
+            totals[kept] = np.where(switch, reached[1 - kept] - cost, reached[kept]) + kept * gains[row]
+            sources[row, kept] = np.where(
+                switch, columns[1 - kept] + (1 - kept) * n_columns, columns[kept] + kept * n_columns
+            )
+    totals[0] -= switch_costs[-1] * closes
+    route, state = np.full(n_rows, NOWHERE), int(totals.argmax())
+    for row in reversed(range(n_rows)):
+        kept, column = divmod(state, n_columns)
+        route[row], state = column if kept else NOWHERE, int(sources[row, kept, column])
+    return route

@@ -1,0 +1,87 @@
+"""Look over a timed window for words that found no sound, and for sound that found no words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from aligner.dealing.deal import FILLER, REPLACED, SUPPORTED, Entry
+from aligner.model.window import FRAME_S, Window
+from aligner.timing.timer import Timed
+
+_FASTEST = 40  # letters a second, which nobody reaches
+_HOPELESS = 0.15  # confidence
+_BRIDGE_S = 0.3
+_LONGEST_STRETCH_S = 3.0
+
+
+@dataclass(frozen=True)
+class Hand:
+    """A window, the words dealt to it, and their times if there are any words."""
+
+    window: Window
+    entries: Sequence[Entry]
+    timed: Timed | None
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.timed.times if self.timed else np.zeros((0, 2))
+
+    def speech_s(self, start: float, end: float) -> float:
+        """Seconds of speech between two times. With no speech detector, all of them count."""
+        speech = self.window.speech
+        return end - start if speech is None else speech[round(start / FRAME_S) : round(end / FRAME_S)].sum() * FRAME_S
+
+    def uncovered(self, shortest_s: float) -> list[tuple[float, float]]:
+        """Stretches that hold at least this much speech and no word."""
+        if self.window.speech is None:
+            return []
+        stretches = []
+        for low, high in np.concatenate([[0], self.times.ravel(), [self.window.duration_s]]).reshape(-1, 2).tolist():
+            if high - low < shortest_s:
+                continue
+            first = round(low / FRAME_S)
+            frames = first + np.flatnonzero(self.window.speech[first : round(high / FRAME_S)])
+            for run in np.split(frames, np.flatnonzero(np.diff(frames) * FRAME_S > _BRIDGE_S) + 1):
+                if len(run) * FRAME_S >= shortest_s:
+                    stretches.append((max(low, run[0] * FRAME_S), min(high, (run[-1] + 1) * FRAME_S)))
+        return stretches
+
+
+def soundless(hand: Hand) -> set[int]:
+    """Words that were never heard, and that the path could only squeeze in or lay over silence."""
+    if not hand.timed:
+        return set()
+    struck = set()
+    for unheard, group in groupby(enumerate(hand.entries), lambda pair: pair[1].basis >= SUPPORTED):
+        rows, entries = map(list, zip(*group, strict=True))
+        if not unheard or np.median(hand.timed.confidence[rows]) > _HOPELESS:
+            continue
+        letters = sum(len(entry.spelling.key) for entry in entries)
+        spoken_s = sum(hand.speech_s(start, end) for start, end in hand.times[rows])
+        lasted_s = np.diff(hand.times[rows]).sum()
+        # Something was heard where these words stand, so only a lack of time counts against them.
+        available_s = lasted_s if any(entry.basis <= REPLACED for entry in entries) else spoken_s
+        if available_s < max(letters / _FASTEST, 0.04 * len(rows)):
+            struck.update(entry.index for entry in entries)
+    return struck
+
+
+def stretched(hand: Hand) -> Hand:
+    """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
+    if not hand.timed:
+        return hand
+    times = hand.times.copy()
+    for start, end in hand.uncovered(0.1):
+        after = int(np.searchsorted(times[:, 0], start))
+        for row, side, distance in (
+            (after - 1, 1, start - times[after - 1, 1]),
+            (after, 0, times[after % len(times), 0] - end),
+        ):
+            if not (0 <= row < len(times) and distance < _BRIDGE_S and end - start < _LONGEST_STRETCH_S):
+                continue
+            if hand.entries[row].spelling.abbreviated and hand.entries[row].index != FILLER:
+                times[row, side] = (start, end)[side]
+                break
+    return replace(hand, timed=replace(hand.timed, times=times))

@@ -1,0 +1,70 @@
+"""One recording on its way through the pipeline."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from aligner.audio.read import Recording, open_audio
+from aligner.audio.windows import cut
+from aligner.dealing.review import Hand
+from aligner.dealing.segments import Segment
+from aligner.dealing.trial import Trials
+from aligner.dealing.words import Text
+from aligner.errors import TranscriptError
+from aligner.model.vocabulary import language_code
+from aligner.model.window import Window
+from aligner.text.read import read_transcript
+from aligner.timing.timer import Passage, Timed
+
+_LONGEST_DECODED_S = 600
+
+
+@dataclass(eq=False)
+class Job:
+    """`typed` is None when there is no transcript; `text` is then what has been heard so far."""
+
+    recording: Recording
+    typed: Text | None
+    given_language: str | None
+    keep_scores: bool = False
+    segments: Sequence[Segment] = ()
+    decoded: Future[list[tuple[int, np.ndarray]]] | None = None
+    language: str = "en"
+    text: Text | None = None
+    windows: list[Window] = field(default_factory=list)
+    trials: Trials | None = None
+    struck: set[int] = field(default_factory=set)  # words found to be unspoken once timed
+    timed: dict[Passage, Timed] = field(default_factory=dict)
+    hands: list[Hand] = field(default_factory=list)
+
+    def decode_ahead(self, pool: Executor) -> None:
+        """Starts decoding while the model works on other jobs. A long recording waits, and is streamed."""
+        if (self.recording.duration_hint or np.inf) <= _LONGEST_DECODED_S:
+            self.decoded = pool.submit(list, cut(self.recording.blocks()))
+
+    def take_samples(self) -> Iterable[tuple[int, np.ndarray]]:
+        """Each window's first sample and its samples."""
+        decoded, self.decoded = self.decoded, None
+        return decoded.result() if decoded else cut(self.recording.blocks())
+
+
+def open_job(
+    audio: Any,
+    transcript: Any = None,
+    *,
+    language: str | None = None,
+    encoding: str | None = None,
+    tier: str | None = None,
+    scores: bool = False,
+    **reading: Any,
+) -> Job:
+    """Checks all that can be checked without a model. `reading` are the options of `open_audio`."""
+    recording, text = open_audio(audio, **reading), None
+    if transcript is not None:
+        text = Text.of(read_transcript(transcript, encoding=encoding, tier=tier))
+        if not text.words and not text.signs:
+            raise TranscriptError(f"{text.transcript.name}: there are no words in it")
+    return Job(recording, text, language_code(language) if language else None, scores)

@@ -1,0 +1,191 @@
+"""The Aligner: it loads the models and calls the stages in order."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
+from functools import lru_cache
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from aligner.assemble import assemble
+from aligner.dealing.segments import Segment
+from aligner.dealing.words import Text
+from aligner.errors import AlignerError
+from aligner.job import Job, open_job
+from aligner.model.load import load_model, pick_device
+from aligner.model.shelf import Shelf
+from aligner.result import Alignment
+from aligner.stages import Stages
+from aligner.text.transcript import Transcript
+from aligner.timing.choose import choose_timer
+from aligner.timing.timer import CalibratedTimer
+from aligner.version import VERSION
+
+StrPath = str | os.PathLike[str]
+_SECOND_LOOKS = 3  # rounds that may cut a window at speech that the first pass skipped
+_MOST_ROUNDS = 8
+
+
+class Aligner:
+    """A loaded model. Threads may share one."""
+
+    def __init__(
+        self,
+        model: StrPath = "base",
+        *,
+        device: str | torch.device = "auto",
+        timing: str = "calibrated",
+        calibration: StrPath | None = None,
+        precision: str = "auto",
+        progress: bool = False,
+    ) -> None:
+        listener = load_model(os.fspath(model), pick_device(str(device)), precision)
+        timer = choose_timer(listener, timing, Path(calibration) if calibration else None, precision)
+        self._stages = Stages(listener, timer, progress)
+        self._made_with = {
+            "version": VERSION,
+            "model": listener.name,
+            "timing": timing,
+            "calibration": timer.calibration.card.name if isinstance(timer, CalibratedTimer) else None,
+        } | ({} if timer.model is listener else {"timing_model": timer.model.name})
+
+    def align(
+        self,
+        audio: Any,
+        transcript: StrPath | None = None,
+        *,
+        language: str | None = None,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+        audio_stream: int | None = None,
+        encoding: str | None = None,
+        tier: str | None = None,
+        scores: bool = False,
+    ) -> Alignment:
+        """`audio` is a path, an array or a tensor. `transcript` is text, a Path, or None to transcribe."""
+        reading = {"sample_rate": sample_rate, "channel": channel, "audio_stream": audio_stream}
+        job = open_job(audio, transcript, language=language, encoding=encoding, tier=tier, scores=scores, **reading)  # type: ignore[arg-type]
+        return self._finish(job)
+
+    def align_many(
+        self,
+        items: Iterable[Sequence[Any] | Mapping[str, Any]],
+        *,
+        on_error: Literal["raise", "yield"] = "raise",
+        **options: Any,
+    ) -> Iterator[Alignment | AlignerError]:
+        """Results in the items' order, made as they are asked for, with neighbouring items sharing batches.
+
+        An item is (audio, transcript), or a mapping of `align`'s arguments; `options` are their defaults.
+        With `on_error="yield"`, a bad item's error takes its result's place.
+        """
+        if on_error not in ("raise", "yield"):
+            raise ValueError(f'on_error must be "raise" or "yield", not {on_error!r}')
+        return self._each(items, options, on_error == "raise")
+
+    def retime(self, audio: Any, asr_result: Any, *, language: str | None = None, **options: Any) -> Any:
+        """A result of openai-whisper, faster-whisper, WhisperX or transformers, in the same structure with our times.
+
+        `options` are `sample_rate`, `channel` and `audio_stream`, as for `align`.
+        """
+        from aligner.interop.retime import retime
+
+        def align_segments(segments: Sequence[Segment], their_language: str | None) -> Alignment:
+            job = open_job(audio, language=language or their_language, **options)
+            job.typed, job.segments = Text.of(Transcript.plain("\n".join(text for *_, text in segments))), segments
+            return self._finish(job)
+
+        return retime(asr_result, align_segments)
+
+    def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
+        pool = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2)))
+        try:
+            # Each group is opened, and starts decoding, before the one ahead of it runs.
+            for group, _ in pairwise(chain(self._groups(items, options, pool), [[]])):
+                for outcome in self._run(group):
+                    if strict and isinstance(outcome, AlignerError):
+                        raise outcome
+                    yield outcome
+                group.clear()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _groups(
+        self, items: Iterable[Any], options: dict[str, Any], pool: Executor
+    ) -> Iterator[list[Job | AlignerError]]:
+        most_s, most_items = (3600, 256) if self._stages.listener.device.type == "cuda" else (240, 16)
+        group: list[Job | AlignerError] = []
+        held_s = 0.0
+        for item in items:
+            named = item if isinstance(item, Mapping) else dict(zip(("audio", "transcript"), item, strict=True))
+            try:
+                group.append(job := open_job(**{**options, **named}))
+                job.decode_ahead(pool)
+                held_s += job.recording.duration_hint or most_s
+            except AlignerError as error:
+                group.append(error)
+            if held_s >= most_s or len(group) >= most_items:
+                yield group
+                group, held_s = [], 0.0
+        if group:
+            yield group
+
+    def _finish(self, job: Job) -> Alignment:
+        (outcome,) = self._run([job])
+        if isinstance(outcome, AlignerError):
+            raise outcome
+        return outcome
+
+    @torch.no_grad()
+    def _run(self, group: Sequence[Job | AlignerError]) -> list[Alignment | AlignerError]:
+        stages = self._stages
+        with closing(Shelf(stages.listener.device)) as shelf:
+            group = [stages.cut(job, shelf) if isinstance(job, Job) else job for job in group]
+            jobs = stages.try_without_listening([job for job in group if isinstance(job, Job)])
+            stages.encode(jobs)
+            stages.find_languages(jobs)
+            for look in range(_MOST_ROUNDS):  # a later round redoes only the windows that the one before it changed
+                last = look == _MOST_ROUNDS - 1
+                stages.encode(jobs)
+                stages.listen(jobs)
+                for job in jobs:
+                    stages.deal(job)
+                crowded = [job for job in jobs if not last and stages.split_crowded(job)]
+                jobs = [job for job in jobs if job not in crowded]
+                stages.time(jobs)
+                jobs = crowded + [
+                    job
+                    for job in jobs
+                    if (look < _SECOND_LOOKS and stages.split_at_skipped_speech(job)) or stages.strike_soundless(job)
+                ]
+        threshold = stages.timer.threshold
+        return [assemble(job, threshold, self._made_with) if isinstance(job, Job) else job for job in group]
+
+
+def align(
+    audio: Any,
+    transcript: StrPath | None = None,
+    *,
+    model: StrPath = "base",
+    device: str | torch.device = "auto",
+    timing: str = "calibrated",
+    calibration: StrPath | None = None,
+    precision: str = "auto",
+    progress: bool = False,
+    **options: Any,
+) -> Alignment:
+    """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
+    job = open_job(audio, transcript, **options)
+    written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in (model, calibration))
+    settings = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
+    return _latest(written, model, progress=progress, **settings)._finish(job)
+
+
+@lru_cache(maxsize=1)
+def _latest(written: tuple[float | None, ...], model: StrPath, **settings: Any) -> Aligner:
+    """`written` is in the key so that a file that has changed is loaded again."""
+    return Aligner(model, **settings)

@@ -1,0 +1,68 @@
+"""A few lines that say where a transcript and its audio part ways."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+
+from aligner.result import Alignment
+
+_MOST = 5  # places listed of each kind
+
+
+def summarise(result: Alignment) -> Iterator[str]:
+    """Nothing, if all is well. Lines are counted as in the file for plain text, and as cues for subtitles."""
+    name = result.audio or "the audio"
+    if result.verdict == "mismatch":
+        yield f"{name}: mismatch: hardly any of its speech is in the transcript"
+        return
+    if not result.words and not result.untranscribed:
+        yield f"{name}: no speech was heard"
+        return
+    words = [word for word in result.words if word.status != "note"]
+    unspoken, uncertain = ([word for word in words if word.status == status] for status in ("unspoken", "uncertain"))
+    if not (unspoken or uncertain or result.untranscribed):
+        return
+    missing_s = sum(part.end - part.start for part in result.untranscribed)
+    counts = [
+        f"{len(words) - len(unspoken):,} of {len(words):,} words timed",
+        *[f"{len(uncertain):,} uncertain"] * bool(uncertain),
+        *[f"{missing_s:.1f} s of speech not in the transcript"] * bool(missing_s),
+    ]
+    yield f"{name}: {result.verdict}: {', '.join(counts)}"
+
+    if any(line.source for line in result.lines):
+        unit, starts = "cue", [line.char_start for line in result.lines]
+    else:
+        unit, starts = "line", [0, *(i + 1 for i, character in enumerate(result.text) if character == "\n")]
+
+    def place(first: int, last: int) -> str:
+        a, b = bisect_right(starts, first), bisect_right(starts, last)
+        return f"{unit} {a}" if a == b else f"{unit}s {a}-{b}"
+
+    for status, label in (("unspoken", "not spoken"), ("uncertain", "uncertain")):
+        runs = [list(run) for found, run in groupby(words, lambda word: word.status) if found == status]
+        spans = [(run[0].char_start, run[-1].char_end) for run in runs]
+        yield from _some([f"{place(a, b - 1)}: {label}: {_quote(result.text[a:b])}" for a, b in spans], label)
+    timed = [word for word in words if word.start is not None]
+    missing = []
+    for part in result.untranscribed:
+        n_before = bisect_right(timed, part.start, key=lambda word: word.start or 0.0)
+        where = f"after {place(*[timed[n_before - 1].char_start] * 2)}" if n_before else "before the text"
+        missing.append(f"{where}, {_clock(part.start)}-{_clock(part.end)}: not in the transcript: {_quote(part.text)}")
+    yield from _some(missing, "not in the transcript")
+
+
+def _some(places: list[str], label: str) -> Iterator[str]:
+    yield from (f"  {place}" for place in places[:_MOST])
+    if len(places) > _MOST:
+        yield f"  and {len(places) - _MOST:,} more {label}"
+
+
+def _quote(text: str) -> str:
+    text = "".join(filter(str.isprintable, " ".join(text[:200].split())))
+    return f'"{text[:57] + "..." if len(text) > 60 else text}"' if text else "(no words made out)"
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"

@@ -1,0 +1,43 @@
+"""Choose what times the words for a given listening model."""
+
+import logging
+from pathlib import Path
+
+from aligner.errors import ModelError
+from aligner.model.load import Model, load_model
+from aligner.timing.calibration import Calibration, shipped_for
+from aligner.timing.timer import CalibratedTimer, Timer, WhisperTimer
+
+_log = logging.getLogger("aligner")
+_LARGER_THAN_BASE = 512  # encoder width
+
+
+def choose_timer(model: Model, timing: str, calibration: Path | None, precision: str) -> Timer:
+    if timing == "whisper":
+        if calibration:
+            raise ModelError(f"{calibration}: --timing whisper uses no calibration; leave one of the two out")
+        return WhisperTimer(model)
+    if timing != "calibrated":
+        raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
+    if calibration:
+        return CalibratedTimer(model, _checked(calibration, model).to(model.device))
+    if not (path := shipped_for(model.fingerprint)):
+        # Never a smaller helper than a smaller model would have had, so that a bigger model is never worse.
+        name = "small" if model.dims.n_audio_state > _LARGER_THAN_BASE else "base"
+        _log.warning(
+            f"{model.name} has no calibration, so it listens and {name} times the words; `align calibrate` fits one"
+        )
+        model = load_model(name, model.device, precision)
+        if not (path := shipped_for(model.fingerprint)):
+            raise ModelError(f"{name}: the weights on this machine are not the published ones; download them again")
+    return CalibratedTimer(model, Calibration.load(path).to(model.device))
+
+
+def _checked(path: Path, model: Model) -> Calibration:
+    calibration, dims = Calibration.load(path), model.dims
+    card = calibration.card
+    if (card.n_heads, card.encoder_width) != (dims.n_text_layer * dims.n_text_head, dims.n_audio_state):
+        raise ModelError(f"{path}: it was fitted to {card.model} and cannot serve {model.name}; pass that --model")
+    if card.fingerprint != model.fingerprint:
+        _log.warning(f"{path} was fitted to other weights ({card.model}) than {model.name}'s, so times may be worse")
+    return calibration

@@ -1,0 +1,57 @@
+"""`align AUDIO [TRANSCRIPT]`: one recording."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aligner.cli.options import input_options, model_options
+from aligner.cli.outputs import Outputs, output_options
+from aligner.version import VERSION
+
+MISMATCH = 3
+_EPILOG = """\b
+Other commands, each with its own --help:
+  align convert    write a saved result in other formats
+  align score      hold results against reference times
+  align calibrate  fit the timing to another Whisper checkpoint
+
+Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this audio.
+"""
+
+
+@click.command(epilog=_EPILOG, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("audio")
+@click.argument("transcript", required=False)
+@output_options
+@input_options
+@model_options
+@click.version_option(VERSION, message="%(version)s")
+def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) -> None:
+    """Say when each word of TRANSCRIPT is spoken in AUDIO.
+
+    TRANSCRIPT is plain text, subtitles, a TextGrid or Whisper's JSON, or - for standard input. Without it, the audio is
+    transcribed.
+    """
+    outputs.check([audio, transcript, options["calibration"], options["model"]])
+
+    from aligner.audio.read import open_audio
+    from aligner.text.read import read_stdin, read_transcript
+
+    # Before torch loads, so that a wrong file is refused at once.
+    recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
+    reading = {name: options.pop(name) for name in ("encoding", "tier")}
+    text: Any = None
+    if transcript is not None:
+        text = read_stdin(**reading) if transcript == "-" else read_transcript(Path(transcript), **reading)
+
+    from aligner import pipeline
+    from aligner.summary import summarise
+
+    result = pipeline.align(audio, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
+    outputs.write(result, recording)
+    for line in summarise(result):
+        click.echo(f"align: {line}", err=True)
+    if result.verdict == "mismatch":
+        sys.exit(MISMATCH)

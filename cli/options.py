@@ -1,0 +1,52 @@
+"""Options that several commands share. Each is passed on under the name that the Python API gives it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+language_option = click.option("--language", metavar="CODE", help="Such as en, de or zh.  [default: detected]")
+
+input_options = _together(
+    language_option,
+    click.option("--encoding", metavar="NAME", help="The transcript's, such as cp1252.  [default: detected]"),
+    click.option("--tier", metavar="NAME", help="The tier of a TextGrid that is the transcript."),
+    click.option("--channel", type=click.IntRange(min=1), metavar="N", help="Use this channel alone, from 1."),
+    click.option("--audio-stream", type=click.IntRange(min=1), metavar="N", help="Use this audio stream, from 1."),
+)
+
+model_options = _together(
+    click.option(
+        "--model",
+        default="base",
+        metavar="NAME|PATH",
+        help="tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file.  [default: base]",
+    ),
+    click.option("--device", default="auto", metavar="auto|cpu|cuda[:N]", help="[default: auto]"),
+    click.option(
+        "--timing",
+        type=click.Choice(["calibrated", "whisper"]),
+        default="calibrated",
+        help="Our read-out of all attention heads, or Whisper's own method.  [default: calibrated]",
+    ),
+    click.option("--calibration", metavar="FILE", help="One that `align calibrate` made for this model."),
+    click.option(
+        "--precision",
+        type=click.Choice(["auto", "float32", "float16", "bfloat16"]),
+        default="auto",
+        metavar="NAME",
+        help="float32, float16 or bfloat16.  [default: the fastest that the device has]",
+    ),
+)

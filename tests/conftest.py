@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import aligner
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return aligner.Aligner("tiny", device="cpu")
