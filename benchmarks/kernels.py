@@ -59,9 +59,9 @@ def copy_of(*tensors: Tensor) -> Call:
 def bench_median() -> None:
     from whisper import timing
 
-    for batch, width in [(10, 7), (320, 7), (320, 3)]:
-        x = torch.randn(batch, 448, 1500, device="cuda")
-        lengths = torch.randint(750, 1501, (batch,), device="cuda")
+    for batch, steps, width in [(10, 1500, 7), (320, 1500, 7), (320, 1501, 7), (320, 1500, 3)]:
+        x = torch.randn(batch, 448, steps, device="cuda")
+        lengths = torch.randint(steps // 2, steps + 1, (batch,), device="cuda")
         assert torch.equal(median_filter(x, width), timing.median_filter(x, width))
         calls = {
             "ours": partial(median_filter, x, width),
@@ -69,7 +69,7 @@ def bench_median() -> None:
             "Whisper": partial(timing.median_filter, x, width),
             "copy": copy_of(x),
         }
-        compare(f"median of {width}, {batch}×448×1500", calls)
+        compare(f"median of {width}, {batch}×448×{steps}", calls)
 
 
 def spans_on_host(cost: Tensor, skippable: Tensor | None) -> Tensor:

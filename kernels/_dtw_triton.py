@@ -1,13 +1,15 @@
 """Dynamic time warping in Triton: an anti-diagonal wavefront, one program for each matrix.
 
-A lane owns a row and advances a strip of four steps in each wave, one strip behind the lane above it. A
-strip is one 16-byte load, and it takes a quarter as many exchanges between lanes as single cells would.
-Rows hand on offers as in `_dtw_cpu`. Lane 0 owns no row: it replays the offers of the row above its band,
+A lane owns DEPTH neighbouring rows. In each wave it advances them by a strip of four steps, one strip behind
+the lane above it. A strip is one 16-byte load, and lanes exchange values once a wave, not once a cell.
+Rows hand on offers as in `_dtw_cpu`. Lane 0 owns no rows: it replays the offers of the row above its band,
 from `edges`, so a matrix taller than a program is done one band after another.
 
-The trace holds one int32 for each lane and four waves. Its low half has a bit for each cell where the path
+The trace holds one int32 word for each row and four waves. Its low half has a bit for each cell where the path
 entered the row. Its high half marks where the cell above beat the diagonal one, or where a row was passed.
 """
+
+# ruff: noqa: RUF005 - Triton builds tuples with +, and has no * in them
 
 import torch
 import triton
@@ -16,7 +18,7 @@ from torch import Tensor
 
 from aligner.kernels._dispatch import LAUNCH_OPTIONS
 
-_MIN_LANES, _MAX_LANES = 32, 512
+_SHAPES = ((32, 1), (128, 1), (128, 2), (256, 2))  # lanes and depth; the first that holds every row is used
 _INF = tl.constexpr(float("inf"))
 
 
@@ -24,26 +26,16 @@ def dtw(cost: Tensor, n_rows: Tensor | None, n_steps: Tensor | None, skippable: 
     batch, rows, steps = cost.shape
     cost = _in_whole_strips(cost.detach())
     strips = cost.shape[2] // 4
-    lanes = min(max(1 << rows.bit_length(), _MIN_LANES), _MAX_LANES)
-    bands = -(-rows // (lanes - 1))
-    words = (min(rows, lanes - 1) + strips) // 4 + 1
+    lanes, depth = next(((lanes, depth) for lanes, depth in _SHAPES if (lanes - 1) * depth >= rows), _SHAPES[-1])
+    bands = -(-rows // ((lanes - 1) * depth))
+    words = (lanes - 1 + strips) // 4 + 1
     edges = cost.new_empty((batch, bands + 1, strips + 1, 4))
-    trace = cost.new_empty((batch, bands, words, lanes), dtype=torch.int32)
+    trace = cost.new_empty((batch, words, rows), dtype=torch.int32)
     spans = cost.new_empty((batch, rows, 2), dtype=torch.int32)
-    sizes = (rows, steps, words, cost.stride(0) // 4, cost.stride(1) // 4)
+    sizes = (rows, steps, words, cost.stride(0) // 4, cost.stride(1) // 4, lanes, depth)
     with torch.cuda.device_of(cost):
         dtw_wavefront[(batch,)](
-            cost,
-            n_rows,
-            n_steps,
-            skippable,
-            edges,
-            trace,
-            spans,
-            *sizes,
-            lanes,
-            num_warps=lanes // 32,
-            **LAUNCH_OPTIONS,
+            cost, n_rows, n_steps, skippable, edges, trace, spans, *sizes, num_warps=lanes // 32, **LAUNCH_OPTIONS
         )
     return spans
 
@@ -74,14 +66,16 @@ def dtw_wavefront(
     item_strips: tl.tensor,
     row_strips: tl.tensor,
     LANES: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
     SHARES: tl.constexpr = skippable is None
+    BAND: tl.constexpr = (LANES - 1) * DEPTH
     item = tl.program_id(0).to(tl.int64)
     own_rows, own_steps = _own_size(n_rows, item, rows), _own_size(n_steps, item, steps)
-    bands, edge_size = tl.cdiv(rows, LANES - 1), (tl.cdiv(steps, 4) + 1) * 4
+    edge_size = (tl.cdiv(steps, 4) + 1) * 4
     cost += item * item_strips * 4
-    edges += item * (bands + 1) * edge_size + 4  # step 0 follows the strip in which paths begin, at step -1
-    trace += item * bands * words * LANES
+    edges += item * (tl.cdiv(rows, BAND) + 1) * edge_size + 4  # paths begin at step -1, in a strip of its own
+    trace += item * words * rows
     spans += item * rows * 2
 
     lane = tl.arange(0, LANES)
@@ -91,22 +85,24 @@ def dtw_wavefront(
         tl.store(spans + first + lane, -1, first + lane < 2 * rows)
     tl.debug_barrier()
 
-    for band in range(tl.cdiv(own_rows, LANES - 1)):
-        last_lane = tl.minimum(own_rows - band * (LANES - 1), LANES - 1)
-        row = band * (LANES - 1) + lane - 1
-        may_skip = lane < 0
-        if not SHARES:
-            may_skip = tl.load(skippable + item * rows + row, (lane > 0) & (lane <= last_lane), other=0) != 0
-        source = tl.where(lane == 0, edges + lane * 0, cost + row.to(tl.int64) * row_strips * 4)
-        source = tl.multiple_of(source, 16)
+    for top in range(0, own_rows, BAND):
+        height = tl.minimum(own_rows - top, BAND)
+        sources: tl.tuple = ()
+        may_skip: tl.tuple = ()
+        for level in tl.static_range(DEPTH):
+            # Levels past the band's end repeat its last row, so that one mask serves all of a lane's loads.
+            row = top + tl.minimum(tl.maximum(lane - 1, 0) * DEPTH + level, height - 1)
+            source = tl.where(lane == 0, edges + lane * 0, cost + row.to(tl.int64) * row_strips * 4)
+            sources = sources + (tl.multiple_of(source, 16),)
+            if not SHARES:
+                may_skip = may_skip + (tl.load(skippable + item * rows + row) != 0,)
         edges += edge_size
-        own_trace = trace + band * words * LANES
-        _sweep(source, may_skip, edges, own_trace, last_lane, tl.cdiv(own_steps, 4), SHARES, LANES)
+        _sweep(sources, may_skip, edges, trace + top, rows, height, tl.cdiv(own_steps, 4), SHARES, LANES, DEPTH)
         tl.debug_barrier()
 
     total = tl.load(edges + own_steps - 1)
     if (own_steps > 0) & (tl.abs(total) < _INF):
-        _walk_back(trace, spans, own_rows, own_steps, words, SHARES, LANES)
+        _walk_back(trace, spans, rows, own_rows, own_steps, SHARES, BAND, DEPTH)
 
 
 @triton.jit
@@ -119,74 +115,124 @@ def _own_size(sizes: tl.tensor, item: tl.tensor, most: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def _sweep(
-    source: tl.tensor,
-    may_skip: tl.tensor,
+    sources: tl.tuple,
+    may_skip: tl.tuple,
     edge: tl.tensor,
     trace: tl.tensor,
-    last_lane: tl.tensor,
+    trace_stride: tl.tensor,
+    height: tl.tensor,
     n_strips: tl.tensor,
     SHARES: tl.constexpr,
     LANES: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
-    """Fills one band's trace, and leaves the offers of its last row in `edge`."""
+    """Fills the trace of a band of `height` rows, and leaves the offers of its last row in `edge`."""
     lane = tl.arange(0, LANES)
-    cell = tl.arange(0, 4)[None, :]
+    last_lane = tl.cdiv(height, DEPTH)
+    first_row = (lane - 1) * DEPTH
     strip = -1 - lane[:, None]
     first_strip = tl.where(lane == 0, -1, tl.where(lane <= last_lane, 0, n_strips))[:, None]
-    source = source[:, None] + cell
 
-    offers = tl.full((LANES, 4), _INF, tl.float32)
-    left = tl.full((LANES,), _INF, tl.float32)
-    diagonal = left
-    upcoming = _load_strips(source, strip, first_strip, n_strips)
+    walls = tl.full((LANES,), _INF, tl.float32)
+    offers = (walls, walls, walls, walls)
+    lefts: tl.tuple = ()
+    diagonals: tl.tuple = ()
+    costs: tl.tuple = ()
+    for _ in tl.static_range(DEPTH):
+        lefts, diagonals = lefts + (walls,), diagonals + (walls,)
+    for ahead in tl.static_range(4):
+        costs = costs + (_load_strips(sources, strip, ahead, first_strip, n_strips),)
+
     for word in range((last_lane + n_strips) // 4 + 1):
-        # Memory is several waves away, so each word's costs are asked for while the word before is worked on.
-        costs = upcoming
-        upcoming = _load_strips(source, strip + 4, first_strip, n_strips)
-        entered = tl.zeros((LANES,), tl.int32)
-        vertical = entered
+        # Memory is several waves away, so the next word's costs are asked for before this word is worked on.
+        for ahead in tl.static_range(4, 8):
+            costs = costs + (_load_strips(sources, strip, ahead, first_strip, n_strips),)
+        marks: tl.tuple = ()
+        for _ in tl.static_range(DEPTH):
+            marks = marks + (tl.zeros((LANES,), tl.int32),)
         for wave in tl.static_range(4):
-            above = _columns(_from_lane_above(offers, LANES))
-            own = _columns(costs[wave])
-            offered = ()
+            offers = _from_lane_above(offers, LANES)
+            in_edge = (strip >= -1) & (strip < n_strips)
+            for level in tl.static_range(DEPTH):
+                own = _unpack(costs[0][level])
+                skips = None if SHARES else may_skip[level]
+                corner = offers[3]
+                offers, left, bits = _advance(own, offers, diagonals[0], lefts[0], marks[0], skips, 4 * wave)
+                # Triton cannot assign into a tuple, so each one is a queue that turns once a wave.
+                lefts, diagonals, marks = _turn(lefts, left), _turn(diagonals, corner), _turn(marks, bits)
+                is_last = (first_row + level == height - 1)[:, None]
+                tl.store(edge + strip * 4 + tl.arange(0, 4)[None, :], _pack(offers), is_last & in_edge)
+            replayed: tl.tuple = ()
             for step in tl.static_range(4):
-                best = diagonal
-                diagonal = above[step]
-                if SHARES:
-                    vertical |= tl.where(above[step] < best, 1 << (4 * wave + step), 0)
-                    best = tl.minimum(best, above[step])
-                entered |= tl.where(best < left, 1 << (4 * wave + step), 0)
-                left = tl.minimum(best, left) + tl.where(own[step] > -_INF, own[step], _INF)
-                offer = left
-                if not SHARES:
-                    passed = may_skip & (above[step] <= left)
-                    vertical |= tl.where(passed, 1 << (4 * wave + step), 0)
-                    offer = tl.where(passed, above[step], left)
-                offered = offered + (tl.where(lane == 0, own[step], offer),)  # noqa: RUF005
-            offers = tl.join(tl.join(offered[0], offered[2]), tl.join(offered[1], offered[3])).reshape(LANES, 4)
-            tl.store(edge + strip * 4 + cell, offers, (lane[:, None] == last_lane) & (strip >= -1) & (strip < n_strips))
+                replayed = replayed + (tl.where(lane == 0, own[step], offers[step]),)
+            offers = replayed
+            costs = costs[1:]
             strip += 1
-        tl.store(trace + word * LANES + lane, entered | (vertical << 16), lane <= last_lane)
+        for level in tl.static_range(DEPTH):
+            row = first_row + level
+            tl.store(trace + word * trace_stride + row, marks[level], (row >= 0) & (row < height))
 
 
 @triton.jit
-def _load_strips(source: tl.tensor, strip: tl.tensor, first_strip: tl.tensor, n_strips: tl.tensor) -> tl.tuple:
-    strips = ()
-    for ahead in tl.static_range(4):
-        live = (strip >= first_strip - ahead) & (strip < n_strips - ahead)
-        strips = strips + (tl.load(source + strip * 4 + ahead * 4, live, other=_INF),)  # noqa: RUF005
+def _advance(
+    costs: tl.tuple,
+    above: tl.tuple,
+    diagonal: tl.tensor,
+    left: tl.tensor,
+    marks: tl.tensor,
+    may_skip: tl.tensor,
+    FIRST_BIT: tl.constexpr,
+) -> tl.tuple:
+    """Takes one row of each lane through a strip. Returns its offers, its running total and its trace word."""
+    offers: tl.tuple = ()
+    for step in tl.static_range(4):
+        best = diagonal
+        diagonal = above[step]
+        if may_skip is None:
+            vertical = above[step] < best
+            best = tl.minimum(best, above[step])
+        marks = tl.where(best < left, marks | (1 << (FIRST_BIT + step)), marks)
+        left = tl.minimum(best, left) + tl.where(costs[step] > -_INF, costs[step], _INF)
+        offer = left
+        if may_skip is not None:
+            vertical = may_skip & (above[step] <= left)
+            offer = tl.where(vertical, above[step], left)
+        marks = tl.where(vertical, marks | (tl.full((), 1 << 16, tl.int32) << (FIRST_BIT + step)), marks)
+        offers = offers + (offer,)
+    return offers, left, marks
+
+
+@triton.jit
+def _load_strips(
+    sources: tl.tuple, strip: tl.tensor, AHEAD: tl.constexpr, first_strip: tl.tensor, n_strips: tl.tensor
+) -> tl.tuple:
+    live = (strip + AHEAD >= first_strip) & (strip + AHEAD < n_strips)
+    steps = (strip + AHEAD) * 4 + tl.arange(0, 4)[None, :]
+    strips: tl.tuple = ()
+    for level in tl.static_range(len(sources)):
+        strips = strips + (tl.load(sources[level][:, None] + steps, live, other=_INF),)
     return strips
 
 
 @triton.jit
-def _from_lane_above(strips: tl.tensor, LANES: tl.constexpr) -> tl.tensor:
+def _from_lane_above(steps: tl.tuple, LANES: tl.constexpr) -> tl.tuple:
     """One gather costs one pair of barriers. Transposed, its reads of shared memory meet no bank conflict."""
-    shifted = tl.gather(strips.T.reshape(4 * LANES), tl.maximum(tl.arange(0, 4 * LANES) - 1, 0), 0)
-    return shifted.reshape(4, LANES).T
+    shifted = tl.gather(_pack(steps).T.reshape(4 * LANES), tl.maximum(tl.arange(0, 4 * LANES) - 1, 0), 0)
+    return _unpack(shifted.reshape(4, LANES).T)
 
 
 @triton.jit
-def _columns(strips: tl.tensor) -> tl.tuple:
+def _turn(queue: tl.tuple, newest: tl.tensor) -> tl.tuple:
+    return queue[1:] + (newest,)
+
+
+@triton.jit
+def _pack(steps: tl.tuple) -> tl.tensor:
+    return tl.join(tl.join(steps[0], steps[2]), tl.join(steps[1], steps[3])).reshape(steps[0].shape[0], 4)
+
+
+@triton.jit
+def _unpack(strips: tl.tensor) -> tl.tuple:
     even, odd = tl.split(strips.reshape(strips.shape[0], 2, 2))
     first, third = tl.split(even)
     second, fourth = tl.split(odd)
@@ -197,27 +243,28 @@ def _columns(strips: tl.tensor) -> tl.tuple:
 def _walk_back(
     trace: tl.tensor,
     spans: tl.tensor,
+    trace_stride: tl.tensor,
     n_rows: tl.tensor,
     end: tl.tensor,
-    words: tl.tensor,
     SHARES: tl.constexpr,
-    LANES: tl.constexpr,
+    BAND: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
     """Crosses a row 16 steps at a time, by looking for the last bit at which the path entered it."""
+    in_band = (n_rows - 1) % BAND
     for done in range(n_rows):
         row = n_rows - 1 - done
-        lane = row % (LANES - 1) + 1
-        own = trace + row // (LANES - 1) * words * LANES + lane
-        lag = 4 * lane + 4
+        lag = in_band // DEPTH * 4 + 8  # how many steps the row's lane is behind the first wave
+        in_band = tl.where(in_band == 0, BAND - 1, in_band - 1)
         word, bit = (end - 1 + lag) >> 4, (end - 1 + lag) & 15
-        bits = tl.load(own + word * LANES)
+        bits = tl.load(trace + row + word * trace_stride)
         entered = bits & ((2 << bit) - 1)
         if not SHARES:
             passed = (bits >> (16 + bit)) & 1
             entered |= passed
         while (entered == 0) & (word > 0):
             word -= 1
-            bits = tl.load(own + word * LANES)
+            bits = tl.load(trace + row + word * trace_stride)
             entered = bits & 0xFFFF
         bit = ((entered | 1).to(tl.float32).to(tl.int32, bitcast=True) >> 23) - 127  # the highest set bit
         start = tl.maximum(16 * word + bit - lag, 0)

@@ -14,7 +14,9 @@ from torch import Tensor
 
 from aligner.kernels._dispatch import LAUNCH_OPTIONS, working_dtype
 
-_TILE_PAIRS, _GROUP_HEADS, _WARPS = 1024, 4, 4
+_TILE_PAIRS = 256
+_GROUP = tl.constexpr(4)  # heads that one program rotates
+_ABREAST = tl.constexpr(2)  # heads in a tile at once: one narrow head alone would write only parts of memory sectors
 _PI = tl.constexpr(math.pi)
 
 
@@ -22,14 +24,14 @@ def rotate(xs: Sequence[Tensor], table: Tensor, interleaved: bool, transposed: b
     outs = tuple(torch.empty_like(x) for x in xs)
     batch, _, seq, dim = xs[0].shape
     planes, table_batch, table_heads, _, pairs = table.shape
-    tokens, width = _tile(pairs)
+    rows, width = _tile(pairs)
     heads = tuple(x.shape[1] for x in xs)
     table_strides = list(table.stride())
     table_strides[1] *= table_batch > 1
     table_strides[2] *= table_heads > 1
-    n_tiles = -(-batch * seq // tokens)
+    n_tiles = -(-batch * seq // (rows // _ABREAST.value))
     with torch.cuda.device_of(table):
-        rope_rotate[(n_tiles * -(-max(heads) // _GROUP_HEADS),)](
+        rope_rotate[(n_tiles * -(-max(heads) // _GROUP.value),)](
             tuple(xs),
             outs,
             table,
@@ -46,11 +48,9 @@ def rotate(xs: Sequence[Tensor], table: Tensor, interleaved: bool, transposed: b
             TRANSPOSED=transposed,
             PAIRS=pairs,
             REST=dim - 2 * pairs,
-            TOKENS=tokens,
+            ROWS=rows,
             WIDTH=width,
             REST_WIDTH=_power_of_two(dim - 2 * pairs),
-            GROUP=_GROUP_HEADS,
-            num_warps=_WARPS,
             **LAUNCH_OPTIONS,
         )
     return outs
@@ -60,11 +60,11 @@ def table_gradient(xs: Sequence[Tensor], grads: Sequence[Tensor], shape: tuple[i
     """Sums over heads in the kernel and over the batch afterwards: with no atomics, the result is reproducible."""
     planes, table_batch, table_heads, seq, pairs = shape
     batch = len(xs[0])
-    tokens, width = _tile(pairs)
+    rows, width = _tile(pairs)
     parts = xs[0].new_empty((len(xs), planes, batch, table_heads, seq, pairs), dtype=working_dtype(xs[0].dtype))
     with torch.cuda.device_of(parts):
         for x, grad, part in zip(xs, grads, parts, strict=True):
-            rope_table_gradient[(-(-batch * seq // tokens) * table_heads,)](
+            rope_table_gradient[(-(-batch * seq // rows) * table_heads,)](
                 x,
                 grad,
                 part,
@@ -77,7 +77,7 @@ def table_gradient(xs: Sequence[Tensor], grads: Sequence[Tensor], shape: tuple[i
                 PLANES=planes,
                 INTERLEAVED=interleaved,
                 PAIRS=pairs,
-                TOKENS=tokens,
+                ROWS=rows,
                 WIDTH=width,
                 **LAUNCH_OPTIONS,
             )
@@ -86,11 +86,11 @@ def table_gradient(xs: Sequence[Tensor], grads: Sequence[Tensor], shape: tuple[i
 
 def position_tables(offsets: Tensor, frequencies: Tensor, axes: Tensor) -> Tensor:
     pairs, n_tokens, n_axes = len(axes), offsets.shape[:3].numel(), offsets.shape[3]
-    tokens, width = _tile(pairs)
+    rows, width = _tile(pairs)
     table = offsets.new_empty((2, *offsets.shape[:3], pairs))
     with torch.cuda.device_of(offsets):
-        rope_positions[(-(-n_tokens // tokens),)](
-            offsets, frequencies, axes, table, n_tokens, n_axes, pairs, tokens, width, **LAUNCH_OPTIONS
+        rope_positions[(-(-n_tokens // rows),)](
+            offsets, frequencies, axes, table, n_tokens, n_axes, pairs, rows, width, **LAUNCH_OPTIONS
         )
     return table
 
@@ -99,8 +99,8 @@ def position_gradients(
     offsets: Tensor, frequencies: Tensor, axes: Tensor, table: Tensor, grad: Tensor
 ) -> tuple[Tensor, Tensor]:
     pairs, n_tokens, n_axes = len(axes), offsets.shape[:3].numel(), offsets.shape[3]
-    tokens, width = _tile(pairs)
-    n_tiles = -(-n_tokens // tokens)
+    rows, width = _tile(pairs)
+    n_tiles = -(-n_tokens // rows)
     to_offsets, parts = torch.empty_like(offsets), offsets.new_empty((n_tiles, pairs))
     with torch.cuda.device_of(offsets):
         rope_position_gradients[(n_tiles,)](
@@ -114,7 +114,7 @@ def position_gradients(
             n_tokens,
             n_axes,
             pairs,
-            tokens,
+            rows,
             width,
             **LAUNCH_OPTIONS,
         )
@@ -126,9 +126,9 @@ def _power_of_two(at_least: int) -> int:
 
 
 def _tile(pairs: int) -> tuple[int, int]:
-    """Tokens and pairs in a tile."""
+    """A tile's rows, each one head of one token, and its width in pairs."""
     width = _power_of_two(pairs)
-    return max(_TILE_PAIRS // width, 1), width
+    return max(_TILE_PAIRS // width, _ABREAST.value), width
 
 
 @triton.jit(do_not_specialize=["q_heads", "k_heads", "n_tokens", "seq"])
@@ -149,36 +149,40 @@ def rope_rotate(
     TRANSPOSED: tl.constexpr,
     PAIRS: tl.constexpr,
     REST: tl.constexpr,
-    TOKENS: tl.constexpr,
+    ROWS: tl.constexpr,
     WIDTH: tl.constexpr,
     REST_WIDTH: tl.constexpr,
-    GROUP: tl.constexpr,
 ) -> None:
     most_heads = tl.maximum(q_heads, k_heads)
-    n_groups = tl.cdiv(most_heads, GROUP)
-    first_head = tl.program_id(0) % n_groups * GROUP
-    item, place, live = _tokens(tl.program_id(0) // n_groups, n_tokens, seq, TOKENS)
+    n_groups = tl.cdiv(most_heads, _GROUP)
+    first_head = tl.program_id(0) % n_groups * _GROUP
+    item, place, live = _tokens(tl.program_id(0) // n_groups, n_tokens, seq, ROWS, _ABREAST)
     pair = tl.arange(0, WIDTH)[None, :]
     table += item * table_strides[1] + place * table_strides[3] + pair.to(tl.int64) * table_strides[4]
     if not PER_HEAD:
         matrix = _load_matrix(table, table_strides[0], live & (pair < PAIRS), PLANES, TRANSPOSED)
-    for index in range(tl.minimum(GROUP, most_heads - first_head)):
-        head = (first_head + index).to(tl.int64)
+    for index in range(0, tl.minimum(_GROUP, most_heads - first_head), _ABREAST):
+        head = (first_head + index + tl.arange(0, ROWS)[:, None] % _ABREAST).to(tl.int64)
         if PER_HEAD:
             own = table + head * table_strides[2]
-            matrix = _load_matrix(own, table_strides[0], live & (pair < PAIRS), PLANES, TRANSPOSED)
+            matrix = _load_matrix(own, table_strides[0], live & (head < q_heads) & (pair < PAIRS), PLANES, TRANSPOSED)
+        # Both loads come before either store, which the compiler could not move them past.
+        present = (live & (head < q_heads), live & (head < k_heads))
+        loaded: tl.tuple = ()
         for i in tl.static_range(len(xs)):
-            if head < (q_heads if i == 0 else k_heads):
+            source = _rows(xs[i], x_strides[i], item, head, place)
+            loaded = loaded + (_load_pairs(source, x_strides[i][3], present[i], INTERLEAVED, PAIRS, WIDTH),)  # noqa: RUF005
+        for i in tl.static_range(len(xs)):
+            a, b = loaded[i]
+            a, b = matrix[0] * a + matrix[1] * b, matrix[2] * a + matrix[3] * b
+            target = _rows(outs[i], out_strides[i], item, head, place)
+            _store_pairs(target, out_strides[i][3], present[i], a, b, INTERLEAVED, PAIRS, WIDTH)
+            if REST > 0:
+                rest = tl.arange(0, REST_WIDTH)[None, :]
+                channel = (2 * PAIRS + rest).to(tl.int64)
                 source = _rows(xs[i], x_strides[i], item, head, place)
-                target = _rows(outs[i], out_strides[i], item, head, place)
-                a, b = _load_pairs(source, x_strides[i][3], live, INTERLEAVED, PAIRS, WIDTH)
-                a, b = matrix[0] * a + matrix[1] * b, matrix[2] * a + matrix[3] * b
-                _store_pairs(target, out_strides[i][3], live, a, b, INTERLEAVED, PAIRS, WIDTH)
-                if REST > 0:
-                    rest = tl.arange(0, REST_WIDTH)[None, :]
-                    channel = (2 * PAIRS + rest).to(tl.int64)
-                    values = tl.load(source + channel * x_strides[i][3], live & (rest < REST))
-                    tl.store(target + channel * out_strides[i][3], values, live & (rest < REST))
+                values = tl.load(source + channel * x_strides[i][3], present[i] & (rest < REST))
+                tl.store(target + channel * out_strides[i][3], values, present[i] & (rest < REST))
 
 
 @triton.jit(do_not_specialize=["table_heads", "group", "n_tokens", "seq"])
@@ -195,12 +199,12 @@ def rope_table_gradient(
     PLANES: tl.constexpr,
     INTERLEAVED: tl.constexpr,
     PAIRS: tl.constexpr,
-    TOKENS: tl.constexpr,
+    ROWS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
     table_head = (tl.program_id(0) % table_heads).to(tl.int64)
-    item, place, live = _tokens(tl.program_id(0) // table_heads, n_tokens, seq, TOKENS)
-    m00 = tl.zeros((TOKENS, WIDTH), out.dtype.element_ty)
+    item, place, live = _tokens(tl.program_id(0) // table_heads, n_tokens, seq, ROWS, 1)
+    m00 = tl.zeros((ROWS, WIDTH), out.dtype.element_ty)
     m01, m10, m11 = m00, m00, m00
     for index in range(group):
         source = _rows(x, x_strides, item, table_head + index, place)
@@ -216,9 +220,11 @@ def rope_table_gradient(
 
 
 @triton.jit
-def _tokens(tile: tl.tensor, n_tokens: tl.tensor, seq: tl.tensor, TOKENS: tl.constexpr) -> tl.tuple:
-    """For each token of a tile: its item of the batch, its place in the sequence, and whether it exists."""
-    token = tile * TOKENS + tl.arange(0, TOKENS)[:, None]
+def _tokens(
+    tile: tl.tensor, n_tokens: tl.tensor, seq: tl.tensor, ROWS: tl.constexpr, ABREAST: tl.constexpr
+) -> tl.tuple:
+    """For each row of a tile, ABREAST to a token: its item, its place in the sequence, and whether it exists."""
+    token = tile * (ROWS // ABREAST) + tl.arange(0, ROWS)[:, None] // ABREAST
     return (token // seq).to(tl.int64), (token % seq).to(tl.int64), token < n_tokens
 
 
@@ -248,6 +254,13 @@ def _load_matrix(
 
 
 @triton.jit
+def _channels(INTERLEAVED: tl.constexpr, PAIRS: tl.constexpr, WIDTH: tl.constexpr) -> tl.tuple:
+    pair = tl.arange(0, WIDTH)[None, :]
+    first = (2 * pair if INTERLEAVED else pair).to(tl.int64)
+    return first, first + (1 if INTERLEAVED else PAIRS), pair < PAIRS
+
+
+@triton.jit
 def _load_pairs(
     rows: tl.tensor,
     stride: tl.tensor,
@@ -257,14 +270,14 @@ def _load_pairs(
     WIDTH: tl.constexpr,
 ) -> tl.tuple:
     WIDE: tl.constexpr = tl.float64 if rows.dtype.element_ty == tl.float64 else tl.float32
-    if INTERLEAVED:
+    if INTERLEAVED and PAIRS % 8 == 0:  # wide enough for vectors
         channel = tl.arange(0, 2 * WIDTH)[None, :]
         both = tl.load(rows + channel.to(tl.int64) * stride, live & (channel < 2 * PAIRS)).to(WIDE)
         a, b = tl.split(both.reshape(rows.shape[0], WIDTH, 2))
     else:
-        pair = tl.arange(0, WIDTH)[None, :]
-        a = tl.load(rows + pair.to(tl.int64) * stride, live & (pair < PAIRS)).to(WIDE)
-        b = tl.load(rows + (PAIRS + pair).to(tl.int64) * stride, live & (pair < PAIRS)).to(WIDE)
+        first, second, is_pair = _channels(INTERLEAVED, PAIRS, WIDTH)
+        a = tl.load(rows + first * stride, live & is_pair).to(WIDE)
+        b = tl.load(rows + second * stride, live & is_pair).to(WIDE)
     return a, b
 
 
@@ -279,14 +292,14 @@ def _store_pairs(
     PAIRS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
-    if INTERLEAVED:
+    if INTERLEAVED and PAIRS % 8 == 0:  # wide enough for vectors
         channel = tl.arange(0, 2 * WIDTH)[None, :]
         both = tl.join(a, b).reshape(rows.shape[0], 2 * WIDTH)
         tl.store(rows + channel.to(tl.int64) * stride, both, live & (channel < 2 * PAIRS))
     else:
-        pair = tl.arange(0, WIDTH)[None, :]
-        tl.store(rows + pair.to(tl.int64) * stride, a, live & (pair < PAIRS))
-        tl.store(rows + (PAIRS + pair).to(tl.int64) * stride, b, live & (pair < PAIRS))
+        first, second, is_pair = _channels(INTERLEAVED, PAIRS, WIDTH)
+        tl.store(rows + first * stride, a, live & is_pair)
+        tl.store(rows + second * stride, b, live & is_pair)
 
 
 @triton.jit(do_not_specialize=["n_tokens"])
@@ -298,10 +311,10 @@ def rope_positions(
     n_tokens: tl.tensor,
     N_AXES: tl.constexpr,
     PAIRS: tl.constexpr,
-    TOKENS: tl.constexpr,
+    ROWS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
-    token = tl.program_id(0).to(tl.int64) * TOKENS + tl.arange(0, TOKENS)[:, None]
+    token = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
     pair = tl.arange(0, WIDTH)[None, :]
     live = (token < n_tokens) & (pair < PAIRS)
     axis = tl.load(axes + pair, pair < PAIRS, other=-1)
@@ -323,11 +336,11 @@ def rope_position_gradients(
     n_tokens: tl.tensor,
     N_AXES: tl.constexpr,
     PAIRS: tl.constexpr,
-    TOKENS: tl.constexpr,
+    ROWS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
     tile = tl.program_id(0).to(tl.int64)
-    token = tile * TOKENS + tl.arange(0, TOKENS)[:, None]
+    token = tile * ROWS + tl.arange(0, ROWS)[:, None]
     pair = tl.arange(0, WIDTH)[None, :]
     live = (token < n_tokens) & (pair < PAIRS)
     cos_at, sin_at = token * PAIRS + pair, (n_tokens + token) * PAIRS + pair

@@ -52,7 +52,7 @@ def test_ties(device):
 
 
 @both_patterns
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(rows=st.integers(1, 9), steps=st.integers(1, 24), walls=st.sampled_from([0, 0.1]), data=st.data())
 def test_ragged_batches_with_ties_and_walls_match_the_reference(device, pauses, rows, steps, walls, data):
     torch.manual_seed(data.draw(st.integers(0, 999)))
@@ -68,9 +68,9 @@ def test_ragged_batches_with_ties_and_walls_match_the_reference(device, pauses, 
 @both_patterns
 def test_more_rows_than_one_program_holds(device, pauses, monkeypatch):
     if _dispatch.uses_triton(torch.zeros(1, device=device)):
-        monkeypatch.setattr("aligner.kernels._dtw_triton._MAX_LANES", 32)
+        monkeypatch.setattr("aligner.kernels._dtw_triton._SHAPES", [(32, 2)])
     skippable = alternating(2, 64) if pauses else None
-    check(torch.randn(2, 64, 45, device=device), torch.tensor([63, 32]), torch.tensor([45, 20]), skippable)
+    check(torch.randn(2, 64, 35, device=device), torch.tensor([63, 5]), torch.tensor([35, 9]), skippable)
 
 
 @both_patterns

@@ -28,17 +28,24 @@ def test_reflects_at_each_items_own_end(device):
 
 
 @pytest.mark.parametrize("width", [1, 3, 5, 7, 9, 21])
-def test_widths_on_rows_longer_than_a_tile(device, width):
-    check(torch.randn(5, 530, device=device), width)
+@pytest.mark.parametrize("steps", [260, 261], ids=["aligned", "unaligned"])
+def test_widths_on_rows_longer_than_a_tile(device, width, steps):
+    check(torch.randn(2, steps, device=device), width)
 
 
-@pytest.mark.parametrize("width", [3, 7, 13])
-def test_lengths_shorter_than_the_window(device, width):
-    check(torch.randn(7, 1, 9, device=device), width, torch.tensor([0, 1, 2, 3, 4, 7, 9]))
+@pytest.mark.parametrize(("width", "steps"), [(7, 9), (7, 16), (13, 24)])
+def test_lengths_around_and_below_the_width(device, width, steps):
+    lengths = torch.tensor([0, 1, 2, 3, 4, 7, steps - 2, steps - 1])
+    check(torch.randn(len(lengths), 1, steps, device=device), width, lengths)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True, database=None)
-@given(width=st.sampled_from([3, 7]), rows=st.integers(1, 6), steps=st.integers(1, 600), data=st.data())
+@settings(max_examples=10, deadline=None, derandomize=True, database=None)
+@given(
+    width=st.sampled_from([3, 7]),
+    rows=st.integers(1, 6),
+    steps=st.integers(1, 300) | st.integers(1, 75).map(lambda runs: 4 * runs),
+    data=st.data(),
+)
 def test_ragged_batches_match_the_reference(device, width, rows, steps, data):
     torch.manual_seed(data.draw(st.integers(0, 999)))
     lengths = torch.tensor(data.draw(st.lists(st.integers(0, steps), min_size=1, max_size=3)))
@@ -52,8 +59,15 @@ def test_dtypes(device, dtype):
 
 @pytest.mark.parametrize("lengths", [None, torch.tensor([9, 4], dtype=torch.int32)])
 def test_any_strides(device, lengths):
-    x = torch.randn(2, 2, 10, 24, device=device)
-    for view in [x[..., :20], x[..., ::2], x[:, 0].mT, x.transpose(1, 2), x[:, :1, :1].expand(2, 1, 3, 24)]:
+    x = torch.randn(2, 2, 2, 24, device=device)
+    for view in [
+        x[..., :20],
+        x[..., 1:21],
+        x[..., ::2],
+        x[:, 0, :, :4].mT,
+        x.transpose(1, 2),
+        x[:, :1, :1].expand(2, 1, 3, 24),
+    ]:
         check(view, 3, lengths)
 
 

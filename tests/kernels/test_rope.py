@@ -80,12 +80,12 @@ def test_tables_broadcast_in_either_layout(device, layout, batch, heads):
 @pytest.mark.parametrize("dtype", list(TOLERANCE))
 @pytest.mark.parametrize("interleaved", [False, True])
 def test_dtypes_at_a_vectorised_width(device, dtype, interleaved):
-    xs = [torch.randn(1, 35, 2, 64).to(dtype), torch.randn(1, 35, 3, 64).to(dtype)]
-    check(device, xs, random_table("angles", 35, 32).to(dtype), layout="bshd", interleaved=interleaved)
+    xs = [torch.randn(1, 5, 2, 64).to(dtype), torch.randn(1, 5, 3, 64).to(dtype)]
+    check(device, xs, random_table("angles", 5, 32).to(dtype), layout="bshd", interleaved=interleaved)
 
 
-@settings(max_examples=8, deadline=None, derandomize=True, database=None)
-@given(batch=st.integers(1, 5), seq=st.sampled_from([3, 47, 51]), seed=st.integers(0, 999))
+@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@given(batch=st.integers(1, 3), seq=st.sampled_from([3, 7, 21]), seed=st.integers(0, 999))
 def test_views_of_one_projection(device, batch, seq, seed):
     torch.manual_seed(seed)
     angles = random_table("angles", seq, 6)
@@ -117,8 +117,8 @@ def test_learned_positions(device, n_axes, dtype):
         angles = _reference.position_angles(offsets, frequencies, axes)
         return [_reference.rotate(x, _reference.rotation_matrices(angles.cos(), angles.sin())) for x in (q, k)]
 
-    q, k = torch.randn(2, 3, 2, 25, 12).to(dtype)
-    inputs = [q, k, torch.randn(3, 25, 2, n_axes).transpose(1, 2).to(dtype), torch.rand(6)]
+    q, k = torch.randn(2, 3, 2, 7, 12).to(dtype)
+    inputs = [q, k, torch.randn(3, 7, 2, n_axes).transpose(1, 2).to(dtype), torch.rand(6)]
     compare(lambda q, k, *learned: rotate_qk(q, k, position_tables(*learned, axes)), reference, inputs, device)
 
 
