@@ -18,7 +18,7 @@ from torch import Tensor
 
 from aligner.kernels._dispatch import LAUNCH_OPTIONS
 
-_SHAPES = ((32, 1), (128, 1), (128, 2), (256, 2))  # lanes and depth; the first that holds every row is used
+_SHAPES = ((32, 1), (128, 1), (256, 1), (256, 2))  # lanes and depth; the first that holds every row is used
 _INF = tl.constexpr(float("inf"))
 
 

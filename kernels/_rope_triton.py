@@ -46,6 +46,9 @@ def rotate(xs: Sequence[Tensor], table: Tensor, interleaved: bool, transposed: b
             PER_HEAD=table_heads > 1,
             INTERLEAVED=interleaved,
             TRANSPOSED=transposed,
+            EVEN=interleaved
+            and dim % 16 != 0
+            and not any(stride % 2 for x in (*xs, *outs) for stride in x.stride()[:3]),
             PAIRS=pairs,
             REST=dim - 2 * pairs,
             ROWS=rows,
@@ -147,6 +150,7 @@ def rope_rotate(
     PER_HEAD: tl.constexpr,
     INTERLEAVED: tl.constexpr,
     TRANSPOSED: tl.constexpr,
+    EVEN: tl.constexpr,
     PAIRS: tl.constexpr,
     REST: tl.constexpr,
     ROWS: tl.constexpr,
@@ -170,17 +174,17 @@ def rope_rotate(
         present = (live & (head < q_heads), live & (head < k_heads))
         loaded: tl.tuple = ()
         for i in tl.static_range(len(xs)):
-            source = _rows(xs[i], x_strides[i], item, head, place)
+            source = _rows(xs[i], x_strides[i], item, head, place, EVEN)
             loaded = loaded + (_load_pairs(source, x_strides[i][3], present[i], INTERLEAVED, PAIRS, WIDTH),)  # noqa: RUF005
         for i in tl.static_range(len(xs)):
             a, b = loaded[i]
             a, b = matrix[0] * a + matrix[1] * b, matrix[2] * a + matrix[3] * b
-            target = _rows(outs[i], out_strides[i], item, head, place)
+            target = _rows(outs[i], out_strides[i], item, head, place, EVEN)
             _store_pairs(target, out_strides[i][3], present[i], a, b, INTERLEAVED, PAIRS, WIDTH)
             if REST > 0:
                 rest = tl.arange(0, REST_WIDTH)[None, :]
                 channel = (2 * PAIRS + rest).to(tl.int64)
-                source = _rows(xs[i], x_strides[i], item, head, place)
+                source = _rows(xs[i], x_strides[i], item, head, place, EVEN)
                 values = tl.load(source + channel * x_strides[i][3], present[i] & (rest < REST))
                 tl.store(target + channel * out_strides[i][3], values, present[i] & (rest < REST))
 
@@ -229,8 +233,13 @@ def _tokens(
 
 
 @triton.jit
-def _rows(x: tl.tensor, strides: tl.tuple, item: tl.tensor, head: tl.tensor, place: tl.tensor) -> tl.tensor:
-    return x + item * strides[0] + place * strides[2] + head * strides[1]
+def _rows(
+    x: tl.tensor, strides: tl.tuple, item: tl.tensor, head: tl.tensor, place: tl.tensor, EVEN: tl.constexpr = False
+) -> tl.tensor:
+    offset = item * strides[0] + place * strides[2] + head * strides[1]
+    if EVEN:  # changes nothing, but lets the compiler move a narrow head's pair as one vector
+        offset = offset // 2 * 2
+    return x + offset
 
 
 @triton.jit
@@ -254,13 +263,6 @@ def _load_matrix(
 
 
 @triton.jit
-def _channels(INTERLEAVED: tl.constexpr, PAIRS: tl.constexpr, WIDTH: tl.constexpr) -> tl.tuple:
-    pair = tl.arange(0, WIDTH)[None, :]
-    first = (2 * pair if INTERLEAVED else pair).to(tl.int64)
-    return first, first + (1 if INTERLEAVED else PAIRS), pair < PAIRS
-
-
-@triton.jit
 def _load_pairs(
     rows: tl.tensor,
     stride: tl.tensor,
@@ -270,14 +272,14 @@ def _load_pairs(
     WIDTH: tl.constexpr,
 ) -> tl.tuple:
     WIDE: tl.constexpr = tl.float64 if rows.dtype.element_ty == tl.float64 else tl.float32
-    if INTERLEAVED and PAIRS % 8 == 0:  # wide enough for vectors
+    if INTERLEAVED:
         channel = tl.arange(0, 2 * WIDTH)[None, :]
         both = tl.load(rows + channel.to(tl.int64) * stride, live & (channel < 2 * PAIRS)).to(WIDE)
         a, b = tl.split(both.reshape(rows.shape[0], WIDTH, 2))
     else:
-        first, second, is_pair = _channels(INTERLEAVED, PAIRS, WIDTH)
-        a = tl.load(rows + first * stride, live & is_pair).to(WIDE)
-        b = tl.load(rows + second * stride, live & is_pair).to(WIDE)
+        pair = tl.arange(0, WIDTH)[None, :]
+        a = tl.load(rows + pair.to(tl.int64) * stride, live & (pair < PAIRS)).to(WIDE)
+        b = tl.load(rows + (PAIRS + pair).to(tl.int64) * stride, live & (pair < PAIRS)).to(WIDE)
     return a, b
 
 
@@ -292,14 +294,14 @@ def _store_pairs(
     PAIRS: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
-    if INTERLEAVED and PAIRS % 8 == 0:  # wide enough for vectors
+    if INTERLEAVED:
         channel = tl.arange(0, 2 * WIDTH)[None, :]
         both = tl.join(a, b).reshape(rows.shape[0], 2 * WIDTH)
         tl.store(rows + channel.to(tl.int64) * stride, both, live & (channel < 2 * PAIRS))
     else:
-        first, second, is_pair = _channels(INTERLEAVED, PAIRS, WIDTH)
-        tl.store(rows + first * stride, a, live & is_pair)
-        tl.store(rows + second * stride, b, live & is_pair)
+        pair = tl.arange(0, WIDTH)[None, :]
+        tl.store(rows + pair.to(tl.int64) * stride, a, live & (pair < PAIRS))
+        tl.store(rows + (PAIRS + pair).to(tl.int64) * stride, b, live & (pair < PAIRS))
 
 
 @triton.jit(do_not_specialize=["n_tokens"])

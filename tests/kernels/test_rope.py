@@ -98,6 +98,14 @@ def test_views_of_one_projection(device, batch, seq, seed):
     )
 
 
+@pytest.mark.parametrize("first_channel", [0, 1])
+def test_narrow_interleaved_pairs_at_any_alignment(device, first_channel):
+    x = torch.randn(2, 3, 5, 14, device=device)[..., first_channel : first_channel + 12]
+    angles = random_table("angles", 5, 6)
+    expected = _reference.rotate(x.cpu(), _reference.rotation_matrices(angles.cos(), angles.sin()), interleaved=True)
+    torch.testing.assert_close(rotate(x, angles, interleaved=True).cpu(), expected)
+
+
 def test_channels_need_not_be_adjacent(device):
     check(device, [torch.randn(2, 2, 8, 3).mT], random_table("matrices", 3, 4).mT, "matrices")
 
