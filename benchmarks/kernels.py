@@ -63,7 +63,7 @@ def bench_median() -> None:
         x = torch.randn(batch, 448, steps, device="cuda")
         lengths = torch.randint(steps // 2, steps + 1, (batch,), device="cuda")
         assert torch.equal(median_filter(x, width), timing.median_filter(x, width))
-        calls = {
+        calls: dict[str, Call] = {
             "ours": partial(median_filter, x, width),
             "ours, ragged": partial(median_filter, x, width, lengths),
             "Whisper": partial(timing.median_filter, x, width),
@@ -108,7 +108,7 @@ def bench_rope() -> None:
         cos, sin = angles.cos(), angles.sin()
         for ours, expected in zip(rotate_qk(q, k, angles), torch_rotate_qk(q, k, cos, sin), strict=True):
             torch.testing.assert_close(ours, expected.to(dtype))
-        calls = {
+        calls: dict[str, Call] = {
             "ours": partial(rotate_qk, q, k, angles),
             "ours, interleaved": partial(rotate_qk, q, k, angles, interleaved=True),
             "PyTorch, eager": partial(torch_rotate_qk, q, k, cos.to(dtype), sin.to(dtype)),
