@@ -13,6 +13,7 @@ from aligner.version import VERSION
 MISMATCH = 3
 _EPILOG = """\b
 Other commands, each with its own --help:
+  align batch      align a folder or a manifest of recordings
   align convert    write a saved result in other formats
   align score      hold results against reference times
   align calibrate  fit the timing to another Whisper checkpoint

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from aligner.errors import AlignerError
 
-COMMANDS = ("calibrate", "convert", "score")
+COMMANDS = ("batch", "calibrate", "convert", "score")
 
 
 def main(args: list[str] | None = None) -> None:

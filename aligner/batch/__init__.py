@@ -1,0 +1,1 @@
+"""Align a folder or a manifest: finding the items, resuming, reporting, and running on Ray."""

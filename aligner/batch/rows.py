@@ -1,0 +1,142 @@
+"""Stream the rows of a JSON Lines file or a table. A damaged row costs only itself."""
+
+import codecs
+import csv
+import io
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from aligner.batch.folder import AUDIO_SUFFIXES
+from aligner.errors import TranscriptError
+from aligner.text.encoding import decode
+
+Lines = Iterator[tuple[int, str]]
+_GUESSED_BYTES = 4 << 20  # a file up to this size is read whole, so that its encoding can be detected
+_HEADER_LINES = 20  # a title may come before the header
+_CELL_LINES = 200
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NAMES_AUDIO = re.compile(rf"\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES)))})\"?\s*([\t,;|]|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`cells` are by column, in lower case and with underscores for spaces."""
+
+    line: int
+    cells: dict[str, Any]
+    problem: str | None = None
+    decimal_comma: bool = False
+
+
+def read_rows(path: str, encoding: str | None, is_header: Callable[[Collection[str]], bool]) -> Iterator[Row]:
+    """Nothing, if the file is neither JSON Lines nor a table with such a header."""
+    try:
+        with _open(path, encoding) as file:
+            lines = enumerate((line.rstrip("\n").lstrip("\ufeff") for line in file), 1)
+            for number, line in islice((pair for pair in lines if pair[1].strip()), _HEADER_LINES):
+                if re.match(r"\s*\[\s*(\{|$)", line):
+                    raise TranscriptError(f"{path}: this is one JSON array; a manifest has one JSON object a line")
+                if line.lstrip().startswith("{"):
+                    yield from _objects(chain([(number, line)], lines))
+                    return
+                for delimiter in "\t;,|":
+                    header = [_column(cell) for cell in _quoted(line, delimiter) or line.split(delimiter)]
+                    if is_header(header):
+                        yield from _table(lines, header, delimiter)
+                        return
+    except OSError as error:
+        raise TranscriptError(f"{path}: {str(error.strerror).lower()}") from None
+    except UnicodeError as error:
+        raise TranscriptError(f"{path}: it cannot be decoded; save it again as UTF-8") from error
+
+
+def _open(path: str, encoding: str | None) -> TextIO:
+    with open(path, "rb") as file:
+        head = file.read(_GUESSED_BYTES)
+    if os.path.getsize(path) <= _GUESSED_BYTES:
+        with suppress(TranscriptError):  # the rows that cannot be decoded will each say so
+            return io.StringIO(decode(head, path, encoding), newline=None)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif head.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8"
+    try:
+        return open(path, encoding=encoding or "utf-8", errors="surrogateescape")
+    except LookupError:
+        raise TranscriptError(f"{path}: {encoding!r} is no known encoding; give a name like cp1252") from None
+
+
+def _objects(lines: Lines) -> Iterator[Row]:
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            cells = json.loads(line, strict=False)
+        except (ValueError, RecursionError):
+            cells = None
+        if isinstance(cells, dict):
+            yield Row(number, {_column(key): value for key, value in cells.items()}, _undecoded(line))
+        else:
+            yield Row(number, {}, "it is not a whole JSON object")
+
+
+def _table(lines: Lines, header: list[str], delimiter: str) -> Iterator[Row]:
+    # Common Voice never quotes a cell, so there a quotation mark is always part of the sentence.
+    quoting = not (delimiter == "\t" and {"client_id", "path", "sentence"} <= set(header))
+    width = max(i for i, column in enumerate(header, 1) if column)
+    ahead: deque[tuple[int, str]] = deque()
+    while pair := (ahead.popleft() if ahead else next(lines, None)):
+        number, line = pair
+        cells = None
+        if quoting and '"' in line:
+            cells = _quoted(line, delimiter) or _spanning(line, delimiter, ahead, lines)
+        cells = cells or line.split(delimiter)
+        if not any(cell.strip() for cell in cells) or (line.startswith("#") and not _NAMES_AUDIO.search(line)):
+            continue
+        if _column(cells[0]) == header[0] and list(map(_column, cells)) == header:  # as after joining two files
+            continue
+        problem = _undecoded("".join(cells))
+        if any(cell.strip() for cell in cells[width:]):
+            problem = f"it has {len(cells)} cells and the header {width}; put quotes round a cell with {delimiter!r}"
+        yield Row(number, dict(zip(header, cells, strict=False)), problem, decimal_comma=delimiter == ";")
+
+
+def _quoted(text: str, delimiter: str) -> list[str] | None:
+    """None unless the quotes are those of a well-formed row."""
+    with suppress(csv.Error):
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True))
+    if len(text) > csv.field_size_limit():  # the limit is the whole process's, so it is raised only for a book
+        csv.field_size_limit(len(text))
+        return _quoted(text, delimiter)
+    return None
+
+
+def _spanning(line: str, delimiter: str, ahead: deque[tuple[int, str]], lines: Lines) -> list[str] | None:
+    """A row with line ends in a quoted cell. A quote that is never closed must not swallow the rows after it."""
+    if line.count('"') % 2 == 0:
+        return None
+    ahead.extend(islice(lines, _CELL_LINES - len(ahead)))
+    for n_used, (_, following) in enumerate(ahead, 1):
+        if _NAMES_AUDIO.search(following) and _NAMES_AUDIO.search(line):
+            return None
+        line += f"\n{following}"
+        if '"' in following and (cells := _quoted(line, delimiter)):
+            for _ in range(n_used):
+                ahead.popleft()
+            return cells
+    return None
+
+
+def _column(name: str) -> str:
+    return "_".join(name.lower().replace("-", " ").split())
+
+
+def _undecoded(text: str) -> str | None:
+    return "its encoding is unclear; name it with --encoding" if _UNDECODED.search(text) else None

@@ -1,0 +1,134 @@
+"""One run of a batch: from a folder or a manifest to results, a report and a merged file."""
+
+import logging
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from aligner.batch.draft import draft_of, drafting
+from aligner.batch.folder import TRANSCRIPT_SUFFIXES, read_folder
+from aligner.batch.items import Item, Outcome, with_own_names
+from aligner.batch.manifest import read_manifest
+from aligner.batch.report import HEADER, merged_lines, report_row
+from aligner.batch.store import Store
+from aligner.batch.worker import Settings, Worker
+from aligner.errors import AudioError, OutputError
+from aligner.formats.plain import one_line
+from aligner.result import Alignment
+
+_log = logging.getLogger("aligner")
+_REPORT = "report.tsv"
+_MOST_NAMED = 100  # bad items on standard error
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Every `count`th item. Shards 0 and `count` are the same one, so jobs may be numbered from 0 or from 1."""
+
+    index: int = 0
+    count: int = 1
+
+    def pick(self, items: Iterator[Item]) -> Iterator[Item]:
+        return islice(items, self.index % self.count, None, self.count)
+
+    def own(self, path: str) -> str:
+        stem, suffix = os.path.splitext(path)
+        return f"{stem}-{self.index}-of-{self.count}{suffix}" if self.count > 1 else path
+
+
+@dataclass(frozen=True)
+class Tally:
+    verdicts: Counter[str]
+    n_reused: int
+    report: str
+
+
+def run_batch(
+    source: str,
+    store: Store,
+    settings: Settings,
+    *,
+    shard: Shard | None = None,
+    merge: str | None = None,
+    on_ray: bool = False,
+    progress: bool = False,
+) -> Tally:
+    shard = shard or Shard()
+    report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
+    _check_places(source, store, report, merge)
+    protected = frozenset(os.path.realpath(path) for path in (source, report, merge) if path)
+    store = replace(store, folder=os.path.abspath(store.folder), protected=protected)
+    verdicts: Counter[str] = Counter()
+    n_reused = 0
+    try:
+        items = shard.pick(_find_items(source, store, settings))
+        with ExitStack() as stack:
+            write_report = stack.enter_context(drafting(report))
+            write_merged = stack.enter_context(drafting(merge)) if merge else None
+            if progress:
+                stack.enter_context(logging_redirect_tqdm([_log]))
+            outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray)))
+            write_report(HEADER)
+            for outcome in tqdm(outcomes, "Aligning", unit=" items", delay=1, leave=False, disable=not progress):
+                write_report(report_row(outcome))
+                if merge and write_merged and not outcome.error:
+                    write_merged(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), merge))
+                verdicts[outcome.verdict] += 1
+                n_reused += outcome.reused
+                _mention(outcome, verdicts["failed"] + verdicts["mismatch"])
+    except sqlite3.OperationalError as error:
+        raise OutputError(f"{source}: listing it needs scratch space, and TMPDIR says where: {error}") from error
+    return Tally(verdicts, n_reused, report)
+
+
+def _check_places(source: str, store: Store, report: str, merge: str | None) -> None:
+    if not (os.path.isdir(source) or os.path.isfile(source)):
+        cause = "a manifest must be a file, not a pipe" if os.path.exists(source) else "no such folder or manifest"
+        raise AudioError(f"{source}: {cause}")
+    if os.path.exists(store.folder) and not os.path.isdir(store.folder):
+        raise OutputError(f"{store.folder}: it is a file, and -o takes a folder")
+    for path in (report, merge):
+        if path and os.path.exists(path) and os.path.samefile(path, source):
+            raise OutputError(f"{path}: writing it would replace the manifest; choose another name")
+    beside_inputs = os.path.realpath(store.folder) == os.path.realpath(source)
+    if beside_inputs and store.format != "json" and store.suffixes[0].lower() in TRANSCRIPT_SUFFIXES:
+        raise OutputError(f"{store.folder}: {store.suffixes[0]} files there are transcripts; choose another folder")
+
+
+def _find_items(source: str, store: Store, settings: Settings) -> Iterator[Item]:
+    """Reads as far as the first item at once, so that a wrong source is refused before anything is written."""
+    if os.path.isdir(source):
+        items = read_folder(source, skip=store.folder, prefer_textgrid=bool(settings.reading.get("tier")))
+    else:
+        items = read_manifest(source, settings.reading.get("encoding"))
+    if (first := next(items, None)) is None:
+        raise AudioError(f"{source}: there are no recordings in it")
+    return with_own_names(chain([first], items), store.suffixes, [_REPORT])
+
+
+def _outcomes(
+    items: Iterator[Item], settings: Settings, store: Store, report: str, on_ray: bool
+) -> Generator[Outcome, None, None]:
+    if on_ray:
+        from aligner.batch.cluster import run_on_ray
+
+        yield from run_on_ray(items, settings, store, witness=os.path.abspath(draft_of(report)))
+    else:
+        yield from Worker(settings, store).run(items)
+
+
+def _mention(outcome: Outcome, n_bad: int) -> None:
+    if outcome.verdict not in ("failed", "mismatch"):
+        return
+    if n_bad <= _MOST_NAMED:
+        mismatch = f"{outcome.audio}: mismatch: hardly any of its speech is in the transcript"
+        _log.warning("%s", one_line(outcome.error or mismatch))
+    elif n_bad == _MOST_NAMED + 1:
+        _log.warning("further bad items are named in the report only")

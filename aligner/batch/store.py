@@ -1,0 +1,133 @@
+"""The output folder, which is also all the state that a batch has.
+
+Each JSON result holds `"batch": {"format_version": 1, "stamp": ...}`, where the stamp is a digest of what it was made
+from. A result and its state so appear in one rename, and any number of machines can share a folder with no database.
+"""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from aligner import formats
+from aligner.batch.draft import drafting
+from aligner.batch.items import Item
+from aligner.errors import OutputError
+from aligner.files import refusal
+from aligner.formats.native import FORMAT_VERSION as RESULT_VERSION
+from aligner.result import Alignment
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    """Each item gets our JSON, and a second file in `format`. `protected` are real paths that no result may take."""
+
+    folder: str
+    format: str = "json"
+    subtitles: formats.Subtitles = field(default_factory=formats.Subtitles)
+    protected: frozenset[str] = frozenset()
+
+    @cached_property
+    def suffixes(self) -> tuple[str, ...]:
+        """Our JSON's comes last."""
+        second = ".whisper.json" if self.format == "whisper" else formats.extension_of(self.format)
+        return (".json",) if self.format == "json" else (second, ".json")
+
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.folder, f"{name}.json")
+
+    def stamp(self, item: Item, options: dict[str, Any]) -> str:
+        """Changes with the audio's name, size or time, the transcript's content, or an option. Raises OSError."""
+        text = item.transcript
+        if isinstance(text, Path) and text.is_file():
+            with text.open("rb") as file:
+                text = hashlib.file_digest(file, "sha256").hexdigest()
+        made_from = options | {
+            "audio": describe(item.audio),
+            "text": str(text),
+            **{key: getattr(item, key) for key in ("language", "locale", "offset", "duration")},
+            **({} if self.format == "json" else {"format": self.format, **asdict(self.subtitles)}),
+        }
+        # Unset values are left out, so that a release with a new option redoes nothing.
+        given = {key: value for key, value in made_from.items() if value}
+        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:24]
+
+    def find(self, item: Item, stamp: str) -> Alignment | None:
+        """The item's result, if it is whole and up to date. Raises if its place is not ours to write."""
+        paths = self._paths(item)
+        if not os.path.isfile(paths[-1]):
+            return None
+        try:
+            result = Alignment.load(paths[-1])
+        except OutputError:
+            _check_is_damaged_result(paths[-1])
+            return None
+        state = (result.extra or {}).get("batch")
+        if not isinstance(state, dict):
+            return None
+        if isinstance(version := state.get("format_version"), int) and version > FORMAT_VERSION:
+            raise OutputError(f"{paths[-1]}: a newer release wrote it; upgrade, or choose another output folder")
+        return result if state.get("stamp") == stamp and all(map(os.path.isfile, paths)) else None
+
+    def save(self, item: Item, stamp: str, result: Alignment, audio: formats.Audio = None) -> None:
+        state = {"format_version": FORMAT_VERSION, "stamp": stamp} | ({"offset": item.offset} if item.offset else {})
+        result = replace(result, extra={**(result.extra or {}), "batch": state})
+        *others, own = self._paths(item)
+        with drafting(own) as write:
+            write(formats.render(result, "json", formats.Request(own)))
+            for other in others:
+                with drafting(other) as write_other:
+                    write_other(formats.render(result, self.format, formats.Request(other, audio, self.subtitles)))
+                    _remove(own)  # or a kill between the two renames would leave an old stamp on a new file
+
+    def _paths(self, item: Item) -> list[str]:
+        paths = [os.path.join(self.folder, item.name + suffix) for suffix in self.suffixes]
+        inputs: list[str | Path] = [item.audio, item.transcript] if isinstance(item.transcript, Path) else [item.audio]
+        for path in paths:
+            real = os.path.realpath(path)
+            if not os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(self._inside):
+                raise OutputError(f"{path}: a link on the way leads out of the output folder")
+            if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in inputs)):
+                raise OutputError(f"{path}: writing it would replace another file of this job; choose another folder")
+        return paths
+
+    @cached_property
+    def _inside(self) -> str:
+        return os.path.join(os.path.realpath(self.folder), "")
+
+
+def describe(path: str | Path) -> list[Any]:
+    """What tells that a large file has changed, without reading it. It survives `mv`, `cp -p` and `rsync -a`."""
+    status = os.stat(path)
+    return [os.path.basename(path), status.st_size, status.st_mtime_ns]
+
+
+def _check_is_damaged_result(path: str) -> None:
+    """Somebody else's JSON, such as a recording's metadata, is never replaced."""
+    try:
+        stored, _ = json.JSONDecoder().raw_decode(Path(path).read_text("utf-8-sig", "replace").lstrip())
+    except OSError as error:
+        raise refusal(path, error) from error
+    except (ValueError, RecursionError):
+        return
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int) or version > RESULT_VERSION:
+        raise OutputError(f"{path}: it is not a result of this release, so it stays; choose another output folder")
+
+
+def _same(path: str, other: str | Path) -> bool:
+    return os.path.exists(other) and os.path.samefile(path, other)
+
+
+def _remove(path: str) -> None:
+    try:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+    except OSError as error:
+        raise refusal(path, error) from error

@@ -1,0 +1,132 @@
+"""Align the items that are not done yet and save their results, in this process or in one of Ray's."""
+
+import errno
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from aligner.batch.items import Item, Outcome
+from aligner.batch.store import Store, describe
+from aligner.errors import AlignerError, ModelError, OutputError
+from aligner.result import Alignment
+from aligner.text.transcript import Transcript
+
+if TYPE_CHECKING:
+    from aligner.pipeline import Aligner
+
+_AT_ONCE = 1024  # items in memory
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keyword arguments of `Aligner` and of `Aligner.align`."""
+
+    loading: dict[str, Any]
+    reading: dict[str, Any]
+
+    def identity(self) -> dict[str, Any]:
+        """What a result depends on. The device changes only rounding, so a job may move to another machine."""
+        options: dict[str, Any] = self.loading | self.reading | {"device": None}
+        for key in ("model", "calibration", "adapter"):
+            if options.get(key):
+                path = Path(options[key]).expanduser()
+                files = [path] if path.is_file() else sorted(path.glob("*.safetensors"))
+                options[key] = [describe(file) for file in files] or options[key]
+        return options
+
+
+class Worker:
+    """Loads the model only when an item needs it."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store, self._identity = settings, store, settings.identity()
+
+    def run(self, items: Iterable[Item]) -> Iterator[Outcome]:
+        """An outcome for each item, in order. It raises only what would stop every item."""
+        remaining = iter(items)
+        while some := list(islice(remaining, _AT_ONCE)):
+            looks = [(item, self._look(item)) for item in some]
+            results = self._align([item for item, look in looks if isinstance(look, str)])
+            for item, look in looks:
+                yield self._save(item, look, next(results)) if isinstance(look, str) else look
+
+    def _look(self, item: Item) -> Outcome | str:
+        """The outcome of an item that needs no work, or the stamp that its result will get."""
+        if item.problem:
+            return Outcome.failure(item, item.problem)
+        try:
+            stamp = self._store.stamp(item, self._identity)
+            result = self._store.find(item, stamp)
+        except OSError as error:
+            cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
+            return Outcome.failure(item, f"{error.filename}: {cause}")
+        except AlignerError as error:
+            return Outcome.failure(item, error)
+        return Outcome.of(item, result, reused=True) if result else stamp
+
+    def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
+        """A fault that takes a whole batch down is traced to its item by going on one at a time."""
+        model, left, singly = self._model, deque(items), False
+        while left:
+            asked = [self._arguments(item) for item in islice(left, 1 if singly else None)]
+            try:
+                for result in model.align_many(asked, on_error="yield"):
+                    left.popleft()
+                    yield result
+            except Exception as error:
+                if singly:
+                    left.popleft()
+                    yield error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
+                singly = not singly
+
+    def _save(self, item: Item, stamp: str, result: Alignment | AlignerError) -> Outcome:
+        if isinstance(result, AlignerError):
+            return Outcome.failure(item, result)
+        try:
+            self._store.save(item, stamp, result, self._recording(item))
+        except AlignerError as error:
+            if getattr(error.__cause__, "errno", None) in _NO_ROOM:
+                raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
+            return Outcome.failure(item, error)
+        return Outcome.of(item, result)
+
+    @cached_property
+    def _model(self) -> "Aligner":
+        from aligner.model.vocabulary import language_code
+        from aligner.pipeline import Aligner
+
+        if language := self._settings.reading.get("language"):
+            language_code(language)  # refused once, and not for each item
+        return Aligner(**self._settings.loading)
+
+    def _arguments(self, item: Item) -> dict[str, Any]:
+        from aligner.model.vocabulary import language_code
+
+        language = item.language or self._settings.reading.get("language")
+        if item.locale and not language:
+            with suppress(ModelError):
+                language = language_code(item.locale)
+        text = item.transcript
+        return self._settings.reading | {
+            "audio": item.audio,
+            "transcript": text if isinstance(text, Path) else Transcript.plain(text, item.origin),
+            "language": language,
+            "offset": item.offset,
+            "duration": item.duration,
+            "scores": self._store.format == "png",
+        }
+
+    def _recording(self, item: Item) -> Any:
+        """The part and the channel that were aligned, for the formats that show the sound."""
+        if self._store.format not in ("html", "png"):
+            return None
+        from aligner.audio.read import open_audio
+
+        chosen = {key: self._settings.reading.get(key) for key in ("channel", "audio_stream")}
+        return open_audio(item.audio, offset=item.offset, duration=item.duration, **chosen)

@@ -1,0 +1,1 @@
+"""A place in other speech-recognition pipelines: their results with our times, and Whisper with our timing."""

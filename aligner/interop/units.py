@@ -1,0 +1,78 @@
+"""Carry our word times over to another engine's units, which may be longer or shorter than our words."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """Characters [first, last) of a text, the segment that they belong to, and the engine's times if it gave any."""
+
+    first: int
+    last: int
+    segment: int
+    start: float | None = None
+    end: float | None = None
+
+
+class Clock:
+    """When each character of a text is spoken: a word's letters share its time evenly."""
+
+    def __init__(self, text: str, words: Iterable[tuple[int, int, float, float]], duration_s: float) -> None:
+        """`words` are the timed ones, in order, as (first character, one past the last, start, end)."""
+        self._times, self._duration_s = np.full((len(text), 2), np.nan), duration_s
+        for first, last, start, end in words:
+            letters = [i for i in range(first, last) if unicodedata.category(text[i])[0] in "LMN"]
+            letters = letters or list(range(first, last))
+            edges = np.linspace(start, end, len(letters) + 1)
+            self._times[letters] = np.stack([edges[:-1], edges[1:]], 1)
+
+    def span(self, unit: Unit) -> Span | None:
+        """None for punctuation, and for words that got no time."""
+        times = self._times[unit.first : unit.last]
+        times = times[~np.isnan(times[:, 0])]
+        return (round(float(times[0, 0]), 3), round(float(times[-1, 1]), 3)) if len(times) else None
+
+    def spans(self, units: Sequence[Unit]) -> list[Span]:
+        """Times for all the units, in order and with no overlap.
+
+        One with no time of ours keeps as much of its old time as fits between its neighbours, which may be none.
+        """
+        found = [self.span(unit) for unit in units]
+        following, nearest = [], (self._duration_s, -1)
+        for unit, span in zip(reversed(units), reversed(found), strict=True):
+            nearest = (span[0], unit.segment) if span else nearest
+            following.append(nearest)
+        spans: list[Span] = []
+        timed_segment = None
+        for unit, span, (latest, next_segment) in zip(units, found, reversed(following), strict=True):
+            if span:
+                timed_segment = unit.segment
+            else:
+                earliest = spans[-1][1] if spans else 0.0
+                opens_segment = next_segment == unit.segment != timed_segment
+                start = (latest if opens_segment else earliest) if unit.start is None else unit.start
+                start = min(max(start, earliest), latest)
+                span = (start, start if unit.end is None else min(max(unit.end, start), latest))
+            spans.append(span)
+        return spans
+
+
+def locate(pieces: Sequence[str], text: str) -> list[tuple[int, int]] | None:
+    """Where each piece lies in the text. None unless they spell it, spaces aside."""
+    if "".join("".join(pieces).split()) != "".join(text.split()):
+        return None
+    visible = [i for i, character in enumerate(text) if not character.isspace()]
+    places: list[tuple[int, int]] = []
+    done = 0
+    for piece in pieces:
+        at = places[-1][1] if places else 0
+        n = len("".join(piece.split()))
+        places.append((visible[done], visible[done + n - 1] + 1) if n else (at, at))
+        done += n
+    return places

@@ -1,0 +1,104 @@
+"""`align batch FOLDER|MANIFEST -o FOLDER`: many recordings."""
+
+import glob
+import os
+import re
+import sys
+from typing import Any
+
+import click
+
+from aligner import formats
+from aligner.batch.run import Shard, Tally, run_batch
+from aligner.batch.store import Store
+from aligner.batch.worker import Settings
+from aligner.cli.align import MISMATCH
+from aligner.cli.options import input_options, model_options
+from aligner.cli.outputs import format_options
+
+_READING = ("language", "encoding", "tier", "channel", "audio_stream")
+_EPILOG = """\b
+Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
+3 a transcript is not of its audio. 1 outranks 3.
+"""
+
+
+def _shard(context: click.Context, option: click.Parameter, value: str | None) -> Shard:
+    found = re.fullmatch(r"(\d{1,9})/([1-9]\d{0,8})", "0/1" if value is None else value)
+    if not found or int(found[1]) > int(found[2]):
+        raise click.BadParameter("give I/N, as in 3/8, with I from 1 to N or from 0 to N-1")
+    return Shard(int(found[1]), int(found[2]))
+
+
+def _merge(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not value.lower().endswith((".jsonl", ".ctm")):
+        raise click.BadParameter("its name must end in .jsonl or .ctm")
+    return value
+
+
+@click.command(epilog=_EPILOG, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("source", metavar="FOLDER|MANIFEST")
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the results and report.tsv go.")
+@click.option("--merge", metavar="FILE", callback=_merge, help="Also put all results in one .jsonl or .ctm file.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Do one of N shares, numbered from 0 or from 1.")
+@click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
+@format_options
+@input_options
+@model_options
+def batch(
+    source: str,
+    output: str,
+    merge: str | None,
+    shard: Shard,
+    ray: bool,
+    format: str | None,
+    subtitles: formats.Subtitles,
+    **options: Any,
+) -> None:
+    """Align every recording in a folder tree, or every row of a manifest.
+
+    In a folder, x.wav goes with x.txt or another transcript of that stem. A manifest is JSON Lines, CSV or TSV with
+    `audio` and `text`; NeMo's and Common Voice's work as they are.
+
+    Each item gets a .json, and with --format a second file. The same command goes on after a stop: it skips what is
+    done and redoes what has changed.
+    """
+    if not output:
+        raise click.BadParameter("it is empty", param_hint="-o")
+    reading = {name: options.pop(name) for name in _READING}
+    if ray:
+        if options["device"] not in ("auto", "cpu", "cuda"):
+            raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
+        options |= {
+            name: _from_anywhere(options[name]) for name in ("model", "calibration", "adapter") if name in options
+        }
+    store = Store(output, formats.choose(output, format or "json"), subtitles)
+    try:
+        tally = run_batch(
+            source,
+            store,
+            Settings(options, reading),
+            shard=shard,
+            merge=merge,
+            on_ray=ray,
+            progress=sys.stderr.isatty(),
+        )
+    except KeyboardInterrupt:
+        click.echo("\nalign: stopped; the finished items are kept, and the same command goes on", err=True)
+        sys.exit(1)
+    click.echo(f"align: {_summary(tally)}", err=True)
+    sys.exit(1 if tally.verdicts["failed"] else MISMATCH if tally.verdicts["mismatch"] else 0)
+
+
+def _from_anywhere(name: str | None) -> str | None:
+    """A cluster's workers start in another folder. A folder with no weights only happens to share a model's name."""
+    if name and (os.path.isfile(name) or glob.glob(os.path.join(glob.escape(name), "*.safetensors"))):
+        return os.path.abspath(name)
+    return name
+
+
+def _summary(tally: Tally) -> str:
+    n = tally.verdicts.total()
+    counts = [f"{tally.verdicts[v]:,} {v}" for v in ("match", "partial", "mismatch", "failed") if tally.verdicts[v]]
+    reused = f" ({tally.n_reused:,} done before)" if tally.n_reused else ""
+    return f"{n:,} item{'s' * (n != 1)}{reused}: {', '.join(counts) or 'nothing to do'}; see {tally.report}"
