@@ -46,7 +46,7 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
         language=job.language,
         duration=duration,
         verdict=_verdict(words, untranscribed, vouched_s) if job.typed else "partial" if untranscribed else "match",
-        made_with=dict(made_with),
+        made_with=made_with | job.picked,
         text=text.transcript.text,
         words=tuple(words),
         lines=tuple(_lines(text.transcript.lines, words)),

@@ -30,6 +30,7 @@ class Job:
     typed: Text | None
     given_language: str | None
     keep_scores: bool = False
+    picked: dict[str, int] = field(default_factory=dict)  # the channel and the audio stream, if given
     segments: Sequence[Segment] = ()
     decoded: Future[list[tuple[int, np.ndarray]]] | None = None
     language: str = "en"
@@ -67,4 +68,5 @@ def open_job(
         text = Text.of(read_transcript(transcript, encoding=encoding, tier=tier))
         if not text.words and not text.signs:
             raise TranscriptError(f"{text.transcript.name}: there are no words in it")
-    return Job(recording, text, language_code(language) if language else None, scores)
+    picked = {name: int(reading[name]) for name in ("channel", "audio_stream") if reading.get(name)}
+    return Job(recording, text, language_code(language) if language else None, scores, picked)

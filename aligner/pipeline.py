@@ -160,7 +160,9 @@ class Aligner:
                 jobs = crowded + [
                     job
                     for job in jobs
-                    if (look < _SECOND_LOOKS and stages.split_at_skipped_speech(job)) or stages.strike_soundless(job)
+                    if stages.forget_inventions(job)
+                    or (look < _SECOND_LOOKS and stages.split_at_skipped_speech(job))
+                    or stages.strike_soundless(job)
                 ]
         threshold = stages.timer.threshold
         return [assemble(job, threshold, self._made_with) if isinstance(job, Job) else job for job in group]

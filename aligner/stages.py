@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aligner.dealing.deal import EXACT, FILLER, Entry, deal
-from aligner.dealing.review import Hand, soundless, stretched
+from aligner.dealing.review import Hand, soundless, stretched, without_inventions
 from aligner.dealing.segments import hear_segments
 from aligner.dealing.trial import Trials
 from aligner.dealing.words import Hearing, Text, invented
@@ -146,11 +146,18 @@ class Stages:
                     break
         return _split(job, cuts)
 
+    def forget_inventions(self, job: Job) -> bool:
+        """Says whether any window had heard words that are not in its sound."""
+        mended = {hand.window: heard for hand in job.hands if (heard := without_inventions(hand))}
+        for window, heard in mended.items():
+            window.heard = heard
+        return bool(mended)
+
     def strike_soundless(self, job: Job) -> bool:
         """Says whether any timed word turned out not to be spoken."""
         struck = set().union(*map(soundless, job.hands)) - {FILLER}
         job.struck |= struck
-        return bool(struck)
+        return bool(struck) and job.typed is not None
 
     def _is_plain_clip(self, job: Job) -> bool:
         if not (isinstance(self.timer, CalibratedTimer) and job.typed and len(job.windows) == 1):

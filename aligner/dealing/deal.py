@@ -25,11 +25,15 @@ _SHORT_NOTE = 3  # words
 
 
 class Entry(NamedTuple):
-    """A word in a window: the transcript's word `index`, or FILLER that was heard as `typed`."""
+    """A word in a window: the transcript's word `index`, or FILLER that was heard as `typed`.
+
+    `heard` is where it stands in the text that the window's first pass gave, if it does.
+    """
 
     index: int  # type: ignore[assignment]
     spelling: Spelling
     basis: int
+    heard: tuple[int, int] | None = None
     typed: str = ""
 
 
@@ -48,7 +52,8 @@ def deal(
         if anchor > word + 1 or first > heard + 1:
             between = [w for w in range(word + 1, anchor) if w not in struck]
             dealer.fill(between, range(heard + 1, first), range(window, number + 1), word >= 0, True)
-        dealer.hands[number].append(Entry(anchor, text.spellings[anchor], EXACT if exact else HEARD))
+        span = hearing.spans[(first + last) // 2]
+        dealer.hands[number].append(Entry(anchor, text.spellings[anchor], EXACT if exact else HEARD, span))
         word, heard, window = anchor, last, number
     rest = [w for w in range(word + 1, len(text.words)) if w not in struck]
     dealer.fill(rest, range(heard + 1, len(hearing.spellings)), range(window, len(windows)), word >= 0, False)
@@ -148,5 +153,8 @@ class _Dealer:
         filler = [h for h, is_spare in zip(heard, spare, strict=True) if is_spare]
         if len(filler) <= 2 and (self.hearing.log_probs[filler] < _CLEAR).any():
             filler = []  # more likely a slip of the first pass, which would only take time from a neighbour
-        entries = [Entry(FILLER, self.hearing.spellings[h], HEARD, self.hearing.typed[h]) for h in filler]
+        entries = [
+            Entry(FILLER, self.hearing.spellings[h], HEARD, self.hearing.spans[h], self.hearing.typed[h])
+            for h in filler
+        ]
         return kept[:cut] + entries + kept[cut:]

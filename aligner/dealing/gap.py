@@ -16,6 +16,7 @@ _PHRASES_TRIED = 8  # on each side of where a window's words are expected
 _CONTEXT = 10  # words
 _SWITCH_COSTS = np.array([5.0, 3.5, 1.0, 0.5])  # to go from spoken to unspoken or back, by kind of break
 _UNTRIED = -1e3
+_CROWDED = 1.3
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,12 @@ def settle(gap: Gap, text: Text, windows: Sequence[Window], trials: Trials) -> t
     astray = np.maximum(edges[:-1] - place[rows, None], place[rows, None] - edges[1:]).clip(0) * len(gap.windows)
     after = text.breaks[gap.words[-1] + 1] if gap.words[-1] + 1 < len(text.breaks) else SENTENCE
     costs = _SWITCH_COSTS[np.append(breaks[rows], after)]
-    columns = _best_route(supports - gap.bars - 0.2 * astray.clip(max=1), costs, gap.opens, gap.closes)
+    gains = supports - gap.bars - 0.2 * astray.clip(max=1)
+    columns = _best_route(gains, costs, gap.opens, gap.closes)
 
     places, support = np.full(len(gap.words), NOWHERE), np.zeros(len(gap.words))
     kept = columns != NOWHERE
+    columns[kept] = _evened_out(columns[kept], gains[kept], letters[rows[kept]], gap.room)
     places[rows[kept]], support[rows[kept]] = gap.windows.start + columns[kept], supports[kept, columns[kept]]
     return places, support
 
@@ -86,6 +89,21 @@ def _phrase_starts(breaks: np.ndarray) -> np.ndarray:
             first += 5 + int(clauses[-1]) if len(clauses) else 10
             starts.append(first)
     return np.array([*starts, len(breaks)])
+
+
+def _evened_out(columns: np.ndarray, gains: np.ndarray, letters: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Raises the price of a window that got more than its share, until the words that care least move on.
+
+    A refrain is supported wherever it is sung, so support alone may put every repeat in one window.
+    """
+    prices, share = np.zeros(len(room)), room / room.sum() * letters.sum()
+    for _ in range(8):
+        crowded = np.bincount(columns, letters, len(room)) > _CROWDED * share + 15
+        if not crowded.any():
+            break
+        prices += 0.25 * crowded
+        columns = _best_route(gains - prices - _UNTRIED / 2, np.zeros(len(gains) + 1), False, False)  # none is left out
+    return columns
 
 
 def _best_route(gains: np.ndarray, switch_costs: np.ndarray, opens: bool, closes: bool) -> np.ndarray:

@@ -7,11 +7,14 @@ from itertools import groupby
 import numpy as np
 
 from aligner.dealing.deal import FILLER, REPLACED, SUPPORTED, Entry
+from aligner.model.listen import Heard
 from aligner.model.window import FRAME_S, Window
 from aligner.timing.timer import Timed
 
 _FASTEST = 40  # letters a second, which nobody reaches
 _HOPELESS = 0.15  # confidence
+_CRUSHED_S = 0.025
+_RUN = 4  # words
 _BRIDGE_S = 0.3
 _LONGEST_STRETCH_S = 3.0
 
@@ -53,7 +56,7 @@ def soundless(hand: Hand) -> set[int]:
     """Words that were never heard, and that the path could only squeeze in or lay over silence."""
     if not hand.timed:
         return set()
-    struck = set()
+    struck = {entry.index for entry in _crushed(hand)}
     for unheard, group in groupby(enumerate(hand.entries), lambda pair: pair[1].basis >= SUPPORTED):
         rows, entries = map(list, zip(*group, strict=True))
         if not unheard or np.median(hand.timed.confidence[rows]) > _HOPELESS:
@@ -66,6 +69,30 @@ def soundless(hand: Hand) -> set[int]:
         if available_s < max(letters / _FASTEST, 0.04 * len(rows)):
             struck.update(entry.index for entry in entries)
     return struck
+
+
+def without_inventions(hand: Hand) -> Heard | None:
+    """What the window heard, less any run of words for which the path found no time; None if there is no such run.
+
+    Whisper carries a refrain on past the end of the sound, and those words would draw the next one's text here.
+    """
+    heard = hand.window.heard
+    spans = [entry.heard for entry in _crushed(hand) if entry.heard]
+    if not (heard and spans):
+        return None
+    text = list(heard.text)
+    for start, end in spans:
+        text[start:end] = " " * (end - start)
+    return replace(heard, text="".join(text))
+
+
+def _crushed(hand: Hand) -> list[Entry]:
+    """Words in runs that last next to no time. Whisper's own method does that to spoken words too."""
+    brief = np.diff(hand.times)[:, 0] < _CRUSHED_S
+    if hand.window.speech is None or len(brief) < _RUN:
+        return []
+    in_run = np.convolve(np.convolve(brief, np.ones(_RUN), "valid") >= _RUN - 1, np.ones(_RUN)) > 0
+    return [hand.entries[row] for row in np.flatnonzero(in_run & brief)]
 
 
 def stretched(hand: Hand) -> Hand:

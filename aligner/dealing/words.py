@@ -39,6 +39,7 @@ class Hearing:
     """Every word of the first pass, with its window's number and its mean log probability."""
 
     typed: list[str]  # with the space before it, if any
+    spans: list[tuple[int, int]]  # in its window's text
     spellings: list[Spelling]
     breaks: np.ndarray
     windows: np.ndarray
@@ -46,20 +47,22 @@ class Hearing:
 
     @classmethod
     def of(cls, windows: Sequence[Window]) -> "Hearing":
-        typed, spellings, numbers, log_probs = [], [], [], []
+        typed, spans, spellings, numbers, log_probs = [], [], [], [], []
         for number, window in enumerate(windows):
             if window.heard is None or invented(window):
                 continue
             text, done = window.heard.text, 0
             for start, end, spelling in plain_words(text):
-                typed.append(text[done:end] if done else spelling.space + text[:end].lstrip())
+                between = " " if done and text[done:start].isspace() else text[done:start]
+                typed.append((between if done else spelling.space) + text[start:end])
+                spans.append((start, end))
                 spellings.append(spelling)
                 numbers.append(number)
                 log_probs.append(window.heard.log_probs[start : start + len(spelling.body)].mean())
                 done = end
         breaks = _breaks(spellings)
         breaks[1:][np.diff(numbers) > 0] = LINE
-        return cls(typed, spellings, breaks, np.array(numbers, int), np.array(log_probs))
+        return cls(typed, spans, spellings, breaks, np.array(numbers, int), np.array(log_probs))
 
     def as_transcript(self) -> Transcript:
         """One sentence a line. A window's end also ends a line that has grown long, as unpunctuated ones do."""

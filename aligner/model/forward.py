@@ -105,10 +105,13 @@ def logits_of(model: Model, states: Tensor) -> Tensor:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-    if q.is_cuda or q.dtype != torch.bfloat16 or mask is not None or q.shape[2] < 32:
+    if q.is_cuda or q.dtype != torch.bfloat16 or mask is not None:
         return F.scaled_dot_product_attention(q, k, v, mask)
-    # torch's fused attention leaves a processor's bfloat16 units idle; plain products use them. A head fits in cache.
-    heads = zip((q * q.shape[-1] ** -0.5).flatten(0, 1), k.flatten(0, 1), v.flatten(0, 1), strict=True)
+    # torch's fused attention leaves a processor's bfloat16 units idle; plain products use them.
+    q = q * q.shape[-1] ** -0.5
+    if q.shape[:3].numel() * k.shape[2] < 1 << 21:
+        return (q @ k.mT).softmax(-1) @ v
+    heads = zip(q.flatten(0, 1), k.flatten(0, 1), v.flatten(0, 1), strict=True)  # one at a time stays in cache
     return torch.stack([(a @ b.T).softmax(-1) @ c for a, b, c in heads]).unflatten(0, q.shape[:2])
 
 

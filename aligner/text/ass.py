@@ -44,7 +44,8 @@ def read_ass(text: str, name: str) -> Transcript:
     cues.sort(key=lambda cue: cue.source["start"])
     header = f"{text[: events.end()].strip()}\n{format_line}"
     footer = "\n".join([*unspoken, later_sections]).rstrip()
-    return join_cues(cues, name, {"format": "ass", "header": header, "footer": footer})
+    karaoke = bool(_KARAOKE.search(text)) or None
+    return join_cues(cues, name, {"format": "ass", "header": header, "footer": footer, "karaoke": karaoke})
 
 
 def _cue(values: str, format_line: str, name: str) -> Cue:

@@ -11,6 +11,7 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
              ass: up to and including the "Format:" line of [Events]
              lrc: tags such as "[ar:...]", but not "[offset:...]", which belongs to the old times
     footer   what stands after the last cue. vtt: NOTE blocks. ass: events with no words, and later sections
+    karaoke  ass: true if the file had karaoke tags
     tier     textgrid: the name of the tier that is the transcript
     start, end, tiers   textgrid: its span in seconds, and all its tiers, each one either
              {"name": ..., "start": ..., "end": ..., "intervals": [[start, end, text], ...]} or

@@ -21,7 +21,7 @@ _PAIRS = _WIDTH // _HEADS // 2
 _SOUNDS = ("aeiou", "ptkcq", "bdg", "szxj", "fv", "h", "mn", "lr", "wy")
 _SOUND_OF = {letter: i + 1 for i, letters in enumerate(_SOUNDS) for letter in letters}
 _N_FEATURES = N_MELS + 2 * READOUT_WIDTH + 14
-_SHORTEST_PAUSE = 3  # steps
+_SHORTEST_PAUSE = 5  # steps
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ SHORTEST_S = 0.01
 
 
 def stack(matrices: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """Pads [..., rows, steps] tensors into one, and gives each one's rows and steps."""
+    """Pads [..., rows, steps] tensors into one, and gives each one's rows and steps. The kernels are fastest on fours."""
     sizes = torch.tensor([m.shape[-2:] for m in matrices], dtype=torch.int32)
-    batch = matrices[0].new_zeros(len(matrices), *matrices[0].shape[:-2], *sizes.amax(0).tolist())
+    most_rows, most_steps = sizes.amax(0).tolist()
+    batch = matrices[0].new_zeros(len(matrices), *matrices[0].shape[:-2], most_rows, -(-most_steps // 4) * 4)
     for slot, m in zip(batch, matrices, strict=True):
         slot[..., : m.shape[-2], : m.shape[-1]] = m
     n_rows, n_steps = sizes.T.contiguous().to(batch.device)

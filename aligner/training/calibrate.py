@@ -1,24 +1,27 @@
 """Fit a calibration to a model, from timed clips."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
 from aligner.audio.mel import STEP_S
-from aligner.model.force import likelihood
+from aligner.model.force import Forced, likelihood
 from aligner.model.load import Model
 from aligner.progress import bar, track
 from aligner.timing.boundary import cut_bands
 from aligner.timing.calibration import Calibration, Card
 from aligner.timing.confidence import cues_of
-from aligner.timing.reading import read_out
+from aligner.timing.reading import Reading, read_out
 from aligner.training.clips import Clip
 from aligner.training.fit import Fitter, LabelledBands
 from aligner.training.material import TILE_FRAMES, TILE_TOKENS, Example, Tile, example_of, forced_readings, tiles_of
 from aligner.training.scenes import scenes
+from aligner.training.wording import Wording
 
 _TILE_BYTES = 3 << 30
 _TOLERANCE_S = 0.2  # a word is "at this time" when both its ends are this near
@@ -45,22 +48,29 @@ def calibrate(
     model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, progress: bool = False
 ) -> Calibration:
     fitter = Fitter(model.device, np.random.default_rng(0), progress)
-    calibration = untrained(model, name, fitted_on)
-    examples = encode_scenes(model, clips, effort.hours, fitter)
-    fit_readout(model, calibration, examples, effort.steps, fitter)
-    outcomes = try_out(model, calibration, examples, fitter)
+    calibration, outcomes = fit_all_but_boundaries(model, clips, name, fitted_on, effort, fitter)
     fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
-    fit_confidence(calibration, outcomes, effort.steps, fitter)
     return calibration.requires_grad_(False).eval()
 
 
-def untrained(model: Model, name: str, fitted_on: str, positions: str = "rope") -> Calibration:
+def fit_all_but_boundaries(
+    model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, fitter: Fitter
+) -> tuple[Calibration, Outcomes]:
     dims = model.dims
     n_heads = dims.n_text_layer * dims.n_text_head
-    card = Card(name, model.name, model.fingerprint, n_heads, dims.n_audio_state, positions, 0.5, fitted_on)
+    card = Card(name, Path(model.name).name, model.fingerprint, n_heads, dims.n_audio_state, "rope", 0.5, fitted_on)
+    calibration = untrained(card).to(model.device)
+    examples = encode_scenes(model, clips, effort.hours, fitter)
+    fit_readout(model, calibration, examples, effort.steps, fitter)
+    outcomes = try_out(model, calibration, examples, fitter)
+    fit_confidence(calibration, outcomes, effort.steps, fitter)
+    return calibration, outcomes
+
+
+def untrained(card: Card) -> Calibration:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
-        return Calibration(card).to(model.device)
+        return Calibration(card)
 
 
 def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fitter) -> list[Example]:
@@ -82,19 +92,30 @@ def fit_readout(
     fitter.speech(calibration.speech, examples, max(10, steps // 3))
     most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
     tiles: list[Tile] = []
-    shown = track(examples, "Reading", fitter.progress)
-    for example, wording, forced in forced_readings(model, shown, _lexicon(examples), [0.3], fitter.rng):
+    read = forced_readings(model, examples, 0.3, fitter.rng)
+    for example, wording, forced in track(read, "Reading", fitter.progress, len(examples)):
         tiles += tiles_of(example, wording, forced, _speech(model, calibration, example), fitter.rng)
         if len(tiles) >= most:
             break
     fitter.readout(calibration.readout, tiles, steps)
 
 
+def readings(
+    model: Model, calibration: Calibration, examples: Sequence[Example], faults: float, rng: Generator
+) -> Iterator[tuple[Example, Wording, Forced, Reading]]:
+    for example, wording, forced in forced_readings(model, examples, faults, rng):
+        yield (
+            example,
+            wording,
+            forced,
+            read_out(calibration.readout, [forced], [_speech(model, calibration, example)])[0],
+        )
+
+
 def try_out(model: Model, calibration: Calibration, examples: Sequence[Example], fitter: Fitter) -> Outcomes:
     bands, cues, right = [], [], []
-    shown = track(examples, "Trying the read-out", fitter.progress)
-    for example, wording, forced in forced_readings(model, shown, _lexicon(examples), [0.7], fitter.rng):
-        reading = read_out(calibration.readout, [forced], [_speech(model, calibration, example)])[0]
+    tried = readings(model, calibration, examples, 0.7, fitter.rng)
+    for example, wording, forced, reading in track(tried, "Trying the read-out", fitter.progress, len(examples)):
         cut = cut_bands(reading, example.mel)
         edges = np.append(np.where(wording.right[:, None], wording.times, np.nan), [[np.nan, np.nan]], axis=0)
         true = np.stack([edges[cut.words[:, 0], 1], edges[cut.words[:, 1], 0]], 1) / STEP_S - cut.first_steps[:, None]
@@ -121,7 +142,3 @@ def fit_confidence(calibration: Calibration, outcomes: Outcomes, steps: int, fit
 @torch.no_grad()
 def _speech(model: Model, calibration: Calibration, example: Example) -> Tensor:
     return calibration.speech(example.encoded[None, : example.n_frames].to(model.device))[0]
-
-
-def _lexicon(examples: Iterable[Example]) -> list[str]:
-    return [word for example in examples for word in example.words]

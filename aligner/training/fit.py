@@ -48,13 +48,14 @@ class Fitter:
         self._descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
+        offset, one_up = centred(torch.tensor([0, -LOG_STEP])).tolist()
+
         def loss() -> Tensor:
             chosen = [tiles[i] for i in self.rng.integers(len(tiles), size=8)]
             batch = Tile(*(torch.stack([getattr(t, f.name) for t in chosen]).to(self.device) for f in fields(Tile)))
             # The bytes' scale is folded into the weights, which is far less work than scaling the bytes.
-            offset = centred(torch.zeros((), device=self.device))
-            slope, weight = centred(offset * 0 - LOG_STEP) - offset, readout.heads.weight
-            mixed = F.linear(batch.attention.float(), weight * slope, weight.sum(1) * offset)
+            weight = readout.heads.weight
+            mixed = F.linear(batch.attention.float(), weight * (one_up - offset), weight.sum(1) * offset)
             tokens, pause, _ = readout(mixed, batch.kinds, batch.speech, batch.style)
             word = tokens.masked_fill(batch.owners[:, :, None] != batch.targets[:, None], -60).logsumexp(1)
             likely = torch.where(batch.targets == PAUSE, pause, word)[batch.targets != IGNORED]

@@ -1,6 +1,6 @@
 """Run Whisper over training windows, and keep what each small network learns from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,16 +60,15 @@ def example_of(model: Model, scene: Clip, short: bool) -> Example:
 
 
 def forced_readings(
-    model: Model, examples: Iterable[Example], lexicon: Sequence[str], faults: Sequence[float], rng: Generator
+    model: Model, examples: Sequence[Example], faults: float, rng: Generator
 ) -> Iterator[tuple[Example, Wording, Forced]]:
-    """Each example under a fresh wording for each entry of `faults`."""
+    """Each example under a fresh wording. `faults` is the chance that a wording has mistakes."""
+    lexicon = [word for example in examples for word in example.words]
     for example in examples:
-        memory = remember(model, [example.encoded])
-        for chance in faults:
-            wording = reword(example.words, example.times, lexicon, chance, rng)
-            script = write_script(model.vocabulary, example.language, wording.words)
-            if 0 < script.n_words <= example.n_frames and len(script.tokens) <= MAX_TOKENS:
-                yield example, wording, force(model, memory, [script])[0]
+        wording = reword(example.words, example.times, lexicon, faults, rng)
+        script = write_script(model.vocabulary, example.language, wording.words)
+        if 0 < script.n_words <= example.n_frames and len(script.tokens) <= MAX_TOKENS:
+            yield example, wording, force(model, remember(model, [example.encoded]), [script])[0]
 
 
 def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:

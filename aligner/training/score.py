@@ -44,7 +44,9 @@ def compare_files(references: Path, results: Path, tier: str | None = None) -> d
         if not results.is_dir():
             raise TranscriptError(f"{results}: no such folder of results")
     return {
-        name: compare(read_timed_words(path, tier=tier), Alignment.load(results / f"{name}.json" if results.is_dir() else results))
+        name: compare(
+            read_timed_words(path, tier=tier), Alignment.load(results / f"{name}.json" if results.is_dir() else results)
+        )
         for name, path in pairs.items()
     }
 
@@ -57,7 +59,9 @@ def compare(reference: Sequence[TimedWord], result: Alignment) -> Comparison:
     reference = [word for word in reference if _key(word[2])]
     ours = [(word.start, word.end, word.text) for word in result.words if _key(word.text)]
     (theirs_letters, theirs_owners, _), (our_letters, _, our_times) = _letters(reference), _letters(ours)
-    partners = align_letters(theirs_letters, our_letters, np.zeros(len(theirs_letters) + 1), np.zeros(len(our_letters) + 1))
+    partners = align_letters(
+        theirs_letters, our_letters, np.zeros(len(theirs_letters) + 1), np.zeros(len(our_letters) + 1)
+    )
     found, paired = np.full((len(reference), 2), np.nan), partners >= 0
     np.fmin.at(found[:, 0], theirs_owners[paired], our_times[partners[paired], 0])
     np.fmax.at(found[:, 1], theirs_owners[paired], our_times[partners[paired], 1])

@@ -192,3 +192,10 @@ def test_styling_carries_over_to_another_format(retimed):
 def test_word_cues_keep_the_styling_around_them(retimed):
     new = retimed("a.srt", "1\n00:01:00,000 --> 00:01:02,000\n<i>one two</i>\n<b>three</b>", word_cues=True)
     assert [cue.text for cue in pysubs2.load(new, keep_html_tags=True)] == ["<i>one</i>", "<i>two</i>", "<b>three</b>"]
+
+
+def test_ass_dialogue_without_karaoke_gains_none(retimed):
+    plain = ASS.replace(r"{\k9}", "")
+    times = [(1, 1.3), (1.3, 1.6), (1.6, 1.75), (1.75, 1.9)]
+    written = retimed("a.ass", plain.replace("TIMES", "0:00:41.00,0:00:42.00"), times=times)
+    assert written.read_text() == plain.replace("TIMES", "0:00:01.00,0:00:01.95")

@@ -41,7 +41,7 @@ def render(alignment: Alignment, request: Request) -> str:
         rows.append(old.get("before"))  # kept even if its cue is not
         while at < len(cues) and (cue := cues[at]).line is line:
             # Karaoke tags recolour the text, which dialogue that was styled without them must be spared.
-            stamps = _karaoke(cue) if file.get("karaoke", True) else None
+            stamps = _karaoke(cue) if file.get("karaoke", not file) else None
             fields = {
                 **_DEFAULTS,
                 "Name": one_line(line.speaker or "").replace(",", ";"),

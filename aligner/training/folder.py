@@ -1,0 +1,147 @@
+"""Calibrate from a folder of recordings, timed or not."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from aligner.audio.mel import log_mel
+from aligner.audio.read import open_audio
+from aligner.audio.windows import LONGEST, RATE
+from aligner.batch.folder import AUDIO_SUFFIXES
+from aligner.errors import AlignerError, AudioError, TranscriptError
+from aligner.model.forward import encode, remember
+from aligner.model.listen import glance
+from aligner.model.load import Model, load_model, pick_device
+from aligner.model.vocabulary import language_code
+from aligner.pipeline import Aligner
+from aligner.progress import track
+from aligner.result import Alignment
+from aligner.text.language import choose_language
+from aligner.text.timed import read_timed_words
+from aligner.timing.calibration import Calibration
+from aligner.training.calibrate import Effort, calibrate
+from aligner.training.clips import Clip
+from aligner.training.score import reference_stem
+
+_log = logging.getLogger("aligner")
+_FEWEST_WORDS = 100
+_ENOUGH_S = 4 * 3600
+_USES = 8  # of each clip, at most
+
+
+def calibrate_folder(
+    folder: Path,
+    name: str,
+    model_name: str,
+    language: str | None,
+    tier: str | None,
+    progress: bool,
+    *,
+    device: str,
+    precision: str,
+    calibration: str | None,
+) -> Calibration:
+    language = language and language_code(language)
+    timed, untimed = _recordings(folder)
+    model = load_model(model_name, pick_device(device), precision)
+    language = language and model.vocabulary.own_code(language, model_name)
+    clips = _enough(_timed_clips(track(timed, "Reading", progress), model, language, tier), _ENOUGH_S)
+    if untimed:
+        labeller = Aligner(
+            model_name if calibration else "base", device=device, precision=precision, calibration=calibration
+        )
+        labelled = _labelled_clips(untimed, labeller, model, language, progress)
+        # Where the user has times of their own, results follow those.
+        clips += [replace(clip, style=int(bool(clips))) for clip in _enough(labelled, _ENOUGH_S)]
+
+    n_words, hours = sum(len(clip.words) for clip in clips), sum(clip.duration_s for clip in clips) / 3600
+    if n_words < _FEWEST_WORDS:
+        raise TranscriptError(
+            f"{folder}: {n_words} timed words are too few; a calibration needs {_FEWEST_WORDS}, and does best on thousands"
+        )
+    most = Effort()
+    share = min(1.0, _USES * hours / most.hours)
+    effort = Effort(share * most.hours, max(100, round(share**0.5 * most.steps)))
+    fitted_on = f"{n_words:,} words in {60 * hours:.0f} min" + (
+        f", {len(untimed):,} of the recordings model-labelled" * bool(untimed)
+    )
+    return calibrate(model, clips, name, fitted_on, effort, progress)
+
+
+def _recordings(folder: Path) -> tuple[list[tuple[Path, Path]], list[Path]]:
+    """Recordings with their times, and recordings with none, shuffled so that any first part is a fair sample."""
+    if not folder.is_dir():
+        raise AudioError(f"{folder}: no such folder")
+    files = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
+    times = {path.with_name(stem): path for path in files if (stem := reference_stem(path))}
+    audio = [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
+    if not audio:
+        raise AudioError(f"{folder}: there are no recordings in it")
+    audio = [audio[i] for i in np.random.default_rng(0).permutation(len(audio))]
+    timed = [(path, times[path.with_suffix("")]) for path in audio if path.with_suffix("") in times]
+    return timed, [path for path in audio if path.with_suffix("") not in times]
+
+
+def _timed_clips(
+    pairs: Iterable[tuple[Path, Path]], model: Model, language: str | None, tier: str | None
+) -> Iterator[Clip]:
+    for audio, table in pairs:
+        samples = _samples(audio)
+        rows = [row for row in read_timed_words(table, tier=tier) if row[0] is not None]
+        words, times = tuple(row[2] for row in rows), np.array([row[:2] for row in rows], float).reshape(-1, 2)
+        if (np.diff(times[:, 0]) < 0).any() or times.max(initial=0) > len(samples) / RATE + 0.5:
+            raise TranscriptError(f"{table}: its times must be seconds, in order, and inside {audio.name}")
+        clip = Clip(samples, words, times.clip(0, len(samples) / RATE), "")
+        if pieces := list(clip.pieces(LONGEST / RATE)):
+            spoken = language or _language(model, pieces[len(pieces) // 2], " ".join(words))
+            yield from (replace(piece, language=spoken) for piece in pieces)
+
+
+def _labelled_clips(
+    paths: Sequence[Path], labeller: Aligner, model: Model, language: str | None, progress: bool
+) -> Iterator[Clip]:
+    items = ((path, next(filter(Path.is_file, map(path.with_suffix, (".txt", ".lab"))), None)) for path in paths)
+    results = labeller.align_many(items, on_error="yield", language=language)
+    for path, result in track(zip(paths, results, strict=True), "Labelling", progress, len(paths)):
+        if isinstance(result, AlignerError):
+            _log.warning(f"{result}; it is left out")
+        elif result.verdict == "mismatch" or result.language not in model.vocabulary.languages:
+            _log.warning(f"{path}: left out, since its transcript or its language does not fit")
+        else:
+            yield from _clean_stretches(result, _samples(path))
+
+
+def _clean_stretches(result: Alignment, samples: np.ndarray) -> Iterator[Clip]:
+    """The timed words, cut wherever there is speech that they leave out."""
+    rows = [(w.start, w.end, w.text) for w in result.words if w.start is not None]
+    rows += [(part.start, part.end, "") for part in result.untranscribed]
+    rows.sort()
+    whole = Clip(samples, tuple(row[2] for row in rows), np.array([row[:2] for row in rows]), result.language)
+    for is_word, group in groupby(range(len(rows)), lambda i: bool(rows[i][2])):
+        if is_word and (run := list(group)):
+            yield from whole.part(run[0], run[-1] + 1).pieces(LONGEST / RATE)
+
+
+def _language(model: Model, clip: Clip, text: str) -> str:
+    if not model.vocabulary.multilingual:
+        return "en"
+    encoded = encode(model, [log_mel(clip.samples, model.dims.n_mels, model.device)], short=True)
+    ((log_probs, _),) = glance(model, remember(model, encoded))
+    return choose_language(list(model.vocabulary.languages), log_probs[None], np.ones(1), text)
+
+
+def _samples(path: Path) -> np.ndarray:
+    return np.concatenate(list(open_audio(path).blocks()))
+
+
+def _enough(clips: Iterator[Clip], seconds: float) -> list[Clip]:
+    taken = []
+    for clip in clips:
+        taken.append(clip)
+        if (seconds := seconds - clip.duration_s) <= 0:
+            break
+    return taken

@@ -1,0 +1,43 @@
+"""`align calibrate FOLDER -o FILE`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from aligner.cli.options import language_option, model_options
+from aligner.files import check_writable
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE", help="NAME.safetensors")
+@language_option
+@click.option("--tier", metavar="NAME", help="The word tier of the TextGrids.")
+@model_options
+def calibrate(
+    folder: Path,
+    output: Path,
+    language: str | None,
+    tier: str | None,
+    model: str,
+    device: str,
+    timing: str,
+    calibration: str | None,
+    precision: str,
+) -> None:
+    """Fit the timing to --model, from the recordings in FOLDER. Use the result with --calibration.
+
+    A recording with x.words.tsv or x.TextGrid beside it teaches those times. Any other is first timed by a shipped
+    calibration, or by --calibration, against its transcript if it has one.
+    """
+    if timing != "calibrated":
+        raise click.UsageError("--timing whisper has nothing to calibrate")
+    check_writable(output, [model, calibration, *folder.rglob("*.*")] if output.suffix != ".safetensors" else [model])
+
+    from aligner.training.folder import calibrate_folder
+
+    settings = {"device": device, "precision": precision, "calibration": calibration}
+    fitted = calibrate_folder(folder, output.stem, model, language, tier, sys.stderr.isatty(), **settings)
+    fitted.save(output)
+    click.echo(f"align: {output}: fitted to {model} on {fitted.card.fitted_on}", err=True)
