@@ -77,3 +77,21 @@ def rotate(x: Tensor, matrices: Tensor, interleaved: bool = False) -> Tensor:
 
 def position_angles(offsets: Tensor, frequencies: Tensor, axes: Tensor) -> Tensor:
     return offsets[..., axes] * frequencies * math.pi
+
+
+def mix_attention(
+    queries: Tensor,
+    keys: Tensor,
+    weight: Tensor,
+    n_frames: Tensor | None = None,
+    n_positions: Tensor | None = None,
+    floor: float = 1e-4,
+) -> Tensor:
+    out = queries.new_zeros(len(queries), queries.shape[2], keys.shape[2], weight.shape[1], dtype=torch.float64)
+    for item, (q, k) in enumerate(zip(queries.double(), keys.double(), strict=True)):
+        rows = q.shape[1] if n_positions is None else int(n_positions[item])
+        frames = k.shape[1] if n_frames is None else int(n_frames[item])
+        attention = (q[:, :rows] @ k[:, :frames].mT / math.sqrt(q.shape[2])).softmax(-1)
+        features = (attention + floor).log() - math.log(floor)
+        out[item, :rows, :frames] = torch.einsum("hpf,hc->pfc", features, weight.double())
+    return out

@@ -1,0 +1,34 @@
+"""The head mix in PyTorch, one item and a block of heads and positions at a time."""
+
+import torch
+from torch import Tensor
+
+_HEADS = 24
+_CELLS = 1 << 20  # in a block of attention, which should stay in the cache
+
+
+def mix_attention(
+    queries: Tensor, keys: Tensor, weight: Tensor, n_frames: Tensor | None, n_positions: Tensor | None, floor: float
+) -> Tensor:
+    batch, _, positions, _ = queries.shape
+    frames = keys.shape[2]
+    out = weight.new_zeros(batch, positions, frames, weight.shape[1])
+    sizes = zip(_sizes(n_positions, batch, positions), _sizes(n_frames, batch, frames), strict=True)
+    with torch.autocast(queries.device.type, enabled=False):
+        for item, (rows, columns) in enumerate(sizes):
+            if rows and columns:
+                _add_item(out[item, :rows, :columns], queries[item, :, :rows], keys[item, :, :columns], weight, floor)
+    return out
+
+
+def _sizes(given: Tensor | None, batch: int, most: int) -> list[int]:
+    return [most] * batch if given is None else given.clamp(0, most).tolist()
+
+
+def _add_item(out: Tensor, queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:
+    rows = max(_CELLS // (_HEADS * keys.shape[1]), 1)
+    for q, k, w in zip(queries.split(_HEADS), keys.split(_HEADS), weight.split(_HEADS), strict=True):
+        q, k = q.float() * q.shape[-1] ** -0.5, k.float().mT
+        for block, target in zip(q.split(rows, 1), out.split(rows), strict=True):
+            features = torch.bmm(block, k).softmax(-1).mul_(1 / floor).add_(1).log_()
+            target.baddbmm_(features.permute(1, 2, 0), w.expand(len(target), -1, -1))
