@@ -27,17 +27,15 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
     duration = round(last.start_s + last.duration_s, 3)
     timed, vouched_s = {}, 0.0
     for hand in job.hands:
-        for row, entry in enumerate(hand.entries):
-            if hand.timed and entry.index != FILLER:
-                start, end = (round(hand.window.start_s + t, 3) for t in hand.times[row].tolist())
-                confidence = float(hand.timed.confidence[row])
+        if not hand.timed:
+            continue
+        times, confidences = (hand.window.start_s + hand.times).round(3).clip(max=duration), hand.timed.confidence
+        for entry, (start, end), confidence in zip(
+            hand.entries, times.tolist(), confidences.astype(float).round(4).tolist(), strict=True
+        ):
+            if entry.index != FILLER:
                 sure = confidence >= threshold or (entry.basis == EXACT and confidence >= threshold / 4)
-                timed[entry.index] = (
-                    start,
-                    min(end, duration),
-                    round(confidence, 4),
-                    "aligned" if sure else "uncertain",
-                )
+                timed[entry.index] = (start, end, confidence, "aligned" if sure else "uncertain")
                 vouched_s += (end - start) * (sure or entry.basis <= SUPPORTED)
     words = sorted(_words(text, timed), key=lambda word: word.char_start)
     untranscribed = _untranscribed(job.hands, threshold, [start for start, *_ in timed.values()])
@@ -65,7 +63,8 @@ def _words(text: Text, timed: dict[int, tuple[float, float, float, str]]) -> Ite
             yield Word(typed[note[0] : note[1]], None, None, None, "note", *note)
     for i, word in enumerate(text.words):
         if word.note is None or word.note in read_aloud:
-            yield Word(typed[word.start : word.end], *timed.get(i, (None, None, 0.0, "unspoken")), word.start, word.end)
+            start, end, confidence, status = timed.get(i, (None, None, 0.0, "unspoken"))
+            yield Word(typed[word.start : word.end], start, end, confidence, status, word.start, word.end)
 
 
 def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
@@ -90,7 +89,7 @@ def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[fl
             speech_s = sum(hand.speech_s(*hand.times[row]) for row in rows)
             sure = hand.timed.confidence[rows].mean() >= threshold
             if speech_s >= (_SHORTEST_HEARD_S if sure else _SHORTEST_UNHEARD_S):
-                here += [(*hand.times[row], hand.entries[row].typed) for row in rows]
+                here += [(hand.times[row, 0], hand.times[row, 1], hand.entries[row].typed) for row in rows]
         found += [(hand.window.start_s + start, hand.window.start_s + end, heard) for start, end, heard in sorted(here)]
     joined: list[Untranscribed] = []
     for start, end, heard in found:
@@ -106,7 +105,7 @@ def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[fl
 def _verdict(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched_s: float) -> str:
     """`vouched_s` is the time under words that the sound bears out, as against words that were only forced on it."""
     statuses = [word.status for word in words if word.status != "note"]
-    speech_s = sum(part.end - part.start for part in (*words, *untranscribed) if part.start is not None and part.end)
+    speech_s = sum((word.end or 0) - (word.start or 0) for word in words) + sum(u.end - u.start for u in untranscribed)
     if (statuses or untranscribed) and vouched_s <= _HARDLY_ANY * speech_s:
         return "mismatch"
     doubtful = statuses.count("uncertain") > max(2, _MANY_DOUBTS * len(statuses))

@@ -11,9 +11,8 @@ from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
 from aligner.dealing.review import Hand
 from aligner.dealing.segments import Segment
-from aligner.dealing.trial import Trials
 from aligner.dealing.words import Text
-from aligner.errors import TranscriptError
+from aligner.errors import AlignerError, TranscriptError
 from aligner.model.vocabulary import language_code
 from aligner.model.window import Window
 from aligner.text.read import read_transcript
@@ -36,14 +35,14 @@ class Job:
     language: str = "en"
     text: Text | None = None
     windows: list[Window] = field(default_factory=list)
-    trials: Trials | None = None
     struck: set[int] = field(default_factory=set)  # words found to be unspoken once timed
     timed: dict[Passage, Timed] = field(default_factory=dict)
+    error: AlignerError | None = None
     hands: list[Hand] = field(default_factory=list)
 
     def decode_ahead(self, pool: Executor) -> None:
         """Starts decoding while the model works on other jobs. A long recording waits, and is streamed."""
-        if (self.recording.duration_hint or np.inf) <= _LONGEST_DECODED_S:
+        if (self.recording.duration_hint or np.inf) <= _LONGEST_DECODED_S and not self.recording.in_memory:
             self.decoded = pool.submit(list, cut(self.recording.blocks()))
 
     def take_samples(self) -> Iterable[tuple[int, np.ndarray]]:

@@ -13,6 +13,7 @@ import torch
 
 from aligner.assemble import assemble
 from aligner.dealing.segments import Segment
+from aligner.dealing.trial import Trials
 from aligner.dealing.words import Text
 from aligner.errors import AlignerError
 from aligner.job import Job, open_job
@@ -117,7 +118,7 @@ class Aligner:
     def _groups(
         self, items: Iterable[Any], options: dict[str, Any], pool: Executor
     ) -> Iterator[list[Job | AlignerError]]:
-        most_s, most_items = (3600, 256) if self._stages.listener.device.type == "cuda" else (240, 16)
+        most_s, most_items = (3600, 1024) if self._stages.listener.device.type == "cuda" else (240, 16)
         group: list[Job | AlignerError] = []
         held_s = 0.0
         for item in items:
@@ -142,18 +143,19 @@ class Aligner:
 
     @torch.no_grad()
     def _run(self, group: Sequence[Job | AlignerError]) -> list[Alignment | AlignerError]:
-        stages = self._stages
+        stages, trials = self._stages, Trials(self._stages.listener)
         with closing(Shelf(stages.listener.device)) as shelf:
-            group = [stages.cut(job, shelf) if isinstance(job, Job) else job for job in group]
-            jobs = stages.try_without_listening([job for job in group if isinstance(job, Job)])
+            jobs = stages.cut([job for job in group if isinstance(job, Job)], shelf)
+            jobs = stages.try_without_listening(jobs)
             stages.encode(jobs)
             stages.find_languages(jobs)
             for look in range(_MOST_ROUNDS):  # a later round redoes only the windows that the one before it changed
+                if not jobs:
+                    break
                 last = look == _MOST_ROUNDS - 1
                 stages.encode(jobs)
                 stages.listen(jobs)
-                for job in jobs:
-                    stages.deal(job)
+                stages.deal(jobs, trials)
                 crowded = [job for job in jobs if not last and stages.split_crowded(job)]
                 jobs = [job for job in jobs if job not in crowded]
                 stages.time(jobs)
@@ -165,7 +167,9 @@ class Aligner:
                     or stages.strike_soundless(job)
                 ]
         threshold = stages.timer.threshold
-        return [assemble(job, threshold, self._made_with) if isinstance(job, Job) else job for job in group]
+        return [
+            job.error or assemble(job, threshold, self._made_with) if isinstance(job, Job) else job for job in group
+        ]
 
 
 def align(
@@ -183,11 +187,11 @@ def align(
     """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
     job = open_job(audio, transcript, **options)
     written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in (model, calibration))
-    settings = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
-    return _latest(written, model, progress=progress, **settings)._finish(job)
+    settings: dict[str, Any] = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
+    return _latest(written, os.fspath(model), progress=progress, **settings)._finish(job)
 
 
 @lru_cache(maxsize=1)
-def _latest(written: tuple[float | None, ...], model: StrPath, **settings: Any) -> Aligner:
+def _latest(written: tuple[float | None, ...], model: str, **settings: Any) -> Aligner:
     """`written` is in the key so that a file that has changed is loaded again."""
     return Aligner(model, **settings)

@@ -1,11 +1,14 @@
 """The pipeline's stages. Each takes several recordings at once, so that their windows share batches."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
-from aligner.dealing.deal import EXACT, FILLER, Entry, deal
+from aligner.audio.windows import LONGEST, RATE
+from aligner.dealing.deal import EXACT, FILLER, Dealer, Entry
 from aligner.dealing.review import Hand, soundless, stretched, without_inventions
 from aligner.dealing.segments import hear_segments
 from aligner.dealing.trial import Trials
@@ -17,7 +20,7 @@ from aligner.model.listen import Heard, glance, listen
 from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, count_tokens
 from aligner.model.shelf import Shelf
-from aligner.model.window import FRAME_S, Window, memory_of
+from aligner.model.window import FRAME_S, Window, frames_of, memory_of
 from aligner.progress import bar, track
 from aligner.text.language import choose_language
 from aligner.timing.timer import CalibratedTimer, Passage, Timer
@@ -34,21 +37,40 @@ class Stages:
     timer: Timer
     progress: bool
 
-    def cut(self, job: Job, shelf: Shelf) -> Job | AlignerError:
-        """The last stage in which an input can fail, so its error is returned and stays its own."""
-        models = (self.listener, self.timer.model)
-        try:
-            job.language = self.listener.vocabulary.own_code(job.given_language or "en", self.listener.name)
-            with bar("Reading", job.recording.duration_hint, self.progress) as shown:
-                for first, samples in job.take_samples():
-                    job.windows.append(Window.of(first, samples, models, shelf))
-                    shown.update(min(job.windows[-1].duration_s, (shown.total or np.inf) - shown.n))
-        except AlignerError as error:
-            return error
-        job.text = job.typed
-        if job.segments:
-            hear_segments(job.segments, job.windows)
-        return job
+    def cut(self, jobs: Sequence[Job], shelf: Shelf) -> list[Job]:
+        """The last stage in which an input can fail. Such a job keeps its error, and the others are returned."""
+        models, most = (self.listener, self.timer.model), batch_size(self.listener) * LONGEST
+        held: list[tuple[Job, tuple[int, np.ndarray]]] = []
+
+        def make_windows() -> None:
+            made = batched(lambda some: Window.all_of([part for _, part in some], models, shelf), held, len(held))
+            for (job, _), window in made:
+                job.windows.append(window)
+            held.clear()
+
+        longest = 0
+        for job, part in self._parts(jobs):
+            if (len(held) + 1) * (longest := max(longest, len(part[1]))) > most:
+                make_windows()
+            held.append((job, part))
+        make_windows()
+        for job in jobs:
+            if job.segments:
+                hear_segments(job.segments, job.windows)
+        return [job for job in jobs if not job.error]
+
+    def _parts(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, tuple[int, np.ndarray]]]:
+        total_s = sum(job.recording.duration_hint or 0 for job in jobs)
+        with bar("Reading", total_s, self.progress) as shown:
+            for job in jobs:
+                try:
+                    job.text = job.typed
+                    job.language = self.listener.vocabulary.own_code(job.given_language or "en", self.listener.name)
+                    for part in job.take_samples():
+                        yield job, part
+                        shown.update(min(len(part[1]) / RATE, total_s - shown.n))
+                except AlignerError as error:
+                    job.error = error
 
     def try_without_listening(self, jobs: Sequence[Job]) -> list[Job]:
         """Finishes the short clips that plainly say their text, and returns the other jobs."""
@@ -65,7 +87,9 @@ class Stages:
     def encode(self, jobs: Sequence[Job], short: bool = False) -> None:
         model = self.timer.model
         new = [window for job in jobs for window in job.windows if (model, short) not in window.encodings]
-        found = batched(lambda batch: self.timer.find_speech(batch, short), new, batch_size(model))
+        found = batched(
+            lambda batch: self.timer.find_speech(batch, short), new, batch_size(model, frames_of(new, short))
+        )
         for window, speech in track(found, "Encoding", self.progress, len(new)):
             window.speech = speech
 
@@ -77,7 +101,9 @@ class Stages:
                 voters += [(job, window) for window in _most_spoken(job.windows)]
         votes: dict[Job, list[tuple[np.ndarray, float]]] = {}
         seen = batched(
-            lambda some: glance(model, memory_of(model, [w for _, w in some], short)), voters, batch_size(model)
+            lambda some: glance(model, memory_of(model, [w for _, w in some], short)),
+            voters,
+            batch_size(model, frames_of((w for _, w in voters), short)),
         )
         for (job, window), (log_probs, no_speech) in seen:
             spoken = 1.0 if window.speech is None else min(1.0, 0.05 + window.speech.sum() * FRAME_S / 4)
@@ -99,12 +125,15 @@ class Stages:
         for (_, window), heard in track(found, "Listening", self.progress, len(new)):
             window.heard = heard
 
-    def deal(self, job: Job) -> None:
-        hearing = Hearing.of(job.windows)
-        job.text = job.typed or Text.of(hearing.as_transcript())
-        job.trials = job.trials or Trials(self.listener, job.language)
-        dealt = deal(job.text, job.windows, hearing, job.trials, job.struck)
-        job.hands = [Hand(window, entries, None) for window, entries in zip(job.windows, dealt, strict=True)]
+    def deal(self, jobs: Sequence[Job], trials: Trials) -> None:
+        dealers = {}
+        for job in jobs:
+            hearing = Hearing.of(job.windows)
+            job.text = job.typed or Text.of(hearing.as_transcript())
+            dealers[job] = Dealer(job.text, job.language, job.windows, hearing, job.struck)
+        trials.hold(pair for dealer in dealers.values() for pair in dealer.wanted())
+        for job, dealer in dealers.items():
+            job.hands = [Hand(w, entries, None) for w, entries in zip(job.windows, dealer.hands(trials), strict=True)]
 
     def split_crowded(self, job: Job) -> bool:
         """Halves each window that holds more tokens than Whisper can read. Says whether there was one."""
@@ -127,7 +156,8 @@ class Stages:
         new = [(job, p) for job in jobs for p in passages[job] if p.words and p not in job.timed]
         new.sort(key=lambda pair: pair[1].window.n_frames)
         keep = any(job.keep_scores for job in jobs)
-        found = batched(lambda some: self.timer.time([p for _, p in some], keep), new, batch_size(self.timer.model))
+        size = batch_size(self.timer.model, frames_of((p.window for _, p in new), short))
+        found = batched(lambda some: self.timer.time([p for _, p in some], keep), new, size)
         for (job, passage), timed in track(found, "Timing", self.progress, len(new)):
             job.timed[passage] = timed
         for job in jobs:
@@ -169,8 +199,9 @@ class Stages:
 
     def _n_fitting(self, hand: Hand) -> int:
         """How many of the words Whisper can read at once, with a frame for each."""
-        tokens = np.cumsum([count_tokens(self.timer.model.vocabulary, entry.spelling) for entry in hand.entries])
-        return min(int(np.searchsorted(tokens, MAX_TOKENS, "right")), int(hand.window.duration_s / FRAME_S))
+        vocabulary = self.timer.model.vocabulary
+        tokens = list(accumulate(count_tokens(vocabulary, entry.spelling) for entry in hand.entries))
+        return min(bisect_right(tokens, MAX_TOKENS), int(hand.window.duration_s / FRAME_S))
 
 
 def _is_beyond_doubt(hand: Hand) -> bool:
@@ -181,7 +212,9 @@ def _most_spoken(windows: Sequence[Window]) -> list[Window]:
     """The window with the most speech from each part of the recording, so that an introduction cannot decide."""
     n = min(_GLANCES, len(windows))
     parts = [windows[i * len(windows) // n : (i + 1) * len(windows) // n] for i in range(n)]
-    return [part[-1] if part[0].speech is None else max(part, key=lambda w: np.sum(w.speech)) for part in parts]
+    return [
+        part[-1] if part[0].speech is None else max(part, key=lambda w: np.count_nonzero(w.speech)) for part in parts
+    ]
 
 
 def _split(job: Job, cuts: dict[Window, tuple[int, int]]) -> bool:

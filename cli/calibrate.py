@@ -37,7 +37,16 @@ def calibrate(
 
     from aligner.training.folder import calibrate_folder
 
-    settings = {"device": device, "precision": precision, "calibration": calibration}
-    fitted = calibrate_folder(folder, output.stem, model, language, tier, sys.stderr.isatty(), **settings)
+    fitted = calibrate_folder(
+        folder,
+        output.stem,
+        model,
+        language,
+        tier,
+        sys.stderr.isatty(),
+        device=device,
+        precision=precision,
+        calibration=calibration,
+    )
     fitted.save(output)
     click.echo(f"align: {output}: fitted to {model} on {fitted.card.fitted_on}", err=True)

@@ -17,7 +17,8 @@ import torch
 from aligner.audio.mel import STEP_S
 from aligner.model.load import Model, load_model, pick_device
 from aligner.text.timed import read_timed_words
-from aligner.timing.boundary import POSITIONS, cut_bands, median_steps, moved_times
+from aligner.timing.bands import moved_times
+from aligner.timing.boundary import POSITIONS
 from aligner.timing.calibration import Calibration
 from aligner.training import calibrate
 from aligner.training.bias import measure_bias
@@ -57,13 +58,12 @@ def report(model: Model, calibrations: dict[str, Calibration], held_out: list[Cl
     examples = [example_of(model, clip, short=True) for clip in held_out]
     errors: dict[str, list[np.ndarray]] = {}
     first = next(iter(calibrations.values()))
-    for example, wording, _, reading in calibrate.readings(model, first, examples, 0.0, np.random.default_rng(0)):
-        bands, times = cut_bands(reading, example.mel), {"read-out alone": reading.spans * STEP_S}
+    for _, wording, reading, bands in calibrate.readings(model, first, examples, 0.0, np.random.default_rng(0)):
+        times = {"read-out alone": reading.spans * STEP_S}
         for name, calibration in calibrations.items():
-            steps = median_steps(calibration.boundary(bands.features, bands.sounds))
-            times[name] = moved_times(bands, steps.cpu().numpy())
+            times[name] = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
         for name, found in times.items():
-            errors.setdefault(name, []).append(np.abs(found - wording.times).ravel())
+            errors.setdefault(name, []).append(np.abs(found[0].cpu().numpy() - wording.times).ravel())
     for name, parts in errors.items():
         print(f"{model.name}, {name}: {1000 * np.concatenate(parts).mean():.2f} ms on held-out speakers", flush=True)
 

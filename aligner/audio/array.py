@@ -36,7 +36,8 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
         for at in range(round(offset_s * rate), len(samples), rate):
             yield ((samples[at : at + rate].astype(np.float64) - zero) / full_scale).astype(np.float32, order="C")
 
-    return Source(rate, samples.shape[1], len(samples) / rate, read)
+    ready = samples.dtype == np.float32 and samples.shape[1] == 1 and full_scale == 1 and samples.flags.c_contiguous
+    return Source(rate, samples.shape[1], len(samples) / rate, read, samples[:, 0] if ready else None)
 
 
 def _as_numpy(audio: Any) -> np.ndarray:

@@ -39,8 +39,16 @@ class Recording:
     _offset_s: float = field(repr=False)
     _duration_s: float | None = field(repr=False)
 
+    @property
+    def in_memory(self) -> bool:
+        """Whether `blocks` has nothing to do but hand over the caller's own array."""
+        whole = (self._source.rate, self._offset_s, self._duration_s) == (SAMPLE_RATE, 0, None)
+        return whole and self._source.ready is not None
+
     def blocks(self) -> Iterator[Samples]:
         """Mono float32 at 16 kHz, about a second at a time. Damage inside a file raises AudioError on the way."""
+        if self.in_memory and (ready := self._source.ready) is not None:
+            return iter([ready])
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
         mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
         return (block for block in _resampled(mono, self._source.rate) if len(block))

@@ -13,10 +13,11 @@ Samples = NDArray[np.float32]
 class Source:
     """Audio at its own rate. `read(offset_s)` yields blocks of [frames, channels] from that time to the end.
 
-    `duration_s` may be an estimate.
+    `duration_s` may be an estimate. `ready` is all of it, if it is already in memory as checked mono samples.
     """
 
     rate: int
     n_channels: int
     duration_s: float | None
     read: Callable[[float], Iterator[Samples]]
+    ready: Samples | None = None

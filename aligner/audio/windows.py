@@ -8,6 +8,7 @@ RATE = 16_000
 LONGEST = 30 * RATE
 _HOP = 320  # cuts fall on encoder frames
 _EARLIEST_CUT = 20 * RATE
+_CONTEXT = RATE // 2
 _SHORTEST_TAIL = 2 * RATE
 
 
@@ -28,12 +29,18 @@ def quietest(power: np.ndarray, first: int, last: int) -> int:
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
     """(first sample, samples) of consecutive windows of at most 30 s. The sizes of the blocks do not matter."""
     held, start = np.zeros(0, np.float32), 0
+    waiting: list[np.ndarray] = []
+    n_held = 0
     for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) >= LONGEST + _SHORTEST_TAIL:
-            size = _cut_point(held, LONGEST)
-            yield start, held[:size]
-            held, start = held[size:], start + size
+        waiting.append(block)
+        if (n_held := n_held + len(block)) >= LONGEST + _SHORTEST_TAIL:
+            held = _joined(waiting)
+            while len(held) >= LONGEST + _SHORTEST_TAIL:
+                size = _cut_point(held, LONGEST)
+                yield start, held[:size]
+                held, start = held[size:], start + size
+            waiting, n_held = [held], len(held)
+    held = _joined(waiting or [held])
     if len(held) > LONGEST:
         size = _cut_point(held, len(held) - _SHORTEST_TAIL)
         yield start, held[:size]
@@ -42,7 +49,12 @@ def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         yield start, held
 
 
+def _joined(blocks: list[np.ndarray]) -> np.ndarray:
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
 def _cut_point(samples: np.ndarray, latest: int) -> int:
-    seen = samples[: min(len(samples), LONGEST + _SHORTEST_TAIL) // _HOP * _HOP]
-    power = seen.reshape(-1, _HOP).var(axis=1, dtype=np.float64)
-    return _HOP * quietest(power, _EARLIEST_CUT // _HOP, latest // _HOP)
+    first = _EARLIEST_CUT - _CONTEXT
+    frames = samples[first : min(len(samples), latest + _CONTEXT) // _HOP * _HOP].reshape(-1, _HOP)
+    power = (np.einsum("ij,ij->i", frames, frames) / _HOP - frames.mean(axis=1) ** 2).clip(0).astype(float)
+    return first + _HOP * quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)

@@ -1,13 +1,14 @@
 """Deal a transcript out to the windows, with what was heard but not written as filler."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
 
 from aligner.dealing.gap import NOWHERE, Gap, settle
-from aligner.dealing.trial import Trials
+from aligner.dealing.trial import Phrase, Trials
 from aligner.dealing.words import Hearing, Text
 from aligner.model.window import FRAME_S, Window
 from aligner.text.match import SENTENCE, Match, match
@@ -37,30 +38,154 @@ class Entry(NamedTuple):
     typed: str = ""
 
 
-def deal(
-    text: Text, windows: Sequence[Window], hearing: Hearing, trials: Trials, struck: set[int]
-) -> list[list[Entry]]:
-    """Each window's words, in order. Words that are in `struck` or in no window are not spoken."""
-    found = _match(text, hearing, np.setdiff1d(np.arange(len(text.words)), list(struck)))
-    if unread := _unread_notes(text, found):
-        struck = struck | unread
-        found = _match(text, hearing, np.setdiff1d(np.arange(len(text.words)), list(struck)))
-    dealer = _Dealer(text, windows, hearing, trials)
-    word, heard, window = -1, -1, 0
-    for anchor, first, last, exact in zip(*(a.tolist() for a in vars(found).values()), strict=True):
-        number = max(window, int(hearing.windows[(first + last) // 2]))
-        if anchor > word + 1 or first > heard + 1:
-            between = [w for w in range(word + 1, anchor) if w not in struck]
-            dealer.fill(between, range(heard + 1, first), range(window, number + 1), word >= 0, True)
-        span = hearing.spans[(first + last) // 2]
-        dealer.hands[number].append(Entry(anchor, text.spellings[anchor], EXACT if exact else HEARD, span))
-        word, heard, window = anchor, last, number
-    rest = [w for w in range(word + 1, len(text.words)) if w not in struck]
-    dealer.fill(rest, range(heard + 1, len(hearing.spellings)), range(window, len(windows)), word >= 0, False)
-    return dealer.hands
+@dataclass(frozen=True)
+class _Between:
+    """What lies between two anchors. `heard` gives the first pass's words there, by window."""
+
+    words: list[int]
+    heard: dict[int, list[int]]
+    placing: Gap | tuple[int, int] | None  # a gap to be tried, or the window and basis that all its words get
 
 
-def _match(text: Text, hearing: Hearing, live: np.ndarray) -> Match:
+class Dealer:
+    """Matches the text with what was heard. Once the `wanted` trials have been held, `hands` gives the outcome."""
+
+    def __init__(
+        self, text: Text, language: str, windows: Sequence[Window], hearing: Hearing, struck: set[int]
+    ) -> None:
+        self._text, self._language, self._windows, self._hearing = text, language, windows, hearing
+        heard = np.bincount(hearing.windows, [word.size(3) for word in hearing.spellings], len(windows))
+        speech_s = np.array([0 if w.speech is None else w.speech.sum() * FRAME_S for w in windows])
+        self._missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
+
+        found = _match(text, hearing, struck)
+        if unread := _unread_notes(text, found):
+            struck = struck | unread
+            found = _match(text, hearing, struck)
+        middles = (found.first + found.last) // 2
+        numbers = np.maximum.accumulate(hearing.windows[middles])
+        self._steps: list[tuple[int, Entry] | _Between] = []
+        word, said, window, before = -1, -1, 0, list[int]()
+        columns = (found.anchors, found.first, found.last, found.exact, middles, numbers)
+        for anchor, first, last, exact, middle, number in zip(*(column.tolist() for column in columns), strict=True):
+            if anchor > word + 1 or first > said + 1:
+                words = [w for w in range(word + 1, anchor) if w not in struck]
+                self._add(words, range(said + 1, first), range(window, number + 1), before, closes=True)
+            entry = Entry(anchor, text.spellings[anchor], EXACT if exact else HEARD, hearing.spans[middle])
+            self._steps.append((number, entry))
+            before = before if number == window else []
+            before.append(anchor)
+            word, said, window = anchor, last, number
+        words = [w for w in range(word + 1, len(text.words)) if w not in struck]
+        self._add(words, range(said + 1, len(hearing.spellings)), range(window, len(windows)), before, closes=False)
+
+    def wanted(self) -> list[tuple[Window, Phrase]]:
+        gaps = [s.placing for s in self._steps if isinstance(s, _Between) and isinstance(s.placing, Gap)]
+        return [(gap.windows[column], phrase) for gap in gaps for _, column, phrase in gap.trials]
+
+    def hands(self, trials: Trials) -> list[list[Entry]]:
+        """Each window's words, in order. A word that is in no window is not spoken."""
+        hands: list[list[Entry]] = [[] for _ in self._windows]
+        for step in self._steps:
+            if not isinstance(step, _Between):
+                hands[step[0]].append(step[1])
+                continue
+            kept: dict[int, list[Entry]] = {number: [] for number in step.heard}
+            for word, (number, basis) in _placed(step, trials):
+                kept[number].append(Entry(word, self._text.spellings[word], basis))
+            for number, heard in step.heard.items():
+                hands[number] += self._with_filler(kept[number], heard) if heard else kept[number]
+        return hands
+
+    def _add(self, words: list[int], heard: range, numbers: range, before: list[int], closes: bool) -> None:
+        by_window: dict[int, list[int]] = {number: [] for number in numbers}
+        for h in heard:
+            by_window[min(max(int(self._hearing.windows[h]), numbers[0]), numbers[-1])].append(h)
+        placing: Gap | tuple[int, int] | None = None
+        if words:
+            placing = self._evident(words, by_window) if before or closes else None
+            placing = placing or self._gap(words, by_window, numbers, before, closes)
+        self._steps.append(_Between(words, by_window, placing))
+
+    def _evident(self, words: list[int], heard: dict[int, list[int]]) -> tuple[int, int] | None:
+        """A few words that were misheard or dropped inside one window need no trial."""
+        text, holding = self._text, [number for number, there in heard.items() if there]
+        if len(words) > 4 or any(text.words[w].note for w in words):
+            return None
+        typed = [text.spellings[w] for w in words]
+        said = [self._hearing.spellings[h] for there in heard.values() for h in there]
+        similar = _size(said) <= 2 * _size(typed, 6) + 6 and _size(typed) <= 2 * _size(said, 6) + 6
+        if len(holding) == 1 and similar and (len(heard) == 1 or len(words) == 1):
+            return holding[0], REPLACED
+        if not said and len(heard) == 1 and len(words) <= 2 and text.breaks[words[0] : words[-1] + 2].max() < SENTENCE:
+            return next(iter(heard)), ASSUMED
+        return None
+
+    def _gap(
+        self, words: list[int], heard: dict[int, list[int]], numbers: range, before: list[int], closes: bool
+    ) -> Gap:
+        """The bar is low where the first pass was weak and the words would fit, so that they are forced there."""
+        hearing, part = self._hearing, slice(numbers.start, numbers.stop)
+        room = self._missed[part] + [_size((hearing.spellings[h] for h in there), 3) for there in heard.values()]
+        unclear = np.array([bool(there) and hearing.log_probs[there].mean() < _CLEAR for there in heard.values()])
+        lenient = (unclear | (self._missed[part] > 20)) & (self._text.n_letters[words].sum() < 3 * room.sum())
+        bars = np.where(lenient, _LENIENT, _STRICT)
+        return Gap(
+            self._text,
+            self._language,
+            np.array(words),
+            self._windows[part],
+            bars,
+            room + 1,
+            before[:],
+            bool(before),
+            closes,
+        )
+
+    def _with_filler(self, kept: list[Entry], heard: list[int]) -> list[Entry]:
+        """The kept words stand for what was heard. If that is far more, they stand for its two ends."""
+        said = [self._hearing.spellings[h] for h in heard]
+        if kept and _size(said) <= 1.5 * _size((entry.spelling for entry in kept), 6) + 8:
+            return kept
+        keys, letters = [entry.spelling.key for entry in kept], "".join(word.key for word in said)
+
+        def fit(cut: int) -> float:
+            head, tail = "".join(keys[:cut]), "".join(keys[cut:])
+            ends = ((head, letters[: len(head)]), (tail, letters[len(letters) - len(tail) :]))
+            follows = kept[cut].index if cut < len(kept) else min(kept[-1].index + 1, len(self._text.breaks) - 1)
+            return sum(len(a) * SequenceMatcher(None, a, b).ratio() for a, b in ends) + self._text.breaks[follows]
+
+        cut = max(range(len(kept) + 1), key=fit) if kept else 0
+        sizes = np.array([len(word.key) for word in said])
+        middles = sizes.cumsum() - sizes / 2
+        spare = (middles > sum(map(len, keys[:cut]))) & (middles < len(letters) - sum(map(len, keys[cut:])))
+        filler = [h for h, is_spare in zip(heard, spare, strict=True) if is_spare]
+        if len(filler) <= 2 and (self._hearing.log_probs[filler] < _CLEAR).any():
+            filler = []  # more likely a slip of the first pass, which would only take time from a neighbour
+        entries = [
+            Entry(FILLER, self._hearing.spellings[h], HEARD, self._hearing.spans[h], self._hearing.typed[h])
+            for h in filler
+        ]
+        return kept[:cut] + entries + kept[cut:]
+
+
+def _placed(between: _Between, trials: Trials) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The words that are spoken, each with its window and basis."""
+    if isinstance(between.placing, Gap):
+        columns, support = settle(between.placing, trials)
+        numbers, edged = list(between.heard), np.concatenate([support[:1], support, support[-1:]])
+        for row in np.flatnonzero(columns != NOWHERE).tolist():
+            number = numbers[columns[row]]
+            basis = (
+                SUPPORTED if edged[row : row + 3].mean() > _STRICT else REPLACED if between.heard[number] else ASSUMED
+            )
+            yield between.words[row], (number, basis)
+    elif between.placing:
+        yield from ((word, between.placing) for word in between.words)
+
+
+def _match(text: Text, hearing: Hearing, struck: set[int]) -> Match:
+    live = np.delete(np.arange(len(text.words)), list(struck))
     keys = [text.spellings[w].key for w in live.tolist()]
     found = match(keys, text.breaks[live], [word.key for word in hearing.spellings], hearing.breaks)
     return Match(live[found.anchors], found.first, found.last, found.exact)
@@ -72,7 +197,7 @@ def _unread_notes(text: Text, found: Match) -> set[int]:
     for i, word in enumerate(text.words):
         if word.note:
             notes.setdefault(word.note, []).append(i)
-    anchors, unread = set(found.anchors.tolist()), set()
+    anchors, unread = set(found.anchors.tolist() if notes else ()), set()
     for words in notes.values():
         heard = sum(len(text.spellings[w].key) for w in words if w in anchors)
         figures = any(text.spellings[w].body[0].isdigit() for w in words[:1])
@@ -82,79 +207,4 @@ def _unread_notes(text: Text, found: Match) -> set[int]:
 
 
 def _size(words: Iterable[Spelling], stretch: float = 1) -> float:
-    """Letters, with a numeral or abbreviation counted as `stretch` times as many."""
-    return sum(len(word.key) * (stretch if word.abbreviated else 1) for word in words)
-
-
-class _Dealer:
-    def __init__(self, text: Text, windows: Sequence[Window], hearing: Hearing, trials: Trials) -> None:
-        self.text, self.windows, self.hearing, self.trials = text, windows, hearing, trials
-        self.hands: list[list[Entry]] = [[] for _ in windows]
-        heard = np.bincount(hearing.windows, [_size([word], 3) for word in hearing.spellings], len(windows))
-        speech_s = np.array([0 if w.speech is None else w.speech.sum() * FRAME_S for w in windows])
-        self.missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
-
-    def fill(self, words: list[int], heard: range, windows: range, opens: bool, closes: bool) -> None:
-        """Deal the words between two anchors, given the words that were heard between them."""
-        by_window = {number: [h for h in heard if self.hearing.windows[h] == number] for number in windows}
-        places, bases = self._place(words, by_window, windows, opens, closes) if words else ([], [])
-        for number, there in by_window.items():
-            kept = [
-                Entry(w, self.text.spellings[w], basis)
-                for w, place, basis in zip(words, places, bases, strict=True)
-                if place == number
-            ]
-            self.hands[number] += self._with_filler(kept, there)
-
-    def _place(
-        self, words: list[int], heard: dict[int, list[int]], windows: range, opens: bool, closes: bool
-    ) -> tuple[list[int], list[int]]:
-        typed = [self.text.spellings[w] for w in words]
-        said = [self.hearing.spellings[h] for there in heard.values() for h in there]
-        holding = [number for number, there in heard.items() if there]
-        noted = any(self.text.words[w].note for w in words)
-        if len(words) <= 4 and (opens or closes) and not noted:
-            similar = _size(said) <= 2 * _size(typed, 6) + 6 and _size(typed) <= 2 * _size(said, 6) + 6
-            if len(holding) == 1 and similar and (len(windows) == 1 or len(words) == 1):
-                return holding * len(words), [REPLACED] * len(words)
-            inside = self.text.breaks[words[0] : words[-1] + 2].max() < SENTENCE
-            if not said and len(windows) == 1 and len(words) <= 2 and inside:
-                return [windows.start] * len(words), [ASSUMED] * len(words)
-
-        heard_sizes = np.array([_size((self.hearing.spellings[h] for h in there), 3) for there in heard.values()])
-        missed = self.missed[windows.start : windows.stop]
-        unclear = np.array([bool(there) and self.hearing.log_probs[there].mean() < _CLEAR for there in heard.values()])
-        room = heard_sizes + missed
-        lenient = (unclear | (missed > 20)) & (len(words) < 2 * room.sum()) & (_size(typed[:10_000]) < 3 * room.sum())
-        before = [entry.index for entry in self.hands[windows.start] if entry.index != FILLER]
-        gap = Gap(np.array(words), windows, np.where(lenient, _LENIENT, _STRICT), room + 1, before, opens, closes)
-        places, support = settle(gap, self.text, self.windows, self.trials)
-        around = np.convolve(np.pad(support, 1, "edge"), np.ones(3) / 3, "valid")
-        bases = np.where(around > _STRICT, SUPPORTED, np.where(np.isin(places, holding), REPLACED, ASSUMED))
-        return places.tolist(), np.where(places == NOWHERE, ASSUMED, bases).tolist()
-
-    def _with_filler(self, kept: list[Entry], heard: list[int]) -> list[Entry]:
-        """The kept words stand for what was heard. If that is far more, they stand for its two ends."""
-        said = [self.hearing.spellings[h] for h in heard]
-        if kept and _size(said) <= 1.5 * _size((entry.spelling for entry in kept), 6) + 8:
-            return kept
-        keys, letters = [entry.spelling.key for entry in kept], "".join(word.key for word in said)
-
-        def fit(cut: int) -> float:
-            head, tail = "".join(keys[:cut]), "".join(keys[cut:])
-            ends = ((head, letters[: len(head)]), (tail, letters[len(letters) - len(tail) :]))
-            follows = kept[cut].index if cut < len(kept) else min(kept[-1].index + 1, len(self.text.breaks) - 1)
-            return sum(len(a) * SequenceMatcher(None, a, b).ratio() for a, b in ends) + self.text.breaks[follows]
-
-        cut = max(range(len(kept) + 1), key=fit) if kept else 0
-        sizes = np.array([len(word.key) for word in said])
-        middles = sizes.cumsum() - sizes / 2
-        spare = (middles > sum(map(len, keys[:cut]))) & (middles < len(letters) - sum(map(len, keys[cut:])))
-        filler = [h for h, is_spare in zip(heard, spare, strict=True) if is_spare]
-        if len(filler) <= 2 and (self.hearing.log_probs[filler] < _CLEAR).any():
-            filler = []  # more likely a slip of the first pass, which would only take time from a neighbour
-        entries = [
-            Entry(FILLER, self.hearing.spellings[h], HEARD, self.hearing.spans[h], self.hearing.typed[h])
-            for h in filler
-        ]
-        return kept[:cut] + entries + kept[cut:]
+    return sum(word.size(stretch) for word in words)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,47 +25,56 @@ _CROWDED = 1.3
 class Gap:
     """The words between two anchors, and the windows from one anchor's to the other's.
 
-    `bars` is the support that a word needs in each window, and `room` that window's share of the gap's speech.
+    `bars` is the support that a word needs in each window, and `room` the letters that could be spoken there.
     """
 
+    text: Text
+    language: str
     words: np.ndarray
-    windows: range
+    windows: Sequence[Window]
     bars: np.ndarray
     room: np.ndarray
-    before: Sequence[int]  # words already placed in the first window
-    opens: bool  # whether an anchor comes before
+    before: Sequence[int]  # the anchors that come before it in the first window
+    opens: bool  # whether any anchor comes before
     closes: bool
 
+    @cached_property
+    def letters(self) -> np.ndarray:
+        return self.text.n_letters[self.words]
 
-def settle(gap: Gap, text: Text, windows: Sequence[Window], trials: Trials) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's window or NOWHERE, and its support there."""
+    @cached_property
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far through the gap each word is, and each window's edges are, from 0 to 1."""
+        letters = self.letters
+        return (letters.cumsum() - letters / 2) / letters.sum(), np.append(0, self.room.cumsum()) / self.room.sum()
+
+    @cached_property
+    def trials(self) -> list[tuple[range, int, Phrase]]:
+        """Which words to try in which window: the phrases near either end of that window's share."""
+        starts, (place, edges), wanted = _phrase_starts(self.text.breaks[self.words]), self.shares, []
+        middles = np.searchsorted(place[starts[:-1]], edges).tolist()
+        for column, ends in enumerate(pairwise(middles)):
+            near = {
+                p
+                for end in ends
+                for p in range(max(0, end - _PHRASES_TRIED), min(len(starts) - 1, end + _PHRASES_TRIED))
+            }
+            for p in sorted(near):
+                rows, context = range(starts[p], starts[p + 1]), self.before[-_CONTEXT:] if p == column == 0 else []
+                words = tuple(self.text.spellings[w] for w in (*context, *self.words[rows]))
+                wanted.append((rows, column, Phrase(self.language, words)))
+        return wanted
+
+
+def settle(gap: Gap, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's window among the gap's or NOWHERE, and its support there. The gap's trials have been held."""
+    text, letters, (place, edges) = gap.text, gap.letters, gap.shares
     breaks = text.breaks[gap.words]
-    starts = _phrase_starts(breaks)
-    letters = np.array([len(text.spellings[w].key) for w in gap.words])
-    place = (letters.cumsum() - letters / 2) / letters.sum()
-    edges = np.append(0, gap.room.cumsum()) / gap.room.sum()
-
-    found: list[tuple[int, int, np.ndarray]] = []
-    for column, number in enumerate(gap.windows):
-        low, high = np.searchsorted(place[starts[:-1]], edges[column : column + 2])
-        last = len(starts) - 1
-        near = {
-            *range(low - _PHRASES_TRIED, low + _PHRASES_TRIED),
-            *range(high - _PHRASES_TRIED, high + _PHRASES_TRIED),
-        }
-        tried = sorted(p for p in near if 0 <= p < last)
-        phrases: list[Phrase] = []
-        for p in tried:
-            context = gap.before[-_CONTEXT:] if p == column == 0 else []
-            phrases.append(tuple(text.spellings[w] for w in (*context, *gap.words[starts[p] : starts[p + 1]])))
-        for p, support in zip(tried, trials.support(windows[number], phrases), strict=True):
-            found.append((starts[p], column, support[starts[p] - starts[p + 1] :]))
-
     # A book's worth of untried words need not be walked through.
-    rows = np.unique(np.concatenate([first + np.arange(len(support)) for first, _, support in found]))
+    rows = np.array(sorted({row for tried, *_ in gap.trials for row in tried}))
     supports = np.full((len(rows), len(gap.windows)), _UNTRIED, np.float32)
-    for first, column, support in found:
-        supports[np.searchsorted(rows, first) + np.arange(len(support)), column] = support
+    for tried, column, phrase in gap.trials:
+        supports[np.searchsorted(rows, tried), column] = trials.support(gap.windows[column], phrase)[-len(tried) :]
     # Where the sound says little, words go where their share of the text meets that share of the speech.
     astray = np.maximum(edges[:-1] - place[rows, None], place[rows, None] - edges[1:]).clip(0) * len(gap.windows)
     after = text.breaks[gap.words[-1] + 1] if gap.words[-1] + 1 < len(text.breaks) else SENTENCE
@@ -74,7 +85,7 @@ def settle(gap: Gap, text: Text, windows: Sequence[Window], trials: Trials) -> t
     places, support = np.full(len(gap.words), NOWHERE), np.zeros(len(gap.words))
     kept = columns != NOWHERE
     columns[kept] = _evened_out(columns[kept], gains[kept], letters[rows[kept]], gap.room)
-    places[rows[kept]], support[rows[kept]] = gap.windows.start + columns[kept], supports[kept, columns[kept]]
+    places[rows[kept]], support[rows[kept]] = columns[kept], supports[kept, columns[kept]]
     return places, support
 
 

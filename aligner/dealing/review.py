@@ -92,12 +92,12 @@ def _crushed(hand: Hand) -> list[Entry]:
     if hand.window.speech is None or len(brief) < _RUN:
         return []
     in_run = np.convolve(np.convolve(brief, np.ones(_RUN), "valid") >= _RUN - 1, np.ones(_RUN)) > 0
-    return [hand.entries[row] for row in np.flatnonzero(in_run & brief)]
+    return [hand.entries[row] for row in np.flatnonzero(in_run & brief).tolist()]
 
 
 def stretched(hand: Hand) -> Hand:
     """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
-    if not hand.timed:
+    if not (hand.timed and any(entry.spelling.abbreviated for entry in hand.entries)):
         return hand
     times = hand.times.copy()
     for start, end in hand.uncovered(0.1):

@@ -1,50 +1,74 @@
 """Try phrases that the first pass did not hear against the windows that might hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from aligner.audio.mel import log_mel
-from aligner.model.batching import batched
-from aligner.model.force import likelihoods
+from aligner.audio.mel import log_mels
+from aligner.model.batching import batch_size, batched
+from aligner.model.force import word_log_probs
 from aligner.model.forward import Memory, encode, remember
 from aligner.model.load import Model
-from aligner.model.script import MAX_TOKENS, write_script
+from aligner.model.script import MAX_TOKENS, Script, write_script
 from aligner.model.window import Window, memory_of
 from aligner.text.words import Spelling
 
-Phrase = tuple[Spelling, ...]
 _MOST = 6.0  # nats for or against one word
 
 
+class Phrase(NamedTuple):
+    language: str
+    words: tuple[Spelling, ...]
+
+
 class Trials:
-    """A word's support is how much likelier the window's sound makes it than silence does, in nats.
+    """A word's support is how much likelier a window's sound makes it than silence does, in nats.
 
     Measured against silence, a rare word, a typo and a language of long tokens all start level. Spoken words average 2
     or more even under loud music, and unspoken ones about 0.
     """
 
-    def __init__(self, model: Model, language: str) -> None:
-        self._model, self._language = model, language
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._silence: Memory | None = None
-        self._known: dict[Window | None, dict[Phrase, np.ndarray]] = {}
+        self._scripts: dict[Phrase, Script] = {}
+        self._log_probs: dict[tuple[Window | None, Phrase], np.ndarray] = {}
 
-    def support(self, window: Window, phrases: Sequence[Phrase]) -> list[np.ndarray]:
-        pairs = zip(self._log_probs(window, phrases), self._log_probs(None, phrases), strict=True)
-        return [np.clip(heard - prior, -_MOST, _MOST) for heard, prior in pairs]
+    def hold(self, wanted: Iterable[tuple[Window, Phrase]]) -> None:
+        """Runs, in shared batches, those of the trials that have not been run."""
+        model, new = self._model, {pair: None for pair in wanted if pair not in self._log_probs}
+        fresh = {p: write_script(model.vocabulary, *p) for _, p in new if p not in self._scripts}
+        self._scripts |= fresh
+        unheard = sorted(filter(self._fits, fresh), key=lambda phrase: len(fresh[phrase].tokens))
+        for phrase, log_probs in batched(self._in_silence, unheard, 16 * batch_size(model)):
+            self._log_probs[None, phrase] = log_probs
+        by_window: dict[Window, list[Phrase]] = {}
+        for window, phrase in new:
+            if self._fits(phrase):
+                by_window.setdefault(window, []).append(phrase)
+        ordered = sorted(by_window.items(), key=lambda pair: len(pair[1]))
+        for (window, phrases), found in batched(self._in_windows, ordered, max(1, batch_size(model) // 4)):
+            self._log_probs |= {(window, phrase): row for phrase, row in zip(phrases, found, strict=False)}
 
-    def _log_probs(self, window: Window | None, phrases: Sequence[Phrase]) -> list[np.ndarray]:
-        known, model = self._known.setdefault(window, {}), self._model
-        scripts = {p: write_script(model.vocabulary, self._language, p) for p in phrases if p not in known}
-        known |= {p: np.zeros(len(p)) for p, script in scripts.items() if len(script.tokens) > MAX_TOKENS}
-        if new := sorted((p for p in scripts if p not in known), key=len):
-            memory = memory_of(model, [window]) if window else self._silent()
-            tried = batched(lambda some: likelihoods(model, memory, [scripts[p] for p in some], bool(window)), new, 16)
-            known |= {phrase: found.total for phrase, found in tried}
-        return [known[p] for p in phrases]
+    def support(self, window: Window, phrase: Phrase) -> np.ndarray:
+        if not self._fits(phrase):
+            return np.zeros(len(phrase.words))
+        heard, prior = (self._log_probs[where, phrase][: len(phrase.words)] for where in (window, None))
+        return np.clip(heard - prior, -_MOST, _MOST)
 
-    def _silent(self) -> Memory:
+    def _fits(self, phrase: Phrase) -> bool:
+        return len(self._scripts[phrase].tokens) <= MAX_TOKENS
+
+    def _in_windows(self, batch: Sequence[tuple[Window, list[Phrase]]]) -> np.ndarray:
+        most = max(len(phrases) for _, phrases in batch)
+        scripts = [self._scripts[p] for _, phrases in batch for p in phrases + phrases[:1] * (most - len(phrases))]
+        memory = memory_of(self._model, [window for window, _ in batch])
+        return word_log_probs(self._model, memory, scripts, may_end=True).reshape(len(batch), most, -1)
+
+    def _in_silence(self, phrases: Sequence[Phrase]) -> np.ndarray:
+        model = self._model
         if self._silence is None:
-            mel = log_mel(np.zeros(1600, np.float32), self._model.dims.n_mels, self._model.device)
-            self._silence = remember(self._model, encode(self._model, [mel], short=True))
-        return self._silence
+            mels = log_mels([np.zeros(1600, np.float32)], model.dims.n_mels, model.device)
+            self._silence = remember(model, encode(model, mels, short=True))
+        return word_log_probs(model, self._silence, [self._scripts[p] for p in phrases], may_end=False)

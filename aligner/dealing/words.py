@@ -20,6 +20,7 @@ class Text:
     words: list[TextWord]
     spellings: list[Spelling]
     breaks: np.ndarray
+    n_letters: np.ndarray
     signs: list[TextWord]
 
     @classmethod
@@ -31,7 +32,8 @@ class Text:
         breaks[1:][[a.note != b.note for a, b in pairwise(words)]] = SENTENCE
         openers = np.searchsorted([word.start for word in words], [line.char_start for line in transcript.lines])
         breaks[openers[openers < len(words)]] = LINE
-        return cls(transcript, words, spellings, breaks, [word for word in found if not word.spelling])
+        n_letters = np.array([len(word.key) for word in spellings], int)
+        return cls(transcript, words, spellings, breaks, n_letters, [word for word in found if not word.spelling])
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,15 @@ class Hearing:
         for number, window in enumerate(windows):
             if window.heard is None or invented(window):
                 continue
-            text, done = window.heard.text, 0
+            text, done, so_far = window.heard.text, 0, [0, *window.heard.log_probs.cumsum().tolist()]
             for start, end, spelling in plain_words(text):
                 between = " " if done and text[done:start].isspace() else text[done:start]
                 typed.append((between if done else spelling.space) + text[start:end])
                 spans.append((start, end))
                 spellings.append(spelling)
                 numbers.append(number)
-                log_probs.append(window.heard.log_probs[start : start + len(spelling.body)].mean())
+                stop = min(end, start + len(spelling.body))
+                log_probs.append((so_far[stop] - so_far[start]) / (stop - start))
                 done = end
         breaks = _breaks(spellings)
         breaks[1:][np.diff(numbers) > 0] = LINE

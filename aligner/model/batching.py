@@ -1,6 +1,7 @@
 """How many windows go through a model at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -13,12 +14,20 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def batch_size(model: Model, stepwise: bool = False) -> int:
-    """Windows at a time. One window already fills a CPU, except when the decoder adds a token at a step."""
-    memory_bytes = 2 * model.dims.n_text_layer * model.dims.n_audio_ctx * model.dims.n_text_state * model.dtype.itemsize
-    if model.device.type == "cuda":
-        return int(np.clip((2 << 30) // memory_bytes, 1, 64))
-    return int(np.clip((512 << 20) // memory_bytes, 1, 8)) if stepwise else 1
+def batch_size(model: Model, frames: int = 1500, stepwise: bool = False) -> int:
+    """Windows of so many frames at a time. One fills a CPU, except when the decoder adds a token at a step."""
+    d = model.dims
+    memory_bytes = 2 * d.n_text_layer * frames * d.n_text_state * model.dtype.itemsize
+    if model.device.type != "cuda":
+        return int(np.clip((512 << 20) // memory_bytes, 1, 8)) if stepwise else 1
+    working_bytes = frames * (frames * 50 + d.n_audio_state * 40)  # the read-out's tables, and the encoder's
+    return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, 1024))
+
+
+@cache
+def room_of(device: torch.device) -> int:
+    """Bytes that were free on a GPU at first use. If others take them later, `batched` makes do with less."""
+    return torch.cuda.mem_get_info(device)[0]
 
 
 def batched(work: Callable[[Sequence[T]], Iterable[R]], items: Sequence[T], size: int) -> Iterator[tuple[T, R]]:

@@ -1,98 +1,93 @@
 """Teacher forcing: make the decoder read known text, and see where it looks and how surprised it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
-from aligner.model.script import END, FIRST, LATER, Script
+from aligner.model.ragged import padded, sizes
+from aligner.model.script import FIRST, LATER, PADDING, Script
+
+_MOST_LOGITS = 4096  # rows at a time
 
 
 @dataclass(frozen=True)
 class Forced:
-    """One script, read against one window.
+    """Scripts, each read against its window.
 
-    Position 0 is the prompt's last token, so position t predicts the script's token t and position t + 1 reads it.
+    Position 0 is the prompt's last token, so position t predicts a script's token t and position t + 1 reads it.
     """
 
-    script: Script
-    states: Tensor  # [positions, width]
-    queries: list[Tensor]  # each layer's [heads, positions, head width]
-    keys: list[Tensor]  # each layer's [heads, frames, head width]
+    scripts: Sequence[Script]
+    kinds: Tensor  # [batch, tokens]
+    owners: Tensor  # [batch, tokens]
+    n_tokens: Tensor  # [batch]
+    states: Tensor  # [batch, positions, width]
+    queries: Tensor  # [batch, every layer's heads, positions, head width]
+    keys: Tensor  # [batch, every layer's heads, frames, head width]
 
-    def attention(self, layer: int, n_frames: int, heads: list[int] | slice = slice(None)) -> Tensor:
+    def attention(self, item: int, n_frames: int, heads: list[int] | slice) -> Tensor:
         """[heads, positions, n_frames]: where each position looks, among the frames that hold audio."""
-        q, k = self.queries[layer][heads].float(), self.keys[layer][heads, :n_frames].float()
-        return ((q * q.shape[-1] ** -0.5) @ k.transpose(1, 2)).softmax(-1)
-
-    def log_attention(self, n_frames: int) -> Iterator[Tensor]:
-        """The read-out's features, a layer at a time."""
-        for layer in range(len(self.keys)):
-            yield self.attention(layer, n_frames).add_(1e-4).log_()
+        q = self.queries[item, heads, : len(self.scripts[item].tokens) + 1].float()
+        return ((q * q.shape[-1] ** -0.5) @ self.keys[item, heads, :n_frames].float().mT).softmax(-1)
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Log probabilities, one entry a word. Punctuation and the case of the first letter are left out of account."""
+    """Log probabilities, [batch, words]. Punctuation and the case of a word's first letter are left out of account."""
 
-    first: np.ndarray  # of the word's first token
-    total: np.ndarray  # of all its tokens
-    best: np.ndarray  # of the tokens that the model would have chosen in their places
-    n_tokens: np.ndarray
-    end: float  # of the text stopping where it does
+    first: Tensor  # of the word's first token
+    total: Tensor  # of all its tokens
+    best: Tensor  # of the tokens that the model would have chosen in their places
+    n_tokens: Tensor
 
 
-def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> list[Forced]:
+def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
     """Script i is read against window i of the memory."""
-    states, queries = decode(model, memory, _tokens(model, scripts))
-    forced = []
-    for i, script in enumerate(scripts):
-        used = _positions(script)
-        keys = [k[i] for k in memory.keys]
-        forced.append(Forced(script, states[i, used], [q[i, :, used] for q in queries], keys))
-    return forced
+    states, queries = _read(model, memory, scripts)
+    kinds = padded([script.kinds for script in scripts], PADDING, model.device)
+    owners = padded([script.owners for script in scripts], max(script.n_words for script in scripts), model.device)
+    n_tokens = sizes([len(script.tokens) for script in scripts], model.device)
+    asked = torch.cat(queries, 1)[:, :, -states.shape[1] :]
+    return Forced(scripts, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
 
 
-def likelihoods(model: Model, memory: Memory, scripts: Sequence[Script], may_end: bool = True) -> list[Likelihood]:
-    """How likely each script is, against its own window or all against the memory's only one."""
-    states, _ = decode(model, memory, _tokens(model, scripts))
-    return [likelihood(model, script, states[i, _positions(script)], may_end) for i, script in enumerate(scripts)]
+def word_log_probs(model: Model, memory: Memory, scripts: Sequence[Script], may_end: bool) -> np.ndarray:
+    """[scripts, words]. Each window of the memory serves an equal run of the scripts."""
+    return likelihood(model, scripts, _read(model, memory, scripts)[0], may_end).total.cpu().numpy()
 
 
-def likelihood(model: Model, script: Script, states: Tensor, may_end: bool = True) -> Likelihood:
-    scored = np.flatnonzero(np.isin(script.kinds, (FIRST, LATER, END)))
-    vocabulary, device = model.vocabulary, model.device
-    rows, tokens, recased = torch.from_numpy(np.stack([scored, script.tokens[scored], script.recased[scored]])).to(
-        device
-    )
-    logits = logits_of(model, states[rows])[:, : vocabulary.end + 1]
-    if not may_end:
-        logits[:-1, -1] = -torch.inf
-    own, other = (logits.gather(1, t[:, None])[:, 0] for t in (tokens, recased))
+def likelihood(model: Model, scripts: Sequence[Script], states: Tensor, may_end: bool = True) -> Likelihood:
+    lengths = [len(script.tokens) for script in scripts]
+    items = np.repeat(np.arange(len(scripts)), lengths)
+    places = np.arange(len(items)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    table = np.concatenate([np.concatenate([script.table for script in scripts]).T, [items, places]])
+    scored = table[:, (table[2] == FIRST) | (table[2] == LATER)]
+    tokens, recased, kinds, owners, item, place = torch.from_numpy(scored).to(model.device, non_blocking=True)
+    parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
+    chosen, best = torch.cat([_log_probs(model, *part, may_end) for part in parts], dim=1)
+    n_words = max(script.n_words for script in scripts)
+    terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)])
+    sums = terms.new_zeros(4, len(scripts) * n_words).index_add_(1, item * n_words + owners, terms)
+    return Likelihood(*sums.unflatten(1, (-1, n_words)))
+
+
+def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor, may_end: bool) -> Tensor:
+    vocabulary = model.vocabulary
+    logits = logits_of(model, states)[:, : vocabulary.end + may_end]
+    own, other = (logits.gather(1, some[:, None])[:, 0] for some in (tokens, recased))
     own = torch.where(tokens == recased, own, torch.logaddexp(own, other))
-    logits.masked_fill_(vocabulary.marks[: vocabulary.end + 1].to(device), -torch.inf)
+    logits.index_fill_(1, vocabulary.marks.to(model.device, non_blocking=True), -torch.inf)
     logits.scatter_(1, recased[:, None], -torch.inf).scatter_(1, tokens[:, None], own[:, None])
-    chosen, best = (torch.stack([own, logits.amax(1)]) - logits.logsumexp(1)).cpu().numpy()
-
-    owners, n = script.owners[scored][:-1], script.n_words
-    return Likelihood(
-        first=chosen[script.kinds[scored] == FIRST],
-        total=np.bincount(owners, chosen[:-1], n),
-        best=np.bincount(owners, best[:-1], n),
-        n_tokens=np.bincount(owners, minlength=n),
-        end=float(chosen[-1]),
-    )
+    best = logits.amax(1)
+    return torch.stack([own, best]) - best - logits.sub_(best[:, None]).exp_().sum(1).log()
 
 
-def _tokens(model: Model, scripts: Sequence[Script]) -> Tensor:
-    rows = [torch.from_numpy(np.concatenate([script.prompt, script.tokens])) for script in scripts]
-    return pad_sequence(rows, batch_first=True, padding_value=model.vocabulary.end).to(model.device)
-
-
-def _positions(script: Script) -> slice:
-    return slice(len(script.prompt) - 1, len(script.prompt) + len(script.tokens))
+def _read(model: Model, memory: Memory, scripts: Sequence[Script]) -> tuple[Tensor, list[Tensor]]:
+    rows = [np.concatenate([script.prompt, script.tokens]) for script in scripts]
+    states, queries = decode(model, memory, padded(rows, model.vocabulary.end, model.device))
+    return states[:, len(scripts[0].prompt) - 1 :], queries

@@ -6,97 +6,115 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
-from aligner.audio.mel import WINDOW_STEPS, with_silence
+from aligner.audio.mel import WINDOW_STEPS, silence_of
 from aligner.model.load import Model
+from aligner.model.ragged import sizes, stacked, within
 
 _MARGIN_STEPS = 200
 
 
 @dataclass(frozen=True)
 class Memory:
-    """What the decoder sees of some windows: each layer's keys and values, [batch, heads, frames, width]."""
+    """What the decoder sees of some windows: keys and values, [every layer's heads, batch, frames, width]."""
 
-    keys: list[Tensor]
-    values: list[Tensor]
+    keys: Tensor
+    values: Tensor
     mask: Tensor | None  # [batch, 1, 1, frames], true where a frame exists
 
+    @property
+    def n_windows(self) -> int:
+        return self.keys.shape[1]
+
     def select(self, rows: Tensor) -> "Memory":
-        mask = None if self.mask is None else self.mask[rows]
-        return Memory([k[rows] for k in self.keys], [v[rows] for v in self.values], mask)
+        return Memory(self.keys[:, rows], self.values[:, rows], None if self.mask is None else self.mask[rows])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cache:
     """The decoder's own keys and values so far, [layers, 2, batch, heads, positions, width]."""
 
     store: Tensor
-    length: int = 0
+    length: Tensor  # [1], on the device
 
     @classmethod
     def empty(cls, model: Model, batch: int) -> "Cache":
         d = model.dims
         shape = (d.n_text_layer, 2, batch, d.n_text_head, d.n_text_ctx, d.n_text_state // d.n_text_head)
-        return cls(torch.empty(shape, device=model.device, dtype=model.dtype))
+        store = torch.zeros(shape, device=model.device, dtype=model.dtype)
+        return cls(store, torch.zeros(1, dtype=torch.int64, device=model.device))
 
     def select(self, rows: Tensor) -> "Cache":
-        store = self.store.new_empty(*self.store.shape[:2], len(rows), *self.store.shape[3:])
-        store[..., : self.length, :] = self.store[:, :, rows, :, : self.length]
-        return Cache(store, self.length)
+        return Cache(self.store[:, :, rows], self.length)
 
 
 @torch.no_grad()
 def encode(model: Model, mels: Sequence[Tensor], short: bool = False) -> list[Tensor]:
     """Each window's [frames, width] in float16: 1,500 frames, or if `short` its own length and 2 s more."""
-    steps = [min(WINDOW_STEPS, mel.shape[1] + _MARGIN_STEPS) if short else WINDOW_STEPS for mel in mels]
-    padded = [with_silence(mel.to(model.device), n).T for mel, n in zip(mels, steps, strict=True)]
-    x = pad_sequence(padded, batch_first=True).transpose(1, 2).to(model.dtype)
-    encoder, mask = model.encoder, _mask([n // 2 for n in steps], model.device)
-    x = F.gelu(encoder.conv2(F.gelu(encoder.conv1(x)))).transpose(1, 2)
-    x = (x + encoder.positional_embedding[: x.shape[1]]).contiguous()
+    device, encoder = model.device, model.encoder
+    steps = [min(WINDOW_STEPS, len(mel) + _MARGIN_STEPS) if short else WINDOW_STEPS for mel in mels]
+    x = stacked(mels, device)
+    x = F.pad(x, (0, 0, 0, max(steps) - x.shape[1]))
+    own = within(sizes([len(mel) for mel in mels], device), max(steps))
+    x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])
+    mask = _mask([n // 2 for n in steps], device)
+    x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
+    x = x + encoder.positional_embedding[: x.shape[1]]
     for block in encoder.blocks:
         q, k, v = _project(block.attn, _norm(block.attn_ln, x))
         x = x + block.attn.out(_merge(_attend(q, k, v, mask)))
         x = x + block.mlp(_norm(block.mlp_ln, x))
-    x = _norm(encoder.ln_post, x)
-    return [row[: n // 2].to(torch.float16, copy=True) for row, n in zip(x, steps, strict=True)]
+    x = _norm(encoder.ln_post, x).half()
+    return [row[: n // 2] for row, n in zip(x, steps, strict=True)]
 
 
 @torch.no_grad()
 def remember(model: Model, encoded: Sequence[Tensor]) -> Memory:
-    x = pad_sequence([e.to(model.device, model.dtype) for e in encoded], batch_first=True)
-    layers = [block.cross_attn for block in model.decoder.blocks]
-    keys = [_split(layer.key(x), layer.n_head).contiguous() for layer in layers]
-    values = [_split(layer.value(x), layer.n_head).contiguous() for layer in layers]
-    return Memory(keys, values, _mask([len(e) for e in encoded], model.device))
+    x = stacked(encoded, model.device).to(model.dtype)
+    d = model.dims
+    both = x.new_empty(2, d.n_text_layer, d.n_text_head, *x.shape[:2], d.n_text_state // d.n_text_head)
+    for layer, block in enumerate(model.decoder.blocks):
+        for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
+            both[kind, layer] = _split(project(x), d.n_text_head).transpose(0, 1)
+    return Memory(*both.flatten(1, 2), _mask([len(e) for e in encoded], model.device))
 
 
 @torch.no_grad()
-def decode(model: Model, memory: Memory, tokens: Tensor, cache: Cache | None = None) -> tuple[Tensor, list[Tensor]]:
+def decode(
+    model: Model, memory: Memory, tokens: Tensor, cache: Cache | None = None, limit: int | None = None
+) -> tuple[Tensor, list[Tensor]]:
     """The final states [batch, positions, width], and each layer's cross-attention queries.
 
-    A memory of one window serves every row of `tokens`. With a cache, calls after the first add one token.
+    Each window of the memory serves an equal run of the rows of `tokens`. With a `limit`, the one token given
+    follows those in the cache, of which there are fewer than that; the shapes then stay the same from step to step.
     """
-    decoder, first = model.decoder, cache.length if cache else 0
-    last = first + tokens.shape[1]
-    x = decoder.token_embedding(tokens) + decoder.positional_embedding[first:last]
+    decoder, n_heads = model.decoder, model.dims.n_text_head
+    places = cache.length if cache and limit else torch.arange(tokens.shape[1], device=tokens.device)
+    x = decoder.token_embedding(tokens) + decoder.positional_embedding[places]
+    if limit:
+        unseen = x.new_zeros(limit).masked_fill_(torch.arange(limit, device=x.device) > places, -torch.inf)
     queries = []
     for layer, block in enumerate(decoder.blocks):
         q, k, v = _project(block.attn, _norm(block.attn_ln, x))
         if cache:
-            cache.store[layer, 0, :, :, first:last], cache.store[layer, 1, :, :, first:last] = k, v
-            k, v = cache.store[layer, :, :, :, :last]
-        x = x + block.attn.out(_merge(F.scaled_dot_product_attention(q, k, v, is_causal=first == 0)))
+            cache.store[layer, 0].index_copy_(2, places, k)
+            cache.store[layer, 1].index_copy_(2, places, v)
+        if cache and limit:
+            k, v = cache.store[layer, :, :, :, :limit]
+            found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v
+        else:
+            found = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + block.attn.out(_merge(found))
 
-        keys, values = memory.keys[layer], memory.values[layer]
+        keys, values = (
+            m[layer * n_heads : (layer + 1) * n_heads].transpose(0, 1) for m in (memory.keys, memory.values)
+        )
         asked = block.cross_attn.query(_norm(block.cross_attn_ln, x))
-        queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), block.cross_attn.n_head))
-        found = _attend(queries[-1], keys, values, memory.mask)
-        x = x + block.cross_attn.out(_merge(found)).reshape(x.shape)
+        queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), n_heads))
+        x = x + block.cross_attn.out(_merge(_attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
         x = x + block.mlp(_norm(block.mlp_ln, x))
     if cache:
-        cache.length = last
+        cache.length.add_(tokens.shape[1])
     return _norm(decoder.ln, x), queries
 
 
@@ -108,17 +126,22 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
     if q.is_cuda or q.dtype != torch.bfloat16 or mask is not None:
         return F.scaled_dot_product_attention(q, k, v, mask)
     # torch's fused attention leaves a processor's bfloat16 units idle; plain products use them.
-    q = q * q.shape[-1] ** -0.5
+    q, k, v = (x.transpose(0, 1) for x in (q * q.shape[-1] ** -0.5, k, v))  # the order in which a memory is stored
     if q.shape[:3].numel() * k.shape[2] < 1 << 21:
-        return (q @ k.mT).softmax(-1) @ v
-    heads = zip(q.flatten(0, 1), k.flatten(0, 1), v.flatten(0, 1), strict=True)  # one at a time stays in cache
-    return torch.stack([(a @ b.T).softmax(-1) @ c for a, b, c in heads]).unflatten(0, q.shape[:2])
+        return ((q @ k.mT).softmax(-1) @ v).transpose(0, 1)
+    heads = zip(q, k, v, strict=True)  # one at a time stays in cache
+    return torch.stack([(a @ b.mT).softmax(-1) @ c for a, b, c in heads], dim=1)
+
+
+def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
+    """As one matrix product on [batch, time, channels]: cuDNN would plan anew for every length."""
+    x, stride = F.pad(x, (0, 0, 1, 1)), layer.stride[0]
+    taps = torch.cat([x[:, shift : x.shape[1] - 2 + shift : stride] for shift in range(3)], dim=-1)
+    return F.linear(taps, layer.weight.mT.flatten(1), layer.bias)
 
 
 def _mask(lengths: list[int], device: torch.device) -> Tensor | None:
-    if min(lengths) == max(lengths):
-        return None
-    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None])[:, None, None].to(device)
+    return None if min(lengths) == max(lengths) else within(sizes(lengths, device), max(lengths))[:, None, None]
 
 
 def _norm(layer: nn.LayerNorm, x: Tensor) -> Tensor:

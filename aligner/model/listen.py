@@ -1,15 +1,19 @@
 """The first pass: greedy, batched transcription."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from aligner.model.forward import Cache, Memory, decode, logits_of
 from aligner.model.load import Model
+from aligner.model.replay import replayable
 
 _LONGEST_LOOP = 40  # tokens
+_CHECK_EVERY = 8  # steps
+_STRETCH = 64  # positions that one CUDA graph serves
 
 
 @dataclass(frozen=True)
@@ -25,64 +29,111 @@ class Heard:
 def glance(model: Model, memory: Memory) -> list[tuple[np.ndarray, float]]:
     """Each window's log probability of each language, and its probability of holding no speech."""
     vocabulary = model.vocabulary
-    start = torch.full((len(memory.keys[0]), 1), vocabulary.tokenizer.sot, device=model.device)
-    logits = logits_of(model, decode(model, memory, start)[0][:, 0])
-    languages = logits[:, list(vocabulary.languages.values())].log_softmax(1)
-    no_speech = logits.softmax(1)[:, vocabulary.tokenizer.no_speech]
+    start = torch.full((memory.n_windows, 1), vocabulary.tokenizer.sot, device=model.device)
+    log_probs = logits_of(model, decode(model, memory, start)[0][:, 0]).log_softmax(1)
+    first = min(vocabulary.languages.values())
+    languages = log_probs[:, first : first + len(vocabulary.languages)].log_softmax(1)
+    no_speech = log_probs[:, vocabulary.tokenizer.no_speech].exp()
     return list(zip(languages.cpu().numpy(), no_speech.tolist(), strict=True))
 
 
 def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard]:
     vocabulary, device = model.vocabulary, model.device
     prompts = torch.tensor([vocabulary.prompt(language) for language in languages], device=device)
-    cache = Cache.empty(model, len(prompts))
-    states, _ = decode(model, memory, prompts, cache)
-    no_speech = logits_of(model, states[:, 0]).softmax(1)[:, vocabulary.tokenizer.no_speech].tolist()
-    banned = torch.zeros(model.dims.n_vocab).masked_fill(vocabulary.never_heard, -torch.inf).to(device)
-
-    tokens: list[list[int]] = [[] for _ in languages]
-    log_probs: list[list[float]] = [[] for _ in languages]
-    in_batch, going = list(range(len(languages))), set(range(len(languages)))
+    search, first = _Search.start(model, memory, prompts), prompts.shape[1]
+    no_speech = search.no_speech.tolist()
+    heard: dict[int, Heard] = {}
+    items, length, room = np.arange(len(languages)), first + 1, model.dims.n_text_ctx
     while True:
-        best, chosen = (logits_of(model, states[:, -1]) + banned).log_softmax(1).max(1)
-        for i, token, log_prob in zip(in_batch, chosen.tolist(), best.tolist(), strict=True):
-            if token == vocabulary.end:
-                going.discard(i)
-            elif i in going:
-                tokens[i].append(token)
-                log_probs[i].append(log_prob)
-                if len(tokens[i]) % 8 == 0 and (surplus := looping_tail(tokens[i])):
-                    del tokens[i][-surplus:], log_probs[i][-surplus:]
-                    going.remove(i)
-        if not going or cache.length >= model.dims.n_text_ctx - 1:
-            break
-        if len(going) <= 0.6 * len(in_batch):  # dropping rows copies the memory, so wait until it pays
-            rows = torch.tensor([row for row, i in enumerate(in_batch) if i in going], device=device)
-            memory, cache, chosen, in_batch = memory.select(rows), cache.select(rows), chosen[rows], sorted(going)
-        states, _ = decode(model, memory, chosen[:, None], cache)
-    return [Heard(*_as_text(model, tokens[i], log_probs[i]), no_speech[i], i in going) for i in range(len(languages))]
+        going = np.array([item not in heard for item in items])
+        if going.mean() <= 0.6:  # dropping rows copies the memory, so wait until it pays
+            search, items = search.select(torch.from_numpy(np.flatnonzero(going)).to(device)), items[going]
+        limit = min(room, length + (_STRETCH if device.type == "cuda" else _CHECK_EVERY))
+        step = search.stepper(limit)
+        while length < limit:
+            for _ in range(n_steps := min(_CHECK_EVERY if device.type == "cuda" else 1, limit - length)):
+                step()
+            length += n_steps
+            tokens = search.tokens[:, first:length].cpu().numpy()
+            ends = _ends(tokens, vocabulary.end)
+            ends[(ends < 0) & (length == room)] = tokens.shape[1]
+            if done := [row for row in np.flatnonzero(ends >= 0).tolist() if items[row] not in heard]:
+                log_probs = search.log_probs[:, first:length].cpu().numpy()
+                for row, item, n in zip(done, items[done].tolist(), ends[done].tolist(), strict=True):
+                    text = _as_text(model, tokens[row, :n].tolist(), log_probs[row, :n])
+                    heard[item] = Heard(*text, no_speech[item], overflowed=n == room - first)
+            if len(heard) == len(languages):
+                return [heard[item] for item in range(len(languages))]
 
 
-def looping_tail(tokens: list[int]) -> int:
-    """How many of the last tokens only repeat a phrase, if the model is stuck on one; else 0."""
-    for period in range(1, min(_LONGEST_LOOP, len(tokens) // 5) + 1):
-        span = max(4 * period, 32)
-        if tokens[-span:] == tokens[-span - period : -period]:
-            while span + period < len(tokens) and tokens[-span - 1] == tokens[-span - period - 1]:
-                span += 1
-            return span
-    return 0
+@dataclass(frozen=True)
+class _Search:
+    """Greedy decoding whose whole state is on the device, so that a step can be replayed from a CUDA graph."""
+
+    model: Model
+    memory: Memory
+    cache: Cache
+    tokens: Tensor  # [batch, positions]
+    log_probs: Tensor
+    banned: Tensor  # [vocabulary]: 0 or -inf
+    no_speech: Tensor
+
+    @classmethod
+    def start(cls, model: Model, memory: Memory, prompts: Tensor) -> "_Search":
+        cache, vocabulary = Cache.empty(model, len(prompts)), model.vocabulary
+        states, _ = decode(model, memory, prompts, cache)
+        no_speech = logits_of(model, states[:, 0]).softmax(1)[:, vocabulary.tokenizer.no_speech]
+        banned = torch.zeros(model.dims.n_vocab).masked_fill(vocabulary.never_heard, -torch.inf).to(model.device)
+        tokens = prompts.new_zeros(len(prompts), model.dims.n_text_ctx)
+        search = cls(model, memory, cache, tokens, torch.zeros_like(tokens, dtype=torch.float32), banned, no_speech)
+        search._choose(states)
+        return search
+
+    def select(self, rows: Tensor) -> "_Search":
+        kept = self.memory.select(rows), self.cache.select(rows), self.tokens[rows], self.log_probs[rows]
+        return _Search(self.model, *kept, self.banned, self.no_speech)
+
+    def stepper(self, limit: int) -> Callable[[], None]:
+        """A function that adds one token, for as long as there are at most `limit`."""
+
+        def step() -> None:
+            latest = self.tokens.index_select(1, self.cache.length)
+            self._choose(decode(self.model, self.memory, latest, self.cache, limit)[0])
+
+        return replayable(step, self.model.device)
+
+    def _choose(self, states: Tensor) -> None:
+        best, chosen = (logits_of(self.model, states[:, -1]) + self.banned).log_softmax(1).max(1, keepdim=True)
+        self.tokens.index_copy_(1, self.cache.length, chosen)
+        self.log_probs.index_copy_(1, self.cache.length, best)
 
 
-def _as_text(model: Model, tokens: list[int], log_probs: list[float]) -> tuple[str, np.ndarray]:
+def _ends(tokens: np.ndarray, end: int) -> np.ndarray:
+    """How many of each row's tokens count, or -1 while it goes on. A row that is stuck on a phrase keeps it once."""
+    n = tokens.shape[1]
+    stopped = tokens == end
+    ends = np.where(stopped.any(1), stopped.argmax(1), -1)
+    # Loops are looked for at the same lengths on every device, so that all of them hear the same.
+    if n % _CHECK_EVERY == 1 and len(going := np.flatnonzero(ends < 0)):
+        backwards = tokens[going, ::-1]
+        for period in range(min(_LONGEST_LOOP, n // 5, n - 32), 0, -1):
+            same = backwards[:, period:] == backwards[:, :-period]
+            for row in np.flatnonzero(same[:, : max(4 * period, 32)].all(1)):
+                ends[going[row]] = n - int(np.append(same[row], False).argmin())
+    return ends
+
+
+def _as_text(model: Model, tokens: list[int], log_probs: np.ndarray) -> tuple[str, np.ndarray]:
     """A character may span several tokens, and bytes that make no character are dropped."""
-    pieces = [model.vocabulary.piece(token) for token in tokens]
-    of_byte = np.repeat(log_probs, [len(piece) for piece in pieces]) if pieces else np.zeros(0)
+    pieces = model.vocabulary.pieces(tokens)
+    of_byte, data = np.repeat(log_probs, [len(piece) for piece in pieces] or 0), b"".join(pieces)
+    if data.isascii():
+        return data.decode(), of_byte
     characters, kept, at = [], [], 0
-    for character in b"".join(pieces).decode("utf-8", "surrogateescape"):
+    for character in data.decode("utf-8", "surrogateescape"):
         size = len(character.encode("utf-8", "surrogateescape"))
         if not "\udc80" <= character <= "\udcff" and character != "\ufffd":
             characters.append(character)
-            kept.append(of_byte[at : at + size].min())
+            kept.append(min(of_byte[at : at + size]))
         at += size
     return "".join(characters), np.array(kept)

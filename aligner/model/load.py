@@ -81,7 +81,7 @@ def pick_device(name: str) -> torch.device:
 
 def _has_bfloat16_units() -> bool:
     """Without them, bfloat16 is emulated and several times slower than float32."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 

@@ -2,53 +2,60 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from aligner.model.vocabulary import Vocabulary
 from aligner.text.words import Spelling
 
-FIRST, LATER, MARK, END = range(4)  # kinds of token
+PADDING, FIRST, LATER, MARK, END = range(-1, 4)  # kinds of token
 MAX_TOKENS = 443  # Whisper's 448 positions, less the prompt and the end token
-_MAX_WORD_TOKENS = 100
+_MAX_WORD_TOKENS = 100  # nobody says a longer "word", so its start serves
 
 
 @dataclass(frozen=True)
 class Script:
-    """One entry a token, the end token included. `recased` is the token that a word would start with in other case."""
+    """`table` has a row for each token, the end token included.
+
+    Its columns are the token, the one that its word would start with in the other case, its kind, and its word's
+    number. The end token's word is `n_words`.
+    """
 
     prompt: list[int]
-    tokens: np.ndarray
-    recased: np.ndarray
-    kinds: np.ndarray
-    owners: np.ndarray  # the word that each token spells; the end token's is `n_words`
-    n_letters: np.ndarray  # one entry a word
-    initials: str  # likewise
+    table: np.ndarray
+    words: Sequence[Spelling]
 
     @property
     def n_words(self) -> int:
-        return len(self.n_letters)
+        return len(self.words)
 
+    @property
+    def tokens(self) -> np.ndarray:
+        return self.table[:, 0]
 
-def spell(vocabulary: Vocabulary, word: Spelling) -> tuple[list[int], list[int]]:
-    """The tokens of a word and of its closing mark. Nobody says a "word" of hundreds of tokens, so its start serves."""
-    return vocabulary.encode(word.space + word.body)[:_MAX_WORD_TOKENS], vocabulary.encode(word.mark)
+    @property
+    def kinds(self) -> np.ndarray:
+        return self.table[:, 2]
+
+    @property
+    def owners(self) -> np.ndarray:
+        return self.table[:, 3]
 
 
 def count_tokens(vocabulary: Vocabulary, word: Spelling) -> int:
-    return sum(map(len, spell(vocabulary, word)))
+    return len(_spell(vocabulary, word))
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
-    rows = []
-    for i, word in enumerate(words):
-        body, mark = spell(vocabulary, word)
-        recased = vocabulary.encode(word.space + word.body[0].swapcase() + word.body[1:])[0]
-        rows.append((body[0], recased, FIRST, i))
-        rows += [(token, token, LATER, i) for token in body[1:]]
-        rows += [(token, token, MARK, i) for token in mark]
+    rows = [(*row, i) for i, word in enumerate(words) for row in _spell(vocabulary, word)]
     rows.append((vocabulary.end, vocabulary.end, END, len(words)))
-    tokens, recased_tokens, kinds, owners = np.array(rows).T.copy()
-    n_letters = np.array([len(word.key) for word in words], int)
-    initials = "".join(word.key[0] for word in words)
-    return Script(vocabulary.prompt(language), tokens, recased_tokens, kinds, owners, n_letters, initials)
+    return Script(vocabulary.prompt(language), np.array(rows, np.int64), words)
+
+
+@lru_cache(maxsize=1 << 16)
+def _spell(vocabulary: Vocabulary, word: Spelling) -> tuple[tuple[int, int, int], ...]:
+    first, *later = vocabulary.encode(word.space + word.body)[:_MAX_WORD_TOKENS]
+    recased = vocabulary.encode(word.space + word.body[0].swapcase() + word.body[1:])[0]
+    mark = vocabulary.encode(word.mark) if word.mark else []
+    return ((first, recased, FIRST), *((t, t, LATER) for t in later), *((t, t, MARK) for t in mark))

@@ -14,7 +14,7 @@ _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """`languages` maps codes to tokens, in the order of the tokens. `marks` flags the tokens that are punctuation."""
+    """`languages` maps codes to tokens, in the order of the tokens. `marks` are the tokens that are punctuation."""
 
     tokenizer: Tokenizer
     languages: dict[str, int]
@@ -35,8 +35,8 @@ class Vocabulary:
         """Text that looks like a special token is only text."""
         return self.tokenizer.encoding.encode_ordinary(text)
 
-    def piece(self, token: int) -> bytes:
-        return self.tokenizer.encoding.decode_single_token_bytes(token)
+    def pieces(self, tokens: list[int]) -> list[bytes]:
+        return self.tokenizer.encoding.decode_tokens_bytes(tokens)
 
     def own_code(self, code: str, model: str) -> str:
         """The code under which this model knows a language."""
@@ -71,11 +71,9 @@ def _vocabulary_of(n_vocab: int) -> Vocabulary:
     n_languages = min(len(LANGUAGES), n_vocab - 51_765 - multilingual)
     tokenizer = get_tokenizer(multilingual, num_languages=n_languages)
     codes = list(LANGUAGES)[:n_languages] if multilingual else ["en"]
-    marks = torch.zeros(n_vocab, dtype=torch.bool)
-    for mark in (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"'):
-        for spelling in (mark, " " + mark):
-            if len(tokens := tokenizer.encoding.encode_ordinary(spelling)) == 1:
-                marks[tokens[0]] = True
+    signs = (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
+    spelt = [tokenizer.encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
+    marks = torch.tensor([tokens[0] for tokens in spelt if len(tokens) == 1])
     never_heard = torch.arange(n_vocab) > tokenizer.eot
     never_heard[list(tokenizer.non_speech_tokens)] = True
     languages = {code: tokenizer.to_language_token(code) for code in codes}

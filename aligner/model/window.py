@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from torch import Tensor
 
-from aligner.audio.mel import STEP_S, log_mel
+from aligner.audio.mel import STEP_S, log_mels
 from aligner.audio.windows import RATE, quietest
 from aligner.model.batching import batch_size, batched
 from aligner.model.forward import Memory, encode, remember
@@ -29,13 +29,13 @@ class Window:
     speech: np.ndarray | None = None  # for each frame, whether somebody speaks; None with no calibration
 
     @classmethod
-    def of(cls, first_sample: int, samples: np.ndarray, models: Iterable[Model], shelf: Shelf) -> "Window":
-        devices = {model.dims.n_mels: model.device for model in models}
-        mels = {n_mels: log_mel(samples, n_mels, device) for n_mels, device in devices.items()}
-        n_frames = next(iter(mels.values())).shape[1] // 2
-        return cls(
-            first_sample / RATE, len(samples) / RATE, n_frames, shelf, {n: shelf.put(m) for n, m in mels.items()}
-        )
+    def all_of(cls, parts: Sequence[tuple[int, np.ndarray]], models: Iterable[Model], shelf: Shelf) -> list["Window"]:
+        """A window for each (first sample, samples)."""
+        windows = [cls(first / RATE, len(samples) / RATE, 0, shelf, {}) for first, samples in parts]
+        for n_mels, device in {model.dims.n_mels: model.device for model in models}.items():
+            for window, mel in zip(windows, log_mels([samples for _, samples in parts], n_mels, device), strict=True):
+                window.n_frames, window.mels[n_mels] = len(mel) // 2, shelf.put(mel)
+        return windows
 
     def mel(self, model: Model) -> Tensor:
         return self.mels[model.dims.n_mels]()
@@ -43,7 +43,7 @@ class Window:
     def split(self, first: int, last: int) -> list["Window"]:
         """Two windows, cut at the quietest frame in [first, last)."""
         mels = {n_mels: mel() for n_mels, mel in self.mels.items()}
-        power = (10 ** (4 * next(iter(mels.values())).double())).mean(0).reshape(-1, 2).mean(1)
+        power = (10 ** (4 * next(iter(mels.values())).double())).mean(1).reshape(-1, 2).mean(1)
         cut = quietest(power.cpu().numpy(), first, last)
         parts = ((0, cut, cut * FRAME_S), (cut, self.n_frames, self.duration_s - cut * FRAME_S))
         return [
@@ -52,7 +52,7 @@ class Window:
                 duration_s,
                 b - a,
                 self.shelf,
-                {n_mels: self.shelf.put(mel[:, 2 * a : 2 * b]) for n_mels, mel in mels.items()},
+                {n_mels: self.shelf.put(mel[2 * a : 2 * b]) for n_mels, mel in mels.items()},
             )
             for a, b, duration_s in parts
         ]
@@ -61,11 +61,15 @@ class Window:
 def encodings(model: Model, windows: Sequence[Window], short: bool = False) -> list[Tensor]:
     """The encoder's output for each window. It is computed once."""
     missing = [window for window in dict.fromkeys(windows) if (model, short) not in window.encodings]
-    for window, encoded in batched(
-        lambda batch: encode(model, [w.mel(model) for w in batch], short), missing, batch_size(model)
-    ):
+    size = batch_size(model, frames_of(missing, short))
+    for window, encoded in batched(lambda some: encode(model, [w.mel(model) for w in some], short), missing, size):
         window.encodings[model, short] = window.shelf.put(encoded)
     return [window.encodings[model, short]() for window in windows]
+
+
+def frames_of(windows: Iterable[Window], short: bool) -> int:
+    """About how many frames the longest of them is encoded in."""
+    return max((window.n_frames + 100 for window in windows), default=1) if short else 1500
 
 
 def memory_of(model: Model, windows: Sequence[Window], short: bool = False) -> Memory:

@@ -45,11 +45,11 @@ class Spelling(NamedTuple):
     body: str
     mark: str
     key: str
+    abbreviated: bool  # it may take much longer to say than its letters suggest, as "$13.60" and "km" do
 
-    @property
-    def abbreviated(self) -> bool:
-        """Whether it may take much longer to say than its letters suggest, as "$13.60" and "km" do."""
-        return _WRITTEN.search(self.body) is not None
+    def size(self, stretch: float) -> float:
+        """Letters, with a numeral or abbreviation counted as `stretch` times as many."""
+        return len(self.key) * (stretch if self.abbreviated else 1)
 
 
 class TextWord(NamedTuple):
@@ -68,9 +68,10 @@ def split_words(text: str) -> list[TextWord]:
     words: list[TextWord] = []
     done = 0
     for found in _NOTE.finditer(text):
-        words += _words(text, done, found.start(), None)
-        words += list(_words(text, *found.span(), found.span())) or [TextWord(*found.span(), None, found.span())]
-        done = found.end()
+        start, end = note = found.span()
+        words += _words(text, done, start, None)
+        words += list(_words(text, start, end, note)) or [TextWord(start, end, None, note)]
+        done = end
     words += _words(text, done, len(text), None)
     return words
 
@@ -128,4 +129,5 @@ def _spelling(typed: str, space: str, shouted: bool) -> Spelling | None:
     if shouted:
         body = body.capitalize() if body == "I" or body.startswith("I'") else body.lower()
     latin = anyascii(body).lower()
-    return Spelling(space, body, mark.group() if mark else "", _NOT_KEY.sub("", latin) or latin or "?")
+    key = _NOT_KEY.sub("", latin) or latin or "?"
+    return Spelling(space, body, mark.group() if mark else "", key, _WRITTEN.search(body) is not None)

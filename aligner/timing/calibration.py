@@ -6,6 +6,7 @@ from pathlib import Path
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import nn
 
 from aligner.errors import ModelError
@@ -41,6 +42,14 @@ class Calibration(nn.Module):
         self.readout = Readout(card.n_heads)
         self.boundary = BoundaryDecoder(card.positions)
         self.confidence = Confidence()
+
+    def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
+        """On a GPU, the networks that see many cells follow the model into half precision."""
+        self.to(device)
+        if device.type == "cuda" and dtype != torch.float32:
+            for network in (self.speech, self.readout, self.boundary):
+                network.half()
+        return self
 
     def save(self, path: Path) -> None:
         about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})

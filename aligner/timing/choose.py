@@ -20,7 +20,7 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
     if timing != "calibrated":
         raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
     if calibration:
-        return CalibratedTimer(model, _checked(calibration, model).to(model.device))
+        return CalibratedTimer(model, _checked(calibration, model).for_use_on(model.device, model.dtype))
     if not (path := shipped_for(model.fingerprint)):
         # Never a smaller helper than a smaller model would have had, so that a bigger model is never worse.
         name = "small" if model.dims.n_audio_state > _LARGER_THAN_BASE else "base"
@@ -30,7 +30,7 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
         model = load_model(name, model.device, precision)
         if not (path := shipped_for(model.fingerprint)):
             raise ModelError(f"{name}: the weights on this machine are not the published ones; download them again")
-    return CalibratedTimer(model, Calibration.load(path).to(model.device))
+    return CalibratedTimer(model, Calibration.load(path).for_use_on(model.device, model.dtype))
 
 
 def _checked(path: Path, model: Model) -> Calibration:

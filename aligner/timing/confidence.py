@@ -1,11 +1,11 @@
 """Confidence: the fitted probability that a word is said at the time given to it."""
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.model.force import Likelihood
-from aligner.model.script import FIRST
+from aligner.model.ragged import padded, within
 from aligner.timing.reading import Reading
 
 _N_OWN = 12
@@ -18,34 +18,38 @@ class Confidence(nn.Module):
         self.layers = nn.Sequential(nn.Linear(_N_CUES, width), nn.GELU(), nn.Linear(width, 1))
 
     def forward(self, cues: Tensor) -> Tensor:
-        """Log odds [words]."""
-        return self.layers(cues)[:, 0]
+        """Log odds, from cues on the last axis."""
+        return self.layers(cues)[..., 0]
 
 
 def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:
-    """[words, cues]: how well each word, its neighbours and its window fit the sound."""
-    script, (starts, ends) = reading.script, reading.spans.T
-    shares = reading.scores[1::2].exp().cpu().numpy()
-    steps = np.arange(shares.shape[1])
-    inside, lengths = (steps >= starts[:, None]) & (steps < ends[:, None]), np.maximum(ends - starts, 1)
-    speech = reading.speech.sigmoid().cpu().numpy().repeat(2)
-    own = np.stack(
+    """[batch, words, cues]: how well each word, its neighbours and its window fit the sound."""
+    shares, scripts = reading.shares, reading.forced.scripts
+    steps = torch.arange(shares.shape[2], device=shares.device)
+    inside = (steps >= reading.spans[..., :1]) & (steps < reading.spans[..., 1:])
+    lengths, held = (reading.spans[..., 1] - reading.spans[..., 0]).clamp(min=1), shares * inside
+    mass, all_mass = held.sum(2), (shares @ within(2 * reading.n_frames, len(steps)).float()[..., None])[..., 0]
+    speech = F.pad(reading.speech.sigmoid().repeat_interleave(2, 1).cumsum(1), (1, 0))
+    spoken = speech.gather(1, reading.spans.clamp(min=0).flatten(1)).unflatten(1, (-1, 2)).diff()[..., 0]
+    tokens = padded([script.tokens for script in scripts], 0, shares.device).gather(1, reading.firsts[:, :-1])
+    letters = padded([[len(word.key) for word in script.words] for script in scripts], 1, shares.device)
+    surprises = (-likelihood.first, -likelihood.total, -likelihood.best, likelihood.best - likelihood.total)
+    own = torch.stack(
         [
-            np.log1p(-likelihood.first.clip(max=0)),
-            np.log1p(-likelihood.total.clip(max=0)),
-            np.log1p(-likelihood.best.clip(max=0)),
-            np.log1p((likelihood.best - likelihood.total).clip(min=0)),
-            np.log(likelihood.n_tokens),
-            np.log1p(script.tokens[script.kinds == FIRST] / 256) / 2,  # a rare token surprises even when it is right
-            np.log(script.n_letters.clip(max=20)),
-            np.log(lengths.clip(max=100) / 20),
-            2 * (shares * inside).sum(1) / lengths,
-            2 * (shares * inside).max(1),
-            2 * (shares * inside).sum(1) / shares.sum(1),
-            inside @ speech / lengths,
+            *(surprise.clamp(min=0).log1p() for surprise in surprises),
+            likelihood.n_tokens.clamp(min=1).log(),
+            (tokens / 256).log1p() / 2,  # a rare token surprises even when it is right
+            letters.clamp(max=20).log(),
+            (lengths.clamp(max=100) / 20).log(),
+            2 * mass / lengths,
+            2 * held.amax(2),
+            2 * mass / (all_mass + 2e-6 * reading.n_frames[:, None]),
+            spoken / lengths,
         ],
-        axis=1,
+        dim=-1,
     )
-    around = np.pad(own, ((1, 1), (0, 0)))
-    window = np.broadcast_to(own[:, [1, 2, 8]].mean(0), (len(own), 3))
-    return torch.from_numpy(np.concatenate([own, around[:-2], around[2:], window], axis=1)).float()
+    own = own * within(reading.n_words, own.shape[1])[..., None]
+    around = F.pad(own, (0, 0, 1, 1))
+    means = own.sum(1, keepdim=True) / reading.n_words[:, None, None]
+    window = torch.cat([means[..., 1:3], means[..., 8:9]], -1).expand(-1, own.shape[1], -1)
+    return torch.cat([own, around[:, :-2], around[:, 2:], window], dim=-1)

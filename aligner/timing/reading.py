@@ -1,15 +1,16 @@
-"""A window's words, placed to the nearest step by the read-out and the path."""
+"""Some windows' words, placed to the nearest step by the read-out, the median filter and the DTW."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from aligner.kernels.dtw import dtw
+from aligner.kernels.median import median_filter
 from aligner.model.force import Forced
-from aligner.model.script import Script
-from aligner.timing.path import word_spans
+from aligner.model.ragged import sizes
+from aligner.model.script import FIRST
 from aligner.timing.readout import Readout
 
 MEDIAN_WIDTH = 3
@@ -17,28 +18,36 @@ MEDIAN_WIDTH = 3
 
 @dataclass(frozen=True)
 class Reading:
-    """Row 2w + 1 of `scores` is word w, and the even rows are the pauses around the words."""
+    """Every tensor's first axis is the batch. What lies past an item's words or frames means nothing."""
 
-    script: Script
-    scores: Tensor  # [rows, steps], log probabilities
-    features: Tensor  # [channels, tokens, frames]
+    forced: Forced
+    n_words: Tensor
+    n_frames: Tensor
+    firsts: Tensor  # [words + 1]: where each word's first token is, and the end token
+    shares: Tensor  # [words, steps]: the probability that a step is in each word
+    pause: Tensor  # [steps]: and that it is in none
+    scores: Tensor  # [2 * words + 1, steps]: their logarithms, with a pause row around every word
+    features: Tensor  # [tokens, frames, channels]
     speech: Tensor  # [frames], log odds
-    spans: np.ndarray  # [words, 2], in steps
+    spans: Tensor  # [words, 2]: a word's first step, and the step after its last
 
 
 @torch.no_grad()
 def read_out(
-    readout: Readout, forced: Sequence[Forced], speech: Sequence[Tensor], median_width: int = MEDIAN_WIDTH
-) -> list[Reading]:
-    scores, features = [], []
-    for one, voiced in zip(forced, speech, strict=True):
-        script = one.script
-        kinds, owners = torch.from_numpy(np.stack([script.kinds, script.owners])).to(voiced.device)
-        tokens, pause, hidden = readout(readout.mix(one.log_attention(len(voiced)))[None], kinds[None], voiced[None])
-        shares = pause.exp().repeat(2 * script.n_words + 1, 1)
-        spelling = owners[:-1] == torch.arange(script.n_words, device=owners.device)[:, None]
-        shares[1::2] = spelling.float() @ tokens[0, :-1].clamp(min=-30).exp()
-        scores.append((shares + 1e-6).log())
-        features.append(hidden[0])
-    spans = word_spans(scores, median_width)
-    return [Reading(f.script, *rest) for f, *rest in zip(forced, scores, features, speech, spans, strict=True)]  # type: ignore[arg-type]
+    readout: Readout, forced: Forced, speech: Tensor, n_frames: Tensor, median_width: int = MEDIAN_WIDTH
+) -> Reading:
+    """`speech` is [batch, frames], as wide as the longest item's audio."""
+    counts, device = [script.n_words for script in forced.scripts], speech.device
+    n_words, most = sizes(counts, device), max(counts)
+    mixed = readout.mix(forced.queries, forced.keys[:, :, : speech.shape[1]], n_frames, forced.n_tokens + 1)
+    tokens, pause, features = readout(mixed, forced.kinds, speech, n_frames=n_frames if len(counts) > 1 else None)
+    words = torch.arange(most + 1, device=device)[:, None]
+    shares, pause = (forced.owners[:, None] == words[:-1]).float() @ tokens.clamp(min=-30).exp_(), pause.exp()
+    firsts = ((forced.kinds == FIRST).cumsum(1)[:, None] <= words).sum(2).minimum(forced.n_tokens[:, None] - 1)
+
+    scores = F.pad((pause + 1e-6).log(), (0, -pause.shape[1] % 4))  # the kernels are fastest on rows of fours
+    scores = scores[:, None].repeat(1, 2 * most + 1, 1)
+    scores[:, 1::2, : pause.shape[1]] = (shares + 1e-6).log_()
+    skippable = (torch.arange(2 * most + 1, device=device) % 2 == 0).expand(len(counts), -1)
+    spans = dtw(median_filter(scores, median_width, 2 * n_frames).neg_(), 2 * n_words + 1, 2 * n_frames, skippable)
+    return Reading(forced, n_words, n_frames, firsts, shares, pause, scores, features, speech, spans[:, 1::2].long())

@@ -1,14 +1,18 @@
 """The calibrated read-out: from every head's attention to a score for each word and pause at each 10 ms step."""
 
-from collections.abc import Iterable
+import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from aligner.model.script import END, LATER
+from aligner.kernels.mix import mix_attention
+from aligner.model.ragged import within
+from aligner.model.script import END, LATER, PADDING
 
 WIDTH = 16
+FLOOR = 1e-4  # added to attention before its logarithm
+SCALE = 0.5
 _NEVER = -1e4
 
 
@@ -27,39 +31,38 @@ class Readout(nn.Module):
         for parameter in (self.kind.weight, *self.restyle.parameters()):
             nn.init.zeros_(parameter)
 
-    def mix(self, layers: Iterable[Tensor]) -> Tensor:
-        """[positions, frames, channels], summed a layer of log attention at a time so that no more is ever held."""
-        mixed, first = torch.zeros(()), 0
-        for log_attention in layers:
-            weight = self.heads.weight[:, first : first + len(log_attention)].T
-            features = centred(log_attention).flatten(1).T
-            mixed = mixed.addmm_(features, weight) if first else features @ weight
-            first += len(log_attention)
-        return mixed.unflatten(0, log_attention.shape[1:])
+    def mix(self, queries: Tensor, keys: Tensor, n_frames: Tensor, n_positions: Tensor) -> Tensor:
+        """[batch, positions, frames, channels]: `heads` applied to every head's centred log attention."""
+        weight = self.heads.weight.T.float()
+        mixed = mix_attention(queries, keys, weight * SCALE, n_frames, n_positions, floor=FLOOR)
+        return mixed.to(self.heads.weight.dtype).add_(weight.sum(0) * centred(math.log(FLOOR)))
 
-    def forward(self, mixed: Tensor, kinds: Tensor, speech: Tensor, style: Tensor | None = None) -> tuple[Tensor, ...]:
+    def forward(
+        self, mixed: Tensor, kinds: Tensor, speech: Tensor, style: Tensor | None = None, n_frames: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
         """Log probabilities that a step is in each token [batch, tokens, steps] or in a pause [batch, steps].
 
-        Then the hidden features [batch, channels, tokens, frames]. Tokens of kind -1 are padding.
+        Then the hidden features [batch, tokens, frames, channels]. Padding is kept at zero, as beyond an edge.
         """
-        predicting, reading = mixed[:, :-1, :, :WIDTH], mixed[:, 1:, :, WIDTH:]
-        x = predicting + reading + self.kind(kinds.clamp(min=0))[:, :, None]
-        x = F.gelu(x + self.speech(torch.tanh(speech / 4)[:, None, :, None]))
-        if style is not None:
-            x = x * (kinds >= 0)[:, :, None, None]
-        x = x.permute(0, 3, 1, 2)
-        x = x + F.gelu(self.near(x))
-        x = x + F.gelu(self.far(x))
-        logits = self.out(x)
+        real = (kinds != PADDING)[:, None, :, None]
+        if n_frames is not None:
+            real = real & within(n_frames, speech.shape[1])[:, None, None]
+        x = mixed[:, :-1, :, :WIDTH] + mixed[:, 1:, :, WIDTH:]
+        x += self.kind(kinds.clamp(min=0))[:, :, None]
+        x += self.speech(torch.tanh(speech / 4).to(x.dtype)[:, None, :, None])
+        x = F.gelu(x).permute(0, 3, 1, 2) * real
+        x = torch.addcmul(x, F.gelu(self.near(x)), real)
+        x = torch.addcmul(x, F.gelu(self.far(x)), real)
+        logits = self.out(x).float()
         if style is not None:
             logits = logits + self.restyle(x) * style[:, None, None, None]
         word, pause = logits.unflatten(1, (2, 2)).permute(1, 0, 3, 4, 2).flatten(3)
-        word = word.masked_fill(((kinds < 0) | (kinds == END))[..., None], _NEVER)
+        word = word.masked_fill(((kinds == PADDING) | (kinds == END))[..., None], _NEVER)
         # All pauses share one score. Else a long silence could prefer one of them and drag words along to reach it.
-        pause = pause.masked_fill(((kinds < 0) | (kinds == LATER))[..., None], _NEVER).logsumexp(1, keepdim=True)
+        pause = pause.masked_fill(((kinds == PADDING) | (kinds == LATER))[..., None], _NEVER).logsumexp(1, keepdim=True)
         shares = torch.cat([word, pause], dim=1).log_softmax(1)
-        return shares[:, :-1], shares[:, -1], x
+        return shares[:, :-1], shares[:, -1], x.permute(0, 2, 3, 1)
 
 
-def centred(log_attention: Tensor) -> Tensor:
-    return (log_attention + 7) / 2
+def centred(log_attention: float) -> float:
+    return (log_attention + 7) * SCALE

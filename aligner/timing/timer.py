@@ -12,22 +12,22 @@ from aligner.audio.mel import STEP_S
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced, force, likelihood
-from aligner.model.forward import remember
+from aligner.model.ragged import sizes, stacked
 from aligner.model.load import Model
 from aligner.model.script import FIRST, LATER, write_script
-from aligner.model.window import FRAME_S, Window, encodings
+from aligner.model.window import FRAME_S, Window, encodings, memory_of
 from aligner.text.words import Spelling
-from aligner.timing.boundary import cut_bands, median_steps, moved_times
+from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration
 from aligner.timing.confidence import cues_of
-from aligner.timing.path import in_order, stack
+from aligner.timing.order import in_order
 from aligner.timing.reading import MEDIAN_WIDTH, read_out
 
 _WHISPER_MEDIAN_WIDTH = 7
 
 
 class Passage(NamedTuple):
-    """Words to be timed in a window. If `short`, the window is encoded at its own length."""
+    """Words to be timed in a window. If `short`, the window is encoded at its own length; a batch agrees on that."""
 
     window: Window
     language: str
@@ -63,31 +63,30 @@ class WhisperTimer:
         return [None for _ in encodings(self.model, windows, short)]
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
-        forced, _ = _force(self.model, passages)
-        weights, n_rows, n_frames = stack(
-            [self._weights(f, p.window.n_frames) for f, p in zip(forced, passages, strict=True)]
-        )
-        scores = median_filter(weights, _WHISPER_MEDIAN_WIDTH, n_frames).mean(1)
-        entered_s = dtw(-scores, n_rows, n_frames)[..., 0].cpu().numpy() * FRAME_S
+        forced, device = _force(self.model, passages), self.model.device
+        frames = [passage.window.n_frames for passage in passages]
+        scores = torch.zeros(*forced.kinds.shape, -(-max(frames) // 4) * 4, device=device)
+        for item, n_frames in enumerate(frames):
+            weights = median_filter(self._weights(forced, item, n_frames), _WHISPER_MEDIAN_WIDTH)
+            scores[item, : weights.shape[1], :n_frames] = weights.mean(0)
+        entered_s = dtw(-scores, forced.n_tokens, sizes(frames, device))[..., 0].cpu().numpy() * FRAME_S
+        likely = likelihood(self.model, forced.scripts, forced.states)
+        confidence = (likely.total / likely.n_tokens).exp().cpu().numpy()
         timed = []
-        for i, (one, passage) in enumerate(zip(forced, passages, strict=True)):
-            script, window = one.script, passage.window
-            likely, firsts = likelihood(self.model, script, one.states), np.flatnonzero(script.kinds == FIRST)
-            times = entered_s[i, np.stack([firsts, firsts + likely.n_tokens], 1)]
+        for i, (script, passage) in enumerate(zip(forced.scripts, passages, strict=True)):
+            spelling, firsts = np.isin(script.kinds, (FIRST, LATER)), np.flatnonzero(script.kinds == FIRST)
+            times = entered_s[i, np.stack([firsts, firsts + np.bincount(script.owners[spelling])], 1)]
             kept = None
             if keep_scores:
-                values = scores[i, : len(script.tokens), : window.n_frames].cpu().numpy()
-                kept = Scores(values, np.where(np.isin(script.kinds, (FIRST, LATER)), script.owners, -1), FRAME_S)
-            timed.append(Timed(in_order(times, window.duration_s), np.exp(likely.total / likely.n_tokens), kept))
+                values = scores[i, : len(script.tokens), : frames[i]].cpu().numpy()
+                kept = Scores(values, np.where(spelling, script.owners, -1), FRAME_S)
+            timed.append(Timed(in_order(times, passage.window.duration_s), confidence[i, : script.n_words], kept))
         return timed
 
-    def _weights(self, forced: Forced, n_frames: int) -> Tensor:
+    def _weights(self, forced: Forced, item: int, n_frames: int) -> Tensor:
         """[heads, tokens, frames]: the attention that predicts each token, standardised over the tokens."""
-        layers = sorted({layer for layer, _ in self.model.heads})
-        heads = [[head for at, head in self.model.heads if at == layer] for layer in layers]
-        weights = torch.cat(
-            [forced.attention(layer, n_frames, some) for layer, some in zip(layers, heads, strict=True)]
-        )
+        heads = [layer * self.model.dims.n_text_head + head for layer, head in self.model.heads]
+        weights = forced.attention(item, n_frames, heads)
         spread, mean = torch.std_mean(weights, dim=1, keepdim=True, correction=0)
         return ((weights - mean) / spread.clamp(min=1e-20))[:, :-1]
 
@@ -106,38 +105,40 @@ class CalibratedTimer:
         return self.calibration.card.threshold
 
     def find_speech(self, windows: Sequence[Window], short: bool) -> list[np.ndarray | None]:
-        pairs = zip(windows, encodings(self.model, windows, short), strict=True)
-        return [(self._speech(window, encoded) > 0).cpu().numpy() for window, encoded in pairs]
+        speech = (self._speech(windows, short)[0] > 0).cpu().numpy()
+        return [row[: window.n_frames] for row, window in zip(speech, windows, strict=True)]
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
-        model, calibration = self.model, self.calibration
-        forced, encoded = _force(model, passages)
-        speech = [self._speech(p.window, e) for p, e in zip(passages, encoded, strict=True)]
-        readings = read_out(calibration.readout, forced, speech, self.median_width)
-        bands = [cut_bands(r, p.window.mel(model)) for r, p in zip(readings, passages, strict=True)]
-        log_probs = calibration.boundary(torch.cat([b.features for b in bands]), torch.cat([b.sounds for b in bands]))
-        steps = median_steps(log_probs).cpu().split([len(b.sounds) for b in bands])
+        model, calibration, windows = self.model, self.calibration, [passage.window for passage in passages]
+        forced = _force(model, passages)
+        reading = read_out(calibration.readout, forced, *self._speech(windows, passages[0].short), self.median_width)
+        confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.scripts, forced.states)))
+        times = reading.spans * STEP_S
+        if self.refine:
+            bands = cut_bands(reading, stacked([window.mel(model) for window in windows], model.device))
+            times = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
+        found = torch.cat([times, confidence.sigmoid()[..., None]], dim=-1).double().cpu().numpy()
         timed = []
-        for passage, one, reading, cut, moved in zip(passages, forced, readings, bands, steps, strict=True):
-            times = moved_times(cut, moved.numpy()) if self.refine else reading.spans * STEP_S
-            cues = cues_of(reading, likelihood(model, one.script, one.states))
-            confidence = calibration.confidence(cues.to(model.device)).sigmoid().cpu().numpy()
-            rows = np.arange(len(reading.scores))
-            kept = (
-                Scores(reading.scores.cpu().numpy(), np.where(rows % 2, rows // 2, -1), STEP_S) if keep_scores else None
-            )
-            timed.append(Timed(in_order(times, passage.window.duration_s), confidence, kept))
+        for i, (window, script) in enumerate(zip(windows, forced.scripts, strict=True)):
+            own, kept = found[i, : script.n_words], None
+            if keep_scores:
+                rows = np.arange(2 * script.n_words + 1)
+                values = reading.scores[i, : len(rows), : 2 * window.n_frames].cpu().numpy()
+                kept = Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S)
+            timed.append(Timed(in_order(own[:, :2], window.duration_s), own[:, 2], kept))
         return timed
 
-    def _speech(self, window: Window, encoded: Tensor) -> Tensor:
-        return self.calibration.speech(encoded[None, : window.n_frames].to(self.model.device))[0]
+    def _speech(self, windows: Sequence[Window], short: bool) -> tuple[Tensor, Tensor]:
+        """Log odds of speech [batch, frames], and each window's frames."""
+        frames, device = [window.n_frames for window in windows], self.model.device
+        encoded, n_frames = stacked(encodings(self.model, windows, short), device), sizes(frames, device)
+        return self.calibration.speech(encoded[:, : max(frames)], n_frames), n_frames
 
 
 Timer = WhisperTimer | CalibratedTimer
 
 
-def _force(model: Model, passages: Sequence[Passage]) -> tuple[list[Forced], list[Tensor]]:
-    encoded = [encodings(model, [p.window], p.short)[0] for p in passages]
+def _force(model: Model, passages: Sequence[Passage]) -> Forced:
     vocabulary = model.vocabulary
     scripts = [write_script(vocabulary, vocabulary.own_code(p.language, model.name), p.words) for p in passages]
-    return force(model, remember(model, encoded), scripts), encoded
+    return force(model, memory_of(model, [p.window for p in passages], passages[0].short), scripts)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from aligner.audio.windows import RATE
-from aligner.timing.path import in_order
+from aligner.timing.order import in_order
 from aligner.training.clips import Clip
 
 _HOP = 32

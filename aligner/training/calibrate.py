@@ -10,10 +10,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from aligner.audio.mel import STEP_S
-from aligner.model.force import Forced, likelihood
+from aligner.model.force import likelihood
 from aligner.model.load import Model
+from aligner.model.ragged import sizes
 from aligner.progress import bar, track
-from aligner.timing.boundary import cut_bands
+from aligner.timing.bands import Bands, cut_bands
 from aligner.timing.calibration import Calibration, Card
 from aligner.timing.confidence import cues_of
 from aligner.timing.reading import Reading, read_out
@@ -102,27 +103,23 @@ def fit_readout(
 
 def readings(
     model: Model, calibration: Calibration, examples: Sequence[Example], faults: float, rng: Generator
-) -> Iterator[tuple[Example, Wording, Forced, Reading]]:
+) -> Iterator[tuple[Example, Wording, Reading, Bands]]:
     for example, wording, forced in forced_readings(model, examples, faults, rng):
-        yield (
-            example,
-            wording,
-            forced,
-            read_out(calibration.readout, [forced], [_speech(model, calibration, example)])[0],
-        )
+        speech, n_frames = _speech(model, calibration, example)[None], sizes([example.n_frames], model.device)
+        reading = read_out(calibration.readout, forced, speech, n_frames)
+        yield example, wording, reading, cut_bands(reading, example.mel[None].to(model.device))
 
 
 def try_out(model: Model, calibration: Calibration, examples: Sequence[Example], fitter: Fitter) -> Outcomes:
     bands, cues, right = [], [], []
     tried = readings(model, calibration, examples, 0.7, fitter.rng)
-    for example, wording, forced, reading in track(tried, "Trying the read-out", fitter.progress, len(examples)):
-        cut = cut_bands(reading, example.mel)
-        edges = np.append(np.where(wording.right[:, None], wording.times, np.nan), [[np.nan, np.nan]], axis=0)
-        true = np.stack([edges[cut.words[:, 0], 1], edges[cut.words[:, 1], 0]], 1) / STEP_S - cut.first_steps[:, None]
-        styles = torch.full((len(true),), example.style)
-        bands.append((cut.features.half().cpu(), cut.sounds.cpu(), torch.from_numpy(true).float(), styles))
-        cues.append(cues_of(reading, likelihood(model, forced.script, forced.states)))
-        on_time = np.abs(reading.spans * STEP_S - wording.times).max(1) <= _TOLERANCE_S
+    for example, wording, reading, cut in track(tried, "Trying the read-out", fitter.progress, len(examples)):
+        edges = torch.from_numpy(np.where(wording.right[:, None], wording.times, np.nan)).float() / STEP_S
+        edges, words = torch.cat([edges, torch.full((1, 2), torch.nan)]), cut.words.cpu()  # word -1 has no edges
+        true = torch.stack([edges[words[:, 0], 1], edges[words[:, 1], 0]], 1) - cut.first_steps.cpu()[:, None]
+        bands.append((cut.features.half().cpu(), cut.sounds.cpu(), true, torch.full((len(true),), example.style)))
+        cues.append(cues_of(reading, likelihood(model, reading.forced.scripts, reading.forced.states))[0].cpu())
+        on_time = np.abs(reading.spans[0].cpu().numpy() * STEP_S - wording.times).max(1) <= _TOLERANCE_S
         right.append(torch.from_numpy(wording.right & on_time))
     return Outcomes(LabelledBands(*map(torch.cat, zip(*bands, strict=True))), torch.cat(cues), torch.cat(right))
 
@@ -134,7 +131,7 @@ def fit_confidence(calibration: Calibration, outcomes: Outcomes, steps: int, fit
         confidence = calibration.confidence(outcomes.cues.to(fitter.device)).sigmoid().cpu()
     ranked, order = confidence.sort()
     right = outcomes.right[order]
-    flagged, caught = right.cumsum(0) / max(1, right.sum()), (~right).cumsum(0) / max(1, (~right).sum())
+    flagged, caught = right.cumsum(0) / right.sum().clamp(min=1), (~right).cumsum(0) / (~right).sum().clamp(min=1)
     threshold = float(ranked[(flagged + caught - 1).abs().argmin()])
     calibration.card = replace(calibration.card, threshold=round(threshold, 3))
 

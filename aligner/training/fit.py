@@ -10,7 +10,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from aligner.progress import track
-from aligner.timing.boundary import BAND, N_MELS, BoundaryDecoder
+from aligner.timing.bands import BAND, N_MELS
+from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
 from aligner.timing.readout import Readout, centred
 from aligner.timing.speech import SpeechDetector
@@ -48,7 +49,7 @@ class Fitter:
         self._descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
-        offset, one_up = centred(torch.tensor([0, -LOG_STEP])).tolist()
+        offset, one_up = centred(0), centred(-LOG_STEP)
 
         def loss() -> Tensor:
             chosen = [tiles[i] for i in self.rng.integers(len(tiles), size=8)]

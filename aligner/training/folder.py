@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aligner.audio.mel import log_mel
+from aligner.audio.mel import log_mels
 from aligner.audio.read import open_audio
 from aligner.audio.windows import LONGEST, RATE
 from aligner.batch.folder import AUDIO_SUFFIXES
@@ -61,7 +61,7 @@ def calibrate_folder(
     n_words, hours = sum(len(clip.words) for clip in clips), sum(clip.duration_s for clip in clips) / 3600
     if n_words < _FEWEST_WORDS:
         raise TranscriptError(
-            f"{folder}: {n_words} timed words are too few; a calibration needs {_FEWEST_WORDS}, and does best on thousands"
+            f"{folder}: {n_words} timed words are too few; it takes {_FEWEST_WORDS}, and thousands are best"
         )
     most = Effort()
     share = min(1.0, _USES * hours / most.hours)
@@ -129,7 +129,7 @@ def _clean_stretches(result: Alignment, samples: np.ndarray) -> Iterator[Clip]:
 def _language(model: Model, clip: Clip, text: str) -> str:
     if not model.vocabulary.multilingual:
         return "en"
-    encoded = encode(model, [log_mel(clip.samples, model.dims.n_mels, model.device)], short=True)
+    encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), short=True)
     ((log_probs, _),) = glance(model, remember(model, encoded))
     return choose_language(list(model.vocabulary.languages), log_probs[None], np.ones(1), text)
 

@@ -8,11 +8,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from aligner.audio.mel import STEP_S, log_mel
+from aligner.audio.mel import STEP_S, log_mels
 from aligner.model.force import Forced, force
 from aligner.model.forward import encode, remember
 from aligner.model.load import Model
-from aligner.model.script import MAX_TOKENS, write_script
+from aligner.model.script import MAX_TOKENS, PADDING, write_script
+from aligner.timing.readout import FLOOR
 from aligner.training.clips import Clip
 from aligner.training.wording import Wording, reword
 
@@ -34,7 +35,7 @@ class Example:
 
     @property
     def n_frames(self) -> int:
-        return self.mel.shape[1] // 2
+        return len(self.mel) // 2
 
     def speech(self) -> Tensor:
         """1 for each frame inside a word."""
@@ -43,7 +44,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Tile:
-    """A few seconds of one window against the tokens near them. Padding has kind -1."""
+    """A few seconds of one window against the tokens near them."""
 
     attention: Tensor  # [TILE_TOKENS + 1, TILE_FRAMES, heads], bytes
     kinds: Tensor  # [TILE_TOKENS]
@@ -54,7 +55,7 @@ class Tile:
 
 
 def example_of(model: Model, scene: Clip, short: bool) -> Example:
-    mel = log_mel(scene.samples, model.dims.n_mels, model.device)
+    (mel,) = log_mels([scene.samples], model.dims.n_mels, model.device)
     encoded = encode(model, [mel], short)[0]
     return Example(mel.cpu(), encoded.cpu(), scene.words, scene.times, scene.language, scene.style)
 
@@ -68,7 +69,7 @@ def forced_readings(
         wording = reword(example.words, example.times, lexicon, faults, rng)
         script = write_script(model.vocabulary, example.language, wording.words)
         if 0 < script.n_words <= example.n_frames and len(script.tokens) <= MAX_TOKENS:
-            yield example, wording, force(model, remember(model, [example.encoded]), [script])[0]
+            yield example, wording, force(model, remember(model, [example.encoded]), [script])
 
 
 def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
@@ -78,8 +79,9 @@ def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
 
 
 def tiles_of(example: Example, wording: Wording, forced: Forced, speech: Tensor, rng: Generator) -> Iterator[Tile]:
-    n_frames, script = example.n_frames, forced.script
-    layers = [(layer / -LOG_STEP).round_().clamp_(0, 255).byte() for layer in forced.log_attention(n_frames)]
+    n_frames, script = example.n_frames, forced.scripts[0]
+    groups = (forced.attention(0, n_frames, slice(h, h + 8)) for h in range(0, forced.keys.shape[1], 8))
+    layers = [group.add_(FLOOR).log_().div_(-LOG_STEP).round_().clamp_(0, 255).byte() for group in groups]
     attention, targets = torch.cat(layers).cpu(), word_at(wording.times, 2 * n_frames)
     for first in np.linspace(0, max(0, n_frames - TILE_FRAMES), max(1, round(n_frames / TILE_FRAMES))).astype(int):
         frames, wanted = slice(first, first + TILE_FRAMES), targets[2 * first : 2 * (first + TILE_FRAMES)].copy()
@@ -93,7 +95,7 @@ def tiles_of(example: Example, wording: Wording, forced: Forced, speech: Tensor,
         wanted[np.isin(wanted, script.owners[top + TILE_TOKENS :])] = IGNORED
         yield Tile(
             _padded(attention[:, top : rows.stop + 1, frames].permute(1, 2, 0), 255, TILE_TOKENS + 1, TILE_FRAMES),
-            _padded(torch.from_numpy(script.kinds[rows]), -1, TILE_TOKENS),
+            _padded(torch.from_numpy(script.kinds[rows]), PADDING, TILE_TOKENS),
             _padded(torch.from_numpy(script.owners[rows]), script.n_words, TILE_TOKENS),
             _padded(speech[frames].cpu(), 0, TILE_FRAMES),
             _padded(torch.from_numpy(wanted), IGNORED, 2 * TILE_FRAMES),

@@ -89,7 +89,10 @@ def _key(word: str) -> str:
 def _letters(words: Sequence[TimedWord]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every letter, its word, and its even share of that word's time."""
     keys = [_key(word[2]) for word in words]
-    edges = [np.linspace(*np.array(word[:2], float), len(key) + 1) for word, key in zip(words, keys, strict=True)]
+    edges = [
+        np.interp(range(len(key) + 1), [0, len(key)], np.array(word[:2], float))
+        for word, key in zip(words, keys, strict=True)
+    ]
     times = np.concatenate([np.zeros((0, 2)), *(np.stack([e[:-1], e[1:]], 1) for e in edges)])
     owners = np.repeat(np.arange(len(keys)), [len(key) for key in keys]) if keys else np.zeros(0, int)
     return np.frombuffer("".join(keys).encode(), np.uint8).copy(), owners, times

@@ -80,13 +80,13 @@ def _with_faults(rows: list[_Row], lexicon: Sequence[str], rng: Generator) -> li
         first = int(np.clip(rng.integers(-length, len(rows)), 0, len(rows) - length))
         rows = rows[:first] + rows[first + length :]
     if len(rows) > 6 and rng.random() < 0.15:  # a phrase that nobody says, or that is said only once
-        at, first = rng.choice([0, len(rows), rng.integers(len(rows))]), rng.integers(len(rows) - 2)
-        phrase = [row[0] for row in rows[first:]] if rng.random() < 0.5 else lexicon[rng.integers(len(lexicon)) :]
+        at, first = int(rng.choice([0, len(rows), int(rng.integers(len(rows)))])), int(rng.integers(len(rows) - 2))
+        phrase = [row[0] for row in rows[first:]] if rng.random() < 0.5 else lexicon[int(rng.integers(len(lexicon))) :]
         moment = rows[at - 1][2] if at else rows[0][1]
-        rows = rows[:at] + [(text, moment, moment, False) for text in phrase[: rng.integers(2, 9)]] + rows[at:]
+        rows = rows[:at] + [(text, moment, moment, False) for text in phrase[: int(rng.integers(2, 9))]] + rows[at:]
     faulty, rate = [], rng.choice([0.03, 0.06, 0.12])
     for text, start, end, right in rows:
-        other, draw = lexicon[rng.integers(len(lexicon))], rng.random() / rate
+        other, draw = lexicon[int(rng.integers(len(lexicon)))], rng.random() / rate
         if draw < 1 and other.lower().strip(".,;:?!") != text.lower().strip(".,;:?!"):
             text, right = other, False
         elif draw < 1.25:
