@@ -70,7 +70,7 @@ def add_words(
         return False
 
     with closing(Shelf(model.device)) as shelf:
-        mels = {model.dims.n_mels: shelf.put(mel[:, : 2 * n_frames].half())}
+        mels = {model.dims.n_mels: shelf.put(mel[:, : 2 * n_frames].T.half())}
         window = Window(0.0, n_frames * FRAME_S, n_frames, shelf, mels)
         (window.speech,) = timer.find_speech([window], False)
         _add_probabilities(model, window, tokenizer, [word for own in split for word in own])
@@ -104,7 +104,7 @@ def _left_over(model: Model, window: Window, language: str, from_s: float) -> li
     first = max(0, round(from_s / FRAME_S))
     if window.speech is None or window.speech[first:].sum() * FRAME_S < _LEFT_OVER_S:
         return []
-    n_frames, mels = window.n_frames - first, {model.dims.n_mels: window.shelf.put(window.mel(model)[:, 2 * first :])}
+    n_frames, mels = window.n_frames - first, {model.dims.n_mels: window.shelf.put(window.mel(model)[2 * first :])}
     rest = Window(from_s, n_frames * FRAME_S, n_frames, window.shelf, mels)
     (heard,) = listen(model, memory_of(model, [rest]), [language])
     return [spelling for *_, spelling in plain_words(heard.text)]

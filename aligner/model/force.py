@@ -69,7 +69,7 @@ def likelihood(model: Model, scripts: Sequence[Script], states: Tensor, may_end:
     scored = table[:, (table[2] == FIRST) | (table[2] == LATER)]
     tokens, recased, kinds, owners, item, place = torch.from_numpy(scored).to(model.device, non_blocking=True)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
-    chosen, best = torch.cat([_log_probs(model, *part, may_end) for part in parts], dim=1)
+    chosen, best = torch.cat([_log_probs(model, a, b, c, may_end) for a, b, c in parts], dim=1)
     n_words = max(script.n_words for script in scripts)
     terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)])
     sums = terms.new_zeros(4, len(scripts) * n_words).index_add_(1, item * n_words + owners, terms)

@@ -76,7 +76,8 @@ def remember(model: Model, encoded: Sequence[Tensor]) -> Memory:
     for layer, block in enumerate(model.decoder.blocks):
         for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
             both[kind, layer] = _split(project(x), d.n_text_head).transpose(0, 1)
-    return Memory(*both.flatten(1, 2), _mask([len(e) for e in encoded], model.device))
+    keys, values = both.flatten(1, 2)
+    return Memory(keys, values, _mask([len(e) for e in encoded], model.device))
 
 
 @torch.no_grad()

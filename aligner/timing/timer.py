@@ -12,8 +12,8 @@ from aligner.audio.mel import STEP_S
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced, force, likelihood
-from aligner.model.ragged import sizes, stacked
 from aligner.model.load import Model
+from aligner.model.ragged import sizes, stacked
 from aligner.model.script import FIRST, LATER, write_script
 from aligner.model.window import FRAME_S, Window, encodings, memory_of
 from aligner.text.words import Spelling
