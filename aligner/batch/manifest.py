@@ -18,6 +18,7 @@ _TEXT = ("text", "sentence", "transcript", "transcription")
 _TEXT_FILE = ("text_filepath", "transcript_path", "transcript_file")
 _LANGUAGE = ("language", "lang")
 _BLANK = ("", "na", "n/a", "nan", "null", "none", "-")  # what programs write for a missing number or language
+_THOUSANDS = re.compile(r"\d{1,3}([,.\s'])\d{3}(?!\1)[.,]\d+")  # as in 1,200.5 or 1.200,5
 
 
 class _BadRow(Exception):
@@ -54,7 +55,7 @@ def _item(row: Row, origin: str, folder: str) -> Item:
     audio, base = _locate(typed, folder)
     offset, duration = _seconds(row, "offset"), None
     # Outside NeMo's manifests, a duration on its own only describes the file, often rounded or in other units.
-    if offset is not None or "audio_filepath" in row.cells:
+    if "offset" in row.cells or "audio_filepath" in row.cells:
         duration = _seconds(row, "duration") or None
     name = _checked_id(given) if (given := _cell(row, "id")) else _name_of(audio, base, offset)
     text = _cell(row, *_TEXT)
@@ -85,7 +86,8 @@ def _seconds(row: Row, column: str) -> float | None:
     if not row.decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed):
         raise _BadRow(f"`{column}` is {typed}, which can be read in two ways; write seconds as in 1234.5")
     try:
-        seconds = float(typed.replace(",", "."))
+        grouped = _THOUSANDS.fullmatch(typed)
+        seconds = float((typed.replace(grouped[1], "") if grouped else typed).replace(",", "."))
     except ValueError:
         seconds = math.nan
     if not 0 <= seconds < math.inf:

@@ -14,6 +14,16 @@ COLUMNS = tuple(field.name for field in fields(Outcome) if field.name != "reused
 HEADER = "\t".join(COLUMNS) + "\n"
 
 
+def is_foreign(path: str) -> bool:
+    """Whether a file that is no report of ours stands in the report's place."""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(100)
+    except OSError:
+        return False
+    return bool(start) and b"verdict" not in start
+
+
 def report_row(outcome: Outcome) -> str:
     values = (getattr(outcome, column) for column in COLUMNS)
     cells = [f"{v:.3f}" if isinstance(v, float) else "" if v is None else _inert(str(v)) for v in values]

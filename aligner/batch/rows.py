@@ -20,7 +20,7 @@ from aligner.text.encoding import decode
 Lines = Iterator[tuple[int, str]]
 _GUESSED_BYTES = 4 << 20  # a file up to this size is read whole, so that its encoding can be detected
 _HEADER_LINES = 20  # a title may come before the header
-_CELL_LINES = 200
+_CELL_LINES = 100_000  # that a quoted cell may span
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NAMES_AUDIO = re.compile(rf"\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES)))})\"?\s*([\t,;|]|$)", re.IGNORECASE)
 
@@ -40,11 +40,13 @@ def read_rows(path: str, encoding: str | None, is_header: Callable[[Collection[s
     try:
         with _open(path, encoding) as file:
             lines = enumerate((line.rstrip("\n").lstrip("\ufeff") for line in file), 1)
+            head = []
             for number, line in islice((pair for pair in lines if pair[1].strip()), _HEADER_LINES):
+                head.append((number, line))
                 if re.match(r"\s*\[\s*(\{|$)", line):
                     raise TranscriptError(f"{path}: this is one JSON array; a manifest has one JSON object a line")
                 if line.lstrip().startswith("{"):
-                    yield from _objects(chain([(number, line)], lines))
+                    yield from _objects(chain(head, lines))
                     return
                 for delimiter in "\t;,|":
                     header = [_column(cell) for cell in _quoted(line, delimiter) or line.split(delimiter)]
@@ -122,15 +124,18 @@ def _spanning(line: str, delimiter: str, ahead: deque[tuple[int, str]], lines: L
     """A row with line ends in a quoted cell. A quote that is never closed must not swallow the rows after it."""
     if line.count('"') % 2 == 0:
         return None
-    ahead.extend(islice(lines, _CELL_LINES - len(ahead)))
-    for n_used, (_, following) in enumerate(ahead, 1):
-        if _NAMES_AUDIO.search(following) and _NAMES_AUDIO.search(line):
-            return None
-        line += f"\n{following}"
-        if '"' in following and (cells := _quoted(line, delimiter)):
-            for _ in range(n_used):
-                ahead.popleft()
-            return cells
+    taken: list[tuple[int, str]] = []
+    is_open, n_recordings = True, int(bool(_NAMES_AUDIO.search(line)))
+    while is_open and n_recordings < 2 and len(taken) < _CELL_LINES:
+        if not (pair := ahead.popleft() if ahead else next(lines, None)):
+            break
+        taken.append(pair)
+        is_open ^= pair[1].count('"') % 2 == 1
+        n_recordings += bool(_NAMES_AUDIO.search(pair[1]))
+    whole = "\n".join([line, *(text for _, text in taken)])
+    if not is_open and n_recordings < 2 and (cells := _quoted(whole, delimiter)):
+        return cells
+    ahead.extendleft(reversed(taken))
     return None
 
 

@@ -16,7 +16,7 @@ from aligner.batch.draft import draft_of, drafting
 from aligner.batch.folder import TRANSCRIPT_SUFFIXES, read_folder
 from aligner.batch.items import Item, Outcome, with_own_names
 from aligner.batch.manifest import read_manifest
-from aligner.batch.report import HEADER, merged_lines, report_row
+from aligner.batch.report import HEADER, is_foreign, merged_lines, report_row
 from aligner.batch.store import Store
 from aligner.batch.worker import Settings, Worker
 from aligner.errors import AudioError, OutputError
@@ -97,6 +97,8 @@ def _check_places(source: str, store: Store, report: str, merge: str | None) -> 
     for path in (report, merge):
         if path and os.path.exists(path) and os.path.samefile(path, source):
             raise OutputError(f"{path}: writing it would replace the manifest; choose another name")
+    if os.path.isfile(report) and is_foreign(report):
+        raise OutputError(f"{report}: it is not the report of a batch, so it stays; choose another output folder")
     beside_inputs = os.path.realpath(store.folder) == os.path.realpath(source)
     if beside_inputs and store.format != "json" and store.suffixes[0].lower() in TRANSCRIPT_SUFFIXES:
         raise OutputError(f"{store.folder}: {store.suffixes[0]} files there are transcripts; choose another folder")
@@ -119,7 +121,7 @@ def _outcomes(
     if on_ray:
         from aligner.batch.cluster import run_on_ray
 
-        yield from run_on_ray(items, settings, store, witness=os.path.abspath(draft_of(report)))
+        yield from run_on_ray(items, settings, store, os.path.abspath(f"{draft_of(report)}.d"))
     else:
         yield from Worker(settings, store).run(items)
 

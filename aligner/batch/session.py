@@ -26,6 +26,7 @@ def ray_session() -> Iterator[None]:
     # Loopback is open to the machine's other users, and the token keeps them out.
     private = _LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     with patch.dict(os.environ, _QUIET | (private if local else {})):
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # or its core prints advice meant for programmers
         import ray
 
         try:

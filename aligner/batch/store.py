@@ -51,7 +51,7 @@ class Store:
         made_from = options | {
             "audio": describe(item.audio),
             "text": str(text),
-            **{key: getattr(item, key) for key in ("language", "locale", "offset", "duration")},
+            **{f"item_{key}": getattr(item, key) for key in ("language", "locale", "offset", "duration")},
             **({} if self.format == "json" else {"format": self.format, **asdict(self.subtitles)}),
         }
         # Unset values are left out, so that a release with a new option redoes nothing.

@@ -1,0 +1,101 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from aligner.cli.main import main
+
+
+@pytest.fixture
+def batch(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def batch(*args):
+        with pytest.raises(SystemExit) as stopped:
+            main(["batch", "--model", "tiny", "--device", "cpu", *map(str, args)])
+        return stopped.value.code, capsys.readouterr().err
+
+    return batch
+
+
+@pytest.fixture
+def folder(samples, tmp_path):
+    (tmp_path / "in/day 1").mkdir(parents=True)
+    for suffix in (".flac", ".txt", ".words.tsv"):
+        shutil.copy(samples / f"lighthouse{suffix}", tmp_path / f"in/day 1/good{suffix}")
+    return tmp_path / "in"
+
+
+def test_bad_items_are_named_and_the_rest_go_on(batch, folder, samples, tmp_path):
+    sound = (folder / "day 1/good.flac").read_bytes()
+    for name, content in {"corrupt": sound[:20] + bytes(range(256)), "alone": sound, "wrong": sound}.items():
+        (folder / f"{name}.flac").write_bytes(content)
+    (folder / "corrupt.txt").write_text("Hello.")
+    (folder / "wrong.txt").write_text((samples / "orchard.txt").read_text()[:200])
+
+    status, messages = batch("in", "-o", "out", "--merge", "all.jsonl")
+    assert status == 1
+    assert all(part in messages for part in ("corrupt.flac: ", "alone.flac: it has no", "wrong.flac: mismatch"))
+    report = list(csv.DictReader((tmp_path / "out/report.tsv").read_text().splitlines(), delimiter="\t"))
+    verdicts = {"alone": "failed", "corrupt": "failed", "wrong": "mismatch", "day 1/good": "match"}
+    assert {row["id"]: row["verdict"] for row in report} == verdicts
+    assert (report[-1]["share_timed"], report[-1]["words"]) == ("1.000", "35")
+    assert float(report[-1]["confidence"]) > 0.8
+    merged = [json.loads(line) for line in (tmp_path / "all.jsonl").read_text().splitlines()]
+    assert merged == [
+        {"id": name} | json.loads((tmp_path / f"out/{name}.json").read_text()) for name in ("wrong", "day 1/good")
+    ]
+
+    (folder / "corrupt.flac").unlink()
+    (folder / "alone.flac").unlink()
+    status, messages = batch("in", "-o", "out")
+    assert status == 3
+    assert "2 items (2 done before): 1 match, 1 mismatch" in messages
+
+
+def test_a_second_format_a_merged_ctm_and_a_changed_option(batch, folder, tmp_path):
+    assert batch("in", "-o", "out", "--format", "whisper", "--merge", "all.ctm")[0] == 0
+    assert json.loads((tmp_path / "out/day 1/good.whisper.json").read_text())["segments"]
+    lines = [line.split() for line in (tmp_path / "all.ctm").read_text().splitlines()]
+    assert [(line[0], line[4]) for line in lines] == [
+        ("day_1/good", word) for word in (folder / "day 1/good.txt").read_text().split()
+    ]
+    assert "done before" not in batch("in", "-o", "out", "--format", "whisper", "--language", "en")[1]
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "cause"),
+    [
+        (["absent", "-o", "out"], 1, "absent: no such folder or manifest"),
+        (["in/day 1/good.flac", "-o", "out"], 1, "this is a recording"),
+        (["in/day 1/good.txt", "-o", "out"], 1, "no items in it"),
+        (["in", "-o", "in/day 1/good.txt"], 1, "-o takes a folder"),
+        (["in", "-o", "in", "--format", "srt"], 1, "are transcripts"),
+        (["in", "-o", "out", "--language", "xx"], 1, "unknown language"),
+        (["in", "-o", "out", "--model", "huge"], 1, "unknown model"),
+        (["list.jsonl", "-o", "out", "--merge", "list.jsonl"], 1, "would replace the manifest"),
+        (["in", "-o", "."], 1, "not the report of a batch"),
+        (["in"], 2, "--output"),
+        (["in", "-o", "out", "--shard", "3/2"], 2, "I/N"),
+        (["in", "-o", "out", "--merge", "all.srt"], 2, ".jsonl or .ctm"),
+        (["in", "-o", "out", "--ray", "--device", "cuda:1"], 2, "CUDA_VISIBLE_DEVICES"),
+    ],
+)
+def test_refusals(batch, folder, tmp_path, args, status, cause):
+    (tmp_path / "list.jsonl").write_text('{"audio": "a.wav", "text": "x"}')
+    (tmp_path / "report.tsv").write_text("month\tsales\n")
+    found, messages = batch(*args)
+    assert found == status
+    assert cause in messages
+    assert status == 2 or messages.count("\n") == 1
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_help_loads_neither_torch_nor_ray():
+    code = "from aligner.cli.main import main; main(['batch', '--help'])"
+    done = subprocess.run([sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True, check=True)
+    assert "--shard" in done.stdout
+    assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"torch", "ray", "numba"}
