@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 _HEADS = 24
-_CELLS = 1 << 20  # in a block of attention, which should stay in the cache
+_CELLS = 1 << 21  # the most in a block of attention
 
 
 def mix_attention(
@@ -30,5 +30,5 @@ def _add_item(out: Tensor, queries: Tensor, keys: Tensor, weight: Tensor, floor:
     for q, k, w in zip(queries.split(_HEADS), keys.split(_HEADS), weight.split(_HEADS), strict=True):
         q, k = q.float() * q.shape[-1] ** -0.5, k.float().mT
         for block, target in zip(q.split(rows, 1), out.split(rows), strict=True):
-            features = torch.bmm(block, k).softmax(-1).mul_(1 / floor).add_(1).log_()
+            features = torch.bmm(block, k).softmax(-1).mul_(1 / floor).log1p_()
             target.baddbmm_(features.permute(1, 2, 0), w.expand(len(target), -1, -1))

@@ -5,11 +5,12 @@ import math
 import torch
 from torch import Tensor
 
-from aligner.kernels import _dispatch
+from aligner.kernels import _dispatch, _mix_cpu
 
 __all__ = ["mix_attention"]
 
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32)
+_MAX_WIDTH = 128  # a tile of wider heads would not fit in shared memory
 
 
 def mix_attention(
@@ -35,10 +36,14 @@ def mix_attention(
     if n_positions is not None:
         n_positions = _dispatch.integers("n_positions", n_positions, batch, device)
     queries, keys, weight = queries.detach(), keys.detach(), weight.detach().to(device, torch.float32)
-    from aligner.kernels import _mix_cpu
+    shape = (batch, queries.shape[2], keys.shape[2], weight.shape[1])
+    if _dispatch.uses_triton(queries):
+        from aligner.kernels import _mix_triton
 
-    out = _mix_cpu.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
-    return out.to(queries.dtype) if out.is_cuda else out
+        if 0 in shape:
+            return queries.new_zeros(shape)
+        return _mix_triton.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
+    return _mix_cpu.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
 
 
 def _check(queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:
@@ -58,8 +63,8 @@ def _check(queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:
             "queries and keys must have shapes [batch, heads, positions, width] and [batch, heads, frames, width], "
             f"not {list(queries.shape)} and {list(keys.shape)}"
         )
-    if queries.shape[1] == 0 or queries.shape[3] == 0:
-        raise ValueError(f"heads and width must be positive; the queries' shape is {list(queries.shape)}")
+    if queries.shape[1] == 0 or not 0 < queries.shape[3] <= _MAX_WIDTH:
+        raise ValueError(f"queries need a head, and a width of 1 to {_MAX_WIDTH}; their shape is {list(queries.shape)}")
     if weight.ndim != 2 or len(weight) != queries.shape[1]:
         raise ValueError(f"weight must have shape [{queries.shape[1]}, channels], not {list(weight.shape)}")
     if not 0 < floor < math.inf:

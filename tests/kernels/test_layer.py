@@ -13,9 +13,10 @@ import sys
 sys.modules.update(dict.fromkeys(["triton", "whisper", "soundfile", "soxr", "av", "torchaudio"]))
 import torch, aligner
 before = set(sys.modules)
-from aligner.kernels import dtw, median, rope
+from aligner.kernels import dtw, median, mix, rope
 x = torch.randn(1, 1, 3, 8)
 dtw.dtw(median.median_filter(rope.rotate(x, torch.randn(3, 4))[0], 3))
+mix.mix_attention(x, x, torch.randn(1, 2))
 print([name for name in set(sys.modules) - before if name.startswith("aligner.") and "kernels" not in name])
 """
 
