@@ -1,4 +1,4 @@
-"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [cpu]`.
+"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [mix] [cpu]`.
 
 "device" is the median time between CUDA events, with the L2 cache flushed before each call. "wall" is the
 mean time of calls made back to back, so it includes Python and the launch. Every result is checked first.
@@ -11,12 +11,16 @@ import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
 
+from aligner.kernels import _reference
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
+from aligner.kernels.mix import mix_attention
 from aligner.kernels.rope import position_tables, rotate_qk
 
 Call = Callable[[], object]
@@ -118,13 +122,73 @@ def bench_rope() -> None:
         compare(f"rotate_qk, {batch}×{heads}×{seq}×{dim}, {dtype}", calls)
 
 
+def mix_inputs(batch: int, heads: int, positions: int, frames: int, **kind: Any) -> tuple[Tensor, Tensor, Tensor]:
+    queries, keys = (torch.randn(batch, rows, heads, 64, **kind).transpose(1, 2) for rows in (positions, frames))
+    return 2 * queries, keys, torch.randn(heads, 32, device=keys.device)
+
+
+def torch_mix(queries: Tensor, keys: Tensor, weight: Tensor) -> Tensor:
+    """The same steps in the inputs' dtype, in place where PyTorch can, with no masks to apply."""
+    features = (queries * queries.shape[3] ** -0.5 @ keys.mT).softmax(-1).mul_(1e4).log1p_()
+    weights = weight.to(features.dtype).expand(len(features), -1, -1)
+    return torch.bmm(features.flatten(2).mT, weights).unflatten(1, features.shape[2:])
+
+
+def mix_with_plain_loads(*inputs: Tensor) -> Tensor:
+    with patch("aligner.kernels._mix_triton.uses_tma", lambda device: False):
+        return mix_attention(*inputs)
+
+
+def peak_mb(call: Call) -> float:
+    """The most memory that a call holds at once, its result included."""
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return (torch.cuda.max_memory_allocated() - before) / 1e6
+
+
+def special_function_floor_ms(cells: int) -> float:
+    """Two exponentials and a logarithm for each cell of attention, at 16 a clock on each multiprocessor."""
+    gpu = torch.cuda.get_device_properties()
+    return 3 * cells / (16 * gpu.multi_processor_count * gpu.clock_rate)
+
+
+def bench_mix() -> None:
+    shapes = [(128, 24, 110, 1500), (128, 48, 110, 1500), (1024, 24, 16, 200), (1024, 48, 16, 200)]
+    for batch, heads, positions, frames in [*shapes, (16, 640, 110, 1500)]:
+        inputs = queries, keys, weight = mix_inputs(batch, heads, positions, frames, device="cuda", dtype=torch.float16)
+        expected = _reference.mix_attention(queries[-1:], keys[-1:], weight)
+        calls = {
+            "ours": partial(mix_attention, *inputs),
+            "ours, plain loads": partial(mix_with_plain_loads, *inputs),
+            "PyTorch": partial(torch_mix, *inputs),
+        }
+        errors = {name: float((call()[-1:] - expected).norm() / expected.norm()) for name, call in calls.items()}
+        assert all(error < 1e-2 for error in errors.values()), errors
+        halves = [torch.full((batch,), size // 2, device="cuda") for size in (frames, positions)]
+        n_bytes = queries.nbytes + keys.nbytes + calls["ours"]().nbytes
+        others: dict[str, Call] = {
+            "ours, half the frames and positions": partial(mix_attention, *inputs, *halves),
+            "PyTorch, frames cut to a multiple of 8": partial(
+                torch_mix, queries, keys[:, :, : frames // 8 * 8], weight
+            ),
+            "copy": copy_of(torch.ones(n_bytes // 2, dtype=torch.uint8, device="cuda")),
+        }
+        compare(f"head mix, {batch}×{heads}×{positions}×{frames}", {**calls, **others})
+        print(f"  {'special-function floor':<50}{special_function_floor_ms(batch * heads * positions * frames):10.4f}")
+        for name, call in calls.items():
+            print(f"  {name}: peak {peak_mb(call):.0f} MB, relative error {errors[name]:.1e}")
+
+
 def bench_cpu() -> None:
     torch.set_num_threads(1)
     x, cost = torch.randn(10, 448, 1500), torch.randn(1, 900, 3000)
     q, k, _ = torch.randn(128, 48, 3, 4, 12, requires_grad=True).permute(2, 0, 3, 1, 4)
     angles, upstream = torch.randn(48, 6), tuple(torch.randn(2, 128, 4, 48, 12))
     learned = torch.randn(128, 4, 48, 2, requires_grad=True), torch.rand(6, requires_grad=True)
+    attention = mix_inputs(1, 48, 110, 1500, dtype=torch.bfloat16)
     calls: dict[str, Call] = {
+        "head mix, 1×48×110×1500, bfloat16": lambda: mix_attention(*attention),
         "median of 3, 10×448×1500": lambda: median_filter(x, 3),
         "median of 7, 10×448×1500": lambda: median_filter(x, 7),
         "DTW, 448×1500": lambda: dtw(x[:1]),
@@ -143,7 +207,7 @@ def bench_cpu() -> None:
 
 
 def main() -> None:
-    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "cpu": bench_cpu}
+    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "mix": bench_mix, "cpu": bench_cpu}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", help=f"any of {', '.join(benches)}; by default all that this machine can run")
     available = list(benches) if torch.cuda.is_available() else ["cpu"]
