@@ -82,8 +82,9 @@ def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[fl
     found = []
     for hand in hands:
         here = [(start, end, "") for start, end in hand.uncovered(_SHORTEST_UNHEARD_S)]
-        for is_filler, group in groupby(range(len(hand.entries)), lambda row: hand.entries[row].index == FILLER):  # noqa: B023
-            rows = [row for row in group if is_filler and 3 * hand.speech_s(*hand.times[row]) > np.ptp(hand.times[row])]
+        filler = [row for row, entry in enumerate(hand.entries) if entry.index == FILLER]
+        for _, run in groupby(enumerate(filler), lambda pair: pair[1] - pair[0]):
+            rows = [row for _, row in run if 3 * hand.speech_s(*hand.times[row]) > np.ptp(hand.times[row])]
             if not (rows and hand.timed):
                 continue
             speech_s = sum(hand.speech_s(*hand.times[row]) for row in rows)

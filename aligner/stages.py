@@ -106,7 +106,7 @@ class Stages:
             batch_size(model, frames_of((w for _, w in voters), short)),
         )
         for (job, window), (log_probs, no_speech) in seen:
-            spoken = 1.0 if window.speech is None else min(1.0, 0.05 + window.speech.sum() * FRAME_S / 4)
+            spoken = 1.0 if window.speech_s is None else min(1.0, 0.05 + window.speech_s / 4)
             votes.setdefault(job, []).append((log_probs, spoken * (1 - no_speech)))
         for job, cast in votes.items():
             rows, weights = map(np.array, zip(*cast, strict=True))
@@ -212,9 +212,7 @@ def _most_spoken(windows: Sequence[Window]) -> list[Window]:
     """The window with the most speech from each part of the recording, so that an introduction cannot decide."""
     n = min(_GLANCES, len(windows))
     parts = [windows[i * len(windows) // n : (i + 1) * len(windows) // n] for i in range(n)]
-    return [
-        part[-1] if part[0].speech is None else max(part, key=lambda w: np.count_nonzero(w.speech)) for part in parts
-    ]
+    return [max(reversed(part), key=lambda window: window.speech_s or 0) for part in parts]
 
 
 def _split(job: Job, cuts: dict[Window, tuple[int, int]]) -> bool:

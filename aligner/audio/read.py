@@ -117,7 +117,12 @@ def _open_file(path: str, audio_stream: int | None) -> Source:
     layout = _inspect_file(path)
     if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(path)):
         return source
-    from aligner.audio.container import open_container  # PyAV is a large import.
+    try:
+        from aligner.audio.container import open_container  # PyAV is a large import.
+    except ImportError:
+        if audio_stream in (None, 1) and (source := open_sndfile(path)):  # libsndfile reads a plain MP3 too
+            return source
+        raise AudioError(f"{path}: reading this needs PyAV; run `pip install av`") from None
 
     return open_container(path, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV)
 

@@ -8,6 +8,7 @@ RATE = 16_000
 LONGEST = 30 * RATE
 _HOP = 320  # cuts fall on encoder frames
 _EARLIEST_CUT = 20 * RATE
+_REACHES = np.array([[2], [5], [10]])  # frames either side
 _CONTEXT = RATE // 2
 _SHORTEST_TAIL = 2 * RATE
 
@@ -18,12 +19,11 @@ def quietest(power: np.ndarray, first: int, last: int) -> int:
     Several spans vote, so that a real pause beats the brief closure of a stop consonant.
     """
     floor = 1e-5 * power.mean() + 1e-12
-    level = np.zeros(len(power))
-    for half in (2, 5, 10):
-        padded = np.pad(power, half, mode="edge")
-        level += np.log(np.convolve(padded, np.ones(2 * half + 1) / (2 * half + 1), mode="valid") + floor)
-    lateness = np.linspace(0, 0.5, last - first)  # among equals, fewer and fuller windows
-    return first + int(np.argmin(level[first:last] - lateness))
+    so_far, frames = np.append(0, power.cumsum()), np.arange(first, last)
+    low, high = np.maximum(frames - _REACHES, 0), np.minimum(frames + _REACHES + 1, len(power))
+    level = np.log((so_far[high] - so_far[low]) / (high - low) + floor).sum(0)
+    lateness = 0.5 * (frames - first) / len(frames)  # among equals, fewer and fuller windows
+    return first + int(np.argmin(level - lateness))
 
 
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -56,5 +56,7 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
     frames = samples[first : min(len(samples), latest + _CONTEXT) // _HOP * _HOP].reshape(-1, _HOP)
-    power = (np.einsum("ij,ij->i", frames, frames) / _HOP - frames.mean(axis=1) ** 2).clip(0).astype(float)
+    power = (
+        (np.einsum("ij,ij->i", frames, frames) / _HOP - (np.einsum("ij->i", frames) / _HOP) ** 2).clip(0).astype(float)
+    )
     return first + _HOP * quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)

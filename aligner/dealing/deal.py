@@ -10,7 +10,7 @@ import numpy as np
 from aligner.dealing.gap import NOWHERE, Gap, settle
 from aligner.dealing.trial import Phrase, Trials
 from aligner.dealing.words import Hearing, Text
-from aligner.model.window import FRAME_S, Window
+from aligner.model.window import Window
 from aligner.text.match import SENTENCE, Match, match
 from aligner.text.words import Spelling
 
@@ -55,7 +55,7 @@ class Dealer:
     ) -> None:
         self._text, self._language, self._windows, self._hearing = text, language, windows, hearing
         heard = np.bincount(hearing.windows, [word.size(3) for word in hearing.spellings], len(windows))
-        speech_s = np.array([0 if w.speech is None else w.speech.sum() * FRAME_S for w in windows])
+        speech_s = np.array([window.speech_s or 0 for window in windows])
         self._missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
 
         found = _match(text, hearing, struck)

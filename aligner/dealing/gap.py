@@ -121,13 +121,13 @@ def _best_route(gains: np.ndarray, switch_costs: np.ndarray, opens: bool, closes
     """The column that each row takes, or NOWHERE, for the greatest total. Columns never go back."""
     n_rows, n_columns = gains.shape
     totals = np.zeros((2, n_columns))  # by whether the last word was left out or kept, and by its column
-    totals[0] -= switch_costs[0] * opens
+    totals[0] = -np.inf if opens else 0
     sources = np.zeros((n_rows, 2, n_columns), np.int32)
     everywhere = np.arange(n_columns)
     for row in range(n_rows):
         reached = np.maximum.accumulate(totals, axis=1)
         columns = np.maximum.accumulate(np.where(totals == reached, everywhere, 0), axis=1)
-        cost = switch_costs[row] * (row > 0)
+        cost = switch_costs[row]
         for kept in (0, 1):
             switch = reached[1 - kept] - cost > reached[kept]
             totals[kept] = np.where(switch, reached[1 - kept] - cost, reached[kept]) + kept * gains[row]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from statistics import median
 
 import numpy as np
 
@@ -34,15 +35,18 @@ class Hand:
     def speech_s(self, start: float, end: float) -> float:
         """Seconds of speech between two times. With no speech detector, all of them count."""
         speech = self.window.speech
-        return end - start if speech is None else speech[round(start / FRAME_S) : round(end / FRAME_S)].sum() * FRAME_S
+        if speech is None:
+            return end - start
+        return np.count_nonzero(speech[round(start / FRAME_S) : round(end / FRAME_S)]) * FRAME_S
 
     def uncovered(self, shortest_s: float) -> list[tuple[float, float]]:
         """Stretches that hold at least this much speech and no word."""
         if self.window.speech is None:
             return []
         stretches = []
-        for low, high in np.concatenate([[0], self.times.ravel(), [self.window.duration_s]]).reshape(-1, 2).tolist():
-            if high - low < shortest_s:
+        pauses = np.concatenate([[0], self.times.ravel(), [self.window.duration_s]]).reshape(-1, 2)
+        for low, high in pauses[pauses[:, 1] - pauses[:, 0] >= shortest_s].tolist():
+            if self.speech_s(low, high) < shortest_s:
                 continue
             first = round(low / FRAME_S)
             frames = first + np.flatnonzero(self.window.speech[first : round(high / FRAME_S)])
@@ -59,7 +63,7 @@ def soundless(hand: Hand) -> set[int]:
     struck = {entry.index for entry in _crushed(hand)}
     for unheard, group in groupby(enumerate(hand.entries), lambda pair: pair[1].basis >= SUPPORTED):
         rows, entries = map(list, zip(*group, strict=True))
-        if not unheard or np.median(hand.timed.confidence[rows]) > _HOPELESS:
+        if not unheard or median(hand.timed.confidence[rows].tolist()) > _HOPELESS:
             continue
         letters = sum(len(entry.spelling.key) for entry in entries)
         spoken_s = sum(hand.speech_s(start, end) for start, end in hand.times[rows])

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from aligner.model.window import FRAME_S, Window
+from aligner.model.window import Window
 from aligner.text.match import LINE, SENTENCE, break_after
 from aligner.text.transcript import Transcript
 from aligner.text.words import Spelling, TextWord, plain_words, split_words
@@ -85,9 +85,9 @@ def invented(window: Window) -> bool:
     if heard is None or not heard.text:
         return True
     unsure = heard.log_probs.mean() < -0.5 or len(heard.text) < 30
-    if window.speech is None:
+    if window.speech_s is None:
         return heard.no_speech > 0.5 and unsure
-    return window.speech.sum() * FRAME_S < 0.1 and (unsure or heard.no_speech > 0.5)
+    return window.speech_s < 0.1 and (unsure or heard.no_speech > 0.5)
 
 
 def _breaks(spellings: Sequence[Spelling]) -> np.ndarray:

@@ -8,8 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.audio.mel import WINDOW_STEPS, silence_of
+from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
 from aligner.model.ragged import sizes, stacked, within
+from aligner.model.vocabulary import N_TOKENS
 
 _MARGIN_STEPS = 200
 
@@ -20,7 +22,7 @@ class Memory:
 
     keys: Tensor
     values: Tensor
-    mask: Tensor | None  # [batch, 1, 1, frames], true where a frame exists
+    mask: Tensor | None
 
     @property
     def n_windows(self) -> int:
@@ -57,12 +59,12 @@ def encode(model: Model, mels: Sequence[Tensor], short: bool = False) -> list[Te
     x = F.pad(x, (0, 0, 0, max(steps) - x.shape[1]))
     own = within(sizes([len(mel) for mel in mels], device), max(steps))
     x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])
-    mask = _mask([n // 2 for n in steps], device)
+    mask = _mask(model, [n // 2 for n in steps])
     x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
     x = x + encoder.positional_embedding[: x.shape[1]]
     for block in encoder.blocks:
         q, k, v = _project(block.attn, _norm(block.attn_ln, x))
-        x = x + block.attn.out(_merge(_attend(q, k, v, mask)))
+        x = x + block.attn.out(_merge(attend(q, k, v, mask)))
         x = x + block.mlp(_norm(block.mlp_ln, x))
     x = _norm(encoder.ln_post, x).half()
     return [row[: n // 2] for row, n in zip(x, steps, strict=True)]
@@ -77,7 +79,7 @@ def remember(model: Model, encoded: Sequence[Tensor]) -> Memory:
         for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
             both[kind, layer] = _split(project(x), d.n_text_head).transpose(0, 1)
     keys, values = both.flatten(1, 2)
-    return Memory(keys, values, _mask([len(e) for e in encoded], model.device))
+    return Memory(keys, values, _mask(model, [len(e) for e in encoded]))
 
 
 @torch.no_grad()
@@ -104,7 +106,7 @@ def decode(
             k, v = cache.store[layer, :, :, :, :limit]
             found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v
         else:
-            found = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+            found = attend(q, k, v, causal=True)
         x = x + block.attn.out(_merge(found))
 
         keys, values = (
@@ -112,7 +114,7 @@ def decode(
         )
         asked = block.cross_attn.query(_norm(block.cross_attn_ln, x))
         queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), n_heads))
-        x = x + block.cross_attn.out(_merge(_attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
+        x = x + block.cross_attn.out(_merge(attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
         x = x + block.mlp(_norm(block.mlp_ln, x))
     if cache:
         cache.length.add_(tokens.shape[1])
@@ -120,18 +122,8 @@ def decode(
 
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
-    return F.linear(states, model.decoder.token_embedding.weight).float()
-
-
-def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-    if q.is_cuda or q.dtype != torch.bfloat16 or mask is not None:
-        return F.scaled_dot_product_attention(q, k, v, mask)
-    # torch's fused attention leaves a processor's bfloat16 units idle; plain products use them.
-    q, k, v = (x.transpose(0, 1) for x in (q * q.shape[-1] ** -0.5, k, v))  # the order in which a memory is stored
-    if q.shape[:3].numel() * k.shape[2] < 1 << 21:
-        return ((q @ k.mT).softmax(-1) @ v).transpose(0, 1)
-    heads = zip(q, k, v, strict=True)  # one at a time stays in cache
-    return torch.stack([(a @ b.mT).softmax(-1) @ c for a, b, c in heads], dim=1)
+    """For every token but the time stamps."""
+    return F.linear(states, model.decoder.token_embedding.weight[:N_TOKENS]).float()
 
 
 def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
@@ -141,8 +133,8 @@ def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
     return F.linear(taps, layer.weight.mT.flatten(1), layer.bias)
 
 
-def _mask(lengths: list[int], device: torch.device) -> Tensor | None:
-    return None if min(lengths) == max(lengths) else within(sizes(lengths, device), max(lengths))[:, None, None]
+def _mask(model: Model, lengths: list[int]) -> Tensor | None:
+    return None if min(lengths) == max(lengths) else key_mask(sizes(lengths, model.device), max(lengths), model.dtype)
 
 
 def _norm(layer: nn.LayerNorm, x: Tensor) -> Tensor:

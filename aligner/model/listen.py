@@ -83,7 +83,7 @@ class _Search:
         cache, vocabulary = Cache.empty(model, len(prompts)), model.vocabulary
         states, _ = decode(model, memory, prompts, cache)
         no_speech = logits_of(model, states[:, 0]).softmax(1)[:, vocabulary.tokenizer.no_speech]
-        banned = torch.zeros(model.dims.n_vocab).masked_fill(vocabulary.never_heard, -torch.inf).to(model.device)
+        banned = torch.where(vocabulary.never_heard.to(model.device), -torch.inf, 0.0)
         tokens = prompts.new_zeros(len(prompts), model.dims.n_text_ctx)
         search = cls(model, memory, cache, tokens, torch.zeros_like(tokens, dtype=torch.float32), banned, no_speech)
         search._choose(states)

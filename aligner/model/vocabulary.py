@@ -9,6 +9,7 @@ from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokeni
 
 from aligner.errors import ModelError
 
+N_TOKENS = 50_368  # text and special tokens, rounded up to a size that tensor cores take
 _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 
@@ -74,7 +75,7 @@ def _vocabulary_of(n_vocab: int) -> Vocabulary:
     signs = (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
     spelt = [tokenizer.encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
     marks = torch.tensor([tokens[0] for tokens in spelt if len(tokens) == 1])
-    never_heard = torch.arange(n_vocab) > tokenizer.eot
+    never_heard = torch.arange(N_TOKENS) > tokenizer.eot
     never_heard[list(tokenizer.non_speech_tokens)] = True
     languages = {code: tokenizer.to_language_token(code) for code in codes}
     return Vocabulary(tokenizer, languages, multilingual, marks, never_heard)

@@ -37,6 +37,10 @@ class Window:
                 window.n_frames, window.mels[n_mels] = len(mel) // 2, shelf.put(mel)
         return windows
 
+    @property
+    def speech_s(self) -> float | None:
+        return None if self.speech is None else np.count_nonzero(self.speech) * FRAME_S
+
     def mel(self, model: Model) -> Tensor:
         return self.mels[model.dims.n_mels]()
 

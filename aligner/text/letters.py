@@ -4,8 +4,6 @@ Shared runs of letters are chained first. That cuts the problem into small piece
 stays near linear.
 """
 
-from itertools import pairwise
-
 import numba
 import numpy as np
 
@@ -28,12 +26,14 @@ def align_letters(text: np.ndarray, heard: np.ndarray, text_edges: np.ndarray, h
     partners = np.full(len(text), -1, np.int64)
     if not (len(text) and len(heard)):
         return partners
-    cuts = [(0, 0), *_sure_hits(text, heard), (len(text), len(heard))]
-    for (top, left), (bottom, right) in pairwise(cuts):
+    cuts = np.concatenate([[[0, 0]], _sure_hits(text, heard), [[len(text), len(heard)]]])
+    steps = np.diff(cuts, axis=0)
+    seeded = (steps == _STRIDE).all(1)  # the piece lies inside a seed, so its letters are equal
+    seeded[[0, -1]] = False
+    for shift in range(_STRIDE):
+        partners[cuts[:-1][seeded, 0] + shift] = cuts[:-1][seeded, 1] + shift
+    for top, left, bottom, right in np.hstack([cuts[:-1], cuts[1:]])[~seeded].tolist():
         rows, columns = np.arange(top, bottom), np.arange(left, right)
-        if np.array_equal(text[top:bottom], heard[left:right]):
-            partners[rows] = columns
-            continue
         if len(rows) * len(columns) > _MOST_CELLS:
             rows, columns = _corners(rows), _corners(columns)
         edges = text_edges[np.append(rows, bottom)], heard_edges[np.append(columns, right)]
@@ -42,21 +42,21 @@ def align_letters(text: np.ndarray, heard: np.ndarray, text_edges: np.ndarray, h
     return partners
 
 
-def _sure_hits(text: np.ndarray, heard: np.ndarray) -> list[tuple[int, int]]:
+def _sure_hits(text: np.ndarray, heard: np.ndarray) -> np.ndarray:
     """Places at which to cut both strings: hits of the best chain that have both neighbours on their diagonal."""
     at_text, at_heard = _hits(text, heard)
     if not len(at_text):
-        return []
+        return np.zeros((0, 2), int)
     scores, before = _chains(at_text, at_heard)
     if scores.max() < 1.5 * np.log(len(text) * len(heard)):  # no better than chance
-        return []
+        return np.zeros((0, 2), int)
     links = [int(scores.argmax())]
     while before[links[-1]] >= 0:
         links.append(before[links[-1]])
     rows, columns = at_text[links[::-1]], at_heard[links[::-1]]
     straight = np.diff(rows - columns) == 0
     sure = np.flatnonzero(straight[:-1] & straight[1:]) + 1
-    return list(zip(rows[sure].tolist(), columns[sure].tolist(), strict=True))
+    return np.stack([rows[sure], columns[sure]], axis=1)
 
 
 def _hits(text: np.ndarray, heard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,6 +90,8 @@ def _chains(at_text: np.ndarray, at_heard: np.ndarray) -> tuple[np.ndarray, np.n
     for b in range(n):
         for step in range(min(b, _LOOK_BACK) + 1):
             a = b - step if step else best
+            if scores[b] >= scores[best] + _STRIDE and step > _MOST_HITS:
+                break  # it already carries on from the best chain, at no cost
             down, across = at_text[b] - at_text[a], at_heard[b] - at_heard[a]
             if down > 0 and across > 0:
                 score = scores[a] + min(down, across, _SEED)

@@ -1,0 +1,110 @@
+"""The Python API on our samples, with real whisper-tiny."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice, pairwise
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+import torch
+
+import aligner
+from aligner import stages
+from aligner.text.timed import read_timed_words
+from aligner.training.score import compare
+
+
+def errors_ms(result, table):
+    assert all(result.text[word.char_start : word.char_end] == word.text for word in result.words)
+    timed = [word for word in result.words if word.start is not None]
+    assert all(0 <= word.start < word.end <= result.duration for word in timed)
+    assert all(a.end <= b.start for a, b in pairwise(timed))
+    return compare(read_timed_words(table), result).errors_ms
+
+
+def times(result):
+    return np.array([(word.start, word.end) for word in result.words])
+
+
+@pytest.fixture(scope="module")
+def clip(samples):
+    return soundfile.read(samples / "lighthouse.flac", dtype="float32")[0], (samples / "lighthouse.txt").read_text()
+
+
+@pytest.mark.parametrize("name", ["lighthouse.flac", "orchard.opus"])
+def test_every_word_is_timed_near_the_voices_own_times(tiny, samples, name):
+    audio = samples / name
+    result = tiny.align(audio, audio.with_suffix(".txt"))
+    errors = errors_ms(result, audio.with_suffix(".words.tsv"))
+    assert (result.verdict, result.language, result.untranscribed) == ("match", "en", ())
+    assert [word.text for word in result.words] == result.text.split()
+    assert errors.mean() < 50
+    assert errors.max() < 300
+    assert all(a.end + 0.2 < b.start for a, b in pairwise(result.lines)), "pauses are gaps"
+
+
+def test_whispers_own_method(samples):
+    result = aligner.align(samples / "lighthouse.flac", samples / "lighthouse.txt", model="tiny", timing="whisper")
+    assert result.made_with == {
+        "version": aligner.__version__,
+        "model": "tiny",
+        "timing": "whisper",
+        "calibration": None,
+    }
+    assert np.median(errors_ms(result, samples / "lighthouse.words.tsv")) < 120
+
+
+def test_without_a_transcript_it_transcribes(tiny, samples):
+    result = tiny.align(samples / "lighthouse.flac")
+    assert result.lines[0].text.startswith("The old lighthouse stands")
+    assert np.mean(errors_ms(result, samples / "lighthouse.words.tsv") < 150) > 0.9
+
+
+def test_arrays_and_tensors_of_any_rate(tiny, clip):
+    speech, text = clip
+    stereo = torch.from_numpy(np.stack([soxr.resample(speech, 16_000, 44_100)] * 2))
+    np.testing.assert_allclose(
+        times(tiny.align(stereo, text, sample_rate=44_100)), times(tiny.align(speech, text)), atol=0.02
+    )
+
+
+def test_a_window_with_too_many_tokens_is_split(tiny, samples, monkeypatch):
+    monkeypatch.setattr(stages, "MAX_TOKENS", 20)
+    result = tiny.align(samples / "lighthouse.flac", samples / "lighthouse.txt")
+    assert errors_ms(result, samples / "lighthouse.words.tsv").max() < 300
+
+
+@pytest.mark.parametrize("seconds", [0.0001, 0.1, 30])
+@pytest.mark.parametrize("text", ["Nobody says these words.", None])
+@pytest.mark.parametrize("timing", ["calibrated", "whisper"])
+def test_silence_has_no_words(seconds, text, timing):
+    result = aligner.align(np.zeros(round(16_000 * seconds), np.float32), text, model="tiny", timing=timing)
+    assert [word.status for word in result.words] == ["unspoken"] * (4 if text else 0)
+    assert result.verdict == ("mismatch" if text else "match")
+
+
+def test_align_many_is_lazy_ordered_and_equal_to_align(tiny, clip, tmp_path):
+    speech, text = clip
+    first = speech[:55_000], text.splitlines()[0]
+    items = [clip, (tmp_path / "absent.wav", text), {"audio": first[0], "transcript": first[1], "language": "English"}]
+    whole, error, part = tiny.align_many(items, on_error="yield")
+    assert isinstance(error, aligner.AlignerError)
+    assert (whole, part) == (tiny.align(*clip), tiny.align(*first))
+
+    results = tiny.align_many(items)
+    assert next(results) == whole
+    with pytest.raises(aligner.AlignerError, match=r"absent\.wav: no such file"):
+        next(results)
+    assert list(islice(tiny.align_many(first for _ in count()), 2)) == [part, part]
+
+
+def test_two_threads_share_a_model(tiny, clip):
+    jobs = [clip, (clip[0][:55_000], None)] * 2
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda job: tiny.align(*job), jobs)) == [tiny.align(*job) for job in jobs[:2]] * 2
+
+
+def test_a_file_name_as_text_is_refused(tiny, samples):
+    with pytest.raises(aligner.AlignerError, match="Path"):
+        tiny.align(samples / "lighthouse.flac", str(samples / "lighthouse.txt"))

@@ -1,0 +1,73 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from aligner.text.words import split_words
+
+
+def typed(text):
+    return [text[word.start : word.end] for word in split_words(text)]
+
+
+def notes(text):
+    return list(dict.fromkeys(text[slice(*word.note)] for word in split_words(text) if word.note))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("“Don’t,” she said — twice ... 🙂 !", ["“Don’t,”", "she", "said", "twice"]),
+        ("wait—no, mother-in-law", ["wait—", "no,", "mother-in-law"]),
+        ("salt & pepper ==== $13.60", ["salt", "&", "pepper", "$13.60"]),
+        ("a <|endoftext|> b", ["a", "<|endoftext|>", "b"]),
+        ("我们明天去北京。", ["我们", "明天", "去", "北京。"]),
+        ("𠮷は「Python」が好き", ["𠮷", "は", "「Python」", "が", "好き"]),
+        ("ฉันรักภาษาไทย", ["ฉัน", "รัก", "ภาษา", "ไทย"]),
+        ("שָׁלוֹם עולם, مرحبا cafe\u0301", ["שָׁלוֹם", "עולם,", "مرحبا", "cafe\u0301"]),
+    ],
+)
+def test_words_come_back_as_typed(text, words):
+    assert typed(text) == words
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("HOST: Hello [laughs] there (soft music). ♪", ["HOST:", "[laughs]", "(soft music).", "♪"]),
+        (">> Dr. Ada Okafor: yes\nSpeaker 2: no", ["Dr. Ada Okafor:", "Speaker 2:"]),
+        ("主持人：你好（笑）", ["主持人：", "（笑）"]),
+        ("It is this: the word(s) at 10:30 <|endoftext|>", []),
+    ],
+)
+def test_labels_and_brackets_may_be_notes(text, found):
+    assert notes(text) == found
+
+
+@pytest.mark.parametrize(
+    ("text", "bodies"),
+    [
+        ("I SAID STOP", ["I", "said", "stop"]),
+        ("the FBI’s van", ["the", "FBI's", "van"]),
+        ("¿Que\u0301? so\u00adft", ["Qué", "soft"]),
+        ("(-5%)", ["-5%"]),
+    ],
+)
+def test_whisper_reads_a_plain_spelling(text, bodies):
+    assert [word.spelling.body for word in split_words(text)] == bodies
+
+
+def test_keys_agree_across_scripts():
+    assert [w.spelling.key for w in split_words("國 Žena")] == [w.spelling.key for w in split_words("国 zena")]
+
+
+@settings(max_examples=300)
+@given(st.text(st.one_of(st.characters(codec="utf-8"), st.sampled_from("ab 中文ก[]():♪\n—$\u0301\u200d")), max_size=40))
+def test_words_are_in_order_and_can_be_read(text):
+    words = split_words(text)
+    assert all(a.end <= b.start for a, b in pairwise(words))
+    for word in words:
+        assert 0 <= word.start < word.end <= len(text)
+        assert word.note or word.spelling
+        assert not word.spelling or (word.spelling.body and word.spelling.key and word.spelling.key.isascii())
