@@ -58,8 +58,8 @@ def test_whisper_gets_better_times_and_nothing_else_changes(tiny, sound, plain, 
     assert all((s["start"], s["end"]) == (s["words"][0]["start"], s["words"][-1]["end"]) for s in after["segments"])
 
 
-def test_whisper_without_word_times_gets_words(tiny, sound, transcribe, error_ms):
-    after = json.loads(json.dumps(tiny.retime(sound, transcribe(word_timestamps=False))))
+def test_whisper_without_word_times_gets_words(tiny, sound, plain, error_ms):
+    after = json.loads(json.dumps(tiny.retime(sound, without(plain, "words"))))
     assert all("".join(word["word"] for word in s["words"]) == s["text"] for s in after["segments"])
     assert after["segments"][0]["words"][0].keys() == {"word", "start", "end", "probability"}
     assert error_ms(triples(after["segments"])) < GOOD_MS
@@ -75,7 +75,8 @@ def pipeline():
 @pytest.mark.parametrize("timestamps", ["word", True, False])
 def test_transformers(tiny, sound, pipeline, error_ms, timestamps):
     sound = sound[: 8 * 16_000]
-    before = pipeline(sound.copy(), return_timestamps=timestamps, generate_kwargs={"language": "en", "num_beams": 1})
+    decoding = {"language": "en", "num_beams": 1}
+    before = pipeline(sound.copy(), return_timestamps=timestamps, generate_kwargs=decoding)
     after = tiny.retime(sound, before)
     if timestamps:
         assert without(after, "timestamp", "words") == without(before, "timestamp")
