@@ -11,6 +11,7 @@ STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
 _RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
 _DIGITAL_SILENCE = -1.5
+_THREADED = 200_000  # samples, from which torch's threads copy faster than NumPy
 
 
 def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> list[Tensor]:
@@ -19,9 +20,14 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     The floor follows each window's own maximum, so a loud neighbour in the batch cannot change it.
     """
     n_steps = [2 * max(1, -(-len(samples) // (2 * HOP_LENGTH))) for samples in windows]
-    signal = torch.zeros(len(windows), max(n_steps) * HOP_LENGTH + N_FFT, device=device)
-    for row, samples in zip(signal, windows, strict=True):
-        row[: len(samples)].copy_(torch.from_numpy(np.require(samples, requirements="W")), non_blocking=True)
+    signal = torch.empty(len(windows), max(n_steps) * HOP_LENGTH + N_FFT, pin_memory=device.type == "cuda")
+    for row, samples in zip(signal.numpy(), windows, strict=True):
+        if len(samples) > _THREADED and samples.flags.writeable:
+            torch.from_numpy(row[: len(samples)]).copy_(torch.from_numpy(samples))
+        else:
+            row[: len(samples)] = samples
+        row[len(samples) :] = 0
+    signal = signal.to(device, non_blocking=True)
     hann = torch.hann_window(N_FFT, device=device)
     spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT[:, : max(n_steps)]
     power = spectrum.real.square() + spectrum.imag.square()

@@ -55,7 +55,9 @@ class Trials:
         if not self._fits(phrase):
             return np.zeros(len(phrase.words))
         heard, prior = (self._log_probs[where, phrase][: len(phrase.words)] for where in (window, None))
-        return np.clip(heard - prior, -_MOST, _MOST)
+        support = np.clip(heard - prior, -_MOST, _MOST)
+        support[0] = max(support[0], -1)  # Whisper expects the window's first word here, and has yet to find its place
+        return support
 
     def _fits(self, phrase: Phrase) -> bool:
         return len(self._scripts[phrase].tokens) <= MAX_TOKENS

@@ -139,6 +139,7 @@ Timer = WhisperTimer | CalibratedTimer
 
 
 def _force(model: Model, passages: Sequence[Passage]) -> Forced:
+    memory = memory_of(model, [p.window for p in passages], passages[0].short)  # a GPU encodes while Python spells
     vocabulary = model.vocabulary
     scripts = [write_script(vocabulary, vocabulary.own_code(p.language, model.name), p.words) for p in passages]
-    return force(model, memory_of(model, [p.window for p in passages], passages[0].short), scripts)
+    return force(model, memory, scripts)

@@ -8,7 +8,6 @@ import soundfile
 
 from aligner import stages
 from aligner.summary import summarise
-from aligner.text.timed import read_timed_words
 from aligner.training.sounds import music
 
 UNSPOKEN = "Quarterly invoices must be countersigned by the regional auditor."
@@ -18,8 +17,8 @@ class Sample:
     def __init__(self, audio):
         self.sound = soundfile.read(audio, dtype="float32")[0]
         self.lines = audio.with_suffix(".txt").read_text().splitlines()
-        rows = iter(read_timed_words(audio.with_suffix(".words.tsv")))
-        self.times = [np.array([next(rows)[:2] for _ in line.split()]) for line in self.lines]
+        rows = iter(np.loadtxt(audio.with_suffix(".words.tsv"), usecols=(0, 1), encoding="utf-8"))
+        self.times = [np.array([next(rows) for _ in line.split()]) for line in self.lines]
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +103,7 @@ def test_a_false_start_stays_out_of_the_words(tiny, short):
 
 def test_text_is_still_placed_when_the_first_pass_hears_nothing(tiny, long, monkeypatch):
     listen = stages.listen
-    monkeypatch.setattr(stages, "listen", lambda *args: [replace(one, text="") for one in listen(*args)])
+    monkeypatch.setattr(stages, "listen", lambda *args: [replace(one, text="", log_probs=np.zeros(0)) for one in listen(*args)])
     result = tiny.align(long.sound, "\n".join(long.lines))
     np.testing.assert_allclose(timed(result), np.concatenate(long.times), atol=0.3)
 
