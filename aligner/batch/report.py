@@ -7,7 +7,7 @@ from dataclasses import fields
 from aligner import formats
 from aligner.batch.items import Outcome
 from aligner.formats.native import dumps
-from aligner.formats.tables import _inert, ctm
+from aligner.formats.tables import inert, ctm
 from aligner.result import Alignment
 
 COLUMNS = tuple(field.name for field in fields(Outcome) if field.name != "reused")
@@ -26,7 +26,7 @@ def is_foreign(path: str) -> bool:
 
 def report_row(outcome: Outcome) -> str:
     values = (getattr(outcome, column) for column in COLUMNS)
-    cells = [f"{v:.3f}" if isinstance(v, float) else "" if v is None else _inert(str(v)) for v in values]
+    cells = [f"{v:.3f}" if isinstance(v, float) else "" if v is None else inert(str(v)) for v in values]
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerow(cells)
     return text.getvalue()

@@ -20,7 +20,7 @@ FILLER = -1
 EXACT, HEARD, SUPPORTED, REPLACED, ASSUMED = range(5)
 
 _CLEAR = -0.6  # the mean log probability of words that the first pass really heard
-_STRICT, _LENIENT = 1.2, -0.4  # the support that a word needs, in nats
+_STRICT, _LENIENT = 1.5, -0.4  # the support that a word needs, in nats
 _LETTERS_A_SECOND = 14
 _SHORT_NOTE = 3  # words
 

@@ -15,6 +15,7 @@ from aligner.model.window import Window, memory_of
 from aligner.text.words import Spelling
 
 _MOST = 6.0  # nats for or against one word
+_IMPROBABLE = -7.0  # nats a token
 
 
 class Phrase(NamedTuple):
@@ -55,7 +56,9 @@ class Trials:
         if not self._fits(phrase):
             return np.zeros(len(phrase.words))
         heard, prior = (self._log_probs[where, phrase][: len(phrase.words)] for where in (window, None))
-        support = np.clip(heard - prior, -_MOST, _MOST)
+        # Any speech makes some words likelier than silence does, so a word that stays improbable gets no credit.
+        credit = (heard / np.bincount(self._scripts[phrase].owners)[:-1] - _IMPROBABLE).clip(0, _MOST)
+        support = np.clip(heard - prior, -_MOST, credit)
         support[0] = max(support[0], -1)  # Whisper expects the window's first word here, and has yet to find its place
         return support
 

@@ -53,7 +53,7 @@ def readable(alignment: Alignment, request: Request) -> str:
 
 def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
     places = {
-        index: (number, _inert(line.speaker or ""))
+        index: (number, inert(line.speaker or ""))
         for number, (line, indices) in enumerate(zip(alignment.lines, words_by_line(alignment), strict=True), 1)
         for index in indices
     }
@@ -61,12 +61,12 @@ def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
     table = writer(text, delimiter=delimiter, lineterminator=line_end)
     table.writerow(("start", "end", "word", "confidence", "status", "line", "speaker"))
     for index, word in enumerate(alignment.words):
-        cells = (_number(word.start), _number(word.end), _inert(word.text), _number(word.confidence))
-        table.writerow((*cells, _inert(word.status), *places.get(index, ("", ""))))
+        cells = (_number(word.start), _number(word.end), inert(word.text), _number(word.confidence))
+        table.writerow((*cells, inert(word.status), *places.get(index, ("", ""))))
     return text.getvalue()
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Puts an apostrophe before a formula, and one more before a formula that has some, so that it can be undone."""
     text = one_line(text)
     return f"'{text}" if re.match(r"'*\s*[=+\-@]", text) else text

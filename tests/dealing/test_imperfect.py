@@ -60,8 +60,9 @@ def test_a_short_clip_that_leaves_out_a_line(tiny, short, line):
     assert [part.start for part in result.untranscribed] == pytest.approx([short.times[line][0, 0]], abs=0.2)
 
 
-def test_another_recordings_text_is_a_mismatch(tiny, short, long):
-    result = tiny.align(short.sound, "\n".join(long.lines[:4]))
+@pytest.mark.parametrize("text", [None, "Quarterly revenue exceeded projections despite rising fuel prices."])
+def test_another_recordings_text_is_a_mismatch(tiny, short, long, text):
+    result = tiny.align(short.sound, text or "\n".join(long.lines[:4]))
     assert (result.verdict, len(timed(result))) == ("mismatch", 0)
     assert "lighthouse" in result.untranscribed[0].text
 
@@ -103,7 +104,9 @@ def test_a_false_start_stays_out_of_the_words(tiny, short):
 
 def test_text_is_still_placed_when_the_first_pass_hears_nothing(tiny, long, monkeypatch):
     listen = stages.listen
-    monkeypatch.setattr(stages, "listen", lambda *args: [replace(one, text="", log_probs=np.zeros(0)) for one in listen(*args)])
+    monkeypatch.setattr(
+        stages, "listen", lambda *args: [replace(one, text="", log_probs=np.zeros(0)) for one in listen(*args)]
+    )
     result = tiny.align(long.sound, "\n".join(long.lines))
     np.testing.assert_allclose(timed(result), np.concatenate(long.times), atol=0.3)
 
