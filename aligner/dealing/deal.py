@@ -108,7 +108,7 @@ class Dealer:
         self._steps.append(_Between(words, by_window, placing))
 
     def _evident(self, words: list[int], heard: dict[int, list[int]]) -> tuple[int, int] | None:
-        """A few words that were misheard or dropped inside one window need no trial."""
+        """A few words that were misheard or dropped need no trial."""
         text, holding = self._text, [number for number, there in heard.items() if there]
         if len(words) > 4 or any(text.words[w].note for w in words):
             return None
@@ -117,9 +117,11 @@ class Dealer:
         similar = _size(said) <= 2 * _size(typed, 6) + 6 and _size(typed) <= 2 * _size(said, 6) + 6
         if len(holding) == 1 and similar and (len(heard) == 1 or len(words) == 1):
             return holding[0], REPLACED
-        if not said and len(heard) == 1 and len(words) <= 2 and text.breaks[words[0] : words[-1] + 2].max() < SENTENCE:
-            return next(iter(heard)), ASSUMED
-        return None
+        # A word or two that finish the sentence before them, or open the one after, go with it.
+        joined = np.append(text.breaks[words[0] : words[-1] + 2], SENTENCE)[: words[-1] + 2 - words[0]] < SENTENCE
+        if said or len(words) > 2 or not (joined[:-1].all() or joined[1:].all()) or (joined.all() and len(heard) > 1):
+            return None
+        return (min(heard) if joined[0] else max(heard)), ASSUMED
 
     def _gap(
         self, words: list[int], heard: dict[int, list[int]], numbers: range, before: list[int], closes: bool

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from aligner.dealing.deal import FILLER, REPLACED, SUPPORTED, Entry
+from aligner.dealing.deal import FILLER, SUPPORTED, Entry
 from aligner.model.listen import Heard
 from aligner.model.window import FRAME_S, Window
 from aligner.timing.timer import Timed
@@ -57,7 +57,7 @@ class Hand:
 
 
 def soundless(hand: Hand) -> set[int]:
-    """Words that were never heard, and that the path could only squeeze in or lay over silence."""
+    """Words that were never heard, and that the path could only squeeze in."""
     if not hand.timed:
         return set()
     struck = {entry.index for entry in _crushed(hand)}
@@ -66,11 +66,7 @@ def soundless(hand: Hand) -> set[int]:
         if not unheard or median(hand.timed.confidence[rows].tolist()) > _HOPELESS:
             continue
         letters = sum(len(entry.spelling.key) for entry in entries)
-        spoken_s = sum(hand.speech_s(start, end) for start, end in hand.times[rows])
-        lasted_s = np.diff(hand.times[rows]).sum()
-        # Something was heard where these words stand, so only a lack of time counts against them.
-        available_s = lasted_s if any(entry.basis <= REPLACED for entry in entries) else spoken_s
-        if available_s < max(letters / _FASTEST, 0.04 * len(rows)):
+        if np.diff(hand.times[rows]).sum() < max(letters / _FASTEST, 0.04 * len(rows)):
             struck.update(entry.index for entry in entries)
     return struck
 

@@ -139,3 +139,14 @@ def forms(tiny, samples):
 def test_a_written_form_covers_its_whole_spoken_span(forms, typed):
     word, wanted = next(pair for pair in forms if pair[0].text == typed)
     assert (word.start, word.end) == pytest.approx(wanted, abs=0.2)
+
+
+def test_a_last_word_that_was_not_heard_stays_with_its_sentence(tiny, short, monkeypatch):
+    listen = stages.listen
+    monkeypatch.setattr(
+        stages, "listen", lambda *args: [replace(h, text=h.text.replace("home", "    ")) for h in listen(*args)]
+    )
+    sound = np.concatenate([short.sound, np.zeros(50 * 16_000, np.float32)])
+    result = tiny.align(sound, "\n".join(short.lines).replace("home", "cabinet"))
+    assert having(result, "uncertain") == ["cabinet."]
+    assert result.words[-1].start == pytest.approx(short.times[-1][-1, 0], abs=0.2)
