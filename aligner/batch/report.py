@@ -7,7 +7,7 @@ from dataclasses import fields
 from aligner import formats
 from aligner.batch.items import Outcome
 from aligner.formats.native import dumps
-from aligner.formats.tables import inert, ctm
+from aligner.formats.tables import ctm, inert
 from aligner.result import Alignment
 
 COLUMNS = tuple(field.name for field in fields(Outcome) if field.name != "reused")
