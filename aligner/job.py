@@ -59,13 +59,18 @@ def open_job(
     encoding: str | None = None,
     tier: str | None = None,
     scores: bool = False,
-    **reading: Any,
+    sample_rate: int | None = None,
+    channel: int | None = None,
+    audio_stream: int | None = None,
+    offset: float = 0.0,
+    duration: float | None = None,
 ) -> Job:
-    """Checks all that can be checked without a model. `reading` are the options of `open_audio`."""
-    recording, text = open_audio(audio, **reading), None
+    """Checks all that can be checked without a model."""
+    chosen = {"channel": channel, "audio_stream": audio_stream}
+    recording, text = open_audio(audio, sample_rate=sample_rate, offset=offset, duration=duration, **chosen), None
     if transcript is not None:
         text = Text.of(read_transcript(transcript, encoding=encoding, tier=tier))
         if not text.words and not text.signs:
             raise TranscriptError(f"{text.transcript.name}: there are no words in it")
-    picked = {name: int(reading[name]) for name in ("channel", "audio_stream") if reading.get(name)}
+    picked = {name: int(number) for name, number in chosen.items() if number}
     return Job(recording, text, language_code(language) if language else None, scores, picked)

@@ -68,8 +68,17 @@ class Aligner:
         scores: bool = False,
     ) -> Alignment:
         """`audio` is a path, an array or a tensor. `transcript` is text, a Path, or None to transcribe."""
-        reading = {"sample_rate": sample_rate, "channel": channel, "audio_stream": audio_stream}
-        job = open_job(audio, transcript, language=language, encoding=encoding, tier=tier, scores=scores, **reading)  # type: ignore[arg-type]
+        job = open_job(
+            audio,
+            transcript,
+            language=language,
+            encoding=encoding,
+            tier=tier,
+            scores=scores,
+            sample_rate=sample_rate,
+            channel=channel,
+            audio_stream=audio_stream,
+        )
         return self._finish(job)
 
     def align_many(
@@ -122,7 +131,9 @@ class Aligner:
         group: list[Job | AlignerError] = []
         held_s = 0.0
         for item in items:
-            named = item if isinstance(item, Mapping) else dict(zip(("audio", "transcript"), item, strict=True))
+            if not (isinstance(item, Mapping) or (isinstance(item, tuple | list) and len(item) == 2)):
+                raise TypeError(f"each item must be (audio, transcript) or a dict, not {type(item).__name__}")
+            named = item if isinstance(item, Mapping) else {"audio": item[0], "transcript": item[1]}
             try:
                 group.append(job := open_job(**{**options, **named}))
                 job.decode_ahead(pool)

@@ -27,6 +27,7 @@ from aligner.timing.timer import CalibratedTimer, Passage, Timer
 
 _GLANCES = 4  # windows that vote on the language
 _SURE_ENOUGH = 0.5  # the confidence of every word in a clip that needs no first pass
+_FEWEST_WORDS = 3  # with fewer, a wrong word has no neighbours to give it away
 _SKIPPED_S = 0.8  # of speech with no word on it: the first pass skipped something
 _SHORTEST_PART = 50  # frames
 
@@ -193,7 +194,7 @@ class Stages:
         if not (isinstance(self.timer, CalibratedTimer) and job.typed and len(job.windows) == 1):
             return False
         words = job.typed.spellings
-        if not 0 < len(words) <= MAX_TOKENS or any(word.note for word in job.typed.words):
+        if not _FEWEST_WORDS <= len(words) <= MAX_TOKENS or any(word.note for word in job.typed.words):
             return False
         return self._n_fitting(Hand(job.windows[0], [Entry(0, word, EXACT) for word in words], None)) == len(words)
 

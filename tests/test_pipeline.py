@@ -106,5 +106,10 @@ def test_two_threads_share_a_model(tiny, clip):
 
 
 def test_a_file_name_as_text_is_refused(tiny, samples):
-    with pytest.raises(aligner.AlignerError, match="Path"):
-        tiny.align(samples / "lighthouse.flac", str(samples / "lighthouse.txt"))
+    for name in (str(samples / "lighthouse.txt"), "mistyped/script.srt"):
+        with pytest.raises(aligner.AlignerError, match="Path"):
+            tiny.align(samples / "lighthouse.flac", name)
+
+
+def test_one_long_wrong_word_is_no_match(tiny, clip):
+    assert tiny.align(clip[0][:55_000], "www.example.com").verdict == "mismatch"

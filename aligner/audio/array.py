@@ -41,7 +41,7 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
 
 
 def _as_numpy(audio: Any) -> np.ndarray:
-    if hasattr(audio, "detach"):
+    if hasattr(audio, "detach") and hasattr(audio, "cpu"):
         tensor = audio.detach().cpu()
         # NumPy has no bfloat16.
         return (tensor.float() if tensor.is_floating_point() else tensor).numpy()

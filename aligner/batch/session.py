@@ -20,7 +20,7 @@ _OBJECT_STORE_BYTES = 256 << 20  # only names and report rows pass through it
 @contextmanager
 def ray_session() -> Iterator[None]:
     if not all(map(find_spec, ("ray", "pyarrow", "pandas"))):
-        raise ModelError("--ray needs Ray Data: pip install 'wavefront-aligner[ray]'")
+        raise ModelError("--ray needs Ray Data: pip install 'ray[data]'")
     address = os.environ.get("RAY_ADDRESS", "")
     local = address in ("", "local")
     # Loopback is open to the machine's other users, and the token keeps them out.

@@ -1,5 +1,6 @@
 """Deal a transcript out to the windows, with what was heard but not written as filler."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -23,6 +24,7 @@ _CLEAR = -0.6  # the mean log probability of words that the first pass really he
 _STRICT, _LENIENT = 1.5, -0.4  # the support that a word needs, in nats
 _LETTERS_A_SECOND = 14
 _SHORT_NOTE = 3  # words
+_HESITATION = re.compile(r"[aeu]+h+m*|[eu]+r?m+|er|h?mm+|hm")  # Whisper leaves these out, and would vote against them
 
 
 class Entry(NamedTuple):
@@ -117,6 +119,8 @@ class Dealer:
         similar = _size(said) <= 2 * _size(typed, 6) + 6 and _size(typed) <= 2 * _size(said, 6) + 6
         if len(holding) == 1 and similar and (len(heard) == 1 or len(words) == 1):
             return holding[0], REPLACED
+        if not said and len(heard) == 1 and all(_HESITATION.fullmatch(word.key) for word in typed):
+            return min(heard), ASSUMED
         # A word or two that finish the sentence before them, or open the one after, go with it.
         joined = np.append(text.breaks[words[0] : words[-1] + 2], SENTENCE)[: words[-1] + 2 - words[0]] < SENTENCE
         if said or len(words) > 2 or not (joined[:-1].all() or joined[1:].all()) or (joined.all() and len(heard) > 1):

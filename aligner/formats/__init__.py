@@ -88,7 +88,7 @@ def choose(path: StrPath, format: str | None = None) -> str:
         from importlib.util import find_spec
 
         if find_spec("matplotlib") is None:
-            raise OutputError(f"{path}: a picture needs matplotlib: pip install 'wavefront-aligner[plot]'")
+            raise OutputError(f"{path}: a picture needs matplotlib: pip install matplotlib")
     return chosen
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-_MOST_FROM_TEXT = 8.0  # nats. Sound that is surer than this wins, so that a translation is no match.
+_MOST_FROM_TEXT = 5.0  # nats. Sound that is surer than this wins, so that a translation is no match.
 _PLAINLY = 3.0
 _LITTLE_SPEECH = 0.3
 _TEXT_WEIGHT = 0.3  # the identifier counts overlapping n-grams as if each were new evidence

@@ -22,7 +22,7 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
     if calibration:
         return CalibratedTimer(model, _checked(calibration, model).for_use_on(model.device, model.dtype))
     if not (path := shipped_for(model.fingerprint)):
-        # Never a smaller helper than a smaller model would have had, so that a bigger model is never worse.
+        # Never a smaller timer than a smaller model would have had, so that a bigger model is never worse.
         name = "small" if model.dims.n_audio_state > _LARGER_THAN_BASE else "base"
         _log.warning(
             f"{model.name} has no calibration, so it listens and {name} times the words; `align calibrate` fits one"

@@ -1,5 +1,6 @@
 """Hold results against reference word times."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from aligner.text.letters import align_letters
 from aligner.text.timed import TimedWord, read_timed_words
 from aligner.text.words import plain_words
 
+_log = logging.getLogger("aligner")
 TOLERANCES_MS = (20, 50, 100, 500)
 _SUFFIXES = (".words.tsv", ".textgrid")
 
@@ -62,6 +64,8 @@ def compare(reference: Sequence[TimedWord], result: Alignment) -> Comparison:
     partners = align_letters(
         theirs_letters, our_letters, np.zeros(len(theirs_letters) + 1), np.zeros(len(our_letters) + 1)
     )
+    if (theirs_letters[partners >= 0] == our_letters[partners[partners >= 0]]).sum() < 0.9 * len(partners):
+        _log.warning(f"{result.audio or 'a result'}: its words differ from the reference's, so fewer count as timed")
     found, paired = np.full((len(reference), 2), np.nan), partners >= 0
     np.fmin.at(found[:, 0], theirs_owners[paired], our_times[partners[paired], 0])
     np.fmax.at(found[:, 1], theirs_owners[paired], our_times[partners[paired], 1])

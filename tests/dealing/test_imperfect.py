@@ -73,10 +73,12 @@ def test_a_replaced_word_keeps_its_slot_and_is_uncertain(tiny, short):
     np.testing.assert_allclose(timed(result), np.concatenate(short.times), atol=0.25)
 
 
-def test_notes_take_no_audio_and_leave_the_verdict_alone(tiny, short):
+def test_notes_take_no_audio_and_leave_the_verdict_alone(tiny, short, tmp_path):
     text = "HOST: {} [laughs]\n♪ (music) ♪\n{} 🙂 —\n".format(*short.lines) + "\n".join(short.lines[2:])
     result = tiny.align(short.sound, text)
     assert having(result, "note") == ["HOST:", "[laughs]", "♪", "(music)", "♪"]
+    result.save(tmp_path / "notes.vtt")
+    assert (tmp_path / "notes.vtt").read_text("utf-8").count("HOST") == 1
     assert (result.verdict, result.lines[0].speaker, result.lines[1].start) == ("match", "HOST", None)
     np.testing.assert_allclose(timed(result), np.concatenate(short.times), atol=0.2)
 

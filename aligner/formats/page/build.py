@@ -77,7 +77,7 @@ def _paragraphs(alignment: Alignment) -> Iterator[str]:
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         while heard and line.start is not None and heard[-1].start <= line.start:
             yield _paragraph(heard[-1].start, [_heard(heard.pop())])
-        parts = [f'<b class="speaker">{escape(line.speaker)}</b> '] if line.speaker else []
+        parts = [f'<b class="speaker">{escape(line.speaker)}</b> '] if line.speaker and not line.is_labelled else []
         done, start, n_words = line.char_start, None, 0
         for word in alignment.words[indices.start : indices.stop]:
             parts.append(escape(text[done : word.char_start]))

@@ -1,4 +1,4 @@
-"""Real recordings in other languages. They are not ours to ship, so these skip without them."""
+"""Real recordings: other languages, and unplanned speech. They are not ours to ship, so these skip without them."""
 
 from pathlib import Path
 
@@ -18,3 +18,9 @@ def test_the_language_is_found_and_its_words_are_timed(tiny, name, language, wor
     assert result.language == language
     assert word in timed
     assert len(timed) >= 0.95 * len(result.words)
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="the recordings are not here")
+def test_a_hesitation_on_a_line_of_its_own_is_timed(tiny):
+    result = tiny.align(REAL / "spontaneous.opus", REAL / "spontaneous.TextGrid")
+    assert [word.start for word in result.words if word.text == "um"] == pytest.approx([8.02, 22.9], abs=0.2)
