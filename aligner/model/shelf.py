@@ -17,7 +17,7 @@ class Shelf:
     """For one thread. The file has no name, so it vanishes with the process whatever ends it."""
 
     def __init__(self, device: torch.device) -> None:
-        self._room = room_of(device) // 8 if device.type == "cuda" else 64 << 20
+        self._room = room_of(device) // 8 if device.type == "cuda" else 16 << 20
         self._file: IO[bytes] | None = None
 
     def put(self, tensor: Tensor) -> Shelved:
