@@ -71,6 +71,6 @@ def open_job(
     if transcript is not None:
         text = Text.of(read_transcript(transcript, encoding=encoding, tier=tier))
         if not text.words and not text.signs:
-            raise TranscriptError(f"{text.transcript.name}: there are no words in it")
+            raise TranscriptError(f"{text.transcript.name}: it has no words")
     picked = {name: int(number) for name, number in chosen.items() if number}
     return Job(recording, text, language_code(language) if language else None, scores, picked)

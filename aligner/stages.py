@@ -155,9 +155,10 @@ class Stages:
                 Passage(h.window, job.language, tuple(e.spelling for e in h.entries), short) for h in job.hands
             ]
         new = [(job, p) for job in jobs for p in passages[job] if p.words and p not in job.timed]
-        new.sort(key=lambda pair: pair[1].window.n_frames)
         keep = any(job.keep_scores for job in jobs)
         size = batch_size(self.timer.model, frames_of((p.window for _, p in new), short))
+        # One at a time, the longest goes first: ever larger tables would never fit the holes that earlier ones leave.
+        new.sort(key=lambda pair: pair[1].window.n_frames, reverse=size == 1)
         found = batched(lambda some: self.timer.time([p for _, p in some], keep), new, size)
         for (job, passage), timed in track(found, "Timing", self.progress, len(new)):
             job.timed[passage] = timed

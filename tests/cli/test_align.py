@@ -58,7 +58,7 @@ def test_late_and_stretched_subtitles_come_out_on_time(align, samples, tmp_path)
         ("junk.wav text.txt", "junk.wav: "),
         ("text.txt speech.flac", "swapped"),
         ("speech.flac empty.wav", "empty.wav: "),
-        ("speech.flac dots.txt", "dots.txt: there are no words"),
+        ("speech.flac dots.txt", "dots.txt: it has no words"),
         ("speech.flac text.txt --model huge", "unknown model 'huge'"),
         ("speech.flac text.txt --language elvish", "unknown language 'elvish'"),
         ("speech.flac text.txt --device cuda:63", "numbered" if torch.cuda.is_available() else "no CUDA GPU"),

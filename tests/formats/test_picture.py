@@ -46,7 +46,7 @@ def test_without_scores_it_draws_the_waveform(doubtful, written):
         written(replace(doubtful, audio=None), "b.png")
 
 
-def test_without_matplotlib_it_names_the_extra(doubtful, written, monkeypatch):
+def test_without_matplotlib_it_says_how_to_get_it(doubtful, written, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(OutputError, match=r"needs matplotlib.*\[plot\]"):
+    with pytest.raises(OutputError, match="needs matplotlib: pip install matplotlib"):
         written(doubtful, "a.png")
