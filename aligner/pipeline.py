@@ -16,6 +16,7 @@ from aligner.dealing.segments import Segment
 from aligner.dealing.trial import Trials
 from aligner.dealing.words import Text
 from aligner.errors import AlignerError
+from aligner.files import StrPath
 from aligner.job import Job, open_job
 from aligner.model.load import load_model, pick_device
 from aligner.model.shelf import Shelf
@@ -26,7 +27,6 @@ from aligner.timing.choose import choose_timer
 from aligner.timing.timer import CalibratedTimer
 from aligner.version import VERSION
 
-StrPath = str | os.PathLike[str]
 _SECOND_LOOKS = 3  # rounds that may cut a window at speech that the first pass skipped
 _MOST_ROUNDS = 8
 

@@ -1,9 +1,7 @@
 """The pipeline's stages. Each takes several recordings at once, so that their windows share batches."""
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -18,11 +16,12 @@ from aligner.job import Job
 from aligner.model.batching import batch_size, batched
 from aligner.model.listen import Heard, glance, listen
 from aligner.model.load import Model
-from aligner.model.script import MAX_TOKENS, count_tokens
+from aligner.model.script import MAX_TOKENS, n_fitting
 from aligner.model.shelf import Shelf
 from aligner.model.window import FRAME_S, Window, frames_of, memory_of
 from aligner.progress import bar, track
 from aligner.text.language import choose_language
+from aligner.text.words import Spelling
 from aligner.timing.timer import CalibratedTimer, Passage, Timer
 
 _GLANCES = 4  # windows that vote on the language
@@ -142,7 +141,7 @@ class Stages:
         for hand in job.hands:
             window = hand.window
             overflowed = window.heard and window.heard.overflowed and not invented(window)
-            if (overflowed or self._n_fitting(hand) < len(hand.entries)) and window.n_frames >= 3 * _SHORTEST_PART:
+            if (overflowed or len(self._fitting(hand)) < len(hand.entries)) and window.n_frames >= 3 * _SHORTEST_PART:
                 cuts[window] = (window.n_frames // 3, 2 * window.n_frames // 3)
         return _split(job, cuts)
 
@@ -150,7 +149,7 @@ class Stages:
         """Times the windows whose words have changed."""
         passages = {}
         for job in jobs:
-            job.hands = [Hand(hand.window, hand.entries[: self._n_fitting(hand)], None) for hand in job.hands]
+            job.hands = [Hand(hand.window, self._fitting(hand), None) for hand in job.hands]
             passages[job] = [
                 Passage(h.window, job.language, tuple(e.spelling for e in h.entries), short) for h in job.hands
             ]
@@ -197,13 +196,13 @@ class Stages:
         words = job.typed.spellings
         if not _FEWEST_WORDS <= len(words) <= MAX_TOKENS or any(word.note for word in job.typed.words):
             return False
-        return self._n_fitting(Hand(job.windows[0], [Entry(0, word, EXACT) for word in words], None)) == len(words)
+        return self._n_fitting(job.windows[0], words) == len(words)
 
-    def _n_fitting(self, hand: Hand) -> int:
-        """How many of the words Whisper can read at once, with a frame for each."""
-        vocabulary = self.timer.model.vocabulary
-        tokens = list(accumulate(count_tokens(vocabulary, entry.spelling) for entry in hand.entries))
-        return min(bisect_right(tokens, MAX_TOKENS), int(hand.window.duration_s / FRAME_S))
+    def _n_fitting(self, window: Window, words: Iterable[Spelling]) -> int:
+        return n_fitting(self.timer.model.vocabulary, words, int(window.duration_s / FRAME_S))
+
+    def _fitting(self, hand: Hand) -> Sequence[Entry]:
+        return hand.entries[: self._n_fitting(hand.window, (entry.spelling for entry in hand.entries))]
 
 
 def _is_beyond_doubt(hand: Hand) -> bool:

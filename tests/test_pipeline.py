@@ -10,7 +10,7 @@ import soxr
 import torch
 
 import aligner
-from aligner import stages
+from aligner.model import script
 from aligner.text.timed import read_timed_words
 from aligner.training.score import compare
 
@@ -70,7 +70,7 @@ def test_arrays_and_tensors_of_any_rate(tiny, clip):
 
 
 def test_a_window_with_too_many_tokens_is_split(tiny, samples, monkeypatch):
-    monkeypatch.setattr(stages, "MAX_TOKENS", 20)
+    monkeypatch.setattr(script, "MAX_TOKENS", 20)
     result = tiny.align(samples / "lighthouse.flac", samples / "lighthouse.txt")
     assert errors_ms(result, samples / "lighthouse.words.tsv").max() < 300
 

@@ -17,10 +17,10 @@ from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.audio.source import Samples, Source
+from aligner.audio.windows import RATE as SAMPLE_RATE
 from aligner.errors import AudioError
 from aligner.limits import MAX_AUDIO_HOURS
 
-SAMPLE_RATE = 16_000
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
 
 

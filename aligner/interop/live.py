@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from whisper.model import Whisper
@@ -20,7 +19,7 @@ from aligner.interop.units import Clock, Unit
 from aligner.model.forward import decode, logits_of
 from aligner.model.listen import listen
 from aligner.model.load import Model, fingerprint
-from aligner.model.script import MAX_TOKENS, count_tokens
+from aligner.model.script import n_fitting
 from aligner.model.shelf import Shelf
 from aligner.model.vocabulary import vocabulary_of
 from aligner.model.window import FRAME_S, Window, memory_of
@@ -66,7 +65,7 @@ def add_words(
     text = "".join(word.word for own in split for word in own)
     ours = plain_words(text)
     spellings = [spelling for *_, spelling in ours]
-    if not ours or _n_fitting(model, spellings, n_frames) < len(ours):
+    if not ours or n_fitting(model.vocabulary, spellings, n_frames) < len(ours):
         return False
 
     with closing(Shelf(model.device)) as shelf:
@@ -76,7 +75,7 @@ def add_words(
         _add_probabilities(model, window, tokenizer, [word for own in split for word in own])
         language = tokenizer.language or "en"
         spellings += _left_over(model, window, language, segments[-1]["end"] - offset_s)
-        del spellings[_n_fitting(model, spellings, n_frames) :]
+        del spellings[n_fitting(model.vocabulary, spellings, n_frames) :]
         (timed,) = timer.time([Passage(window, language, tuple(spellings))], False)
     times = stretched(Hand(window, [Entry(i, one, EXACT) for i, one in enumerate(spellings)], timed)).times
     placed = [(first, last, start, end) for (first, last, _), (start, end) in zip(ours, times.tolist(), strict=False)]
@@ -108,11 +107,6 @@ def _left_over(model: Model, window: Window, language: str, from_s: float) -> li
     rest = Window(from_s, n_frames * FRAME_S, n_frames, window.shelf, mels)
     (heard,) = listen(model, memory_of(model, [rest]), [language])
     return [spelling for *_, spelling in plain_words(heard.text)]
-
-
-def _n_fitting(model: Model, words: Sequence[Spelling], n_frames: int) -> int:
-    n_tokens = np.cumsum([count_tokens(model.vocabulary, word) for word in words])
-    return min(int(np.searchsorted(n_tokens, MAX_TOKENS, "right")), n_frames)
 
 
 def _fill(

@@ -1,8 +1,10 @@
 """Words as the token sequence that the decoder is made to read."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -43,8 +45,10 @@ class Script:
         return self.table[:, 3]
 
 
-def count_tokens(vocabulary: Vocabulary, word: Spelling) -> int:
-    return len(_spell(vocabulary, word))
+def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) -> int:
+    """How many of the words Whisper can read at once, with a frame for each."""
+    tokens = list(accumulate(len(_spell(vocabulary, word)) for word in words))
+    return min(bisect_right(tokens, MAX_TOKENS), n_frames)
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
