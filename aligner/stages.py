@@ -55,7 +55,7 @@ class Stages:
             held.append((job, part))
         make_windows()
         for job in jobs:
-            if job.segments:
+            if job.segments and not job.error:
                 hear_segments(job.segments, job.windows)
         return [job for job in jobs if not job.error]
 

@@ -113,3 +113,10 @@ def test_a_file_name_as_text_is_refused(tiny, samples):
 
 def test_one_long_wrong_word_is_no_match(tiny, clip):
     assert tiny.align(clip[0][:55_000], "www.example.com").verdict == "mismatch"
+
+
+def test_retime_names_audio_that_fails_while_it_is_read(tiny, tmp_path):
+    soundfile.write(tmp_path / "nan.wav", np.full(16_000, np.nan), 16_000, "FLOAT")
+    heard = {"text": " Hello there.", "segments": [{"start": 0.0, "end": 1.0, "text": " Hello there."}]}
+    with pytest.raises(aligner.AlignerError, match=r"nan\.wav: some samples are NaN"):
+        tiny.retime(tmp_path / "nan.wav", heard)
