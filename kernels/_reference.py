@@ -95,3 +95,18 @@ def mix_attention(
         features = (attention + floor).log() - math.log(floor)
         out[item, :rows, :frames] = torch.einsum("hpf,hc->pfc", features, weight.double())
     return out
+
+
+def merge_low_rank(
+    weight: Tensor, b: Tensor, a: Tensor, scale: float, chance: Tensor, row_scales: Tensor | None = None
+) -> Tensor:
+    """A sum goes to its upper neighbour where `chance`, drawn from [0, 1), is under its share of the way there."""
+    update = scale * b.double() @ a.double()
+    exact = weight.double() + (update if row_scales is None else update / row_scales.double()[:, None])
+    codes = torch.arange(256**weight.itemsize).to(torch.int8 if weight.itemsize == 1 else torch.int16)
+    values = codes.view(weight.dtype).double()
+    values = values[values.isfinite()].unique().to(weight.device)
+    exact = exact.clamp(values[0], values[-1]).contiguous()
+    upper = torch.searchsorted(values, exact).clamp(min=1)
+    low, high = values[upper - 1], values[upper]
+    return torch.where(chance < (exact - low) / (high - low), high, low).to(weight.dtype)
