@@ -41,18 +41,24 @@ class Aligner:
         device: str | torch.device = "auto",
         timing: str = "calibrated",
         calibration: StrPath | None = None,
+        adapter: StrPath | None = None,
         precision: str = "auto",
         progress: bool = False,
     ) -> None:
-        listener = load_model(os.fspath(model), pick_device(str(device)), precision)
+        listener = load_model(
+            os.fspath(model), pick_device(str(device)), precision, os.fspath(adapter) if adapter else None
+        )
         timer = choose_timer(listener, timing, Path(calibration) if calibration else None, precision)
         self._stages = Stages(listener, timer, progress)
-        self._made_with = {
+        self._made_with: dict[str, Any] = {
             "version": VERSION,
             "model": listener.name,
             "timing": timing,
             "calibration": timer.calibration.card.name if isinstance(timer, CalibratedTimer) else None,
         } | ({} if timer.model is listener else {"timing_model": timer.model.name})
+        if listener.adapter:
+            fitted = isinstance(timer, CalibratedTimer) and timer.calibration.card.fingerprint == listener.fingerprint
+            self._made_with |= {"adapter": listener.adapter, "adapter_calibrated": fitted}
 
     def align(
         self,
@@ -191,14 +197,17 @@ def align(
     device: str | torch.device = "auto",
     timing: str = "calibrated",
     calibration: StrPath | None = None,
+    adapter: StrPath | None = None,
     precision: str = "auto",
     progress: bool = False,
     **options: Any,
 ) -> Alignment:
     """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
     job = open_job(audio, transcript, **options)
-    written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in (model, calibration))
+    files = (model, calibration, *(sorted(Path(adapter).expanduser().glob("adapter_*")) if adapter else ()))
+    written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
     settings: dict[str, Any] = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
+    settings["adapter"] = adapter
     return _latest(written, os.fspath(model), progress=progress, **settings)._finish(job)
 
 

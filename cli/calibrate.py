@@ -24,16 +24,18 @@ def calibrate(
     device: str,
     timing: str,
     calibration: str | None,
+    adapter: str | None,
     precision: str,
 ) -> None:
-    """Fit the timing to --model, from the recordings in FOLDER. Use the result with --calibration.
+    """Fit the timing to --model and its --adapter, from the recordings in FOLDER. Use the result with --calibration.
 
     A recording with x.words.tsv or x.TextGrid beside it teaches those times. Any other is first timed by a shipped
     calibration, or by --calibration, against its transcript if it has one.
     """
     if timing != "calibrated":
         raise click.UsageError("--timing whisper has nothing to calibrate")
-    check_writable(output, [model, calibration, *folder.rglob("*.*")] if output.suffix != ".safetensors" else [model])
+    inputs = [model, *(Path(adapter).expanduser().glob("adapter_*") if adapter else ())]
+    check_writable(output, inputs if output.suffix == ".safetensors" else [*inputs, calibration, *folder.rglob("*.*")])
 
     from aligner.training.folder import calibrate_folder
 
@@ -47,6 +49,7 @@ def calibrate(
         device=device,
         precision=precision,
         calibration=calibration,
+        adapter=adapter,
     )
     fitted.save(output)
-    click.echo(f"align: {output}: fitted to {model} on {fitted.card.fitted_on}", err=True)
+    click.echo(f"align: {output}: fitted to {fitted.card.model} on {fitted.card.fitted_on}", err=True)

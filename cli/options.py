@@ -42,6 +42,7 @@ model_options = _together(
         help="Our read-out of all attention heads, or Whisper's own method.  [default: calibrated]",
     ),
     click.option("--calibration", metavar="FILE", help="One that `align calibrate` made for this model."),
+    click.option("--adapter", metavar="PATH", help="A PEFT LoRA adapter for --model: a folder or a Hugging Face name."),
     click.option(
         "--precision",
         type=click.Choice(["auto", "float32", "float16", "bfloat16"]),

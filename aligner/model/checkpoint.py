@@ -5,8 +5,10 @@ import gzip
 import json
 import os
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +20,7 @@ from aligner.errors import ModelError
 
 _ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
 _HUB_FILES = ["config.json", "generation_config.json", "model*.safetensors"]
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _RENAMES = (
     (r"^model\.", ""),
     (r"\.layers\.", ".blocks."),
@@ -41,20 +43,33 @@ _RENAMES = (
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Weights under openai-whisper's names. `heads` are the (layer, head) pairs known to follow time, if any."""
+    """Weights under openai-whisper's names. `heads` are the (layer, head) pairs known to follow time, if any.
+
+    `official` is the published model that it is known to be. If `volatile`, the weights map a file that saving
+    again would overwrite in place, so whatever keeps them must copy them.
+    """
 
     dims: ModelDimensions
     weights: dict[str, torch.Tensor]
     heads: tuple[tuple[int, int], ...]
+    official: str | None = None
+    volatile: bool = False
 
 
 def read_checkpoint(model: str) -> Checkpoint:
     path, official = _locate(model)
     try:
-        return _read_folder(path) if path.is_dir() else _read_pt(path, official)
+        return _read_folder(path, official) if path.is_dir() else _read_pt(path, official)
     except Exception as error:  # torch.load and safetensors raise many kinds on a damaged or foreign file
         cause = f"it has no {Path(error.filename).name}" if getattr(error, "filename", None) else "damaged or foreign"  # type: ignore[attr-defined]
         raise ModelError(f"{path}: not a Whisper checkpoint ({cause})") from error
+
+
+def official_name(repository: str) -> str | None:
+    """openai-whisper's name for one of OpenAI's repositories on the hub."""
+    found = re.fullmatch(r"openai/whisper-(.+)", repository.lower())
+    name = found and ("large-v1" if found[1] == "large" else found[1])
+    return name if name in whisper.available_models() else None
 
 
 def _locate(model: str) -> tuple[Path, str | None]:
@@ -65,9 +80,9 @@ def _locate(model: str) -> tuple[Path, str | None]:
         return (cached if cached.is_file() else _from_hub("openai/whisper-" + name.removesuffix("-v1"))), name
     path = Path(model).expanduser()
     if path.exists():
-        return path, path.stem if path.stem in whisper.available_models() else None
-    if _HUB_NAME.fullmatch(model) and path.suffix != ".pt" and not path.parent.exists():
-        return _from_hub(model), None
+        return path, path.stem if path.is_file() and path.stem in whisper.available_models() else None
+    if HUB_NAME.fullmatch(model) and path.suffix != ".pt" and not path.parent.exists():
+        return _from_hub(model), official_name(model)
     raise ModelError(
         f"unknown model {model!r}: give tiny, base, small, medium, turbo or large, "
         "a Hugging Face name, a .pt file or a Hugging Face folder"
@@ -98,17 +113,24 @@ def _from_hub(repository: str) -> Path:
 
 
 def _read_pt(path: Path, official: str | None) -> Checkpoint:
-    saved = torch.load(path, map_location="cpu", weights_only=True)
+    saved = _unpickle(path)
     dims = ModelDimensions(**saved["dims"])
     heads: list[list[int]] = []
     if official:
         flags = np.frombuffer(gzip.decompress(base64.b85decode(whisper._ALIGNMENT_HEADS[official])), dtype=bool)
         if flags.size == dims.n_text_layer * dims.n_text_head:
             heads = np.argwhere(flags.reshape(dims.n_text_layer, -1)).tolist()
-    return Checkpoint(dims, saved["model_state_dict"], tuple((layer, head) for layer, head in heads))
+    # "large.pt" has meant each of three models in its time.
+    known = None if official == "large" else _ALIASES.get(official or "", official)
+    return Checkpoint(dims, saved["model_state_dict"], tuple((layer, head) for layer, head in heads), known, True)
 
 
-def _read_folder(folder: Path) -> Checkpoint:
+def _unpickle(path: Path) -> dict[str, Any]:
+    """Mapped where the format allows, so that a float32 file is never in memory as a whole."""
+    return torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+
+
+def _read_folder(folder: Path, official: str | None) -> Checkpoint:
     config = json.loads((folder / "config.json").read_text("utf-8"))
     dims = ModelDimensions(
         n_mels=config["num_mel_bins"],
@@ -123,10 +145,12 @@ def _read_folder(folder: Path) -> Checkpoint:
         n_text_layer=config["decoder_layers"],
     )
     stored: dict[str, torch.Tensor] = {}
-    for shard in sorted(folder.glob("model-*.safetensors")) or [folder / "model.safetensors"]:
-        if not shard.exists() and (legacy := folder / "pytorch_model.bin").exists():
-            stored |= torch.load(legacy, map_location="cpu", weights_only=True)
-        else:
+    shards = sorted(folder.glob("model-*.safetensors")) or [folder / "model.safetensors"]
+    legacy = folder / "pytorch_model.bin"
+    if pickled := not shards[0].exists() and legacy.exists():
+        stored = _unpickle(legacy)
+    else:
+        for shard in shards:
             shard.stat()  # names the file in the error, which safetensors does not
             stored |= load_file(shard)
     stored.pop("proj_out.weight", None)  # the token embedding again
@@ -136,11 +160,12 @@ def _read_folder(folder: Path) -> Checkpoint:
     # A distilled model often inherits its teacher's list, which names layers that it lacks.
     if not heads or any(layer >= dims.n_text_layer or head >= dims.n_text_head for layer, head in heads):
         heads = []
-    weights = {_renamed(name): tensor for name, tensor in stored.items()}
-    return Checkpoint(dims, weights, tuple((layer, head) for layer, head in heads))
+    weights = {renamed(name): tensor for name, tensor in stored.items()}
+    return Checkpoint(dims, weights, tuple((layer, head) for layer, head in heads), official, pickled)
 
 
-def _renamed(name: str) -> str:
+def renamed(name: str) -> str:
+    """A weight's name in transformers, as openai-whisper has it."""
     for pattern, replacement in _RENAMES:
         name = re.sub(pattern, replacement, name)
     return name

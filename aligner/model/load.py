@@ -2,22 +2,29 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
 from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 
 from aligner.errors import ModelError
+from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, read_adapter
 from aligner.model.checkpoint import Checkpoint, read_checkpoint
 from aligner.model.vocabulary import Vocabulary, vocabulary_of
+from aligner.model.weights import place_weights
 
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Read-only once loaded, so threads may share it. `heads` are the (layer, head) pairs of Whisper's own timing."""
+    """Read-only once loaded, so threads may share it. `heads` are the (layer, head) pairs of Whisper's own timing.
+
+    With an `adapter`, `fingerprint` identifies the merged model and `base_fingerprint` the model without it.
+    """
 
     name: str
     dims: ModelDimensions
@@ -28,31 +35,49 @@ class Model:
     vocabulary: Vocabulary
     device: torch.device
     dtype: torch.dtype
+    adapter: str | None = None
+    base_fingerprint: str | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} with {self.adapter}" if self.adapter else self.name
 
 
-def load_model(name: str, device: torch.device, precision: str = "auto") -> Model:
+def load_model(name: str, device: torch.device, precision: str = "auto", adapter: str | None = None) -> Model:
     if precision == "auto":
         precision = "float16" if device.type == "cuda" else "bfloat16" if _has_bfloat16_units() else "float32"
     if precision not in _PRECISIONS:
         raise ModelError(f"unknown precision {precision!r}: give auto, {', '.join(_PRECISIONS)}")
-    return build_model(name, read_checkpoint(name), device, _PRECISIONS[precision])
+    checkpoint = read_checkpoint(name)
+    tuning = None if adapter is None else read_adapter(adapter, checkpoint, name)
+    return build_model(name, checkpoint, device, _PRECISIONS[precision], adapter=tuning)
 
 
-def build_model(name: str, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Model:
+def build_model(
+    name: str, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, *, adapter: Adapter | None = None
+) -> Model:
     d = checkpoint.dims
     with _SkipInitialisation():
         encoder = AudioEncoder(d.n_mels, d.n_audio_ctx, d.n_audio_state, d.n_audio_head, d.n_audio_layer)
         decoder = TextDecoder(d.n_vocab, d.n_text_ctx, d.n_text_state, d.n_text_head, d.n_text_layer)
-    weights = {key: value.to(device, dtype) for key, value in checkpoint.weights.items()}
+    weights = place_weights(checkpoint, adapter, device, dtype)
+    projection = weights.pop(PROJECTION, None)
     try:
-        torch.nn.ModuleDict({"encoder": encoder, "decoder": decoder}).requires_grad_(False).load_state_dict(
+        nn.ModuleDict({"encoder": encoder, "decoder": decoder}).requires_grad_(False).load_state_dict(
             weights, assign=True
         )
     except RuntimeError as error:
         raise ModelError(f"{name}: its weights do not fit Whisper's architecture") from error
+    if projection is not None:
+        decoder.token_embedding = _UntiedEmbedding(weights[EMBEDDING], projection)
     upper_half = tuple((i, j) for i in range(d.n_text_layer // 2, d.n_text_layer) for j in range(d.n_text_head))
     heads, identity = checkpoint.heads or upper_half, fingerprint(checkpoint.weights)
-    return Model(name, d, encoder, decoder, heads, identity, vocabulary_of(d.n_vocab), device, dtype)
+    model = Model(name, d, encoder, decoder, heads, identity, vocabulary_of(d.n_vocab), device, dtype)
+    if adapter:
+        return replace(
+            model, adapter=adapter.name, fingerprint=adapter.fingerprint_on(identity), base_fingerprint=identity
+        )
+    return model
 
 
 def fingerprint(weights: dict[str, torch.Tensor]) -> str:
@@ -83,6 +108,17 @@ def _has_bfloat16_units() -> bool:
     """Without them, bfloat16 is emulated and several times slower than float32."""
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+class _UntiedEmbedding(nn.Module):
+    """Looks tokens up in one matrix, and offers another as the `weight` from which Whisper makes its logits."""
+
+    def __init__(self, table: Tensor, projection: Tensor) -> None:
+        super().__init__()
+        self.table, self.weight = nn.Parameter(table, False), nn.Parameter(projection, False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return F.embedding(tokens, self.table)
 
 
 class _SkipInitialisation(torch.overrides.TorchFunctionMode):

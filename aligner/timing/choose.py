@@ -21,11 +21,16 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
         raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
     if calibration:
         return CalibratedTimer(model, _checked(calibration, model).for_use_on(model.device, model.dtype))
-    if not (path := shipped_for(model.fingerprint)):
+    if model.base_fingerprint and (path := shipped_for(model.base_fingerprint)):
+        _log.warning(
+            f"{model.adapter} is timed with the calibration of its base model, {model.name}; "
+            "`align calibrate --adapter` fits one to the merged model"
+        )
+    elif not (path := shipped_for(model.fingerprint)):
         # Never a smaller timer than a smaller model would have had, so that a bigger model is never worse.
         name = "small" if model.dims.n_audio_state > _LARGER_THAN_BASE else "base"
         _log.warning(
-            f"{model.name} has no calibration, so it listens and {name} times the words; `align calibrate` fits one"
+            f"{model.title} has no calibration, so it listens and {name} times the words; `align calibrate` fits one"
         )
         model = load_model(name, model.device, precision)
         if not (path := shipped_for(model.fingerprint)):
@@ -39,5 +44,7 @@ def _checked(path: Path, model: Model) -> Calibration:
     if (card.n_heads, card.encoder_width) != (dims.n_text_layer * dims.n_text_head, dims.n_audio_state):
         raise ModelError(f"{path}: it was fitted to {card.model} and cannot serve {model.name}; pass that --model")
     if card.fingerprint != model.fingerprint:
-        _log.warning(f"{path} was fitted to other weights ({card.model}) than {model.name}'s, so times may be worse")
+        _log.warning(
+            f"{path} was fitted to other weights ({card.model}) than those of {model.title}, so times may be worse"
+        )
     return calibration

@@ -59,7 +59,8 @@ def fit_all_but_boundaries(
 ) -> tuple[Calibration, Outcomes]:
     dims = model.dims
     n_heads = dims.n_text_layer * dims.n_text_head
-    card = Card(name, Path(model.name).name, model.fingerprint, n_heads, dims.n_audio_state, "rope", 0.5, fitted_on)
+    title = " with ".join(Path(part).name for part in (model.name, model.adapter) if part)
+    card = Card(name, title, model.fingerprint, n_heads, dims.n_audio_state, "rope", 0.5, fitted_on)
     calibration = untrained(card).to(model.device)
     examples = encode_scenes(model, clips, effort.hours, fitter)
     fit_readout(model, calibration, examples, effort.steps, fitter)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,16 +45,16 @@ def calibrate_folder(
     device: str,
     precision: str,
     calibration: str | None,
+    adapter: str | None,
 ) -> Calibration:
     language = language and language_code(language)
     timed, untimed = _recordings(folder)
-    model = load_model(model_name, pick_device(device), precision)
+    model = load_model(model_name, pick_device(device), precision, adapter)
     language = language and model.vocabulary.own_code(language, model_name)
     clips = _enough(_timed_clips(track(timed, "Reading", progress), model, language, tier), _ENOUGH_S)
     if untimed:
-        labeller = Aligner(
-            model_name if calibration else "base", device=device, precision=precision, calibration=calibration
-        )
+        own: dict[str, Any] = {"model": model_name, "adapter": adapter, "calibration": calibration}
+        labeller = Aligner(**own if calibration else {}, device=device, precision=precision)
         labelled = _labelled_clips(untimed, labeller, model, language, progress)
         # Where the user has times of their own, results follow those.
         clips += [replace(clip, style=int(bool(clips))) for clip in _enough(labelled, _ENOUGH_S)]

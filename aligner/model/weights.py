@@ -1,0 +1,40 @@
+"""Put a checkpoint's weights on a device in their final form, one at a time, with an adapter merged in."""
+
+import zlib
+
+import torch
+from torch import Tensor
+
+from aligner.kernels.merge import merge_low_rank
+from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, Update
+from aligner.model.checkpoint import Checkpoint
+
+
+def place_weights(
+    checkpoint: Checkpoint, adapter: Adapter | None, device: torch.device, dtype: torch.dtype
+) -> dict[str, Tensor]:
+    """The model's state. It has a `PROJECTION` only if the adapter made that differ from the token embedding."""
+    stored, updates = checkpoint.weights, adapter.updates if adapter else {}
+    if adapter:
+        if adapter.touches(EMBEDDING) or adapter.touches(PROJECTION):
+            stored = stored | {PROJECTION: stored[EMBEDDING]}
+        stored = stored | adapter.replaced
+    placed = {}
+    for key, value in stored.items():
+        update = updates.get(key)
+        placed[key] = value.to(device, dtype, copy=checkpoint.volatile or update is not None)
+        if update:
+            _merge(key, placed[key], update)
+    if PROJECTION in placed and torch.equal(placed[PROJECTION], placed[EMBEDDING]):
+        del placed[PROJECTION]
+    return placed
+
+
+def _merge(key: str, weight: Tensor, update: Update, row_scales: Tensor | None = None) -> None:
+    matrix = weight.view(len(weight), -1)
+    if weight.dtype == torch.float32:
+        matrix.addmm_(update.b.to(weight), update.a.to(weight), alpha=update.scale)
+        return
+    # Each weight has its own noise, the same at every load. Tied weights share theirs, so that they can stay tied.
+    seed = zlib.crc32((EMBEDDING if key == PROJECTION else key).encode())
+    merge_low_rank(matrix, update.b, update.a, update.scale, seed=seed, row_scales=row_scales)
