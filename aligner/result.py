@@ -43,11 +43,6 @@ class Line:
     source: dict[str, Any] | None = None
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
-    @property
-    def is_labelled(self) -> bool:
-        """Whether the text itself names the speaker."""
-        return bool(self.speaker) and self.text.lstrip(">-–— ").startswith((f"{self.speaker}:", f"{self.speaker}："))
-
 
 @dataclass(frozen=True, slots=True)
 class Untranscribed:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 
-from aligner.result import Alignment
+from aligner.result import Alignment, Line
 
 # Everything that some reader takes for the end of a line or field, or that a terminal would obey.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -50,3 +50,9 @@ def words_by_line(alignment: Alignment) -> list[range]:
     """For each line, the indices of its words."""
     starts = [word.char_start for word in alignment.words]
     return [range(bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)) for line in alignment.lines]
+
+
+def unnamed_speaker(line: Line) -> str:
+    """The line's speaker, unless its text already opens with that name as a label."""
+    labelled = line.text.lstrip(">-–— ").startswith((f"{line.speaker}:", f"{line.speaker}："))
+    return "" if labelled else line.speaker or ""

@@ -54,15 +54,6 @@ class Cue:
     speaker: str | None = None
 
 
-def as_typed(line: Line) -> str:
-    """The text of a cue with its tags and escapes, in the format that it was read from."""
-    parts, done = [], 0
-    for offset, length, typed in (line.source or {}).get("markup", ()):
-        parts += [line.text[done:offset], typed]
-        done = offset + length
-    return "".join(parts) + line.text[done:]
-
-
 def split_markup(pieces: Iterable[Piece]) -> tuple[str, list[list[Any]]]:
     """A cue's plain text, with no space at either end, and its `markup`."""
     text, spans = "", []

@@ -4,9 +4,17 @@ from hypothesis import strategies as st
 
 from aligner.errors import TranscriptError
 from aligner.text.read import read_transcript
-from aligner.text.source import as_typed
 
 TIMES = "00:00:01,000 --> 00:00:02,500"
+
+
+def as_typed(line):
+    """The text of a cue with its tags and escapes, in the format that it was read from."""
+    parts, done = [], 0
+    for offset, length, typed in (line.source or {}).get("markup", ()):
+        parts += [line.text[done:offset], typed]
+        done = offset + length
+    return "".join(parts) + line.text[done:]
 
 
 def texts(content):

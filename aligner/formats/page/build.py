@@ -13,7 +13,7 @@ from string import Template
 from aligner.errors import OutputError
 from aligner.formats import Request
 from aligner.formats.page.clips import CLIP_S, MARGIN_S, encode_sound
-from aligner.formats.plain import clock, count, words_by_line
+from aligner.formats.plain import clock, count, unnamed_speaker, words_by_line
 from aligner.formats.sound import check_length, recording_of
 from aligner.result import Alignment, Untranscribed, Word
 
@@ -77,7 +77,7 @@ def _paragraphs(alignment: Alignment) -> Iterator[str]:
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         while heard and line.start is not None and heard[-1].start <= line.start:
             yield _paragraph(heard[-1].start, [_heard(heard.pop())])
-        parts = [f'<b class="speaker">{escape(line.speaker)}</b> '] if line.speaker and not line.is_labelled else []
+        parts = [f'<b class="speaker">{escape(speaker)}</b> '] if (speaker := unnamed_speaker(line)) else []
         done, start, n_words = line.char_start, None, 0
         for word in alignment.words[indices.start : indices.stop]:
             parts.append(escape(text[done : word.char_start]))

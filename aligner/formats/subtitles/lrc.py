@@ -1,15 +1,11 @@
 """Enhanced LRC: lyrics with a time for each line and each word. It has no escapes, so text goes out as typed."""
 
-import logging
 import re
 
 from aligner.formats import Request
-from aligner.formats.plain import excerpt, some
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
-from aligner.formats.subtitles.markup import WORD_JOINER, spell
+from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags
 from aligner.result import Alignment
-
-logger = logging.getLogger("aligner")
 
 _LOOKS_LIKE_MARKUP = re.compile(r"<[^<>]*>|\[[^\[\]]*:[^\[\]]*\]")
 _TIME = re.compile(r"([\[<])(?=-?\d+:\d)")
@@ -19,7 +15,7 @@ _CLEAR_AFTER_S = 1.0
 
 def render(alignment: Alignment, request: Request) -> str:
     header = (alignment.source or {}).get("header") if source_format(alignment) == "lrc" else None
-    rows, risky = [header] if header else [], []
+    rows = [header] if header else []
     cues = make_cues(alignment, request, ticks_per_s=100)
     for cue, following in zip(cues, [*cues[1:], None], strict=False):
         cue.rows = [(cue.rows[0][0], cue.rows[-1][1])]
@@ -29,13 +25,7 @@ def render(alignment: Alignment, request: Request) -> str:
         rows.append(f"[{_clock(cue.start)}]{guard}{text}")
         if following is None or following.start - cue.end >= _CLEAR_AFTER_S:
             rows.append(f"[{_clock(cue.end)}]")
-        risky += _LOOKS_LIKE_MARKUP.findall(cue.text(alignment))
-    if risky:
-        logger.warning(
-            "%s: LRC has no escapes, so a player may hide or obey %s",
-            request.name,
-            some([excerpt(text) for text in dict.fromkeys(risky)]),
-        )
+    warn_of_tags(request, "LRC", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
     return "".join(f"{row}\n" for row in rows)
 
 

@@ -1,11 +1,15 @@
 """A cue's text as a format wants it typed: escaped, with the styling that it came with, and with word times."""
 
+import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from aligner.formats.plain import one_line, squeeze
+from aligner.formats import Request
+from aligner.formats.plain import excerpt, one_line, some, squeeze
 from aligner.formats.subtitles.cues import Cue, source_format
 from aligner.result import Alignment
+
+logger = logging.getLogger("aligner")
 
 # Invisible. It parts two characters that a reader would otherwise take for syntax.
 WORD_JOINER = "\u2060"
@@ -49,6 +53,17 @@ def spell(
 def without_blank_rows(text: str) -> str:
     """A blank row would end the cue in SRT and WebVTT."""
     return "\n".join(row for row in text.split("\n") if row.strip())
+
+
+def warn_of_tags(request: Request, format: str, tag: re.Pattern[str], texts: Iterable[str]) -> None:
+    """For a format with no escapes, names the text that a player may take for a `tag`."""
+    if risky := dict.fromkeys(found for text in texts for found in tag.findall(text)):
+        logger.warning(
+            "%s: %s has no escapes, so a player may hide or obey %s; WebVTT would show them",
+            request.name,
+            format,
+            some([excerpt(text) for text in risky]),
+        )
 
 
 def _translated(tag: str, format: str) -> Iterator[str]:

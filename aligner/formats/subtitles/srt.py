@@ -1,15 +1,12 @@
 """SubRip. It has no escapes, so text goes out as typed."""
 
-import logging
 import re
 
 from aligner.formats import Request
-from aligner.formats.plain import clock, excerpt, some
+from aligner.formats.plain import clock
 from aligner.formats.subtitles.cues import make_cues, source_format
-from aligner.formats.subtitles.markup import WORD_JOINER, spell, without_blank_rows
+from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags, without_blank_rows
 from aligner.result import Alignment
-
-logger = logging.getLogger("aligner")
 
 _LOOKS_LIKE_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\{[^{}]*\}|-->|\\[Nnh]|&#?\w+;")
 _TIME = re.compile(r"(\d:)(\d+(?::\d+|[.,]\d))")
@@ -17,19 +14,13 @@ _TIME = re.compile(r"(\d:)(\d+(?::\d+|[.,]\d))")
 
 def render(alignment: Alignment, request: Request) -> str:
     same = source_format(alignment) == "srt"
-    blocks, risky = [], []
-    for number, cue in enumerate(make_cues(alignment, request), 1):
+    blocks, cues = [], make_cues(alignment, request)
+    for number, cue in enumerate(cues, 1):
         settings = (cue.line.source or {}).get("settings") if same else None
         times = f"{clock(cue.start, ',')} --> {clock(cue.end, ',')}" + (f" {settings}" if settings else "")
         rows = without_blank_rows(spell(alignment, cue, "srt", str)).split("\n")
         blocks.append("\n".join([str(number), times, *map(_harmless, rows)]) + "\n\n")
-        risky += _LOOKS_LIKE_MARKUP.findall(cue.text(alignment))
-    if risky:
-        logger.warning(
-            "%s: SRT has no escapes, so a player may hide or obey %s; WebVTT would show them",
-            request.name,
-            some([excerpt(text) for text in dict.fromkeys(risky)]),
-        )
+    warn_of_tags(request, "SRT", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
     return "".join(blocks)
 
 

@@ -1,7 +1,7 @@
 """WebVTT."""
 
 from aligner.formats import Request
-from aligner.formats.plain import clock, one_line
+from aligner.formats.plain import clock, one_line, unnamed_speaker
 from aligner.formats.subtitles.cues import make_cues, source_format
 from aligner.formats.subtitles.markup import spell, without_blank_rows
 from aligner.result import Alignment
@@ -19,7 +19,7 @@ def render(alignment: Alignment, request: Request) -> str:
         name = old.get("id")
         while at < len(cues) and (cue := cues[at]).line is line:
             text = without_blank_rows(spell(alignment, cue, "vtt", _escape)).replace("-->", "--&gt;")
-            if not same and not line.is_labelled and (speaker := one_line(line.speaker or "").strip()):
+            if not same and (speaker := one_line(unnamed_speaker(line)).strip()):
                 text = f"<v {_escape(speaker).replace('>', '&gt;').rstrip('-')}>{text}"
             times = f"{clock(cue.start)} --> {clock(cue.end)} {old.get('settings', '')}".rstrip()
             blocks.append("\n".join(filter(None, [name, times, text])))
