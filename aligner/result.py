@@ -95,6 +95,7 @@ class Alignment:
         max_seconds: float = 7.0,
         word_cues: bool = False,
         fps: float | None = None,
+        drop_notes: bool = False,
     ) -> None:
         """Write the result in `format`, or in the format that the extension names.
 
@@ -103,7 +104,8 @@ class Alignment:
         """
         from aligner import formats
 
-        formats.save(self, path, format, audio, formats.Subtitles(max_chars, max_lines, max_seconds, word_cues, fps))
+        subtitles = formats.Subtitles(max_chars, max_lines, max_seconds, word_cues, fps, drop_notes)
+        formats.save(self, path, format, audio, subtitles)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Alignment":

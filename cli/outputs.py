@@ -119,6 +119,7 @@ def format_options(command: Command) -> Command:
                 metavar="RATE",
                 help="Snap cues to video frames, two frames apart or more.",
             ),
+            click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
         ]
     ):
         option(gathered)

@@ -47,6 +47,7 @@ class Subtitles:
     max_seconds: float = 7.0
     word_cues: bool = False
     fps: float | None = None
+    drop_notes: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_chars", "max_lines", "max_seconds"):
@@ -68,6 +69,10 @@ class Request:
 
 def extension_of(format: str) -> str:
     return FORMATS[format][0]
+
+
+def is_subtitles(format: str) -> bool:
+    return FORMATS[format][1].startswith("subtitles.")
 
 
 def named_by(path: StrPath) -> str | None:
@@ -93,6 +98,10 @@ def choose(path: StrPath, format: str | None = None) -> str:
 
 
 def render(alignment: "Alignment", format: str, request: Request) -> str | bytes:
+    if request.subtitles.drop_notes and is_subtitles(format):
+        from aligner.formats.subtitles.notes import without_notes
+
+        alignment = without_notes(alignment)
     module, function = FORMATS[format][1].rsplit(".", 1)
     return getattr(import_module(f"aligner.formats.{module}"), function)(alignment, request)
 

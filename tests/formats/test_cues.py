@@ -1,5 +1,6 @@
 """The rules for cutting and timing cues, seen through SRT."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pysubs2
@@ -119,3 +120,30 @@ def test_any_text_gives_cues_within_the_rules(make, tokens, word_s, pause_s, **o
     coarse = cues(result, "ass", **options)
     assert len(coarse) == len(shown)
     assert all(a.start < a.end <= b.start for a, b in pairwise(coarse))
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("[music]\nANA: So [coughs] it goes ♪\n♪ ♪\nBEN: [sighs] Yes", ["So it goes", "Yes"]),
+        ("[a] [b] one [c] [d] two [e] [f]", ["one two"]),
+        ("- [door slams]\n- ANA: Who is it?", ["- Who is it?"]),
+        ("[only a note]", []),
+    ],
+)
+def test_notes_can_be_dropped(make, text, shown):
+    assert texts(make(text), drop_notes=True) == shown
+
+
+def test_a_dropped_note_leaves_the_sentence_its_punctuation(make):
+    result = make("Well [coughs], no. [sighs]. Never [laughs]!")
+    notes = [replace(w, text=result.text[w.char_start : w.char_end + 1], char_end=w.char_end + 1) for w in result.words]
+    words = [note if word.status == "note" else word for word, note in zip(result.words, notes, strict=True)]
+    assert texts(replace(result, words=tuple(words)), drop_notes=True) == ["Well, no. Never!"]
+
+
+@given(tokens=st.lists(st.sampled_from([*TOKENS, "ANA:"]), max_size=40), word_cues=st.booleans())
+def test_dropping_notes_loses_no_spoken_word(make, tokens, word_cues):
+    result = make(" ".join(tokens))
+    shown = " ".join(texts(result, drop_notes=True, word_cues=word_cues)).replace("—", "").split()
+    assert shown == [word.text for word in result.words if word.status != "note"]

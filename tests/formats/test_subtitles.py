@@ -3,6 +3,7 @@
 import html
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pysubs2
@@ -199,3 +200,26 @@ def test_ass_dialogue_without_karaoke_gains_none(retimed):
     times = [(1, 1.3), (1.3, 1.6), (1.6, 1.75), (1.75, 1.9)]
     written = retimed("a.ass", plain.replace("TIMES", "0:00:41.00,0:00:42.00"), times=times)
     assert written.read_text() == plain.replace("TIMES", "0:00:01.00,0:00:01.95")
+
+
+def test_a_dropped_label_becomes_the_formats_own_speaker(written):
+    result = Alignment.load(Path(__file__).parent / "result-v1.json")
+    result = replace(result, source=None, lines=(replace(result.lines[0], speaker="HOST"),))
+    assert webvtt.read(written(result, "a.vtt"))[0].raw_text == "HOST: Hello 🌍 café."
+    assert webvtt.read(written(result, "a.vtt", drop_notes=True))[0].raw_text == "<v HOST>Hello 🌍 café."
+    (event,) = pysubs2.load(written(result, "a.ass", drop_notes=True))
+    assert (event.name, event.plaintext) == ("HOST", "Hello 🌍 café.")
+    assert Alignment.load(written(result, "a.json", drop_notes=True)) == result
+
+
+def test_retimed_cues_lose_their_notes_and_keep_their_styling(retimed):
+    old = [
+        "<i>[wind &amp; rain]</i>\nANA: Salt &amp; <b>pepper</b> ♪",
+        "[door]",
+        "- Who?\n- [knocks]\n- BEN: <i>Me</i>",
+    ]
+    content = "WEBVTT\n\n" + "".join(f"NOTE {k}\n\n00:0{k}.000 --> 00:09.000\n{cue}\n\n" for k, cue in enumerate(old))
+    assert retimed("a.vtt", content, drop_notes=True).read_text() == (
+        "WEBVTT\n\nNOTE 0\n\n00:00:01.000 --> 00:00:01.834\nSalt &amp; <b>pepper</b>\n\nNOTE 1\n\n"
+        "NOTE 2\n\n00:00:02.100 --> 00:00:02.934\n- Who?\n- <i>Me</i>\n"
+    )

@@ -77,7 +77,7 @@ def _cues_of_line(
     kept = source_format(alignment) is not None
     whole = Cue(line, [(line.char_start, line.char_end)], words, kept)
     if not words:
-        return [whole] if kept else []  # in plain text, a row of stars or dashes is layout
+        return [whole] if kept and line.text else []  # in plain text, a row of stars or dashes is layout
     if _is_unspoken(whole) or (kept and not (options.word_cues and whole.speech())):
         return [whole]
     chunks = chunks_of(alignment.text, line, words)

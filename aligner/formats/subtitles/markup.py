@@ -17,7 +17,7 @@ WORD_JOINER = "\u2060"
 _HTML_STYLE = re.compile(r"<(/?)([biu])(?:\.[^>]*)?>", re.IGNORECASE)
 _ASS_STYLE = re.compile(r"\\([biu])(\d*)(?=[\\}\s])")
 _ASS_PLACE = re.compile(r"\\an\d")
-_EMPTY_ELEMENT = re.compile(r"<(\w+)[^<>]*></\1>")
+EMPTY_ELEMENT = re.compile(r"<(\w+)[^<>]*></\1>")
 
 
 def spell(
@@ -45,8 +45,8 @@ def spell(
         parts += [plain(alignment.text[done:at]), typed]
         done = max(done, at + length)
     spelled = "".join(parts) + plain(alignment.text[done:last])
-    while source and not cue.kept and format in ("srt", "vtt") and _EMPTY_ELEMENT.search(spelled):
-        spelled = _EMPTY_ELEMENT.sub("", spelled)
+    while source and not cue.kept and format in ("srt", "vtt") and EMPTY_ELEMENT.search(spelled):
+        spelled = EMPTY_ELEMENT.sub("", spelled)
     return spelled
 
 

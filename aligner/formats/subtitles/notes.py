@@ -1,0 +1,80 @@
+"""A result with its speaker labels and stage notes taken out of the text, for subtitles that show only speech."""
+
+import re
+from dataclasses import replace
+from itertools import accumulate, compress
+from typing import Any
+
+from aligner.formats.plain import words_by_line
+from aligner.formats.subtitles.markup import EMPTY_ELEMENT
+from aligner.result import Alignment, Line, Word
+
+# What follows a note's closing bracket, as in "well [coughs], no", is the sentence's punctuation.
+_AFTER_BRACKET = re.compile(r"(?<=[\])}>*）】])[^\w\s\])}>*）】]+$")
+
+
+def without_notes(alignment: Alignment) -> Alignment:
+    """Lines keep their speakers and their styling. One that held only notes stays too, with no text."""
+    keep = [True] * len(alignment.text)
+    for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
+        words = alignment.words[indices.start : indices.stop]
+        for note in (word for word in words if word.status == "note"):
+            _strike_note(alignment.text, note, keep)
+        if not all(keep[line.char_start : line.char_end]):
+            _tidy_rows(alignment.text, line, [word for word in words if word.status != "note"], keep)
+
+    text, moved = "".join(compress(alignment.text, keep)), [0, *accumulate(keep)]
+    return replace(
+        alignment,
+        text=text,
+        words=tuple(
+            replace(word, char_start=moved[word.char_start], char_end=moved[word.char_end])
+            for word in alignment.words
+            if word.status != "note"
+        ),
+        lines=tuple(_moved_line(line, text, moved) for line in alignment.lines),
+    )
+
+
+def _strike_note(text: str, note: Word, keep: list[bool]) -> None:
+    """One of the spaces beside the note goes with it."""
+    start, end = note.char_start, note.char_end
+    before = start
+    while before and (text[before - 1] in " \t" or not keep[before - 1]):
+        before -= 1
+    if before and text[before - 1].isalnum() and (mark := _AFTER_BRACKET.search(note.text)):
+        start, end = before, end - len(mark[0])
+    elif start == 0 or text[start - 1].isspace():
+        end += text[end : end + 1] == " "
+    keep[start:end] = [False] * (end - start)
+
+
+def _tidy_rows(text: str, line: Line, words: list[Word], keep: list[bool]) -> None:
+    """Strikes the spaces left at either end of a row, and all of a row that has lost its last word, such as "- "."""
+    starts = {word.char_start for word in words}
+    is_first = True
+    for row in re.finditer(r"^.*", text[line.char_start : line.char_end], re.MULTILINE):
+        start, end = line.char_start + row.start(), line.char_start + row.end()
+        if not all(keep[start:end]):
+            shown = [at for at in range(start, end) if keep[at] and not text[at].isspace()]
+            first, last = (end, end) if starts.isdisjoint(shown) else (shown[0], shown[-1] + 1)
+            keep[start:first], keep[last:end] = [False] * (first - start), [False] * (end - last)
+        is_shown = any(keep[start:end])
+        if row.start():
+            keep[start - 1] = is_shown and not is_first
+        is_first = is_first and not is_shown
+
+
+def _moved_line(line: Line, text: str, moved: list[int]) -> Line:
+    start, end = moved[line.char_start], moved[line.char_end]
+    if end - start == line.char_end - line.char_start:
+        return replace(line, char_start=start, char_end=end)
+    markup: list[list[Any]] = []
+    for offset, length, typed in (line.source or {}).get("markup", ()):
+        first, last = (moved[min(line.char_start + at, line.char_end)] - start for at in (offset, offset + length))
+        if markup and markup[-1][0] == first and EMPTY_ELEMENT.fullmatch(markup[-1][2] + typed):
+            markup.pop()
+        elif last - first == length:
+            markup.append([first, length, typed])
+    source = line.source and line.source | {"markup": markup}
+    return replace(line, text=text[start:end], char_start=start, char_end=end, source=source)
