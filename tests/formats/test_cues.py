@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aligner.formats import Request, Subtitles, render
+from aligner.result import Word
+from aligner.text.words import split_words
 
 
 def cues(result, format="srt", **options):
@@ -147,3 +149,25 @@ def test_dropping_notes_loses_no_spoken_word(make, tokens, word_cues):
     result = make(" ".join(tokens))
     shown = " ".join(texts(result, drop_notes=True, word_cues=word_cues)).replace("—", "").split()
     assert shown == [word.text for word in result.words if word.status != "note"]
+
+
+@pytest.mark.parametrize(
+    ("language", "rows"),
+    [
+        ("zh", ["几条主要道路", "都因周末车辆太多行驶缓慢"]),
+        ("zh", ["我们打算明年春天以后", "在海边修建灯塔"]),
+        ("zh", ["灯塔重新点亮日期定为", "12月3日傍晚六点"]),
+        ("ja", ["港の古い灯台は", "毎晩遠くの船を照らします"]),
+    ],
+)
+def test_unspaced_scripts_break_between_phrases(make, language, rows):
+    text = (" " if rows[1].startswith("都") else "").join(rows)
+    spans = [(word.start, word.end) for word in split_words(text)]
+    words = [Word(text[a:b], 1 + a / 10, 1 + b / 10, 0.9, "aligned", a, b) for a, b in spans]
+    words = [replace(word, end=following.start) for word, following in pairwise(words)] + words[-1:]
+    assert texts(replace(make(text), language=language, words=tuple(words))) == ["\n".join(rows)]
+
+
+def test_a_pause_with_a_note_in_it_still_ends_a_cue(make):
+    result = make("word " * 6 + "rest [sighs] " + "word " * 10, pauses={"rest": 1.5})
+    assert texts(result)[0].endswith("rest")

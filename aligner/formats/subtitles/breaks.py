@@ -26,7 +26,13 @@ _OPENS_PHRASE = re.compile(
     "|in|on|at|to|for|with|without|from|by|into|over|under|through|before|after|about|between"
 )
 _LEANS_FORWARD = re.compile("an?|the|of|my|your|his|its|our|their|every|very|i|we|he|she|they")
-_PARTICLE = re.compile("[ぁ-ゖー々的了着过們们吗呢吧]")
+_PARTICLE = re.compile("[ぁ-ゖー々的了着过過們们吗嗎呢吧]")
+# Scripts with no spaces between words: Thai, Lao, Burmese, Khmer, kana and Han.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_HIRAGANA, _HAN = re.compile("[ぁ-ゖ]"), re.compile("[\u3400-\u9fff]")
+_OPENS_CHINESE_PHRASE = re.compile(
+    "[在把被从從对對向给給和与與跟或但而因请請]|[但可]是|因[为為]|所以|如果|而且|然[后後]"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +79,9 @@ class Breaker:
         texts = [squeeze(text[chunk.start : chunk.end]) for chunk in chunks]
         self._spaces = [int(a.end < b.start) for a, b in pairwise(chunks)] + [0]
         self._offsets = [0, *accumulate(n_visible(t) + space for t, space in zip(texts, self._spaces, strict=True))]
-        self._pauses = [_pause(a.word, b.word) for a, b in pairwise(chunks)] + [0.0]
+        self._pauses = _pauses([chunk.word for chunk in chunks])
         self._costs = [
-            max(0.0, _break_cost(texts[k], texts[k + 1], a.word, b.word) - 12 * min(self._pauses[k], 0.8))
+            max(0.0, _break_cost(texts[k], texts[k + 1], a, b) - 12 * min(self._pauses[k], 0.8))
             for k, (a, b) in enumerate(pairwise(chunks))
         ] + [0.0]
         # Where a row that starts at each chunk must end. A chunk that is wider than a row gets one to itself.
@@ -149,11 +155,17 @@ class Breaker:
         return self._offsets[j] - self._offsets[i] - self._spaces[j - 1]
 
 
-def _pause(before: Word, after: Word) -> float:
-    return 0.0 if before.end is None or after.start is None else max(0.0, after.start - before.end)
+def _pauses(words: Sequence[Word]) -> list[float]:
+    """The silence after each word. One that has notes in it counts before them, as they go with what follows."""
+    pauses, next_start = [], None
+    for word in reversed(words):
+        pauses.append(0.0 if word.end is None or next_start is None else max(0.0, next_start - word.end))
+        next_start = next_start if word.status == "note" else word.start
+    return pauses[::-1]
 
 
-def _break_cost(left: str, right: str, before: Word, after: Word) -> float:
+def _break_cost(left: str, right: str, first: Chunk, second: Chunk) -> float:
+    before, after = first.word, second.word
     if before is after:
         return _INSIDE_PHRASE
     if (before.status == "note" and left.endswith((":", "："))) or _TITLE.fullmatch(left):
@@ -165,10 +177,25 @@ def _break_cost(left: str, right: str, before: Word, after: Word) -> float:
         return _CLAUSE if right[:1].islower() else _SENTENCE
     if bare.endswith(_CLAUSE_ENDS) or "note" in (before.status, after.status):
         return _CLAUSE
+    if _UNSPACED.match(right) or _UNSPACED.match(left[-1:]):
+        return _unspaced_cost(left, right, first.end < second.start)
     left = left.lower()
-    if _LEANS_FORWARD.fullmatch(left) or _OPENS_PHRASE.fullmatch(left) or _PARTICLE.match(right):
+    if _LEANS_FORWARD.fullmatch(left) or _OPENS_PHRASE.fullmatch(left):
         return _INSIDE_PHRASE
     if _OPENS_PHRASE.fullmatch(right):
         return _PHRASE
     # In languages that the lists do not cover, the shortest words are mostly articles and prepositions.
     return _ANYWHERE + 2 * (len(left) <= 3 and left.isascii())
+
+
+def _unspaced_cost(left: str, right: str, has_space: bool) -> float:
+    if _PARTICLE.match(right) or (left[-1:].isdigit() and _HAN.match(right)):  # a number keeps its measure word
+        return _BOUND if not has_space or left[-1:].isdigit() else _PHRASE
+    if has_space and _UNSPACED.match(left[-1:]) and _UNSPACED.match(right):  # there, a space is punctuation
+        return _CLAUSE
+    if _OPENS_CHINESE_PHRASE.fullmatch(left):
+        return _INSIDE_PHRASE
+    if _OPENS_CHINESE_PHRASE.fullmatch(right) or _HIRAGANA.match(left[-1:]):  # a Japanese phrase ends in kana
+        return _PHRASE
+    # A word that the dictionary lacks comes as single characters.
+    return _INSIDE_PHRASE if _HAN.fullmatch(left) and _HAN.fullmatch(right) else _ANYWHERE
