@@ -39,23 +39,24 @@ def summarise(result: Alignment) -> Iterator[str]:
         a, b = bisect_right(starts, first), bisect_right(starts, last)
         return f"{unit} {a}" if a == b else f"{unit}s {a}-{b}"
 
+    # Each difference, by kind, with its offset in the text.
+    found: dict[str, list[tuple[int, str]]] = {}
     for status, label in (("unspoken", "not spoken"), ("uncertain", "uncertain")):
-        runs = [list(run) for found, run in groupby(words, lambda word: word.status) if found == status]
+        runs = [list(run) for own, run in groupby(words, lambda word: word.status) if own == status]
         spans = [(run[0].char_start, run[-1].char_end) for run in runs]
-        yield from _some([f"{place(a, b - 1)}: {label}: {_quote(result.text[a:b])}" for a, b in spans], label)
-    timed = [word for word in words if word.start is not None]
-    missing = []
+        found[label] = [(a, f"{place(a, b - 1)}: {label}: {_quote(result.text[a:b])}") for a, b in spans]
+    timed, label = [word for word in words if word.start is not None], "not in the transcript"
+    found[label] = []
     for part in result.untranscribed:
         n_before = bisect_right(timed, part.start, key=lambda word: word.start or 0.0)
-        where = f"after {place(*[timed[n_before - 1].char_start] * 2)}" if n_before else "before the text"
-        missing.append(f"{where}, {_clock(part.start)}-{_clock(part.end)}: not in the transcript: {_quote(part.text)}")
-    yield from _some(missing, "not in the transcript")
+        at = timed[n_before - 1].char_start if n_before else -1
+        where = f"after {place(at, at)}" if n_before else "before the text"
+        found[label].append((at, f"{where}, {_clock(part.start)}-{_clock(part.end)}: {label}: {_quote(part.text)}"))
 
-
-def _some(places: list[str], label: str) -> Iterator[str]:
-    yield from (f"  {place}" for place in places[:_MOST])
-    if len(places) > _MOST:
-        yield f"  and {len(places) - _MOST:,} more {label}"
+    listed = [each for places in found.values() for each in places[:_MOST]]
+    yield from (f"  {text}" for _, text in sorted(listed, key=lambda each: each[0]))
+    if more := [f"{len(places) - _MOST:,} more {label}" for label, places in found.items() if len(places) > _MOST]:
+        yield f"  and {', '.join(more)}"
 
 
 def _quote(text: str) -> str:

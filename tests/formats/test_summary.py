@@ -1,0 +1,22 @@
+from dataclasses import replace
+
+from aligner.result import Untranscribed
+from aligner.summary import summarise
+
+
+def test_differences_come_in_the_order_of_the_text(make):
+    heard = (Untranscribed(0.1, 0.6, "Hi."), Untranscribed(2.2, 2.5, "well"))
+    result = make("one odd\ntwo\nnever\nodd", unspoken=["never"], uncertain=["odd"], untranscribed=heard)
+    assert list(summarise(replace(result, verdict="partial"))) == [
+        "the audio: partial: 4 of 5 words timed, 2 uncertain, 0.8 s of speech not in the transcript",
+        '  before the text, 0:00.1-0:00.6: not in the transcript: "Hi."',
+        '  line 1: uncertain: "odd"',
+        '  after line 2, 0:02.2-0:02.5: not in the transcript: "well"',
+        '  line 3: not spoken: "never"',
+        '  line 4: uncertain: "odd"',
+    ]
+
+
+def test_many_of_one_kind_do_not_hide_another(make):
+    *_, last, more = summarise(make("odd one\n" * 8 + "never", unspoken=["never"], uncertain=["odd"]))
+    assert (last, more) == ('  line 9: not spoken: "never"', "  and 3 more uncertain")
