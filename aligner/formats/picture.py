@@ -6,6 +6,7 @@ import math
 import warnings
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import PurePath
 
 import numpy as np
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from aligner.formats import Request
-from aligner.formats.plain import clock, one_line
+from aligner.formats.plain import clock, excerpt, one_line
 from aligner.result import Alignment, ScoreMap
 
 logger = logging.getLogger("aligner")
@@ -24,6 +25,7 @@ _MAX_PANELS = 6
 _STRIP_S = 10.0
 _WIDTH_IN, _DPI = 15, 110
 _UNCERTAIN, _UNTRANSCRIBED, _PATH, _WAVE = "#ff9f1c", "#b07cff", "#35e0ff", "#4f7cac"
+_UNSPOKEN = "#ff4d5e"
 _FONTS = (
     "DejaVu Sans",
     "Noto Sans CJK JP",
@@ -68,6 +70,7 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         for index, word in enumerate(alignment.words)
         if word.start is not None and word.end is not None
     }
+    unspoken = _unspoken(alignment)
     maps = [scores for scores in alignment.scores if scores.values.size]
     if maps:
         spans = [(m.start_s, m.start_s + m.step_s * m.values.shape[1]) for m in maps]
@@ -84,8 +87,9 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
     figure.suptitle(title, fontsize=13, x=0.01, ha="left")
     panels = list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
     if len(shown) < len(spans):
-        _draw_overview(panels.pop(0), alignment, list(timed.values()), [spans[k] for k in shown])
+        _draw_overview(panels.pop(0), alignment, list(timed.values()), unspoken, [spans[k] for k in shown])
     waves = {} if maps else _waves(alignment, request, shown)
+    ends = [end for _, end in spans[:-1]]
     for axes, k in zip(panels, shown, strict=True):
         low, high = spans[k]
         axes.set_yticks([])
@@ -99,12 +103,45 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         for part in alignment.untranscribed:
             if low < part.end and part.start < high:
                 axes.axvspan(part.start, part.end, ymax=0.03, color=_UNTRANSCRIBED)
+        missing = [run for run in unspoken if bisect_left(ends, run.start) == k]
+        _draw_unspoken(axes, missing, low, high)
         axes.set_xlim(low, high)
         axes.xaxis.set_major_formatter(lambda seconds, _: _short_clock(seconds))
-    key = {"aligned": _PATH if maps else _WAVE, "uncertain": _UNCERTAIN, "untranscribed": _UNTRANSCRIBED}
+    key = {"aligned": _PATH if maps else _WAVE, "uncertain": _UNCERTAIN}
+    key |= {"unspoken": _UNSPOKEN, "untranscribed": _UNTRANSCRIBED}
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in key.values()]
-    figure.legend(handles, list(key), loc="outside lower right", ncols=3, frameon=False)
+    figure.legend(handles, list(key), loc="outside lower right", ncols=len(key), frameon=False)
     return figure
+
+
+def _unspoken(alignment: Alignment) -> list[_Timed]:
+    """Each run of unspoken words, at the end of the word before it."""
+    runs, now = [], 0.0
+    words = (word for word in alignment.words if word.status != "note")
+    for is_timed, group in groupby(words, lambda word: word.end is not None):
+        run = list(group)
+        if is_timed:
+            now = run[-1].end or now
+        else:
+            runs.append(_Timed(now, now, excerpt(alignment.text[run[0].char_start : run[-1].char_end]), False))
+    return runs
+
+
+def _draw_unspoken(axes: Axes, runs: list[_Timed], low: float, high: float) -> None:
+    for k, run in enumerate(runs):
+        at, late = min(max(run.start, low), high), run.start > low + 0.75 * (high - low)
+        axes.axvline(at, color=_UNSPOKEN, linewidth=1.5, linestyle="--")
+        axes.annotate(
+            run.text,
+            (at, 0),
+            xycoords=axes.get_xaxis_transform(),
+            xytext=(-5 if late else 5, 8 + 15 * (k % 3)),
+            textcoords="offset points",
+            ha="right" if late else "left",
+            color="white",
+            bbox={"facecolor": _UNSPOKEN, "linewidth": 0, "pad": 1.5},
+            in_layout=False,
+        )
 
 
 def _most_doubtful(alignment: Alignment, spans: list[tuple[float, float]]) -> list[int]:
@@ -120,11 +157,14 @@ def _most_doubtful(alignment: Alignment, spans: list[tuple[float, float]]) -> li
     return sorted(sorted(range(len(spans)), key=lambda k: -doubt[k])[:_MAX_PANELS])
 
 
-def _draw_overview(axes: Axes, alignment: Alignment, words: list[_Timed], shown: list[tuple[float, float]]) -> None:
+def _draw_overview(
+    axes: Axes, alignment: Alignment, words: list[_Timed], unspoken: list[_Timed], shown: list[tuple[float, float]]
+) -> None:
     for colour, height, items in (
         (_WAVE, 0, words),
         (_UNCERTAIN, 1, [word for word in words if word.uncertain]),
         (_UNTRANSCRIBED, 1, alignment.untranscribed),
+        (_UNSPOKEN, 1, unspoken),
     ):
         # Widened to a pixel, so that one word in an hour still shows.
         n_pixels = _WIDTH_IN * _DPI

@@ -50,3 +50,11 @@ def test_without_matplotlib_it_says_how_to_get_it(doubtful, written, monkeypatch
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(OutputError, match="needs matplotlib: pip install matplotlib"):
         written(doubtful, "a.png")
+
+
+def test_unspoken_text_is_drawn_where_it_is_missing(make, doubtful):
+    skipped = with_scores(make("one\nnever said\ntwo", [(1, 2), (3, 4)], unspoken=["never", "said"]))
+    keeper = next(word for word in doubtful.words if word.text == "keeper")
+    for result, text, at in ((skipped, '"never said"', 2), (doubtful, '"very carefully"', keeper.end)):
+        labels = [label for axes in picture._figure(result, Request("a.png")).axes for label in axes.texts]
+        assert [label.xy[0] for label in labels if label.get_text() == text] == [at]
