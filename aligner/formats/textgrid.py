@@ -6,6 +6,8 @@ from typing import Any
 from aligner.formats import Request
 from aligner.result import Alignment, Line, Untranscribed, Word
 
+_ROUNDING_S = 1e-3  # of our times
+
 
 def render(alignment: Alignment, request: Request) -> str:
     source = alignment.source or {}
@@ -15,12 +17,13 @@ def render(alignment: Alignment, request: Request) -> str:
     ours: dict[str, Iterable[Word | Line | Untranscribed]] = {"words": alignment.words, "lines": alignment.lines}
     if alignment.untranscribed:
         ours["untranscribed"] = alignment.untranscribed
-    start = min(0, source.get("start", 0))
-    end = max(
-        alignment.duration, source.get("end", 0), *(item.end or 0 for items in ours.values() for item in items), 1e-3
-    )
+    start = min(0, source.get("start", 0), *(tier["start"] for tier in tiers))
+    end = max(alignment.duration, *(item.end or 0 for items in ours.values() for item in items), _ROUNDING_S)
+    own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
+    if own_end > end - _ROUNDING_S and own_end > start + _ROUNDING_S:  # it has the recording's exact length
+        end = own_end
     for name, items in ours.items():
-        intervals = [(item.start, item.end, item.text) for item in items if item.start is not None]
+        intervals = [(item.start, min(item.end or 0, end), item.text) for item in items if item.start is not None]
         tiers.append({"name": _unused(name, {tier["name"] for tier in tiers}), "intervals": intervals})
 
     rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", f"xmin = {start} ", f"xmax = {end} "]
@@ -39,7 +42,6 @@ def _unused(name: str, taken: set[str]) -> str:
 def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
     yield f"class = {_quoted('TextTier' if 'points' in tier else 'IntervalTier')} "
     yield f"name = {_quoted(tier['name'])} "
-    start, end = tier.get("start", start), tier.get("end", end)
     yield f"xmin = {start} "
     yield f"xmax = {end} "
     if "points" in tier:
@@ -47,8 +49,11 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
         for number, (time, text) in enumerate(tier["points"], 1):
             yield from (f"points [{number}]:", f"    number = {time} ", f"    mark = {_quoted(text)} ")
         return
-    # The transcript's own tiers, which state their span, go back exactly as they came.
-    intervals = tier["intervals"] if "start" in tier else list(_tiled(tier["intervals"], start, end))
+    if "start" in tier:  # the transcript's own goes back as it came, padded to the span that all tiers must share
+        intervals = [(start, tier["start"], "")] * (start < tier["start"]) + tier["intervals"]
+        intervals += [(tier["end"], end, "")] * (tier["end"] < end)
+    else:
+        intervals = list(_tiled(tier["intervals"], start, end))
     yield f"intervals: size = {len(intervals)} "
     for number, (low, high, text) in enumerate(intervals, 1):
         yield from (

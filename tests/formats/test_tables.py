@@ -9,6 +9,7 @@ from parselmouth.praat import call
 
 from aligner.result import Alignment
 from aligner.text.read import read_transcript
+from aligner.text.textgrid import parse_textgrid
 
 
 @pytest.mark.parametrize(("name", "dialect"), [("a.csv", "excel"), ("a.tsv", "excel-tab")])
@@ -87,10 +88,25 @@ def test_a_textgrid_keeps_its_own_tiers(make, written, tmp_path):
     call(grid, "Set interval text", 1, 2, "again")
     call(grid, "Insert point", 2, 0.5, "H*")
     grid.save(str(tmp_path / "in.TextGrid"))
-    saved = written(make(read_transcript(tmp_path / "in.TextGrid")), "a.json")
+    saved = written(make(read_transcript(tmp_path / "in.TextGrid"), duration=3), "a.json")
     before, after = praat_tiers(tmp_path / "in.TextGrid"), praat_tiers(written(Alignment.load(saved), "a.TextGrid"))
     assert list(after) == ["words", "tones", "aligned words", "lines"]
     assert {name: after[name] for name in before} == before
+
+
+@pytest.mark.parametrize(("duration", "end"), [(1.87, 1.869687), (2.5, 2.5)], ids=["rounded", "longer"])
+def test_all_tiers_of_a_textgrid_share_one_span(make, written, tmp_path, duration, end):
+    grid = call("Create TextGrid", 0, 1.869687, "text tones", "tones")
+    call(grid, "Set interval text", 1, 1, "one two")
+    grid.save(str(tmp_path / "in.TextGrid"))
+    path = written(
+        make(read_transcript(tmp_path / "in.TextGrid"), [(1, 1.5), (1.5, 1.87)], duration=duration), "a.TextGrid"
+    )
+    stored = parse_textgrid(path.read_text(), "a")
+    assert {(each.start, each.end) for each in (stored, *stored.tiers)} == {(0, end)}
+    tiers = praat_tiers(path)
+    assert [tiers[name][-1][1] for name in ("text", "words", "lines")] == [end] * 3
+    assert tiers["text"][0] == (0, 1.869687, "one two")
 
 
 def test_whispers_layout(doubtful, make, written):
