@@ -120,3 +120,11 @@ print(*sorted({"torch", "numpy", "av", "matplotlib"} & sys.modules.keys()), end=
 """
     done = subprocess.run([sys.executable, "-c", script, STORED, tmp_path / "out"], capture_output=True, check=True)
     assert done.stdout == b""
+
+
+def test_a_result_whose_text_was_edited_gets_a_warning(tmp_path, caplog):
+    Alignment.load(STORED)
+    assert not caplog.messages
+    (tmp_path / "a.json").write_text(json.dumps(stored() | {"text": "HOST: Hello, 🌍\ncafé.\nNever."}))
+    Alignment.load(tmp_path / "a.json")
+    assert 'a.json: the word "café." is not at its offsets' in caplog.text

@@ -1,6 +1,7 @@
 """Our own JSON: the one format that holds the whole result and can be read back."""
 
 import json
+import logging
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,10 @@ from typing import Any
 from aligner.errors import OutputError
 from aligner.files import StrPath
 from aligner.formats import Request
+from aligner.formats.plain import excerpt
 from aligner.result import Alignment, Line, Untranscribed, Word
+
+logger = logging.getLogger("aligner")
 
 FORMAT_VERSION = 1
 
@@ -102,9 +106,17 @@ def load(path: StrPath) -> Alignment:
     if version > FORMAT_VERSION:
         raise OutputError(f"{path}: has format_version {version}, and this program reads {FORMAT_VERSION}; upgrade it")
     try:
-        return _from_dict(stored)
+        result = _from_dict(stored)
     except _Broken as error:
         raise OutputError(f"{path}: is a damaged result: {error}") from None
+    if edited := next((w for w in result.words if result.text[w.char_start : w.char_end] != w.text), None):
+        logger.warning(
+            "%s: the word %s is not at its offsets in 'text', so outputs may be garbled; "
+            "correct the transcript and align it again",
+            path,
+            excerpt(edited.text),
+        )
+    return result
 
 
 def _stored(record: Word | Line | Untranscribed, schema: _Schema) -> dict[str, Any]:
