@@ -171,3 +171,10 @@ def test_unspaced_scripts_break_between_phrases(make, language, rows):
 def test_a_pause_with_a_note_in_it_still_ends_a_cue(make):
     result = make("word " * 6 + "rest [sighs] " + "word " * 10, pauses={"rest": 1.5})
     assert texts(result)[0].endswith("rest")
+
+
+def test_a_pause_ends_a_chinese_sentence_that_has_no_full_stop(make):
+    result = make(
+        "海上突然起了大雾渔船无法靠岸 挡住回家的路灯塔附近 每个港口都有船只等候", language="zh", pauses={"的路": 0.5}
+    )
+    assert texts(result) == ["海上突然起了大雾渔船无法靠岸\n挡住回家的路", "灯塔附近 每个港口都有船只等候"]

@@ -16,6 +16,7 @@ Span = tuple[int, int]
 # What it costs to break after a word. The other costs are weighed against these.
 _SENTENCE, _CLAUSE, _PHRASE, _ANYWHERE, _INSIDE_PHRASE, _BOUND = 0.0, 3.0, 7.0, 11.0, 17.0, 30.0
 _CUE, _ORPHAN, _NO_SPEECH = 4.0, 40.0, 200.0
+_STOP_S = 0.4  # a pause that stands for a full stop in scripts with no spaces, where Whisper often writes none
 
 _CLOSERS = "\"'”’»«›)]}」』）》〉】 "
 _SENTENCE_ENDS = tuple(".!?…。！？؟।॥۔։።♪")
@@ -81,8 +82,8 @@ class Breaker:
         self._offsets = [0, *accumulate(n_visible(t) + space for t, space in zip(texts, self._spaces, strict=True))]
         self._pauses = _pauses([chunk.word for chunk in chunks])
         self._costs = [
-            max(0.0, _break_cost(texts[k], texts[k + 1], a, b) - 12 * min(self._pauses[k], 0.8))
-            for k, (a, b) in enumerate(pairwise(chunks))
+            max(0.0, _break_cost(texts[k], texts[k + 1], a, b, pause) - 12 * min(pause, 0.8))
+            for k, ((a, b), pause) in enumerate(zip(pairwise(chunks), self._pauses, strict=False))
         ] + [0.0]
         # Where a row that starts at each chunk must end. A chunk that is wider than a row gets one to itself.
         self._reach, j = [], 0
@@ -164,7 +165,7 @@ def _pauses(words: Sequence[Word]) -> list[float]:
     return pauses[::-1]
 
 
-def _break_cost(left: str, right: str, first: Chunk, second: Chunk) -> float:
+def _break_cost(left: str, right: str, first: Chunk, second: Chunk, pause_s: float) -> float:
     before, after = first.word, second.word
     if before is after:
         return _INSIDE_PHRASE
@@ -178,7 +179,7 @@ def _break_cost(left: str, right: str, first: Chunk, second: Chunk) -> float:
     if bare.endswith(_CLAUSE_ENDS) or "note" in (before.status, after.status):
         return _CLAUSE
     if _UNSPACED.match(right) or _UNSPACED.match(left[-1:]):
-        return _unspaced_cost(left, right, first.end < second.start)
+        return _SENTENCE if pause_s >= _STOP_S else _unspaced_cost(left, right, first.end < second.start)
     left = left.lower()
     if _LEANS_FORWARD.fullmatch(left) or _OPENS_PHRASE.fullmatch(left):
         return _INSIDE_PHRASE
