@@ -22,7 +22,7 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this
 """
 
 
-@click.command(epilog=_EPILOG, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(epilog=_EPILOG, no_args_is_help=True)
 @click.argument("audio")
 @click.argument("transcript", required=False)
 @output_options
@@ -35,13 +35,12 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     TRANSCRIPT is plain text, subtitles, a TextGrid or Whisper's JSON, or - for standard input. Without it, the audio is
     transcribed.
     """
-    outputs.check([audio, transcript, options["calibration"], options["model"]])
-
     from aligner.audio.read import open_audio
     from aligner.text.read import read_stdin, read_transcript
 
     # Before torch loads, so that a wrong file is refused at once.
     recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
+    outputs.check([audio, transcript, options["calibration"], options["model"]])
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
     if transcript is not None:

@@ -36,13 +36,13 @@ def _merge(context: click.Context, option: click.Parameter, value: str | None) -
     return value
 
 
-@click.command(epilog=_EPILOG, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(epilog=_EPILOG, no_args_is_help=True)
 @click.argument("source", metavar="FOLDER|MANIFEST")
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the results and report.tsv go.")
 @click.option("--merge", metavar="FILE", callback=_merge, help="Also put all results in one .jsonl or .ctm file.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do one of N shares, numbered from 0 or from 1.")
 @click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
-@format_options
+@format_options("Write this format beside each JSON")
 @input_options
 @model_options
 def batch(
@@ -61,7 +61,7 @@ def batch(
     `audio` and `text`; NeMo's and Common Voice's work as they are.
 
     Each item gets a .json, and with --format a second file. The same command goes on after a stop: it skips what is
-    done and redoes what has changed.
+    done and redoes what has changed. Another --format is written from the saved results.
     """
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")

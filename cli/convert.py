@@ -10,7 +10,7 @@ from aligner.errors import AudioError
 from aligner.result import Alignment
 
 
-@click.command()
+@click.command(no_args_is_help=True)
 @click.argument("result", type=click.Path(path_type=Path, readable=False))
 @output_options
 @click.option("--audio", metavar="PATH", help="The recording, for a page or a picture, if it has moved.")

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aligner import files, formats
+from aligner.cli.options import Command
 from aligner.errors import AlignerError, OutputError
 from aligner.files import StrPath
 
 if TYPE_CHECKING:
     from aligner.result import Alignment
 
-Command = Callable[..., Any]
 STDOUT = "-"
 
 
@@ -75,9 +75,12 @@ class Outputs:
         return self.format
 
 
-def format_options(command: Command) -> Command:
+def format_options(format_help: str) -> Callable[[Command], Command]:
     """Adds --format and the subtitle options, and passes them as the keywords `format` and `subtitles`."""
+    return functools.partial(_with_format_options, format_help)
 
+
+def _with_format_options(format_help: str, command: Command) -> Command:
     @functools.wraps(command)
     def gathered(*args: Any, **options: Any) -> Any:
         chosen = {each.name: options.pop(each.name) for each in fields(formats.Subtitles)}
@@ -90,7 +93,7 @@ def format_options(command: Command) -> Command:
                 "--format",
                 type=click.Choice(list(formats.FORMATS), case_sensitive=False),
                 metavar="NAME",
-                help=f"The format, where no extension gives it: {', '.join(formats.FORMATS)}.",
+                help=f"{format_help}: {', '.join(formats.FORMATS)}.",
             ),
             click.option(
                 "--max-chars",
@@ -141,7 +144,7 @@ def output_options(command: Command) -> Command:
         multiple=True,
         metavar="PATH",
         help="Write here, in the format that the extension names. May be repeated. Without it, a table is printed.",
-    )(format_options(gathered))
+    )(format_options("The format, where the extension does not give it")(gathered))
 
 
 def _print(data: str | bytes) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(no_args_is_help=True)
 @click.argument("references", type=click.Path(path_type=Path))
 @click.argument("results", type=click.Path(path_type=Path))
 @click.option("--tier", metavar="NAME", help="The word tier of the TextGrids.")

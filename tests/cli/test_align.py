@@ -80,11 +80,28 @@ def test_wrong_usage_exits_with_2(align):
     assert align("a.wav", "--timing", "psychic")[0] == 2
 
 
-@pytest.mark.parametrize("command", [[], ["score"], ["calibrate"]])
+@pytest.mark.parametrize(
+    ("args", "status", "message"),
+    [
+        ("bach corpus -o results --shard 1/2", 2, "bach: no such file or command; did you mean `align batch`?"),
+        ("Convert a.json", 2, "Convert: no such file or command; did you mean `align convert`?"),
+        ("help", 2, "help: no such file or command; see `align --help`"),
+        ("--model tiny batch corpus -o results", 2, "the command comes before its options: align batch ..."),
+        ("--tier score --word-cues bach.wav", 1, "bach.wav: no such file"),
+        ("corpus -o results", 1, "corpus: this is a folder, not a recording; `align batch` takes a folder"),
+    ],
+)
+def test_a_misplaced_command_is_named(align, tmp_path, monkeypatch, args, status, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "corpus").mkdir()
+    assert align(*args.split()) == (status, "", f"align: {message}\n")
+
+
+@pytest.mark.parametrize("command", [[], ["score"], ["calibrate"], ["convert"]])
 def test_help_loads_nothing_heavy(command):
     code = "from aligner.cli.main import main; main()"
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", code, *command, "--help"], capture_output=True, text=True
+        [sys.executable, "-X", "importtime", "-c", code, *command, "-h"], capture_output=True, text=True
     )
     assert done.stdout.startswith("Usage: align")
     assert not {"torch", "numpy"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
