@@ -1,7 +1,5 @@
 """`align batch FOLDER|MANIFEST -o FOLDER`: many recordings."""
 
-import glob
-import os
 import re
 import sys
 from typing import Any
@@ -66,12 +64,8 @@ def batch(
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
     reading = {name: options.pop(name) for name in _READING}
-    if ray:
-        if options["device"] not in ("auto", "cpu", "cuda"):
-            raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
-        options |= {
-            name: _from_anywhere(options[name]) for name in ("model", "calibration", "adapter") if name in options
-        }
+    if ray and options["device"] not in ("auto", "cpu", "cuda"):
+        raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     store = Store(output, formats.choose(output, format or "json"), subtitles)
     try:
         tally = run_batch(
@@ -88,13 +82,6 @@ def batch(
         sys.exit(1)
     click.echo(f"align: {_summary(tally)}", err=True)
     sys.exit(1 if tally.verdicts["failed"] else MISMATCH if tally.verdicts["mismatch"] else 0)
-
-
-def _from_anywhere(name: str | None) -> str | None:
-    """A cluster's workers start in another folder. A folder with no weights only happens to share a model's name."""
-    if name and (os.path.isfile(name) or glob.glob(os.path.join(glob.escape(name), "*.safetensors"))):
-        return os.path.abspath(name)
-    return name
 
 
 def _summary(tally: Tally) -> str:

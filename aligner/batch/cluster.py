@@ -89,6 +89,7 @@ def run_on_ray(items: Iterator[Item], settings: Settings, store: Store, scratch:
 
         _configure()
         crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"))
+        settings = settings.from_anywhere()
         settings = replace(settings, loading=settings.loading | {"device": "cuda" if crew.n_gpus else "cpu"})
         keys = map(str, count())
         while wave := list(islice(items, _WAVE)):

@@ -1,13 +1,14 @@
 """The output folder, which is also all the state that a batch has.
 
-Each JSON result holds `"batch": {"format_version": 1, "stamp": ...}`, where the stamp is a digest of what it was made
-from. A result and its state so appear in one rename, and any number of machines can share a folder with no database.
+Each JSON result holds `"batch": {"format_version": 1, "stamp": ..., "outputs": {...}}`. The stamp is a digest of what
+it was made from, and `outputs` has, by extension, a digest of how each file beside it was written from it. A result and
+its state so appear in one rename, and any number of machines can share a folder with no database.
 """
 
 import hashlib
 import json
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,11 +53,8 @@ class Store:
             "audio": describe(item.audio),
             "text": str(text),
             **{f"item_{key}": getattr(item, key) for key in ("language", "locale", "offset", "duration")},
-            **({} if self.format == "json" else {"format": self.format, **asdict(self.subtitles)}),
         }
-        # Unset values are left out, so that a release with a new option redoes nothing.
-        given = {key: value for key, value in made_from.items() if value}
-        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:24]
+        return _digest(made_from)
 
     def find(self, item: Item, stamp: str) -> Alignment | None:
         """The item's result, if it is whole and up to date. Raises if its place is not ours to write."""
@@ -73,18 +71,33 @@ class Store:
             return None
         if isinstance(version := state.get("format_version"), int) and version > FORMAT_VERSION:
             raise OutputError(f"{paths[-1]}: a newer release wrote it; upgrade, or choose another output folder")
-        return result if state.get("stamp") == stamp and all(map(os.path.isfile, paths)) else None
+        return result if state.get("stamp") == stamp else None
+
+    def is_written(self, item: Item, result: Alignment) -> bool:
+        """Whether the second file is there, and was written from this saved result in the way now asked for."""
+        if self.format == "json":
+            return True
+        return _outputs_of(result).get(self.suffixes[0]) == self._style and os.path.isfile(self._paths(item)[0])
 
     def save(self, item: Item, stamp: str, result: Alignment, audio: formats.Audio = None) -> None:
-        state = {"format_version": FORMAT_VERSION, "stamp": stamp} | ({"offset": item.offset} if item.offset else {})
-        result = replace(result, extra={**(result.extra or {}), "batch": state})
+        """A result that `find` gave keeps its record of the files that earlier runs wrote from it."""
         *others, own = self._paths(item)
-        with drafting(own) as write:
-            write(formats.render(result, "json", formats.Request(own)))
+        outputs = _outputs_of(result) | {self.suffixes[0]: self._style for _ in others}
+        state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
+        result = replace(result, extra={**(result.extra or {}), "batch": _given(state)})
+        # The old second file goes first and the new one comes last, so that a kill can leave it missing but not stale.
+        with ExitStack() as stack:
             for other in others:
-                with drafting(other) as write_other:
-                    write_other(formats.render(result, self.format, formats.Request(other, audio, self.subtitles)))
-                    _remove(own)  # or a kill between the two renames would leave an old stamp on a new file
+                write = stack.enter_context(drafting(other))
+                write(formats.render(result, self.format, formats.Request(other, audio, self.subtitles)))
+            with drafting(own) as write:
+                write(formats.render(result, "json", formats.Request(own)))
+                for other in others:
+                    _remove(other)
+
+    @cached_property
+    def _style(self) -> str:
+        return _digest({"format": self.format, **(asdict(self.subtitles) if formats.is_subtitles(self.format) else {})})
 
     def _paths(self, item: Item) -> list[str]:
         paths = [os.path.join(self.folder, item.name + suffix) for suffix in self.suffixes]
@@ -106,6 +119,20 @@ def describe(path: str | Path) -> list[Any]:
     """What tells that a large file has changed, without reading it. It survives `mv`, `cp -p` and `rsync -a`."""
     status = os.stat(path)
     return [os.path.basename(path), status.st_size, status.st_mtime_ns]
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def _digest(values: dict[str, Any]) -> str:
+    """Unset values are left out, so that a release with a new option redoes nothing."""
+    return hashlib.sha256(json.dumps(_given(values), sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _outputs_of(result: Alignment) -> dict[str, str]:
+    outputs = (result.extra or {}).get("batch", {}).get("outputs")
+    return outputs if isinstance(outputs, dict) else {}
 
 
 def _check_is_damaged_result(path: str) -> None:

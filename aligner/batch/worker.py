@@ -1,10 +1,11 @@
 """Align the items that are not done yet and save their results, in this process or in one of Ray's."""
 
 import errno
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from aligner.pipeline import Aligner
 
 _AT_ONCE = 1024  # items in memory
+_ON_DISK = ("model", "calibration", "adapter")  # options that may name files
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
 
 
@@ -33,12 +35,22 @@ class Settings:
     def identity(self) -> dict[str, Any]:
         """What a result depends on. The device changes only rounding, so a job may move to another machine."""
         options: dict[str, Any] = self.loading | self.reading | {"device": None}
-        for key in ("model", "calibration", "adapter"):
+        for key in _ON_DISK:
             if options.get(key):
-                path = Path(options[key]).expanduser()
-                files = [path] if path.is_file() else sorted(path.glob("*.safetensors"))
-                options[key] = [describe(file) for file in files] or options[key]
+                options[key] = [describe(file) for file in _files_of(options[key])] or options[key]
         return options
+
+    def from_anywhere(self) -> "Settings":
+        """For a cluster's workers, which start in another folder."""
+        paths = {key: name for key in _ON_DISK if (name := self.loading.get(key)) and _files_of(name)}
+        whole = {key: os.path.abspath(os.path.expanduser(name)) for key, name in paths.items()}
+        return replace(self, loading=self.loading | whole)
+
+
+def _files_of(name: str) -> list[Path]:
+    """Empty for a model's name, even if a folder with no weights happens to share it."""
+    path = Path(os.path.expanduser(name))
+    return [path] if os.path.isfile(path) else sorted({*path.glob("*.safetensors"), *path.glob("adapter_*")})
 
 
 class Worker:
@@ -57,7 +69,7 @@ class Worker:
                 yield self._save(item, look, next(results)) if isinstance(look, str) else look
 
     def _look(self, item: Item) -> Outcome | str:
-        """The outcome of an item that needs no work, or the stamp that its result will get."""
+        """The outcome of an item that needs no aligning, or the stamp that its result will get."""
         if item.problem:
             return Outcome.failure(item, item.problem)
         try:
@@ -68,7 +80,12 @@ class Worker:
             return Outcome.failure(item, f"{error.filename}: {cause}")
         except AlignerError as error:
             return Outcome.failure(item, error)
-        return Outcome.of(item, result, reused=True) if result else stamp
+        if result is None:
+            return stamp
+        if self._store.is_written(item, result):
+            return Outcome.of(item, result, reused=True)
+        # A picture shows the scores, which a saved result does not hold.
+        return stamp if self._store.format == "png" else self._save(item, stamp, result, reused=True)
 
     def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
         """A fault that takes a whole batch down is traced to its item by going on one at a time."""
@@ -85,7 +102,7 @@ class Worker:
                     yield error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
                 singly = not singly
 
-    def _save(self, item: Item, stamp: str, result: Alignment | AlignerError) -> Outcome:
+    def _save(self, item: Item, stamp: str, result: Alignment | AlignerError, reused: bool = False) -> Outcome:
         if isinstance(result, AlignerError):
             return Outcome.failure(item, result)
         try:
@@ -94,7 +111,7 @@ class Worker:
             if getattr(error.__cause__, "errno", None) in _NO_ROOM:
                 raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
             return Outcome.failure(item, error)
-        return Outcome.of(item, result)
+        return Outcome.of(item, result, reused)
 
     @cached_property
     def _model(self) -> "Aligner":

@@ -35,7 +35,7 @@ def test_the_stamp_of_format_1_stays_the_same(item, tmp_path):
 
 
 def test_the_stamp_follows_every_input(item, store):
-    stamps = [store.stamp(item, {}), store.stamp(item, {"channel": 2}), replace(store, format="srt").stamp(item, {})]
+    stamps = [store.stamp(item, {}), store.stamp(item, {"channel": 2})]
     stamps.append(store.stamp(item, {"language": "fr"}))
     stamps += [store.stamp(replace(item, **change), {}) for change in ({"offset": 1.0}, {"language": "de"})]
     item.transcript.write_text("Hallo.")
@@ -49,9 +49,9 @@ def test_a_result_counts_only_while_whole_and_current(item, store):
     store.save(item, "one", RESULT)
     assert store.find(item, "one") == RESULT
     assert store.find(item, "two") is None
+    assert store.is_written(item, store.find(item, "one"))
     os.unlink(f"{store.folder}/a.ctm")
-    assert store.find(item, "one") is None
-    store.save(item, "one", RESULT)
+    assert not store.is_written(item, store.find(item, "one"))
     os.truncate(store.path_of("a"), 100)
     assert store.find(item, "one") is None
 
@@ -64,6 +64,35 @@ def test_foreign_and_newer_files_stay(item, store, stored):
     Path(store.path_of("a")).write_text(json.dumps(stored))
     with pytest.raises(AlignerError, match=r"a\.json: .*release"):
         store.find(item, "one")
+
+
+def test_a_kill_between_the_two_renames_leaves_no_stale_file(item, store, monkeypatch):
+    store.save(item, "one", RESULT)
+    rename = os.replace
+
+    def only_json(old, new):
+        if not new.endswith(".json"):
+            raise KeyboardInterrupt
+        rename(old, new)
+
+    monkeypatch.setattr(os, "replace", only_json)
+    with pytest.raises(KeyboardInterrupt):
+        store.save(item, "two", RESULT)
+    assert not store.is_written(item, store.find(item, "two"))
+
+
+def test_an_adapter_is_known_by_its_weights_and_its_configuration(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("lora", "base"):
+        os.mkdir(folder)
+    settings = Settings({"model": "base", "adapter": "lora"}, {})
+    Path("lora/adapter_model.bin").write_text("weights")
+    Path("lora/adapter_config.json").write_text('{"lora_alpha": 8}')
+    before = settings.identity()
+    assert settings.from_anywhere().loading == {"model": "base", "adapter": str(tmp_path / "lora")}
+    assert settings.from_anywhere().identity() == before
+    Path("lora/adapter_config.json").write_text('{"lora_alpha": 16}')
+    assert settings.identity() != before
 
 
 def test_an_input_is_never_replaced(item, tmp_path):

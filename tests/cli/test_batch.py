@@ -1,8 +1,10 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +66,43 @@ def test_a_second_format_a_merged_ctm_and_a_changed_option(batch, folder, tmp_pa
         ("day_1/good", word) for word in (folder / "day 1/good.txt").read_text().split()
     ]
     assert "done before" not in batch("in", "-o", "out", "--format", "whisper", "--language", "en")[1]
+
+
+def test_another_format_is_written_from_the_saved_results(batch, folder, tmp_path, monkeypatch):
+    grid, subtitles = (tmp_path / f"out/day 1/good.{suffix}" for suffix in ("TextGrid", "srt"))
+    batch("in", "-o", "out", "--format", "textgrid")
+    grid.write_text("corrected in Praat")
+    with monkeypatch.context() as patched:
+        patched.delattr("aligner.pipeline.Aligner")
+        for options, n_cues in (([], 4), (["--word-cues"], 35), ([], 4)):
+            assert "(1 done before)" in batch("in", "-o", "out", "--format", "srt", *options)[1]
+            assert subtitles.read_text().count("-->") == n_cues
+        assert batch("in", "-o", "out", "--format", "textgrid", "--fps", "25")[0] == 0
+        assert grid.read_text() == "corrected in Praat"
+
+    transcript = folder / "day 1/good.txt"
+    transcript.write_text(transcript.read_text().replace("harbor", "harbour"))
+    batch("in", "-o", "out")
+    assert "(1 done before)" in batch("in", "-o", "out", "--format", "srt")[1]
+    assert "harbour" in subtitles.read_text()
+
+
+def test_a_batch_of_version_1_stays_done(batch, tmp_path):
+    """The recording is not audio and the subtitles are a marker, so any work would show."""
+    for name, content in {"in/a.wav": "sound", "in/a.txt": "Hello.", "out/a.srt": "as it was"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    os.utime("in/a.wav", ns=(10**18, 10**18))
+    shutil.copy(Path(__file__).parents[1] / "batch/state-v1.json", "out/a.json")
+    assert batch("in", "-o", "out", "--format", "srt") == (
+        0,
+        "align: 1 item (1 done before): 1 match; see out/report.tsv\n",
+    )
+    assert Path("out/a.srt").read_text() == "as it was"
+    assert Path("out/report.tsv").read_text().splitlines() == [
+        "id\tverdict\tshare_timed\tconfidence\twords\tuncertain\tuntranscribed_s\tduration_s\tlanguage\taudio\terror",
+        f"a\tmatch\t1.000\t0.980\t1\t0\t0.000\t1.500\ten\t{tmp_path}/in/a.wav\t",
+    ]
 
 
 @pytest.mark.parametrize(
