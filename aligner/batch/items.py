@@ -1,6 +1,7 @@
 """An item of a batch, what became of it, and the name that its outputs get."""
 
 import logging
+import re
 import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,8 @@ from pathlib import Path
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
+# The readers' hints for one recording on the command line. An item of a batch was not given as arguments.
+_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align batch` takes).*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +72,7 @@ class Outcome:
 
     @classmethod
     def failure(cls, item: Item, cause: object) -> "Outcome":
-        error = str(cause)
+        error = _ADVICE_ON_ARGUMENTS.sub("", str(cause))
         named = error.startswith(f"{item.origin}: ")
         return cls(item.name, "failed", audio=item.audio, error=error if named else f"{item.origin}: {error}")
 

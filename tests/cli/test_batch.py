@@ -138,3 +138,14 @@ def test_help_loads_neither_torch_nor_ray():
     done = subprocess.run([sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True, check=True)
     assert "--shard" in done.stdout
     assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"torch", "ray", "numba"}
+
+
+def test_a_bad_item_gets_no_advice_on_arguments(batch, folder, tmp_path):
+    shutil.copy(folder / "day 1/good.txt", "text.wav")
+    shutil.copy(folder / "day 1/good.flac", "sound.txt")
+    Path("list.csv").write_text("audio,text\ntext.wav,Hello\nin/day 1/good.flac,sound.txt\nin,Hello\n")
+    assert batch("list.csv", "-o", "out")[1].splitlines()[:3] == [
+        f"align: list.csv: line 2: {tmp_path}/text.wav: this is text, not audio",
+        f"align: list.csv: line 3: {tmp_path}/sound.txt: this is audio, not text",
+        f"align: list.csv: line 4: {tmp_path}/in: this is a folder, not a recording",
+    ]
