@@ -15,12 +15,13 @@ import click
 def score(references: Path, results: Path, tier: str | None, each: bool, as_json: bool) -> None:
     """Say how near RESULTS are to the word times in REFERENCES.
 
-    Give two files, or two folders in which x.words.tsv or x.TextGrid goes with x.json. Each word counts as two
-    boundaries, its start and its end.
+    Give two files, or two folders in which x.words.tsv or x.TextGrid goes with the result named x. A result is
+    our JSON, Whisper's, a TextGrid, TSV, CSV or CTM. Each word counts as two boundaries, its start and its end.
     """
-    from aligner.training.score import compare_files, figures
+    from aligner.interop.word_times import score_files
+    from aligner.training.score import figures
 
-    compared = compare_files(references, results, tier)
+    compared = score_files(references, results, tier)
     rows = {name: figures([one]) for name, one in compared.items()} if each else {}
     total = figures(list(compared.values()))
     if as_json:

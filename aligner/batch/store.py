@@ -82,7 +82,7 @@ class Store:
     def save(self, item: Item, stamp: str, result: Alignment, audio: formats.Audio = None) -> None:
         """A result that `find` gave keeps its record of the files that earlier runs wrote from it."""
         *others, own = self._paths(item)
-        outputs = _outputs_of(result) | {self.suffixes[0]: self._style for _ in others}
+        outputs = _outputs_of(result) | ({self.suffixes[0]: self._style} if others else {})
         state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
         result = replace(result, extra={**(result.extra or {}), "batch": _given(state)})
         # The old second file goes first and the new one comes last, so that a kill can leave it missing but not stale.

@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import re
 
 from aligner.errors import TranscriptError
 from aligner.text.labels import is_silence
@@ -10,6 +11,9 @@ from aligner.text.read import read_text
 from aligner.text.textgrid import choose_tier, is_textgrid, parse_textgrid
 
 TimedWord = tuple[float | None, float | None, str]
+_HEADER_LINES = 20
+# The first two cells of a row that a spreadsheet saved with semicolons or commas.
+_DELIMITED = {";": re.compile(r"[^;\s]*;[^;]*;"), ",": re.compile(r'("[^"]*"|[^,\s]*),("[^"]*"|[^,\s]*),')}
 
 
 def read_timed_words(
@@ -33,13 +37,13 @@ def read_timed_words(
 
 def _read_rows(text: str, name: str) -> list[TimedWord]:
     words: list[TimedWord] = []
-    columns = [0, 1, 2]
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = text.split("\n")
+    # Whatever stands above a header is a title.
+    n_skipped = next((n for n, line in enumerate(lines[:_HEADER_LINES], 1) if _columns(_cells(line))), 0)
+    columns = (n_skipped and _columns(_cells(lines[n_skipped - 1]))) or [0, 1, 2]
+    for number, line in enumerate(lines[n_skipped:], n_skipped + 1):
         cells = _cells(line)
         if not any(cells) or line.startswith("# "):
-            continue
-        if not words and (named := _columns(cells)):
-            columns = named
             continue
         try:
             start, end = (_seconds(cells[column]) for column in columns[:2])
@@ -55,7 +59,9 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
 
 def _cells(line: str) -> list[str]:
     if "\t" not in line:
-        return [cell.strip() for cell in line.split(None, 2)]
+        delimiter = next((mark for mark, start in _DELIMITED.items() if start.match(line)), None)
+        cells = next(csv.reader([line[:100_000]], delimiter=delimiter)) if delimiter else line.split(None, 2)
+        return [cell.strip() for cell in cells]
     # A word may be typed in quotes, so they are a spreadsheet's only if doubled or put around a time too.
     quoted = line.startswith('"') or '""' in line
     return [cell.strip() for cell in (next(csv.reader([line[:100_000]], "excel-tab")) if quoted else line.split("\t"))]

@@ -92,6 +92,9 @@ def test_timed_words_come_from_the_word_tier(tmp_path):
         '0\t0.5\t<sil>\n0.5\t0.8\t"Yes"\n\n-\t-\tnever\n',
         'Word\tStart\tEnd\r\n"""Yes"""\t0,5\t0,8\r\nnever\t\t\r\n',
         '# by machine\n0.5 0.8 "Yes"\n- - never',
+        '0,5 0,8 "Yes"\n- - never',
+        'Session 4\n\nstart;end;word\n0,5;0,8;"""Yes"""\n;;never\n',
+        '0.5,0.8,"""Yes"""\n-,-,never\n',
     ],
 )
 def test_timed_words_come_from_a_table(tmp_path, content):
