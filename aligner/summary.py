@@ -9,11 +9,15 @@ from aligner.result import Alignment
 _MOST = 5  # places listed of each kind
 
 
+def mismatch_of(name: str) -> str:
+    return f"{name}: mismatch: hardly any of its speech is in the transcript"
+
+
 def summarise(result: Alignment) -> Iterator[str]:
     """Nothing, if all is well. Lines are counted as in the file for plain text, and as cues for subtitles."""
     name = result.audio or "the audio"
     if result.verdict == "mismatch":
-        yield f"{name}: mismatch: hardly any of its speech is in the transcript"
+        yield mismatch_of(name)
         return
     if not result.words and not result.untranscribed:
         yield f"{name}: no speech was heard"

@@ -9,6 +9,7 @@ import pytest
 
 from aligner.errors import OutputError
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+from aligner.text.textgrid import parse_textgrid
 
 STORED = Path(__file__).parent / "formats" / "result-v1.json"
 
@@ -36,6 +37,23 @@ def test_a_version_1_result_opens_whole():
         (Untranscribed(4.1, 9.8, "what was heard there"),),
         {"format": "vtt", "header": "WEBVTT"},
     )
+
+
+def test_version_1_results_still_give_their_cues_and_tiers_back(tmp_path):
+    Alignment.load(STORED.with_stem("result-v1-ass")).save(tmp_path / "a.ass")
+    assert (tmp_path / "a.ass").read_text() == (
+        "[Script Info]\nTitle: Lights\n\n[Events]\nFormat: Layer, Start, End, Style, Name, Text\n"
+        "Comment: 0,0:00:00.00,0:00:00.00,Sign,,a remark\n"
+        "Dialogue: 1,0:00:01.00,0:00:01.84,Sign,Ana,{\\i1}{\\k30}One{\\i0}\\N{\\k30}two\n\n[Fonts]\n"
+    )
+    Alignment.load(STORED.with_stem("result-v1-textgrid")).save(tmp_path / "a.TextGrid")
+    tiers = parse_textgrid((tmp_path / "a.TextGrid").read_text(), "a").tiers
+    assert {tier.name: tier.points or tier.spoken for tier in tiers} == {
+        "text": [(0, 3, "One two")],
+        "tones": ((1.25, "H*"),),
+        "words": [(1, 1.3, "One"), (1.3, 1.6, "two")],
+        "lines": [(1, 1.6, "One two")],
+    }
 
 
 def test_saving_gives_the_same_bytes_and_leaves_out_the_scores(tmp_path):

@@ -22,6 +22,7 @@ from aligner.batch.worker import Settings, Worker
 from aligner.errors import AudioError, OutputError
 from aligner.formats.plain import one_line
 from aligner.result import Alignment
+from aligner.summary import mismatch_of
 
 _log = logging.getLogger("aligner")
 _REPORT = "report.tsv"
@@ -130,7 +131,6 @@ def _mention(outcome: Outcome, n_bad: int) -> None:
     if outcome.verdict not in ("failed", "mismatch"):
         return
     if n_bad <= _MOST_NAMED:
-        mismatch = f"{outcome.audio}: mismatch: hardly any of its speech is in the transcript"
-        _log.warning("%s", one_line(outcome.error or mismatch))
+        _log.warning("%s", one_line(outcome.error or mismatch_of(outcome.audio)))
     elif n_bad == _MOST_NAMED + 1:
         _log.warning("further bad items are named in the report only")

@@ -13,7 +13,7 @@ from aligner.formats import Request
 from aligner.formats.plain import excerpt
 from aligner.result import Alignment, Line, Untranscribed, Word
 
-logger = logging.getLogger("aligner")
+_log = logging.getLogger("aligner")
 
 FORMAT_VERSION = 1
 
@@ -110,7 +110,7 @@ def load(path: StrPath) -> Alignment:
     except _Broken as error:
         raise OutputError(f"{path}: is a damaged result: {error}") from None
     if edited := next((w for w in result.words if result.text[w.char_start : w.char_end] != w.text), None):
-        logger.warning(
+        _log.warning(
             "%s: the word %s is not at its offsets in 'text', so outputs may be garbled; "
             "correct the transcript and align it again",
             path,

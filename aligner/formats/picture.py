@@ -19,7 +19,7 @@ from aligner.formats import Request
 from aligner.formats.plain import clock, excerpt, one_line
 from aligner.result import Alignment, ScoreMap
 
-logger = logging.getLogger("aligner")
+_log = logging.getLogger("aligner")
 
 _MAX_PANELS = 6
 _STRIP_S = 10.0
@@ -60,7 +60,7 @@ def render(alignment: Alignment, request: Request) -> bytes:
         warnings.simplefilter("always")
         _figure(alignment, request).savefig(image, format="png", dpi=_DPI)
     if any("missing from" in str(warning.message) for warning in caught):
-        logger.warning("%s: some letters are drawn as boxes; install the Noto fonts for this script", request.name)
+        _log.warning("%s: some letters are drawn as boxes; install the Noto fonts for this script", request.name)
     return image.getvalue()
 
 

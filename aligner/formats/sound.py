@@ -11,7 +11,7 @@ from aligner.errors import OutputError
 from aligner.formats import Request
 from aligner.result import Alignment
 
-logger = logging.getLogger("aligner")
+_log = logging.getLogger("aligner")
 
 
 def recording_of(alignment: Alignment, request: Request) -> Recording:
@@ -40,7 +40,7 @@ def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iter
 
 def check_length(alignment: Alignment, request: Request, recording: Recording, heard_s: float) -> None:
     if abs(heard_s - alignment.duration) > 0.5:
-        logger.warning(
+        _log.warning(
             "%s: %s lasts %.1f s, but the result is of %.1f s; is it the same recording?",
             request.name,
             recording.name,

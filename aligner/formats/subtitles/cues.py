@@ -9,7 +9,7 @@ from aligner.formats.subtitles.breaks import Breaker, Span, chunks_of
 from aligner.formats.subtitles.schedule import Wish, schedule
 from aligner.result import Alignment, Line, Word
 
-logger = logging.getLogger("aligner")
+_log = logging.getLogger("aligner")
 
 # Characters in a row, and characters read in a second.
 _USUAL = (42, 20.0)
@@ -51,7 +51,7 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
         cues += _cues_of_line(alignment, line, words, options, options.max_chars or max_chars)
     cues, unspoken = _without_unspoken(cues)
     if names := [excerpt(cue.text(alignment)) for cue in unspoken]:
-        logger.warning("%s: left out, because never spoken: %s", request.name, some(names, 10))
+        _log.warning("%s: left out, because never spoken: %s", request.name, some(names, 10))
 
     reading_s = [n_visible(cue.text(alignment)) / chars_per_s for cue in cues]
     wishes = [_wish(cue, seconds, options) for cue, seconds in zip(cues, reading_s, strict=True)]
@@ -61,7 +61,7 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
     slack_s = 1 / min(options.fps or ticks_per_s, ticks_per_s)
     hurried = [cue for cue, seconds in zip(cues, reading_s, strict=True) if cue.end - cue.start + slack_s < seconds]
     if hurried and not options.word_cues:
-        logger.warning(
+        _log.warning(
             "%s: %s too fast to read (over %g characters a second), at %s",
             request.name,
             count(len(hurried), "cue"),

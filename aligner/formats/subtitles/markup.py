@@ -9,7 +9,7 @@ from aligner.formats.plain import excerpt, one_line, some, squeeze
 from aligner.formats.subtitles.cues import Cue, source_format
 from aligner.result import Alignment
 
-logger = logging.getLogger("aligner")
+_log = logging.getLogger("aligner")
 
 # Invisible. It parts two characters that a reader would otherwise take for syntax.
 WORD_JOINER = "\u2060"
@@ -58,7 +58,7 @@ def without_blank_rows(text: str) -> str:
 def warn_of_tags(request: Request, format: str, tag: re.Pattern[str], texts: Iterable[str]) -> None:
     """For a format with no escapes, names the text that a player may take for a `tag`."""
     if risky := dict.fromkeys(found for text in texts for found in tag.findall(text)):
-        logger.warning(
+        _log.warning(
             "%s: %s has no escapes, so a player may hide or obey %s; WebVTT would show them",
             request.name,
             format,
