@@ -43,7 +43,6 @@ def _misspelt_command(args: list[str]) -> str | None:
             return None
         if word in COMMANDS:
             return f"the command comes before its options: align {word} ..."
-        close = get_close_matches(word.lower(), COMMANDS, 1, 0.7)
-        hint = f"did you mean `align {close[0]}`?" if close else "see `align --help`"
-        return f"{word}: no such file or command; {hint}"
+        close = get_close_matches(word.lower(), (*COMMANDS, "--help", "--version"), 1, 0.7)
+        return f"{word}: no such file or command; did you mean `align {close[0]}`?" if close else None
     return None

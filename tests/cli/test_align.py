@@ -85,7 +85,8 @@ def test_wrong_usage_exits_with_2(align):
     [
         ("bach corpus -o results --shard 1/2", 2, "bach: no such file or command; did you mean `align batch`?"),
         ("Convert a.json", 2, "Convert: no such file or command; did you mean `align convert`?"),
-        ("help", 2, "help: no such file or command; see `align --help`"),
+        ("help", 2, "help: no such file or command; did you mean `align --help`?"),
+        ("interview text.txt", 1, "interview: no such file"),
         ("--model tiny batch corpus -o results", 2, "the command comes before its options: align batch ..."),
         ("--tier score --word-cues bach.wav", 1, "bach.wav: no such file"),
         ("corpus -o results", 1, "corpus: this is a folder, not a recording; `align batch` takes a folder"),
