@@ -1,4 +1,4 @@
-"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [mix] [cpu]`.
+"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [mix] [merge] [linear] [cpu]`.
 
 "device" is the median time between CUDA events, with the L2 cache flushed before each call. "wall" is the
 mean time of calls made back to back, so it includes Python and the launch. Every result is checked first.
@@ -15,15 +15,19 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.kernels import _reference
 from aligner.kernels.dtw import dtw
+from aligner.kernels.linear import fp8_linear
 from aligner.kernels.median import median_filter
+from aligner.kernels.merge import merge_low_rank
 from aligner.kernels.mix import mix_attention
 from aligner.kernels.rope import position_tables, rotate_qk
 
 Call = Callable[[], object]
+FP8 = torch.float8_e4m3fn
 
 
 def wall_ms(call: Call, synchronize: Call = lambda: None) -> float:
@@ -180,6 +184,69 @@ def bench_mix() -> None:
             print(f"  {name}: peak {peak_mb(call):.0f} MB, relative error {errors[name]:.1e}")
 
 
+def merge_inputs(rows: int, columns: int, rank: int, dtype: torch.dtype, device: str = "cuda") -> tuple[Any, ...]:
+    """The weight, b, a, and for float8 the rows' scales."""
+    weight, b, a = (torch.randn(shape, device=device) for shape in [(rows, columns), (rows, rank), (rank, columns)])
+    row_scales = torch.full((rows,), 1 / 32, device=device) if dtype == FP8 else None
+    return (weight * (32 if dtype == FP8 else 1)).to(dtype), b / 1e4, a, row_scales
+
+
+def our_merge(weight: Tensor, b: Tensor, a: Tensor, row_scales: Tensor | None) -> Tensor:
+    return merge_low_rank(weight, b, a, 2.0, seed=0, row_scales=row_scales)
+
+
+def torch_merge(weight: Tensor, b: Tensor, a: Tensor, row_scales: Tensor | None) -> Tensor:
+    """The same steps in place. Scaling puts the format's subnormals on float32's, so one mask rounds everything."""
+    info = torch.finfo(weight.dtype)
+    spare, shrink = round(info.eps * 2**23), 2.0**-126 / info.tiny
+    total = weight.float().addmm_(b if row_scales is None else b / row_scales[:, None], a, alpha=2.0)
+    bits = total.clamp_(-info.max, info.max).mul_(shrink).view(torch.int32)
+    bits.add_(torch.randint_like(bits, spare)).bitwise_and_(-spare)
+    return torch.mul(total, 1 / shrink, out=weight) if weight.dtype != FP8 else weight.copy_(total.mul_(1 / shrink))
+
+
+def bench_merge() -> None:
+    cases = [(1280, 1280, 32, FP8), (5120, 1280, 32, FP8), (5120, 1280, 128, FP8), (5120, 1280, 32, torch.float16)]
+    for case in cases:
+        weight, b, a, row_scales = inputs = merge_inputs(*case)
+        exact = weight.double() + 2 * b.double() @ a.double() * (1 if row_scales is None else 32)
+        expected = _reference.merge_low_rank(weight, b, a, 2.0, torch.rand_like(exact), row_scales).double() - exact
+        for merge in (our_merge, torch_merge):
+            error = merge(weight.clone(), *inputs[1:]).double() - exact
+            assert abs(error.std() / expected.std() - 1) < 0.05 and abs(error.mean()) < error.std() / 200
+        calls = {"ours": partial(our_merge, *inputs), "PyTorch": partial(torch_merge, *inputs)}
+        compare("merge, {}×{}, rank {}, {}".format(*case), calls | {"copy": copy_of(weight.view(torch.int8))})
+        print("  peak MB:", ", ".join(f"{name} {peak_mb(call):.0f}" for name, call in calls.items()))
+    shapes = [(1280, 1280)] * 384 + [(5120, 1280), (1280, 5120)] * 64
+    layers = [merge_inputs(*shape, 32, FP8) for shape in shapes]
+    ours, theirs = (
+        wall_ms(lambda merge=merge: [merge(*layer) for layer in layers], torch.cuda.synchronize)
+        for merge in (our_merge, torch_merge)
+    )
+    print(f"\n512 layers of large, rank 32, wall ms: ours {ours:.1f}, PyTorch {theirs:.1f}, {theirs / ours:.1f}x")
+
+
+def widened_linear(*inputs: Tensor) -> Tensor:
+    with patch("aligner.kernels.linear._has_fp8_units", lambda device: False):
+        return fp8_linear(*inputs)
+
+
+def bench_linear() -> None:
+    for rows, outputs, inputs in [(24_000, 1280, 1280), (24_000, 5120, 1280), (24_000, 1280, 5120), (16, 5120, 1280)]:
+        x, wide = (torch.randn(n, inputs, device="cuda", dtype=torch.float16) for n in (rows, outputs))
+        layer = (wide * 32).to(FP8), torch.full((outputs,), 1 / 32, device="cuda"), wide[:, 0].contiguous()
+        calls: dict[str, Call] = {
+            "ours": partial(fp8_linear, x, *layer),
+            "ours, widened": partial(widened_linear, x, *layer),
+            "PyTorch, float16": partial(F.linear, x, wide, layer[2]),
+        }
+        expected = F.linear(x[-16:].double(), wide.double(), layer[2].double())
+        errors = {name: float((call()[-16:] - expected).norm() / expected.norm()) for name, call in calls.items()}
+        assert all(error < 0.05 for error in errors.values()), errors
+        compare(f"float8 linear, {rows}×{inputs} to {outputs}", calls)
+        print("  relative error:", ", ".join(f"{name} {error:.1e}" for name, error in errors.items()))
+
+
 def bench_cpu() -> None:
     torch.set_num_threads(1)
     x, cost = torch.randn(10, 448, 1500), torch.randn(1, 900, 3000)
@@ -187,7 +254,10 @@ def bench_cpu() -> None:
     angles, upstream = torch.randn(48, 6), tuple(torch.randn(2, 128, 4, 48, 12))
     learned = torch.randn(128, 4, 48, 2, requires_grad=True), torch.rand(6, requires_grad=True)
     attention = mix_inputs(1, 48, 110, 1500, dtype=torch.bfloat16)
+    merging = merge_inputs(1280, 1280, 32, FP8, "cpu")
     calls: dict[str, Call] = {
+        "merge, 1280×1280, rank 32, float8": lambda: our_merge(*merging),
+        "  the same steps in PyTorch": lambda: torch_merge(*merging),
         "head mix, 1×48×110×1500, bfloat16": lambda: mix_attention(*attention),
         "median of 3, 10×448×1500": lambda: median_filter(x, 3),
         "median of 7, 10×448×1500": lambda: median_filter(x, 7),
@@ -207,7 +277,8 @@ def bench_cpu() -> None:
 
 
 def main() -> None:
-    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "mix": bench_mix, "cpu": bench_cpu}
+    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "mix": bench_mix}
+    benches |= {"merge": bench_merge, "linear": bench_linear, "cpu": bench_cpu}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", help=f"any of {', '.join(benches)}; by default all that this machine can run")
     available = list(benches) if torch.cuda.is_available() else ["cpu"]

@@ -110,3 +110,11 @@ def merge_low_rank(
     upper = torch.searchsorted(values, exact).clamp(min=1)
     low, high = values[upper - 1], values[upper]
     return torch.where(chance < (exact - low) / (high - low), high, low).to(weight.dtype)
+
+
+def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | None, narrow: bool) -> Tensor:
+    """With `narrow`, the rows of `x` are rounded as they are for float8 tensor cores."""
+    if narrow:
+        gain = torch.tensor(448.0) / x.float().abs().amax(-1, keepdim=True).clamp(min=1e-30)
+        x = (x.float() * gain).to(torch.float8_e4m3fn).double() / gain
+    return x.double() @ (weight.double() * row_scales[:, None]).T + (0 if bias is None else bias.double())

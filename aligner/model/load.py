@@ -13,6 +13,7 @@ from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 from aligner.errors import ModelError
 from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, read_adapter
 from aligner.model.checkpoint import Checkpoint, read_checkpoint
+from aligner.model.fp8 import narrow_linears
 from aligner.model.vocabulary import Vocabulary, vocabulary_of
 from aligner.model.weights import place_weights
 
@@ -44,28 +45,36 @@ class Model:
 
 
 def load_model(name: str, device: torch.device, precision: str = "auto", adapter: str | None = None) -> Model:
-    if precision == "auto":
-        precision = "float16" if device.type == "cuda" else "bfloat16" if _has_bfloat16_units() else "float32"
-    if precision not in _PRECISIONS:
-        raise ModelError(f"unknown precision {precision!r}: give auto, {', '.join(_PRECISIONS)}")
+    fastest = torch.float16 if device.type == "cuda" else torch.bfloat16 if _has_bfloat16_units() else torch.float32
+    dtypes = {"auto": fastest, **_PRECISIONS, "fp8": fastest}
+    if precision not in dtypes:
+        raise ModelError(f"unknown precision {precision!r}: give {', '.join(dtypes)}")
     checkpoint = read_checkpoint(name)
     tuning = None if adapter is None else read_adapter(adapter, checkpoint, name)
-    return build_model(name, checkpoint, device, _PRECISIONS[precision], adapter=tuning)
+    return build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
 
 
 def build_model(
-    name: str, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, *, adapter: Adapter | None = None
+    name: str,
+    checkpoint: Checkpoint,
+    device: torch.device,
+    dtype: torch.dtype,
+    *,
+    fp8: bool = False,
+    adapter: Adapter | None = None,
 ) -> Model:
+    """With `fp8`, the linear layers' weights are float8, and `dtype` is that of everything else."""
     d = checkpoint.dims
     with _SkipInitialisation():
         encoder = AudioEncoder(d.n_mels, d.n_audio_ctx, d.n_audio_state, d.n_audio_head, d.n_audio_layer)
         decoder = TextDecoder(d.n_vocab, d.n_text_ctx, d.n_text_state, d.n_text_head, d.n_text_layer)
-    weights = place_weights(checkpoint, adapter, device, dtype)
+    network = nn.ModuleDict({"encoder": encoder, "decoder": decoder})
+    if fp8:
+        narrow_linears(network)
+    weights = place_weights(checkpoint, adapter, device, dtype, network.state_dict())
     projection = weights.pop(PROJECTION, None)
     try:
-        nn.ModuleDict({"encoder": encoder, "decoder": decoder}).requires_grad_(False).load_state_dict(
-            weights, assign=True
-        )
+        network.requires_grad_(False).load_state_dict(weights, assign=True)
     except RuntimeError as error:
         raise ModelError(f"{name}: its weights do not fit Whisper's architecture") from error
     if projection is not None:
@@ -122,9 +131,11 @@ class _UntiedEmbedding(nn.Module):
 
 
 class _SkipInitialisation(torch.overrides.TorchFunctionMode):
-    """Leaves new layers' weights untouched, in this thread alone: the checkpoint is about to replace them."""
+    """Gives new layers' weights no memory and no values, in this thread alone: the checkpoint will replace them."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__module__", None) == "torch.nn.init":
             return None
+        if func is torch.empty and "device" in (kwargs or {}):  # as torch's own layers call it
+            kwargs = kwargs | {"device": "meta"}
         return func(*args, **(kwargs or {}))

@@ -1,6 +1,7 @@
 """Put a checkpoint's weights on a device in their final form, one at a time, with an adapter merged in."""
 
 import zlib
+from collections.abc import Container
 
 import torch
 from torch import Tensor
@@ -8,12 +9,16 @@ from torch import Tensor
 from aligner.kernels.merge import merge_low_rank
 from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, Update
 from aligner.model.checkpoint import Checkpoint
+from aligner.model.fp8 import narrowed
 
 
 def place_weights(
-    checkpoint: Checkpoint, adapter: Adapter | None, device: torch.device, dtype: torch.dtype
+    checkpoint: Checkpoint, adapter: Adapter | None, device: torch.device, dtype: torch.dtype, scaled: Container[str]
 ) -> dict[str, Tensor]:
-    """The model's state. It has a `PROJECTION` only if the adapter made that differ from the token embedding."""
+    """The model's state, in which a weight is float8 if the name of its rows' scales is in `scaled`.
+
+    It has a `PROJECTION` only if the adapter made that differ from the token embedding.
+    """
     stored, updates = checkpoint.weights, adapter.updates if adapter else {}
     if adapter:
         if adapter.touches(EMBEDDING) or adapter.touches(PROJECTION):
@@ -21,16 +26,19 @@ def place_weights(
         stored = stored | adapter.replaced
     placed = {}
     for key, value in stored.items():
-        update = updates.get(key)
-        placed[key] = value.to(device, dtype, copy=checkpoint.volatile or update is not None)
+        update, scales_key = updates.get(key), key.removesuffix("weight") + "row_scales"
+        if scales_key in scaled and value.ndim == 2:
+            placed[key], placed[scales_key] = narrowed(value.to(device).contiguous(), update)
+        else:
+            placed[key] = value.to(device, dtype, copy=checkpoint.volatile or update is not None).contiguous()
         if update:
-            _merge(key, placed[key], update)
+            _merge(key, placed[key], update, placed.get(scales_key))
     if PROJECTION in placed and torch.equal(placed[PROJECTION], placed[EMBEDDING]):
         del placed[PROJECTION]
     return placed
 
 
-def _merge(key: str, weight: Tensor, update: Update, row_scales: Tensor | None = None) -> None:
+def _merge(key: str, weight: Tensor, update: Update, row_scales: Tensor | None) -> None:
     matrix = weight.view(len(weight), -1)
     if weight.dtype == torch.float32:
         matrix.addmm_(update.b.to(weight), update.a.to(weight), alpha=update.scale)

@@ -13,10 +13,12 @@ import sys
 sys.modules.update(dict.fromkeys(["triton", "whisper", "soundfile", "soxr", "av", "torchaudio"]))
 import torch, aligner
 before = set(sys.modules)
-from aligner.kernels import dtw, median, mix, rope
+from aligner.kernels import dtw, linear, median, merge, mix, rope
 x = torch.randn(1, 1, 3, 8)
 dtw.dtw(median.median_filter(rope.rotate(x, torch.randn(3, 4))[0], 3))
 mix.mix_attention(x, x, torch.randn(1, 2))
+weight = merge.merge_low_rank(torch.ones(2, 8).to(torch.float8_e4m3fn), torch.ones(2, 3), x[0, 0], seed=0)
+linear.fp8_linear(x, weight, torch.ones(2))
 print([name for name in set(sys.modules) - before if name.startswith("aligner.") and "kernels" not in name])
 """
 

@@ -135,6 +135,22 @@ def test_half_precision_is_within_its_rounding_of_pefts_and_the_same_at_every_lo
         assert (first[key] - expected).norm() <= 0.6 * step * expected.norm(), key
 
 
+@pytest.mark.parametrize("noise", [0.002, 0.05, 1.0], ids=["under a step", "usual", "larger than the weights"])
+def test_float8_keeps_all_of_the_update_and_is_within_its_rounding_of_pefts(base, tmp_path, noise):
+    expected = merged_by_peft(tuned(base, tmp_path, noise=noise))
+    found, before = state_of(load_model(base, CPU, "fp8", str(tmp_path))), state_of(load_model(base, CPU, "float32"))
+    keys = [key for key, value in found.items() if value.dtype == torch.float8_e4m3fn]
+    ours = torch.cat(
+        [(found[key].float() * found[key.replace("weight", "row_scales")][:, None]).flatten() for key in keys]
+    )
+    theirs, untouched = (torch.cat([state[key].flatten() for key in keys]) for state in (expected, before))
+    assert ((ours - theirs).abs() <= theirs.abs() / 8 + untouched.abs() / 14 + 1e-4 * theirs.abs().max()).all()
+    update, error = theirs - untouched, ours - theirs
+    assert error.norm() < 0.05 * theirs.norm()
+    lost, chance = error @ update / (update @ update), (error * update).norm() / (update @ update)
+    assert abs(lost) < 4 * chance < 0.1
+
+
 def test_a_pickle_and_a_hub_name_are_the_same_adapter(base, plain, tmp_path, monkeypatch):
     folder = tmp_path / "models--someone--tuned" / "snapshots" / ("0" * 40)
     shutil.copytree(plain[0], folder, ignore=shutil.ignore_patterns("*.safetensors"))
@@ -254,7 +270,7 @@ def test_a_path_that_is_no_adapter(base, plain, tmp_path):
             load_model(base, CPU, adapter=str(path))
 
 
-@pytest.mark.parametrize("precision", ["float32"])
+@pytest.mark.parametrize("precision", ["float32", "fp8"])
 def test_align_runs_with_it_and_says_whose_calibration_it_uses(for_tiny, samples, tmp_path, capfd, precision):
     options = "--model", "tiny", "--adapter", for_tiny[0], "--precision", precision, "-o", tmp_path / "x.json"
     assert run(samples / "lighthouse.flac", samples / "lighthouse.txt", *options) == 0
@@ -282,7 +298,7 @@ def test_a_calibration_of_the_merged_model_serves_it_at_any_precision(for_tiny, 
     assert run("calibrate", clips, "-o", for_tiny[0] / "adapter_model.safetensors", *options) == 1
     assert run("calibrate", clips, "-o", file, *options) == 0
     assert f"fitted to tiny with {for_tiny[0].name}" in capfd.readouterr().err
-    for precision in ("float32", "bfloat16"):
+    for precision in ("float32", "fp8"):
         model = aligner.Aligner("tiny", adapter=for_tiny[0], calibration=file, precision=precision)
         result = model.align(samples / "lighthouse.flac", samples / "lighthouse.txt")
         assert result.made_with.items() >= {"calibration": "tuned", "adapter_calibrated": True}.items()

@@ -1,0 +1,133 @@
+"""What fp8 costs and saves: `python benchmarks/precision.py FOLDER|large`.
+
+FOLDER holds timed clips, which are aligned at each precision. With no float8 tensor cores at hand, their rounding of
+the layers' inputs is imitated. `large` needs a GPU; its weights and its adapter are seeded random numbers.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+import whisper
+from common import against, load, model_parser, print_machine, recordings, samples_of, timed
+from torch import Tensor
+
+import aligner
+from aligner.kernels.linear import _has_fp8_units, fp8_linear
+from aligner.model.adapter import Adapter, Update
+from aligner.model.checkpoint import Checkpoint
+from aligner.model.forward import Cache, decode, encode, logits_of, remember
+from aligner.model.load import Model, build_model, pick_device
+from aligner.model.replay import replayable
+
+WINDOWS = 16
+
+
+def with_rounded_input(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | None) -> Tensor:
+    gain = 448 / x.float().abs().amax(-1, keepdim=True).clamp(min=1e-30)
+    rounded = (x * gain).to(torch.float8_e4m3fn).float() / gain
+    return fp8_linear(rounded, weight, row_scales, None if bias is None else bias.float()).to(x.dtype)
+
+
+def variants(device: torch.device) -> Iterator[tuple[str, str, AbstractContextManager]]:
+    """Each row's title, its precision, and what holds it to its path."""
+    yield "float32", "float32", nullcontext()
+    yield "auto", "auto", nullcontext()
+    yield "fp8, widened", "fp8", patch("aligner.kernels.linear._has_fp8_units", lambda device: False)
+    if device.type == "cuda" and _has_fp8_units(device):
+        yield "fp8, tensor cores", "fp8", nullcontext()
+    else:
+        yield "fp8, tensor cores imitated", "fp8", patch("aligner.model.fp8.fp8_linear", with_rounded_input)
+
+
+def moves_ms(these: list[aligner.Alignment], those: list[aligner.Alignment]) -> str:
+    def edges(results: list[aligner.Alignment]) -> np.ndarray:
+        return np.array([(word.start, word.end) for result in results for word in result.words], float)
+
+    moves = 1000 * np.abs(edges(these) - edges(those))
+    return f"{np.nanmean(moves):.2f} (99% under {np.nanpercentile(moves, 99):.0f})"
+
+
+def bench_clips(folder: Path, device: torch.device, make: Callable[[str], aligner.Aligner]) -> None:
+    paths, exact = recordings(folder), None
+    pairs = [(samples_of(path), path.with_suffix(".txt")) for path in paths]
+    for title, precision, held in variants(device):
+        with held:
+            model = make(precision)
+            results = list(model.align_many(pairs))
+            alone = [model.align(*pair) for pair in pairs[:20]]
+        exact = exact or results
+        errors = np.concatenate([against(*pair).errors_ms for pair in zip(paths, results, strict=True)])
+        print(f"{title}: mean error {np.nanmean(errors):.2f} ms, {np.isfinite(errors).mean():.1%} timed;", end=" ")
+        print(f"ms from float32 {moves_ms(results, exact)}, from alone {moves_ms(results[:20], alone)}", flush=True)
+
+
+def random_large(device: torch.device) -> tuple[Checkpoint, Adapter]:
+    """In float16 on the host, like the published file, with an update of rank 32 for every linear layer."""
+    dims = whisper.ModelDimensions(128, 1500, 1280, 20, 32, 51_866, 448, 1280, 20, 32)
+    torch.manual_seed(0)
+    with device:
+        stock = whisper.Whisper(dims).requires_grad_(False)
+    stock.decoder.positional_embedding.normal_(0, 0.01)
+    stock.decoder.token_embedding.weight.normal_(0, 0.02)
+    weights = {key: value.half().cpu() for key, value in stock.state_dict().items()}
+    updates = {
+        f"{name}.weight": Update(torch.randn(layer.out_features, 32) / 100, torch.randn(32, layer.in_features) / 100, 2)
+        for name, layer in stock.named_modules()
+        if isinstance(layer, torch.nn.Linear)
+    }
+    return Checkpoint(dims, weights, ()), Adapter("random", {}, updates)
+
+
+def speeds(model: Model) -> str:
+    mels = list(torch.randn(WINDOWS, 3000, model.dims.n_mels, device=model.device).half())
+    tokens = torch.randint(50_000, (WINDOWS, 100), device=model.device)
+    encoded, cache = encode(model, mels), Cache.empty(model, WINDOWS)
+    memory = remember(model, encoded)
+    step = replayable(lambda: logits_of(model, decode(model, memory, tokens[:, :1], cache, 69)[0]), model.device)
+    calls = {
+        "encoder": lambda: encode(model, mels),
+        "decoder on 100 known tokens": lambda: decode(model, remember(model, encoded), tokens),
+        "one step of the first pass": step,
+    }
+    for call in calls.values():
+        timed(call, 2)
+    return ", ".join(f"{name} {1000 * timed(call, 7)[0]:.1f}" for name, call in calls.items())
+
+
+@torch.no_grad()
+def bench_large(device: torch.device) -> None:
+    checkpoint, adapter = random_large(device)
+    for fp8 in (False, True):
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        before, reserved = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+        model = build_model("large", checkpoint, device, torch.float16, fp8=fp8, adapter=adapter)
+        held, peak = (n - before for n in (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()))
+        reserved = torch.cuda.memory_reserved() - reserved
+        print(f"large, {'fp8' if fp8 else 'float16'}: {held / 1e6:.0f} MB held,", end=" ")
+        print(f"{peak / 1e6:.0f} at the peak of loading with the adapter, {reserved / 1e6:.0f} reserved")
+        print(f"  ms for {WINDOWS} windows: {speeds(model)}", flush=True)
+        del model
+
+
+def main() -> None:
+    parser = model_parser(__doc__)
+    parser.add_argument("targets", nargs="+", metavar="FOLDER|large")
+    args = parser.parse_args()
+    device = pick_device(args.device)
+    if "large" in args.targets and device.type != "cuda":
+        parser.error("large needs a GPU")
+    print_machine()
+    for target in args.targets:
+        if target == "large":
+            bench_large(device)
+        else:
+            bench_clips(Path(target), device, lambda precision: load(args, precision=precision))
+
+
+if __name__ == "__main__":
+    main()
