@@ -8,8 +8,8 @@ from torch import Tensor
 from aligner.kernels._dispatch import LAUNCH_OPTIONS
 
 # Rows, outputs and inputs of a tile, warps and stages. Both fit the 99 KB of shared memory of the smallest GPUs.
-_MANY_ROWS = (128, 128, 128, 8, 3)
-_FEW_ROWS = (64, 32, 256, 4, 4)  # a decoding step waits for the weight, so many programs read it at once
+_MANY_ROWS = (128, 128, 128, 4, 3)
+_FEW_ROWS = (64, 64, 128, 4, 6)  # a decoding step waits for the weight, so many programs read it at once
 _FEW = 512
 _NARROWED_CELLS = 4096
 

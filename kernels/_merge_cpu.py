@@ -1,4 +1,11 @@
-"""The merge on the CPU, a row at a time. `_merge_formats` explains the arithmetic on codes."""
+"""The merge on the CPU, a row at a time.
+
+It gives the codes that `_merge_formats` describes, but avoids float32's subnormals, which processors are slow at or
+are told to flush. The format's subnormals have the spacing of its lowest normal numbers, so they are lifted among
+those by adding the least normal number, and brought back afterwards.
+"""
+
+import math
 
 import numpy as np
 from numba import njit
@@ -17,10 +24,11 @@ def merge(
     column_key: int,
     form: Format,
 ) -> None:
-    host = codes.cpu()
-    gains = np.full(len(b), scale, np.float32) / (1 if row_scales is None else row_scales.cpu().numpy())
-    layout = (*map(np.int32, (form.sign, form.dropped, form.offset, form.largest)), np.float32(form.least_normal))
-    _merge(host.numpy(), b.cpu().numpy(), a.cpu().numpy(), gains, row_key, column_key, layout)
+    host, b, a = (x.detach().cpu() for x in (codes, b, a))
+    gains = np.full(len(b), scale, np.float32) / (1 if row_scales is None else row_scales.numpy(force=True))
+    offset, least_normal = round(math.log2(form.growth)) << 23 - form.dropped, np.float32(form.growth * 2.0**-126)
+    layout = (*map(np.int32, (form.sign, form.dropped, offset, form.largest)), least_normal)
+    _merge(host.numpy(), b.numpy(), a.numpy(), gains, row_key, column_key, layout)
     codes.copy_(host)
 
 

@@ -11,7 +11,8 @@ from torch import Tensor
 from aligner.kernels._dispatch import LAUNCH_OPTIONS
 from aligner.kernels._merge_formats import Format
 
-_ROWS, _COLUMNS, _RANKS = 64, 64, 16
+_ROWS, _COLUMNS, _RANKS = map(tl.constexpr, (64, 32, 32))
+_OPTIONS = {"num_stages": 2, **LAUNCH_OPTIONS}
 
 
 @triton.jit
@@ -35,25 +36,22 @@ def merge_tiles(
     row_key: tl.tensor,
     column_key: tl.tensor,
     RANK: tl.constexpr,
-    SIGN: tl.constexpr,
-    DROPPED: tl.constexpr,
-    OFFSET: tl.constexpr,
-    LARGEST: tl.constexpr,
-    LEAST_NORMAL: tl.constexpr,
-    ROWS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-    RANKS: tl.constexpr,
+    FORM: tl.constexpr,
 ) -> None:
-    across = tl.cdiv(columns, COLUMNS)
-    row = tl.program_id(0) // across * ROWS + tl.arange(0, ROWS)[:, None]
-    column = tl.program_id(0) % across * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    SIGN: tl.constexpr = FORM[0]
+    DROPPED: tl.constexpr = FORM[1]
+    LARGEST: tl.constexpr = FORM[2]
+    GROWTH: tl.constexpr = FORM[3]
+    across = tl.cdiv(columns, _COLUMNS)
+    row = tl.program_id(0) // across * _ROWS + tl.arange(0, _ROWS)[:, None]
+    column = tl.program_id(0) % across * _COLUMNS + tl.arange(0, _COLUMNS)[None, :]
     inside = (row < rows) & (column < columns)
     codes += row.to(tl.int64) * columns + column
     code = tl.load(codes, inside, 0).to(tl.int32)
 
-    update = tl.zeros([ROWS, COLUMNS], tl.float32)
-    for first in range(0, RANK, RANKS):
-        k = first + tl.arange(0, RANKS)
+    update = tl.zeros([_ROWS, _COLUMNS], tl.float32)
+    for first in range(0, RANK, _RANKS):
+        k = first + tl.arange(0, _RANKS)
         left = tl.load(b + row.to(tl.int64) * RANK + k[None, :], (row < rows) & (k[None, :] < RANK), 0.0)
         right = tl.load(a + k[:, None].to(tl.int64) * columns + column, (k[:, None] < RANK) & (column < columns), 0.0)
         update = tl.dot(left, right, update, input_precision="tf32x3")
@@ -62,16 +60,11 @@ def merge_tiles(
     else:
         update *= tl.div_rn(scale, tl.load(row_scales + row, row < rows, 1.0))
 
-    LIFT: tl.constexpr = 1 << 23 - DROPPED
     old = code & SIGN - 1
-    size = (old + OFFSET + tl.where(old < LIFT, LIFT, 0) << DROPPED).to(tl.float32, bitcast=True)
-    size = tl.where(old < LIFT, size - LEAST_NORMAL, size)
+    size = (old << DROPPED).to(tl.float32, bitcast=True) * GROWTH
     total = tl.where(code < 0, -size, size) + update
-
     noise = _scramble(_scramble(row ^ row_key) + _scramble(column ^ column_key)) >> 32 - DROPPED
-    small = tl.abs(total) < LEAST_NORMAL
-    bits = tl.where(small, tl.abs(total) + LEAST_NORMAL, tl.abs(total)).to(tl.int32, bitcast=True)
-    new = (bits + noise.to(tl.int32) >> DROPPED) - OFFSET - tl.where(small, LIFT, 0)
+    new = (tl.abs(total) * (1 / GROWTH)).to(tl.int32, bitcast=True) + noise.to(tl.int32) >> DROPPED
     new = tl.where(total == total, tl.minimum(new, LARGEST) - tl.where(total < 0, SIGN, 0), SIGN - 1)
     tl.store(codes, tl.where((update == 0) | (old > LARGEST), code, new).to(codes.dtype.element_ty), inside)
 
@@ -87,9 +80,7 @@ def merge(
     form: Format,
 ) -> None:
     rows, columns = codes.shape
-    grid = (-(-rows // _ROWS) * -(-columns // _COLUMNS),)
-    constants = (len(a), *form[1:], _ROWS, _COLUMNS, _RANKS)
+    grid = (-(-rows // _ROWS.value) * -(-columns // _COLUMNS.value),)
+    constants = (a.shape[0], form[1:])
     with torch.cuda.device_of(codes):
-        merge_tiles[grid](
-            codes, b, a, row_scales, scale, rows, columns, row_key, column_key, *constants, **LAUNCH_OPTIONS
-        )
+        merge_tiles[grid](codes, b, a, row_scales, scale, rows, columns, row_key, column_key, *constants, **_OPTIONS)

@@ -20,17 +20,17 @@ def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | Non
     each row of `x` to float8 too, with a scale of that row's own. Other devices widen the weight instead.
     """
     _check(x, weight, row_scales, bias)
-    x, weight, row_scales = x.detach(), weight.detach().contiguous(), row_scales.detach().contiguous()
-    bias = None if bias is None else bias.detach().contiguous()
+    weight, row_scales, bias = weight.contiguous(), row_scales.contiguous(), None if bias is None else bias.contiguous()
     if _dispatch.uses_triton(x) and _has_fp8_units(x.device) and x.numel() and weight.numel():
         from aligner.kernels import _linear_triton
 
         return _linear_triton.fp8_linear(x, weight, row_scales, bias)
-    if x.device.type == "cpu":
+    with torch.no_grad():
+        if not x.is_cpu:
+            return F.linear(x, weight.to(x.dtype).mul_(row_scales[:, None]), bias)
         from aligner.kernels import _linear_cpu
 
-        return F.linear(x, _linear_cpu.widen(weight, row_scales, x.dtype), bias)
-    return F.linear(x, weight.to(x.dtype).mul_(row_scales[:, None]), bias)
+        return F.linear(x, _linear_cpu.widen(weight, row_scales.detach(), x.dtype), bias)
 
 
 @cache

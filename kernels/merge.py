@@ -25,20 +25,24 @@ def merge_low_rank(
     _check(weight, b, a, row_scales)
     digest = hashlib.sha256(str(operator.index(seed)).encode()).digest()
     row_key, column_key = (int.from_bytes(digest[first : first + 4]) >> 1 for first in (0, 4))
-    if weight.numel() == 0 or len(a) == 0:
+    if weight.numel() == 0 or a.shape[0] == 0:
         return weight
-    b, a = (x.detach().to(weight.device, torch.float32).contiguous() for x in (b, a))
-    if row_scales is not None:
-        row_scales = row_scales.detach().to(weight.device, torch.float32).contiguous()
-    form, dense = FORMATS[weight.dtype], weight.detach().contiguous()
+    form, dense, device = FORMATS[weight.dtype], weight.contiguous(), weight.device
+    b, a = _float32(b, device), _float32(a, device)
+    row_scales = None if row_scales is None else _float32(row_scales, device)
     if _dispatch.uses_triton(weight):
         from aligner.kernels._merge_triton import merge
     else:
         from aligner.kernels._merge_cpu import merge
     merge(dense.view(form.codes), b, a, float(scale), row_scales, row_key, column_key, form)
-    if not weight.is_contiguous():
-        weight.detach().copy_(dense)
+    if dense is not weight:
+        weight.detach().copy_(dense.detach())
     return weight
+
+
+def _float32(x: Tensor, device: torch.device) -> Tensor:
+    """Even a cast that does nothing counts, since a layer's merge takes less time on a GPU than in Python."""
+    return (x if x.dtype == torch.float32 and x.device == device else x.to(device, torch.float32)).contiguous()
 
 
 def _check(weight: Tensor, b: Tensor, a: Tensor, row_scales: Tensor | None) -> None:

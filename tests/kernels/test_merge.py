@@ -173,6 +173,13 @@ def test_a_view_is_merged_in_place_and_nothing_around_it(device, dtype):
     assert torch.equal(whole.cpu().float(), expected)
 
 
+def test_parameters_that_want_gradients_are_taken_as_data(device):
+    weight, b, a = (
+        torch.ones(3, 3, device=device, dtype=kind, requires_grad=True) for kind in (torch.half, None, None)
+    )
+    assert merge_low_rank(weight, b, a, seed=0, row_scales=3 * b[0]).tolist() == [[2, 2, 2]] * 3
+
+
 def test_bad_arguments_are_named():
     weight, b, a = torch.zeros(4, 6).half(), torch.zeros(4, 2), torch.zeros(2, 6)
     with pytest.raises(TypeError, match="weight must be float8_e4m3fn"):

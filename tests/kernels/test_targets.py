@@ -21,7 +21,7 @@ def build(kernel, capability, kinds, constants, **options):
     return triton.compile(source, GPUTarget("cuda", capability, 32), options)
 
 for capability, codes, dtype in [(75, "*i8", torch.float8_e4m3fn), (80, "*i16", torch.bfloat16)]:
-    constants = (32, *FORMATS[dtype][1:], merge._ROWS, merge._COLUMNS, merge._RANKS)
+    constants = (32, FORMATS[dtype][1:])
     build(merge.merge_tiles, capability, codes + " *fp32 *fp32 *fp32 fp32 i32 i32 i32 i32", constants)
 build(linear.narrow_rows, 89, "*fp16 *fp8e4nv *fp32 i32", (1280, 2, 2048, False))
 for *tile, warps, stages in (linear._FEW_ROWS, linear._MANY_ROWS):
