@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,11 +99,11 @@ class _Unusable(Exception):
 
 def _locate(name: str) -> Path:
     path = Path(name).expanduser()
-    if path.is_dir():
+    if os.path.isdir(path):  # unlike Path's, these say no to a name that is too long or closed to us
         return path
-    if path.exists():
+    if os.path.exists(path):
         raise ModelError(f"{path}: an adapter is a folder; give the one that holds {_CONFIG}")
-    if not HUB_NAME.fullmatch(name) or path.parent.exists():
+    if not HUB_NAME.fullmatch(name) or os.path.exists(path.parent):
         raise ModelError(f"unknown adapter {name!r}: give a folder that peft saved, or a Hugging Face name")
     import huggingface_hub as hub
 
@@ -151,7 +152,7 @@ def _check_kind(config: dict[str, Any], path: Path) -> None:
 
 
 def _read_tensors(folder: Path) -> tuple[Path, dict[str, Tensor]]:
-    file = next((folder / name for name in _WEIGHTS if (folder / name).exists()), None)
+    file = next((folder / name for name in _WEIGHTS if os.path.exists(folder / name)), None)
     if not file:
         raise ModelError(f"{folder}: it has no {' or '.join(_WEIGHTS)}")
     try:
@@ -183,7 +184,7 @@ def _assemble(name: str, stored: dict[str, Tensor], config: dict[str, Any]) -> A
         bias = parts.pop("B.bias", None)
         update = updates[renamed(f"{module}.weight")] = _update(module, parts, config)
         if bias is not None:
-            updates[renamed(f"{module}.bias")] = Update(bias.reshape(-1, 1), torch.ones(1, 1), update.scale)
+            updates[renamed(f"{module}.bias")] = Update(bias.float().reshape(-1, 1), torch.ones(1, 1), update.scale)
     return Adapter(name, replaced, updates)
 
 
@@ -206,7 +207,7 @@ def _update(module: str, parts: dict[str, Tensor], config: dict[str, Any]) -> Up
         raise _Unusable(f"{_CONFIG} gives no usable r and lora_alpha for {module}")
     if not b.shape[1] == len(a) == rank:
         raise _Unusable(f"{module} has factors of rank {b.shape[1]} and {len(a)}, but {_CONFIG} says {rank}")
-    return Update(b, a, scale)
+    return Update(b.float(), a.float(), scale)
 
 
 def _setting(module: str, patterns: dict[str, float] | None, default: float) -> float:

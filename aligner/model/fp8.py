@@ -35,7 +35,7 @@ def narrowed(weight: Tensor, update: Update | None) -> tuple[Tensor, Tensor]:
     if update:
         # Rounding may raise a weight by 1/16, and Cauchy-Schwarz bounds a row of the product. The bound is loose, but
         # a float keeps its relative precision, so spare room costs only among the row's very smallest weights.
-        b, a = (factor.to(peaks) for factor in (update.b, update.a))
+        b, a = (factor.to(weight.device) for factor in (update.b, update.a))
         peaks = peaks * (17 / 16) + abs(update.scale) * b.norm(dim=1) * a.norm(dim=0).max()
     row_scales = peaks.clamp(min=1e-30) / _LARGEST
     return (weight / row_scales[:, None]).to(_FP8), row_scales

@@ -125,6 +125,9 @@ def test_an_adapter_on_the_tied_embedding_gives_the_logits_that_it_was_trained_t
         expected = theirs(encoder_outputs=(encoded[0][None].float(),), decoder_input_ids=tokens).logits
     torch.testing.assert_close(found, expected[..., : found.shape[-1]], rtol=0, atol=1e-4)
     assert len(list(ours.decoder.token_embedding.parameters())) == (1 if tied else 2)
+    if options == {"target_modules": ["proj_out"]}:  # peft's own merge changes the embedding too
+        merged = merged_by_peft(theirs)["decoder.token_embedding.weight"]
+        torch.testing.assert_close(ours.decoder.token_embedding.weight, merged, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(("precision", "step"), [("float16", 2**-10), ("bfloat16", 2**-7)])
@@ -265,6 +268,7 @@ def test_a_damaged_adapter_is_named_in_one_line(base, plain, tmp_path, samples, 
 
 def test_a_path_that_is_no_adapter(base, plain, tmp_path):
     paths = {tmp_path / "none": "unknown adapter", plain[0] / "adapter_config.json": "is a folder", base: "to --model"}
+    paths[tmp_path / ("long" * 99)] = "unknown adapter"
     for path, reason in paths.items():
         with pytest.raises(ModelError, match=reason):
             load_model(base, CPU, adapter=str(path))
@@ -298,6 +302,7 @@ def test_a_calibration_of_the_merged_model_serves_it_at_any_precision(for_tiny, 
     assert run("calibrate", clips, "-o", for_tiny[0] / "adapter_model.safetensors", *options) == 1
     assert run("calibrate", clips, "-o", file, *options) == 0
     assert f"fitted to tiny with {for_tiny[0].name}" in capfd.readouterr().err
+    caplog.clear()
     for precision in ("float32", "fp8"):
         model = aligner.Aligner("tiny", adapter=for_tiny[0], calibration=file, precision=precision)
         result = model.align(samples / "lighthouse.flac", samples / "lighthouse.txt")
