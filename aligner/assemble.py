@@ -1,15 +1,13 @@
 """Put a finished job's windows together as an Alignment, and give its verdict."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from aligner.dealing.deal import EXACT, FILLER, SUPPORTED
-from aligner.dealing.review import Hand
+from aligner.dealing.review import Hand, runs
 from aligner.dealing.words import Text
 from aligner.job import Job
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
@@ -29,21 +27,27 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
     for hand in job.hands:
         if not hand.timed:
             continue
-        times, confidences = (hand.window.start_s + hand.times).round(3).clip(max=duration), hand.timed.confidence
-        for entry, (start, end), confidence in zip(
-            hand.entries, times.tolist(), confidences.astype(float).round(4).tolist(), strict=True
-        ):
-            if entry.index != FILLER:
-                sure = confidence >= threshold or (entry.basis == EXACT and confidence >= threshold / 4)
-                timed[entry.index] = (start, end, confidence, "aligned" if sure else "uncertain")
-                vouched_s += (end - start) * (sure or entry.basis <= SUPPORTED)
-    words = sorted(_words(text, timed), key=lambda word: word.char_start)
-    untranscribed = _untranscribed(job.hands, threshold, [start for start, *_ in timed.values()])
+        offset_s, found = hand.window.start_s, (hand.timed.times.tolist(), hand.timed.confidence.tolist())
+        for (index, _, basis, _, _), (start, end), confidence in zip(hand.entries, *found, strict=True):
+            if index == FILLER:
+                continue
+            # Rounding to a whole number is several times quicker than to a number of places.
+            start, end = round((offset_s + start) * 1e3) / 1e3, round((offset_s + end) * 1e3) / 1e3
+            confidence, (first, stop, _, _) = round(confidence * 1e4) / 1e4, text.words[index]
+            sure = confidence >= threshold or (basis == EXACT and confidence >= threshold / 4)
+            typed, status = text.transcript.text[first:stop], "aligned" if sure else "uncertain"
+            timed[index] = Word(typed, start, min(end, duration), confidence, status, first, stop)
+            vouched_s += (end - start) * (sure or basis <= SUPPORTED)
+    words = list(timed.values())
+    untranscribed = _untranscribed(job.hands, threshold, words)
+    if len(timed) < len(text.words) or text.signs:
+        words = sorted([*words, *_untimed(text, timed.keys())], key=lambda word: word.char_start)
+    verdict = _verdict(words, untranscribed, vouched_s) if job.transcript else "partial" if untranscribed else "match"
     return Alignment(
         audio=job.recording.path,
         language=job.language,
         duration=duration,
-        verdict=_verdict(words, untranscribed, vouched_s) if job.typed else "partial" if untranscribed else "match",
+        verdict=verdict,
         made_with=made_with | job.picked,
         text=text.transcript.text,
         words=tuple(words),
@@ -54,7 +58,7 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
     )
 
 
-def _words(text: Text, timed: dict[int, tuple[float, float, float, str]]) -> Iterator[Word]:
+def _untimed(text: Text, timed: Collection[int]) -> Iterator[Word]:
     """A label or bracket that nobody reads out becomes one note."""
     typed = text.transcript.text
     read_aloud = {text.words[i].note for i in timed}
@@ -62,29 +66,29 @@ def _words(text: Text, timed: dict[int, tuple[float, float, float, str]]) -> Ite
         if note:
             yield Word(typed[note[0] : note[1]], None, None, None, "note", *note)
     for i, word in enumerate(text.words):
-        if word.note is None or word.note in read_aloud:
-            start, end, confidence, status = timed.get(i, (None, None, 0.0, "unspoken"))
-            yield Word(typed[word.start : word.end], start, end, confidence, status, word.start, word.end)
+        if i not in timed and (word.note is None or word.note in read_aloud):
+            yield Word(typed[word.start : word.end], None, None, 0.0, "unspoken", word.start, word.end)
 
 
 def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
     starts = [word.char_start for word in words]
     for line in lines:
         own = words[bisect_left(starts, line.char_start) : bisect_left(starts, line.char_end)]
-        if own and own[0].status == "note" and own[0].text[-1] in ":：" and own[0].text[0].isalnum():
-            line = replace(line, speaker=line.speaker or own[0].text[:-1])
+        labelled = own and own[0].status == "note" and own[0].text[-1] in ":：" and own[0].text[0].isalnum()
+        speaker = line.speaker or (own[0].text[:-1] if labelled else None)
         spoken = [word for word in own if word.start is not None]
-        yield replace(line, start=spoken[0].start, end=spoken[-1].end) if spoken else line
+        start, end = (spoken[0].start, spoken[-1].end) if spoken else (None, None)
+        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
 
 
-def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[float]) -> list[Untranscribed]:
+def _untranscribed(hands: Sequence[Hand], threshold: float, timed: Sequence[Word]) -> list[Untranscribed]:
     """Filler that lies on speech, and speech with no word on it, joined where no word of the text comes between."""
     found = []
     for hand in hands:
         here = [(start, end, "") for start, end in hand.uncovered(_SHORTEST_UNHEARD_S)]
         filler = [row for row, entry in enumerate(hand.entries) if entry.index == FILLER]
-        for _, run in groupby(enumerate(filler), lambda pair: pair[1] - pair[0]):
-            rows = [row for _, row in run if 3 * hand.speech_s(*hand.times[row]) > np.ptp(hand.times[row])]
+        for run in runs(filler) if filler else ():
+            rows = [row for row in run if 3 * hand.speech_s(*hand.times[row]) > np.ptp(hand.times[row])]
             if not (rows and hand.timed):
                 continue
             speech_s = sum(hand.speech_s(*hand.times[row]) for row in rows)
@@ -93,6 +97,7 @@ def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[fl
                 here += [(hand.times[row, 0], hand.times[row, 1], hand.entries[row].typed) for row in rows]
         found += [(hand.window.start_s + start, hand.window.start_s + end, heard) for start, end, heard in sorted(here)]
     joined: list[Untranscribed] = []
+    word_starts = [word.start or 0 for word in timed] if found else []
     for start, end, heard in found:
         start, end = round(float(start), 3), round(float(end), 3)
         near = joined and start - joined[-1].end < _SAME_STRETCH_S
@@ -106,7 +111,7 @@ def _untranscribed(hands: Sequence[Hand], threshold: float, word_starts: list[fl
 def _verdict(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched_s: float) -> str:
     """`vouched_s` is the time under words that the sound bears out, as against words that were only forced on it."""
     statuses = [word.status for word in words if word.status != "note"]
-    speech_s = sum((word.end or 0) - (word.start or 0) for word in words) + sum(u.end - u.start for u in untranscribed)
+    speech_s = sum([(w.end or 0) - (w.start or 0) for w in words] + [u.end - u.start for u in untranscribed])
     if (statuses or untranscribed) and vouched_s <= _HARDLY_ANY * speech_s:
         return "mismatch"
     doubtful = statuses.count("uncertain") > max(2, _MANY_DOUBTS * len(statuses))

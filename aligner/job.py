@@ -16,6 +16,8 @@ from aligner.errors import AlignerError, TranscriptError
 from aligner.model.vocabulary import language_code
 from aligner.model.window import Window
 from aligner.text.read import read_transcript
+from aligner.text.transcript import Transcript
+from aligner.text.words import has_words
 from aligner.timing.timer import Passage, Timed
 
 _LONGEST_DECODED_S = 600
@@ -23,10 +25,10 @@ _LONGEST_DECODED_S = 600
 
 @dataclass(eq=False)
 class Job:
-    """`typed` is None when there is no transcript; `text` is then what has been heard so far."""
+    """With no transcript, `text` is what has been heard so far."""
 
     recording: Recording
-    typed: Text | None
+    transcript: Transcript | None
     given_language: str | None
     keep_scores: bool = False
     picked: dict[str, int] = field(default_factory=dict)  # the channel and the audio stream, if given
@@ -39,6 +41,12 @@ class Job:
     timed: dict[Passage, Timed] = field(default_factory=dict)
     error: AlignerError | None = None
     hands: list[Hand] = field(default_factory=list)
+
+    def read_words(self) -> Text | None:
+        """The transcript's words. They are split when first needed, by when a GPU has work to do meanwhile."""
+        if self.transcript and not self.text:
+            self.text = Text.of(self.transcript)
+        return self.text if self.transcript else None
 
     def decode_ahead(self, pool: Executor) -> None:
         """Starts decoding while the model works on other jobs. A long recording waits, and is streamed."""
@@ -66,11 +74,11 @@ def open_job(
     duration: float | None = None,
 ) -> Job:
     """Checks all that can be checked without a model."""
-    chosen = {"channel": channel, "audio_stream": audio_stream}
-    recording, text = open_audio(audio, sample_rate=sample_rate, offset=offset, duration=duration, **chosen), None
-    if transcript is not None:
-        text = Text.of(read_transcript(transcript, encoding=encoding, tier=tier))
-        if not text.words and not text.signs:
-            raise TranscriptError(f"{text.transcript.name}: it has no words")
-    picked = {name: int(number) for name, number in chosen.items() if number}
-    return Job(recording, text, language_code(language) if language else None, scores, picked)
+    recording = open_audio(
+        audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream, offset=offset, duration=duration
+    )
+    typed = None if transcript is None else read_transcript(transcript, encoding=encoding, tier=tier)
+    if typed and not has_words(typed.text):
+        raise TranscriptError(f"{typed.name}: it has no words")
+    picked = {name: int(number) for name, number in (("channel", channel), ("audio_stream", audio_stream)) if number}
+    return Job(recording, typed, language_code(language) if language else None, scores, picked)

@@ -3,18 +3,17 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import lru_cache
-from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 
 from aligner.assemble import assemble
+from aligner.collector import seldom_collecting
 from aligner.dealing.segments import Segment
 from aligner.dealing.trial import Trials
-from aligner.dealing.words import Text
 from aligner.errors import AlignerError
 from aligner.files import StrPath
 from aligner.job import Job, open_job
@@ -50,6 +49,8 @@ class Aligner:
         )
         timer = choose_timer(listener, timing, Path(calibration) if calibration else None, precision)
         self._stages = Stages(listener, timer, progress)
+        self._on_gpu = listener.device.type == "cuda"
+        self._busy = seldom_collecting if self._on_gpu else nullcontext
         self._made_with: dict[str, Any] = {
             "version": VERSION,
             "model": listener.name,
@@ -112,36 +113,42 @@ class Aligner:
 
         def align_segments(segments: Sequence[Segment], their_language: str | None) -> Alignment:
             job = open_job(audio, language=language or their_language, **options)
-            job.typed, job.segments = Text.of(Transcript.plain("\n".join(text for *_, text in segments))), segments
+            job.transcript, job.segments = Transcript.plain("\n".join(text for *_, text in segments)), segments
             return self._finish(job)
 
         return retime(asr_result, align_segments)
 
     def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
         pool = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2)))
+        groups = self._groups(items, options, pool)
         try:
-            # Each group is opened, and starts decoding, before the one ahead of it runs.
-            for group, _ in pairwise(chain(self._groups(items, options, pool), [[]])):
-                for outcome in self._run(group):
+            with self._busy():
+                group = next(groups, [])
+            while group:
+                with self._busy():
+                    ahead = next(groups, [])  # it is opened, and starts decoding, before this one runs
+                    outcomes = self._run(group)
+                    group.clear()
+                for outcome in outcomes:
                     if strict and isinstance(outcome, AlignerError):
                         raise outcome
                     yield outcome
-                group.clear()
+                group = ahead
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _groups(
         self, items: Iterable[Any], options: dict[str, Any], pool: Executor
     ) -> Iterator[list[Job | AlignerError]]:
-        most_s, most_items = (3600, 1024) if self._stages.listener.device.type == "cuda" else (240, 16)
+        most_s, most_items = (7200, 2048) if self._on_gpu else (240, 16)
         group: list[Job | AlignerError] = []
         held_s = 0.0
         for item in items:
-            if not (isinstance(item, Mapping) or (isinstance(item, tuple | list) and len(item) == 2)):
+            is_pair = isinstance(item, tuple | list) and len(item) == 2
+            if not (is_pair or isinstance(item, Mapping)):
                 raise TypeError(f"each item must be (audio, transcript) or a dict, not {type(item).__name__}")
-            named = item if isinstance(item, Mapping) else {"audio": item[0], "transcript": item[1]}
             try:
-                group.append(job := open_job(**{**options, **named}))
+                group.append(job := open_job(*item, **options) if is_pair else open_job(**{**options, **item}))
                 job.decode_ahead(pool)
                 held_s += job.recording.duration_hint or most_s
             except AlignerError as error:
@@ -153,7 +160,8 @@ class Aligner:
             yield group
 
     def _finish(self, job: Job) -> Alignment:
-        (outcome,) = self._run([job])
+        with self._busy():
+            (outcome,) = self._run([job])
         if isinstance(outcome, AlignerError):
             raise outcome
         return outcome
@@ -169,11 +177,10 @@ class Aligner:
             for look in range(_MOST_ROUNDS):  # a later round redoes only the windows that the one before it changed
                 if not jobs:
                     break
-                last = look == _MOST_ROUNDS - 1
                 stages.encode(jobs)
                 stages.listen(jobs)
                 stages.deal(jobs, trials)
-                crowded = [job for job in jobs if not last and stages.split_crowded(job)]
+                crowded = [job for job in jobs if stages.split_crowded(job, may_split=look < _MOST_ROUNDS - 1)]
                 jobs = [job for job in jobs if job not in crowded]
                 stages.time(jobs)
                 jobs = crowded + [

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
+import torch
 
 from aligner.audio.windows import LONGEST, RATE
 from aligner.dealing.deal import EXACT, FILLER, Dealer, Entry
@@ -13,14 +15,14 @@ from aligner.dealing.trial import Trials
 from aligner.dealing.words import Hearing, Text, invented
 from aligner.errors import AlignerError
 from aligner.job import Job
-from aligner.model.batching import batch_size, batched
+from aligner.model.batching import batch_size, batched, in_batches
 from aligner.model.listen import Heard, glance, listen
 from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, n_fitting
 from aligner.model.shelf import Shelf
-from aligner.model.window import FRAME_S, Window, frames_of, memory_of
+from aligner.model.window import FRAME_S, Window, encode_once, frames_of, memory_of
 from aligner.progress import bar, track
-from aligner.text.language import choose_language
+from aligner.text.language import choose_languages
 from aligner.text.words import Spelling
 from aligner.timing.timer import CalibratedTimer, Passage, Timer
 
@@ -28,6 +30,7 @@ _GLANCES = 4  # windows that vote on the language
 _SURE_ENOUGH = 0.5  # the confidence of every word in a clip that needs no first pass
 _FEWEST_WORDS = 3  # with fewer, a wrong word has no neighbours to give it away
 _SKIPPED_S = 0.8  # of speech with no word on it: the first pass skipped something
+_SPELT_AHEAD = 20_000  # words: two hours' worth, and not a whole book
 _SHORTEST_PART = 50  # frames
 
 
@@ -62,9 +65,8 @@ class Stages:
     def _parts(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, tuple[int, np.ndarray]]]:
         total_s = sum(job.recording.duration_hint or 0 for job in jobs)
         with bar("Reading", total_s, self.progress) as shown:
-            for job in jobs:
+            for job in sorted(jobs, key=lambda job: job.recording.duration_hint or 0):  # like lengths share batches
                 try:
-                    job.text = job.typed
                     job.language = self.listener.vocabulary.own_code(job.given_language or "en", self.listener.name)
                     for part in job.take_samples():
                         yield job, part
@@ -74,44 +76,46 @@ class Stages:
 
     def try_without_listening(self, jobs: Sequence[Job]) -> list[Job]:
         """Finishes the short clips that plainly say their text, and returns the other jobs."""
-        clips = sorted(filter(self._is_plain_clip, jobs), key=lambda job: job.windows[0].n_frames)
-        self.encode(clips, short=True)
+        if not isinstance(self.timer, CalibratedTimer):
+            return list(jobs)
+        single = sorted((job for job in jobs if len(job.windows) == 1), key=lambda job: job.windows[0].n_frames)
+        size, clips = batch_size(self.timer.model, frames_of((job.windows[0] for job in single), True)), []
+        for first in range(0, len(single), size):  # a GPU encodes each batch while Python reads the next one's text
+            clips += (some := list(filter(self._deal_plain_clip, single[first : first + size])))
+            self._encode(some, short=True)
+        self.find_speech([job.windows[0] for job in clips], short=True)
         self.find_languages(clips, short=True)
-        for job in clips:
-            assert job.typed
-            job.hands = [Hand(job.windows[0], [Entry(i, s, EXACT) for i, s in enumerate(job.typed.spellings)], None)]
         self.time(clips, short=True)
         done = {job for job in clips if _is_beyond_doubt(job.hands[0])}
         return [job for job in jobs if job not in done]
 
-    def encode(self, jobs: Sequence[Job], short: bool = False) -> None:
-        model = self.timer.model
-        new = [window for job in jobs for window in job.windows if (model, short) not in window.encodings]
-        found = batched(
-            lambda batch: self.timer.find_speech(batch, short), new, batch_size(model, frames_of(new, short))
-        )
-        for window, speech in track(found, "Encoding", self.progress, len(new)):
+    def encode(self, jobs: Sequence[Job]) -> None:
+        new = self._encode(jobs)
+        for job in jobs:  # while a GPU is busy
+            if not job.text and (text := job.read_words()):
+                n_fitting(self.timer.model.vocabulary, text.spellings[:_SPELT_AHEAD], 0)
+        self.find_speech(new)
+
+    def find_speech(self, windows: Sequence[Window], short: bool = False) -> None:
+        size = batch_size(self.timer.model, frames_of(windows, short))
+        for window, speech in batched(lambda some: self.timer.find_speech(some, short), windows, size):
             window.speech = speech
 
     def find_languages(self, jobs: Sequence[Job], short: bool = False) -> None:
-        model = self.timer.model if short else self.listener
-        voters = []
-        for job in jobs:
-            if not job.given_language and self.listener.vocabulary.multilingual:
-                voters += [(job, window) for window in _most_spoken(job.windows)]
-        votes: dict[Job, list[tuple[np.ndarray, float]]] = {}
-        seen = batched(
-            lambda some: glance(model, memory_of(model, [w for _, w in some], short)),
-            voters,
-            batch_size(model, frames_of((w for _, w in voters), short)),
-        )
-        for (job, window), (log_probs, no_speech) in seen:
-            spoken = 1.0 if window.speech_s is None else min(1.0, 0.05 + window.speech_s / 4)
-            votes.setdefault(job, []).append((log_probs, spoken * (1 - no_speech)))
-        for job, cast in votes.items():
-            rows, weights = map(np.array, zip(*cast, strict=True))
-            text = job.typed.transcript.text if job.typed else None
-            job.language = choose_language(list(model.vocabulary.languages), rows, weights, text)
+        model, jobs = self.timer.model if short else self.listener, [job for job in jobs if not job.given_language]
+        if not (jobs and self.listener.vocabulary.multilingual):
+            return
+        voters = [_most_spoken(job.windows) for job in jobs]
+        windows, counts = list(chain.from_iterable(voters)), [len(some) for some in voters]
+        size = batch_size(model, frames_of(windows, short))
+        seen = list(in_batches(lambda some: glance(model, memory_of(model, some, short)), windows, size))
+        spoken = np.array([1.0 if (s := window.speech_s) is None else min(1.0, 0.05 + s / 4) for window in windows])
+        log_probs = torch.cat([found for _, found in seen]).cpu().numpy()
+        weights = spoken * -np.expm1(log_probs[:, -1])
+        texts = [job.transcript.text if job.transcript else None for job in jobs]
+        chosen = choose_languages(list(model.vocabulary.languages), log_probs[:, :-1], weights, counts, texts)
+        for job, language in zip(jobs, chosen, strict=True):
+            job.language = language
 
     def listen(self, jobs: Sequence[Job]) -> None:
         new = [(job.language, window) for job in jobs for window in job.windows if window.heard is None]
@@ -129,30 +133,31 @@ class Stages:
         dealers = {}
         for job in jobs:
             hearing = Hearing.of(job.windows)
-            job.text = job.typed or Text.of(hearing.as_transcript())
+            job.text = job.read_words() or Text.of(hearing.as_transcript())
             dealers[job] = Dealer(job.text, job.language, job.windows, hearing, job.struck)
         trials.hold(pair for dealer in dealers.values() for pair in dealer.wanted())
         for job, dealer in dealers.items():
             job.hands = [Hand(w, entries, None) for w, entries in zip(job.windows, dealer.hands(trials), strict=True)]
 
-    def split_crowded(self, job: Job) -> bool:
-        """Halves each window that holds more tokens than Whisper can read. Says whether there was one."""
+    def split_crowded(self, job: Job, may_split: bool) -> bool:
+        """Halves each window that holds more tokens than Whisper can read, and says whether there was one.
+
+        A window that cannot be halved keeps the words that fit.
+        """
         cuts = {}
-        for hand in job.hands:
-            window = hand.window
+        for i, hand in enumerate(job.hands):
+            window, n_kept = hand.window, self._n_fitting(hand.window, hand.spellings)
             overflowed = window.heard and window.heard.overflowed and not invented(window)
-            if (overflowed or len(self._fitting(hand)) < len(hand.entries)) and window.n_frames >= 3 * _SHORTEST_PART:
+            if may_split and (overflowed or n_kept < len(hand.entries)) and window.n_frames >= 3 * _SHORTEST_PART:
                 cuts[window] = (window.n_frames // 3, 2 * window.n_frames // 3)
+            job.hands[i] = Hand(window, hand.entries[:n_kept], None)
         return _split(job, cuts)
 
     def time(self, jobs: Sequence[Job], short: bool = False) -> None:
         """Times the windows whose words have changed."""
         passages = {}
         for job in jobs:
-            job.hands = [Hand(hand.window, self._fitting(hand), None) for hand in job.hands]
-            passages[job] = [
-                Passage(h.window, job.language, tuple(e.spelling for e in h.entries), short) for h in job.hands
-            ]
+            passages[job] = [Passage(h.window, job.language, h.spellings, short) for h in job.hands]
         new = [(job, p) for job in jobs for p in passages[job] if p.words and p not in job.timed]
         keep = any(job.keep_scores for job in jobs)
         size = batch_size(self.timer.model, frames_of((p.window for _, p in new), short))
@@ -188,31 +193,35 @@ class Stages:
         """Says whether any timed word turned out not to be spoken."""
         struck = set().union(*map(soundless, job.hands)) - {FILLER}
         job.struck |= struck
-        return bool(struck) and job.typed is not None
+        return bool(struck) and job.transcript is not None
 
-    def _is_plain_clip(self, job: Job) -> bool:
-        if not (isinstance(self.timer, CalibratedTimer) and job.typed and len(job.windows) == 1):
+    def _encode(self, jobs: Sequence[Job], short: bool = False) -> list[Window]:
+        """Returns the windows that are new."""
+        model = self.timer.model
+        new = [window for job in jobs for window in job.windows if (model, short) not in window.encodings]
+        return list(track(encode_once(model, new, short), "Encoding", self.progress, len(new)))
+
+    def _deal_plain_clip(self, job: Job) -> bool:
+        """Gives a clip's one window all its words, if they are plain ones and fit."""
+        text, window = job.read_words(), job.windows[0]
+        if not text or text.has_notes or not _FEWEST_WORDS <= (n_words := len(text.spellings)) <= MAX_TOKENS:
             return False
-        words = job.typed.spellings
-        if not _FEWEST_WORDS <= len(words) <= MAX_TOKENS or any(word.note for word in job.typed.words):
-            return False
-        return self._n_fitting(job.windows[0], words) == len(words)
+        job.hands = [Hand(window, list(map(Entry, range(n_words), text.spellings, repeat(EXACT))), None)]
+        return self._n_fitting(window, text.spellings) == n_words
 
     def _n_fitting(self, window: Window, words: Iterable[Spelling]) -> int:
         return n_fitting(self.timer.model.vocabulary, words, int(window.duration_s / FRAME_S))
 
-    def _fitting(self, hand: Hand) -> Sequence[Entry]:
-        return hand.entries[: self._n_fitting(hand.window, (entry.spelling for entry in hand.entries))]
-
 
 def _is_beyond_doubt(hand: Hand) -> bool:
-    return bool(hand.timed and hand.timed.confidence.min() > _SURE_ENOUGH and not hand.uncovered(0.2))
+    return bool(hand.timed and min(hand.timed.confidence.tolist()) > _SURE_ENOUGH and not hand.uncovered(0.2))
 
 
-def _most_spoken(windows: Sequence[Window]) -> list[Window]:
+def _most_spoken(windows: Sequence[Window]) -> Sequence[Window]:
     """The window with the most speech from each part of the recording, so that an introduction cannot decide."""
-    n = min(_GLANCES, len(windows))
-    parts = [windows[i * len(windows) // n : (i + 1) * len(windows) // n] for i in range(n)]
+    if len(windows) <= _GLANCES:
+        return windows
+    parts = [windows[i * len(windows) // _GLANCES : (i + 1) * len(windows) // _GLANCES] for i in range(_GLANCES)]
     return [max(reversed(part), key=lambda window: window.speech_s or 0) for part in parts]
 
 

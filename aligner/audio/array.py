@@ -1,11 +1,13 @@
 """Audio that is already in memory: a NumPy array or a tensor."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from aligner.audio.source import Samples, Source
+from aligner.audio.threads import in_parts
 from aligner.errors import AudioError
 
 _MAX_CHANNELS = 64
@@ -21,16 +23,16 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
     if not samples.size:
         raise AudioError(f"{name}: it is empty")
     shape = samples.shape
-    samples = np.atleast_2d(samples.squeeze())
+    samples = samples[:, None] if samples.ndim == 1 else np.atleast_2d(samples.squeeze())
     if samples.ndim > 2 or min(samples.shape) > _MAX_CHANNELS:
         raise AudioError(f"{name}: the shape {shape} is not that of one recording with up to {_MAX_CHANNELS} channels")
     if samples.shape[0] < samples.shape[1]:
         samples = samples.T
 
-    low, high = float(samples.min()), float(samples.max())
-    if not np.isfinite([low, high]).all():
+    peaks = in_parts(lambda part: _peak(samples[part]), len(samples), samples.size)
+    if not all(map(math.isfinite, peaks)):
         raise AudioError(f"{name}: some samples are NaN or infinite")
-    zero, full_scale = _scale(samples.dtype, max(-low, high))
+    zero, full_scale = _scale(samples.dtype, max(peaks))
 
     def read(offset_s: float) -> Iterator[Samples]:
         for at in range(round(offset_s * rate), len(samples), rate):
@@ -38,6 +40,11 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
 
     ready = samples.dtype == np.float32 and samples.shape[1] == 1 and full_scale == 1 and samples.flags.c_contiguous
     return Source(rate, samples.shape[1], len(samples) / rate, read, samples[:, 0] if ready else None)
+
+
+def _peak(samples: np.ndarray) -> float:
+    """NaN if any sample is."""
+    return max(-float(samples.min()), float(samples.max()))
 
 
 def _as_numpy(audio: Any) -> np.ndarray:

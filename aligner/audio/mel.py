@@ -7,37 +7,47 @@ import torch
 from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
+from aligner.audio.threads import in_parts
+from aligner.ragged import Ragged, sent, within
+
 STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
 _RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
 _DIGITAL_SILENCE = -1.5
-_THREADED = 200_000  # samples, from which torch's threads copy faster than NumPy
 
 
-def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> list[Tensor]:
+def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
     """Each window's [steps, n_mels] in float16, for an even number of steps that covers its samples.
 
     The floor follows each window's own maximum, so a loud neighbour in the batch cannot change it.
     """
-    n_steps = [2 * max(1, -(-len(samples) // (2 * HOP_LENGTH))) for samples in windows]
-    signal = torch.empty(len(windows), max(n_steps) * HOP_LENGTH + N_FFT, pin_memory=device.type == "cuda")
-    for row, samples in zip(signal.numpy(), windows, strict=True):
-        if len(samples) > _THREADED and samples.flags.writeable:
-            torch.from_numpy(row[: len(samples)]).copy_(torch.from_numpy(samples))
-        else:
-            row[: len(samples)] = samples
-        row[len(samples) :] = 0
-    signal = signal.to(device, non_blocking=True)
+    lengths = np.fromiter(map(len, windows), np.int64)
+    n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
+    longest = int(n_steps.max())
+    signal = _signal(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
     hann = torch.hann_window(N_FFT, device=device)
-    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT[:, : max(n_steps)]
-    power = spectrum.real.square() + spectrum.imag.square()
-    mel = ((power @ mel_filters(device, n_mels).T).clamp_(min=1e-10).log10_() + 4) / 4
-    own = torch.arange(max(n_steps)) < torch.tensor(n_steps)[:, None]
-    mel = torch.maximum(mel, silence_of(mel, own.to(device, non_blocking=True))).half()
-    return [rows[:n] for rows, n in zip(mel, n_steps, strict=True)]
+    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
+    power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+    mel = ((power @ mel_filters(device, n_mels).T)[:, :longest].clamp(min=1e-10).log10_() + 4) / 4
+    own = within(sent(n_steps, device), longest)
+    return Ragged(torch.maximum(mel, silence_of(mel, own)).half(), n_steps.tolist())
 
 
 def silence_of(mel: Tensor, own: Tensor) -> Tensor:
     """[batch, 1, 1]: the value that zeros would get in each window. `own` [batch, steps] marks its real steps."""
     loudest = mel.amax(2).masked_fill(~own, -torch.inf).amax(1)
     return (loudest - _RANGE).clamp(min=_DIGITAL_SILENCE)[:, None, None]
+
+
+def _signal(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Tensor:
+    """[windows, size], padded with zeros. They travel end to end, and get their padding on the device."""
+    edges = np.append(0, lengths.cumsum())
+    joined = torch.empty(edges[-1] + size, pin_memory=device.type == "cuda")
+    flat = joined.numpy()
+
+    def copy(part: slice) -> None:
+        np.concatenate(windows[part], out=flat[edges[part.start] : edges[part.stop]])
+
+    in_parts(copy, len(windows), edges[-1])
+    rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(edges[:-1], device)]
+    return rows.masked_fill_(~within(sent(lengths, device), size), 0)

@@ -22,6 +22,7 @@ from aligner.errors import AudioError
 from aligner.limits import MAX_AUDIO_HOURS
 
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
+_PATHS, _NUMBERS = str | os.PathLike, int | float | np.integer | np.floating
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def open_audio(
     `sample_rate` is that of an array; a file states its own. `channel` and `audio_stream` count from 1.
     `offset` and `duration` pick a part, in seconds, and the first sample of that part is at time zero.
     """
-    path = os.fsdecode(audio) if isinstance(audio, str | os.PathLike) else None
+    path = os.fsdecode(audio) if isinstance(audio, _PATHS) else None
     name = "the audio array" if path is None else path
     for option, number in (("--channel", channel), ("--audio-stream", audio_stream)):
         if number is not None and not (isinstance(number, Integral) and number >= 1):
@@ -150,7 +151,7 @@ def _inspect_file(path: str) -> Layout:
 
 
 def _is_finite(number: Any) -> bool:
-    return isinstance(number, int | float | np.integer | np.floating) and math.isfinite(number)
+    return isinstance(number, _NUMBERS) and math.isfinite(number)
 
 
 def _checked_rate(rate: Any, name: str) -> int:

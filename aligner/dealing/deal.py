@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,23 +62,26 @@ class Dealer:
         self._missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
 
         found = _match(text, hearing, struck)
-        if unread := _unread_notes(text, found):
+        if text.has_notes and (unread := _unread_notes(text, found)):
             struck = struck | unread
             found = _match(text, hearing, struck)
         middles = (found.first + found.last) // 2
         numbers = np.maximum.accumulate(hearing.windows[middles])
-        self._steps: list[tuple[int, Entry] | _Between] = []
+        anchors, firsts, lasts = found.anchors.tolist(), found.first.tolist(), found.last.tolist()
+        spellings, spans = [text.spellings[w] for w in anchors], [hearing.spans[h] for h in middles.tolist()]
+        entries = list(map(Entry, anchors, spellings, np.where(found.exact, EXACT, HEARD).tolist(), spans))
+        opens = np.diff(numbers, prepend=-1) > 0  # a run of anchors in one window, with nothing between them
+        opens[1:] |= (np.diff(found.anchors) > 1) | (found.first[1:] > found.last[:-1] + 1)
+        self._steps: list[tuple[int, list[Entry]] | _Between] = []
         word, said, window, before = -1, -1, 0, list[int]()
-        columns = (found.anchors, found.first, found.last, found.exact, middles, numbers)
-        for anchor, first, last, exact, middle, number in zip(*(column.tolist() for column in columns), strict=True):
-            if anchor > word + 1 or first > said + 1:
-                words = [w for w in range(word + 1, anchor) if w not in struck]
-                self._add(words, range(said + 1, first), range(window, number + 1), before, closes=True)
-            entry = Entry(anchor, text.spellings[anchor], EXACT if exact else HEARD, hearing.spans[middle])
-            self._steps.append((number, entry))
-            before = before if number == window else []
-            before.append(anchor)
-            word, said, window = anchor, last, number
+        for run, end in pairwise([*np.flatnonzero(opens).tolist(), len(anchors)]):
+            number = int(numbers[run])
+            if anchors[run] > word + 1 or firsts[run] > said + 1:
+                words = [w for w in range(word + 1, anchors[run]) if w not in struck]
+                self._add(words, range(said + 1, firsts[run]), range(window, number + 1), before, closes=True)
+            self._steps.append((number, entries[run:end]))
+            before = (before if number == window else []) + anchors[run:end]
+            word, said, window = anchors[end - 1], lasts[end - 1], number
         words = [w for w in range(word + 1, len(text.words)) if w not in struck]
         self._add(words, range(said + 1, len(hearing.spellings)), range(window, len(windows)), before, closes=False)
 
@@ -90,7 +94,7 @@ class Dealer:
         hands: list[list[Entry]] = [[] for _ in self._windows]
         for step in self._steps:
             if not isinstance(step, _Between):
-                hands[step[0]].append(step[1])
+                hands[step[0]] += step[1]
                 continue
             kept: dict[int, list[Entry]] = {number: [] for number in step.heard}
             for word, (number, basis) in _placed(step, trials):
@@ -143,7 +147,7 @@ class Dealer:
             self._windows[part],
             bars,
             room + 1,
-            before[:],
+            before,
             bool(before),
             closes,
         )
@@ -169,7 +173,7 @@ class Dealer:
         if len(filler) <= 2 and (self._hearing.log_probs[filler] < _CLEAR).any():
             filler = []  # more likely a slip of the first pass, which would only take time from a neighbour
         entries = [
-            Entry(FILLER, self._hearing.spellings[h], HEARD, self._hearing.spans[h], self._hearing.typed[h])
+            Entry(FILLER, self._hearing.spellings[h], HEARD, self._hearing.spans[h], self._hearing.typed(h))
             for h in filler
         ]
         return kept[:cut] + entries + kept[cut:]
@@ -203,7 +207,7 @@ def _unread_notes(text: Text, found: Match) -> set[int]:
     for i, word in enumerate(text.words):
         if word.note:
             notes.setdefault(word.note, []).append(i)
-    anchors, unread = set(found.anchors.tolist() if notes else ()), set()
+    anchors, unread = set(found.anchors.tolist()), set()
     for words in notes.values():
         heard = sum(len(text.spellings[w].key) for w in words if w in anchors)
         figures = any(text.spellings[w].body[0].isdigit() for w in words[:1])

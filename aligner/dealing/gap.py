@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+import numba
 import numpy as np
 
 from aligner.dealing.trial import Phrase, Trials
@@ -117,26 +118,29 @@ def _evened_out(columns: np.ndarray, gains: np.ndarray, letters: np.ndarray, roo
     return columns
 
 
+@numba.njit(cache=True, nogil=True)
 def _best_route(gains: np.ndarray, switch_costs: np.ndarray, opens: bool, closes: bool) -> np.ndarray:
     """The column that each row takes, or NOWHERE, for the greatest total. Columns never go back."""
     n_rows, n_columns = gains.shape
-    totals = np.zeros((2, n_columns))  # by whether the last word was left out or kept, and by its column
-    totals[0] = -np.inf if opens else 0
-    sources = np.zeros((n_rows, 2, n_columns), np.int32)
-    everywhere = np.arange(n_columns)
+    totals = np.zeros(2 * n_columns)  # by whether the last word was left out or kept, and then by its column
+    totals[:n_columns] = -np.inf if opens else 0
+    sources = np.zeros((n_rows, 2 * n_columns), np.int32)
+    best, best_state = np.empty(2), np.empty(2, np.int32)  # of each kind, in the columns so far
     for row in range(n_rows):
-        reached = np.maximum.accumulate(totals, axis=1)
-        columns = np.maximum.accumulate(np.where(totals == reached, everywhere, 0), axis=1)
-        cost = switch_costs[row]
-        for kept in (0, 1):
-            switch = reached[1 - kept] - cost > reached[kept]
-            totals[kept] = np.where(switch, reached[1 - kept] - cost, reached[kept]) + kept * gains[row]
-            sources[row, kept] = np.where(
-                switch, columns[1 - kept] + (1 - kept) * n_columns, columns[kept] + kept * n_columns
-            )
-    totals[0] -= switch_costs[-1] * closes
-    route, state = np.full(n_rows, NOWHERE), int(totals.argmax())
-    for row in reversed(range(n_rows)):
-        kept, column = divmod(state, n_columns)
-        route[row], state = column if kept else NOWHERE, int(sources[row, kept, column])
+        best[:] = -np.inf
+        for column in range(n_columns):
+            for kept in range(2):
+                state = kept * n_columns + column
+                if totals[state] >= best[kept]:
+                    best[kept], best_state[kept] = totals[state], state
+            for kept in range(2):
+                state, switched = kept * n_columns + column, best[1 - kept] - switch_costs[row]
+                totals[state] = max(switched, best[kept]) + kept * gains[row, column]
+                sources[row, state] = best_state[1 - kept if switched > best[kept] else kept]
+    for column in range(n_columns):
+        totals[column] -= switch_costs[-1] * closes
+    route, reached = np.empty(n_rows, np.int64), totals.argmax()
+    for row in range(n_rows - 1, -1, -1):
+        route[row] = reached - n_columns if reached >= n_columns else NOWHERE
+        reached = sources[row, reached]
     return route

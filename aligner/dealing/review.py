@@ -1,15 +1,18 @@
 """Look over a timed window for words that found no sound, and for sound that found no words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
+from operator import attrgetter
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from aligner.dealing.deal import FILLER, SUPPORTED, Entry
 from aligner.model.listen import Heard
 from aligner.model.window import FRAME_S, Window
+from aligner.text.words import Spelling
 from aligner.timing.timer import Timed
 
 _FASTEST = 40  # letters a second, which nobody reaches
@@ -20,13 +23,16 @@ _BRIDGE_S = 0.3
 _LONGEST_STRETCH_S = 3.0
 
 
-@dataclass(frozen=True)
-class Hand:
+class Hand(NamedTuple):
     """A window, the words dealt to it, and their times if there are any words."""
 
     window: Window
     entries: Sequence[Entry]
     timed: Timed | None
+
+    @property
+    def spellings(self) -> tuple[Spelling, ...]:
+        return tuple([entry.spelling for entry in self.entries])
 
     @property
     def times(self) -> np.ndarray:
@@ -43,10 +49,9 @@ class Hand:
         """Stretches that hold at least this much speech and no word."""
         if self.window.speech is None:
             return []
-        stretches = []
-        pauses = np.concatenate([[0], self.times.ravel(), [self.window.duration_s]]).reshape(-1, 2)
-        for low, high in pauses[pauses[:, 1] - pauses[:, 0] >= shortest_s].tolist():
-            if self.speech_s(low, high) < shortest_s:
+        stretches, edges = [], [0.0, *self.times.ravel().tolist(), self.window.duration_s]
+        for low, high in zip(edges[::2], edges[1::2], strict=True):
+            if high - low < shortest_s or self.speech_s(low, high) < shortest_s:
                 continue
             first = round(low / FRAME_S)
             frames = first + np.flatnonzero(self.window.speech[first : round(high / FRAME_S)])
@@ -56,15 +61,20 @@ class Hand:
         return stretches
 
 
+def runs(rows: list[int]) -> list[list[int]]:
+    """Rising numbers, grouped where they are consecutive."""
+    return [[row for _, row in run] for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0])]
+
+
 def soundless(hand: Hand) -> set[int]:
     """Words that were never heard, and that the path could only squeeze in."""
     if not hand.timed:
         return set()
     struck = {entry.index for entry in _crushed(hand)}
-    for unheard, group in groupby(enumerate(hand.entries), lambda pair: pair[1].basis >= SUPPORTED):
-        rows, entries = map(list, zip(*group, strict=True))
-        if not unheard or median(hand.timed.confidence[rows].tolist()) > _HOPELESS:
+    for rows in runs([row for row, entry in enumerate(hand.entries) if entry.basis >= SUPPORTED]):
+        if median(hand.timed.confidence[rows].tolist()) > _HOPELESS:
             continue
+        entries = [hand.entries[row] for row in rows]
         letters = sum(len(entry.spelling.key) for entry in entries)
         if np.diff(hand.times[rows]).sum() < max(letters / _FASTEST, 0.04 * len(rows)):
             struck.update(entry.index for entry in entries)
@@ -88,8 +98,8 @@ def without_inventions(hand: Hand) -> Heard | None:
 
 def _crushed(hand: Hand) -> list[Entry]:
     """Words in runs that last next to no time. Whisper's own method does that to spoken words too."""
-    brief = np.diff(hand.times)[:, 0] < _CRUSHED_S
-    if hand.window.speech is None or len(brief) < _RUN:
+    brief = hand.times[:, 1] - hand.times[:, 0] < _CRUSHED_S
+    if hand.window.speech is None or len(brief) < _RUN or np.count_nonzero(brief) < _RUN - 1:
         return []
     in_run = np.convolve(np.convolve(brief, np.ones(_RUN), "valid") >= _RUN - 1, np.ones(_RUN)) > 0
     return [hand.entries[row] for row in np.flatnonzero(in_run & brief).tolist()]
@@ -97,7 +107,7 @@ def _crushed(hand: Hand) -> list[Entry]:
 
 def stretched(hand: Hand) -> Hand:
     """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
-    if not (hand.timed and any(entry.spelling.abbreviated for entry in hand.entries)):
+    if not (hand.timed and any(map(attrgetter("spelling.abbreviated"), hand.entries))):
         return hand
     times = hand.times.copy()
     for start, end in hand.uncovered(0.1):
@@ -111,4 +121,4 @@ def stretched(hand: Hand) -> Hand:
             if hand.entries[row].spelling.abbreviated and hand.entries[row].index != FILLER:
                 times[row, side] = (start, end)[side]
                 break
-    return replace(hand, timed=replace(hand.timed, times=times))
+    return hand._replace(timed=hand.timed._replace(times=times))

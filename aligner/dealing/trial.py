@@ -34,6 +34,7 @@ class Trials:
         self._model = model
         self._silence: Memory | None = None
         self._scripts: dict[Phrase, Script] = {}
+        self._word_tokens: dict[Phrase, np.ndarray] = {}
         self._log_probs: dict[tuple[Window | None, Phrase], np.ndarray] = {}
 
     def hold(self, wanted: Iterable[tuple[Window, Phrase]]) -> None:
@@ -41,9 +42,10 @@ class Trials:
         model, new = self._model, {pair: None for pair in wanted if pair not in self._log_probs}
         fresh = {p: write_script(model.vocabulary, *p) for _, p in new if p not in self._scripts}
         self._scripts |= fresh
-        unheard = sorted(filter(self._fits, fresh), key=lambda phrase: len(fresh[phrase].tokens))
+        unheard = sorted(filter(self._fits, fresh), key=lambda phrase: fresh[phrase].n_tokens)
         for phrase, log_probs in batched(self._in_silence, unheard, 16 * batch_size(model)):
             self._log_probs[None, phrase] = log_probs
+            self._word_tokens[phrase] = np.bincount(fresh[phrase].owners)[:-1]
         by_window: dict[Window, list[Phrase]] = {}
         for window, phrase in new:
             if self._fits(phrase):
@@ -57,13 +59,13 @@ class Trials:
             return np.zeros(len(phrase.words))
         heard, prior = (self._log_probs[where, phrase][: len(phrase.words)] for where in (window, None))
         # Any speech makes some words likelier than silence does, so a word that stays improbable gets no credit.
-        credit = (heard / np.bincount(self._scripts[phrase].owners)[:-1] - _IMPROBABLE).clip(0, _MOST)
+        credit = (heard / self._word_tokens[phrase] - _IMPROBABLE).clip(0, _MOST)
         support = np.clip(heard - prior, -_MOST, credit)
         support[0] = max(support[0], -1)  # Whisper expects the window's first word here, and has yet to find its place
         return support
 
     def _fits(self, phrase: Phrase) -> bool:
-        return len(self._scripts[phrase].tokens) <= MAX_TOKENS
+        return self._scripts[phrase].n_tokens <= MAX_TOKENS
 
     def _in_windows(self, batch: Sequence[tuple[Window, list[Phrase]]]) -> np.ndarray:
         most = max(len(phrases) for _, phrases in batch)

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
+from operator import attrgetter
 
 import numpy as np
 
+from aligner.model.listen import Heard
 from aligner.model.window import Window
-from aligner.text.match import LINE, SENTENCE, break_after
+from aligner.text.match import INSIDE, LINE, SENTENCE, break_after
 from aligner.text.transcript import Transcript
-from aligner.text.words import Spelling, TextWord, plain_words, split_words
+from aligner.text.words import Spelling, TextWord, split_words
+
+_NOTHING = Heard("", np.zeros(0), no_speech=1.0, overflowed=False)
 
 
 @dataclass(frozen=True)
@@ -19,28 +24,36 @@ class Text:
     transcript: Transcript
     words: list[TextWord]
     spellings: list[Spelling]
-    breaks: np.ndarray
-    n_letters: np.ndarray
     signs: list[TextWord]
+    has_notes: bool
 
     @classmethod
     def of(cls, transcript: Transcript) -> "Text":
-        found = split_words(transcript.text)
-        words = [word for word in found if word.spelling]
+        words, signs = split_words(transcript.text), []
         spellings = [word.spelling for word in words if word.spelling]
-        breaks = _breaks(spellings)
-        breaks[1:][[a.note != b.note for a, b in pairwise(words)]] = SENTENCE
-        openers = np.searchsorted([word.start for word in words], [line.char_start for line in transcript.lines])
+        if len(spellings) < len(words):
+            words, signs = [word for word in words if word.spelling], [word for word in words if not word.spelling]
+        return cls(transcript, words, spellings, signs, any(map(attrgetter("note"), words)))
+
+    @cached_property
+    def breaks(self) -> np.ndarray:
+        words, breaks = self.words, _breaks(self.spellings)
+        if self.has_notes:
+            breaks[1:][[a.note != b.note for a, b in pairwise(words)]] = SENTENCE
+        openers = np.searchsorted([word.start for word in words], [line.char_start for line in self.transcript.lines])
         breaks[openers[openers < len(words)]] = LINE
-        n_letters = np.array([len(word.key) for word in spellings], int)
-        return cls(transcript, words, spellings, breaks, n_letters, [word for word in found if not word.spelling])
+        return breaks
+
+    @cached_property
+    def n_letters(self) -> np.ndarray:
+        return np.array([len(word.key) for word in self.spellings], int)
 
 
 @dataclass(frozen=True)
 class Hearing:
     """Every word of the first pass, with its window's number and its mean log probability."""
 
-    typed: list[str]  # with the space before it, if any
+    texts: list[str]  # of each window
     spans: list[tuple[int, int]]  # in its window's text
     spellings: list[Spelling]
     breaks: np.ndarray
@@ -49,31 +62,34 @@ class Hearing:
 
     @classmethod
     def of(cls, windows: Sequence[Window]) -> "Hearing":
-        typed, spans, spellings, numbers, log_probs = [], [], [], [], []
-        for number, window in enumerate(windows):
-            if window.heard is None or invented(window):
-                continue
-            text, done, so_far = window.heard.text, 0, [0, *window.heard.log_probs.cumsum().tolist()]
-            for start, end, spelling in plain_words(text):
-                between = " " if done and text[done:start].isspace() else text[done:start]
-                typed.append((between if done else spelling.space) + text[start:end])
-                spans.append((start, end))
-                spellings.append(spelling)
-                numbers.append(number)
-                stop = min(end, start + len(spelling.body))
-                log_probs.append((so_far[stop] - so_far[start]) / (stop - start))
-                done = end
+        heard = [_NOTHING if window.heard is None or invented(window) else window.heard for window in windows]
+        numbers = np.repeat(np.arange(len(heard)), [len(one.words) for one in heard])
+        spans = [(start, end) for one in heard for start, end, _ in one.words]
+        spellings = [spelling for one in heard for _, _, spelling in one.words]
+        offsets = np.cumsum([0, *(len(one.text) for one in heard)])[numbers]
+        starts, ends = np.fromiter(chain.from_iterable(spans), int).reshape(-1, 2).T + offsets
+        ends = np.minimum(ends, starts + np.array([len(spelling.body) for spelling in spellings], int))
+        so_far = np.concatenate([[0.0], *(one.log_probs for one in heard)]).cumsum()
         breaks = _breaks(spellings)
         breaks[1:][np.diff(numbers) > 0] = LINE
-        return cls(typed, spans, spellings, breaks, np.array(numbers, int), np.array(log_probs))
+        log_probs = (so_far[ends] - so_far[starts]) / (ends - starts)
+        return cls([one.text for one in heard], spans, spellings, breaks, numbers, log_probs)
+
+    def typed(self, word: int) -> str:
+        """With the space before it, if any."""
+        text, (start, end) = self.texts[self.windows[word]], self.spans[word]
+        if not word or self.windows[word - 1] != self.windows[word]:
+            return self.spellings[word].space + text[start:end]
+        between = text[self.spans[word - 1][1] : start]
+        return (" " if between.isspace() else between) + text[start:end]
 
     def as_transcript(self) -> Transcript:
         """One sentence a line. A window's end also ends a line that has grown long, as unpunctuated ones do."""
         lines = [""]
-        for typed, spelling, kind in zip(self.typed, self.spellings, self.breaks, strict=True):
+        for word, (spelling, kind) in enumerate(zip(self.spellings, self.breaks, strict=True)):
             if kind == LINE and len(lines[-1]) > 200:
                 lines.append("")
-            lines[-1] += typed
+            lines[-1] += self.typed(word)
             if break_after(spelling.mark) == SENTENCE and not (spelling.abbreviated or len(spelling.key) == 1):
                 lines.append("")
         return Transcript.plain("".join(line.strip() + "\n" for line in lines if line))
@@ -91,4 +107,4 @@ def invented(window: Window) -> bool:
 
 
 def _breaks(spellings: Sequence[Spelling]) -> np.ndarray:
-    return np.array([LINE, *(break_after(word.mark) for word in spellings)][:-1], int)
+    return np.array([LINE, *[break_after(word.mark) if word.mark else INSIDE for word in spellings]][:-1], int)

@@ -23,6 +23,7 @@ from aligner.model.script import n_fitting
 from aligner.model.shelf import Shelf
 from aligner.model.vocabulary import vocabulary_of
 from aligner.model.window import FRAME_S, Window, memory_of
+from aligner.ragged import Ragged
 from aligner.text.words import Spelling, plain_words
 from aligner.timing.calibration import Calibration, shipped_for
 from aligner.timing.timer import CalibratedTimer, Passage
@@ -69,7 +70,7 @@ def add_words(
         return False
 
     with closing(Shelf(model.device)) as shelf:
-        mels = {model.dims.n_mels: shelf.put(mel[:, : 2 * n_frames].T.half())}
+        mels = {model.dims.n_mels: shelf.put(Ragged.of(mel[:, : 2 * n_frames].T.half()))[0]}
         window = Window(0.0, n_frames * FRAME_S, n_frames, shelf, mels)
         (window.speech,) = timer.find_speech([window], False)
         _add_probabilities(model, window, tokenizer, [word for own in split for word in own])
@@ -93,7 +94,7 @@ def _add_probabilities(model: Model, window: Window, tokenizer: Tokenizer, words
     prompt, own = [*tokenizer.sot_sequence, tokenizer.no_timestamps], [token for word in words for token in word.tokens]
     tokens = torch.tensor([prompt + own], device=model.device)
     states = decode(model, memory_of(model, [window]), tokens)[0][0, len(prompt) - 1 : -1]
-    shares = logits_of(model, states)[:, : tokenizer.eot].softmax(1).gather(1, tokens[0, len(prompt) :, None])
+    shares = logits_of(model, states)[:, : tokenizer.eot].float().softmax(1).gather(1, tokens[0, len(prompt) :, None])
     for word, some in zip(words, shares.cpu().split([len(word.tokens) for word in words]), strict=True):
         word.probability = some.mean().item()
 
@@ -103,9 +104,7 @@ def _left_over(model: Model, window: Window, language: str, from_s: float) -> li
     first = max(0, round(from_s / FRAME_S))
     if window.speech is None or window.speech[first:].sum() * FRAME_S < _LEFT_OVER_S:
         return []
-    n_frames, mels = window.n_frames - first, {model.dims.n_mels: window.shelf.put(window.mel(model)[2 * first :])}
-    rest = Window(from_s, n_frames * FRAME_S, n_frames, window.shelf, mels)
-    (heard,) = listen(model, memory_of(model, [rest]), [language])
+    (heard,) = listen(model, memory_of(model, [window.part(first, window.n_frames)]), [language])
     return [spelling for *_, spelling in plain_words(heard.text)]
 
 

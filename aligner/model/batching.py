@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ def batch_size(model: Model, frames: int = 1500, stepwise: bool = False) -> int:
     if model.device.type != "cuda":
         return int(np.clip((512 << 20) // memory_bytes, 1, 8)) if stepwise else 1
     working_bytes = frames * (frames * 50 + d.n_audio_state * 40)  # the read-out's tables, and the encoder's
-    return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, 1024))
+    return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, 512))
 
 
 @cache
@@ -30,17 +31,22 @@ def room_of(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0]
 
 
-def batched(work: Callable[[Sequence[T]], Iterable[R]], items: Sequence[T], size: int) -> Iterator[tuple[T, R]]:
-    """Each item with its result. When the GPU runs out of memory, the batch is halved and the work goes on."""
+def in_batches(work: Callable[[Sequence[T]], R], items: Sequence[T], size: int) -> Iterator[tuple[Sequence[T], R]]:
+    """Each batch with its result. When the GPU runs out of memory, the batch is halved and the work goes on."""
     done = 0
     while done < len(items):
         batch = items[done : done + size]
         try:
-            results = list(work(batch))
+            result = work(batch)
         except torch.cuda.OutOfMemoryError:
             if len(batch) == 1:
                 raise ModelError("the GPU has too little free memory: use a smaller --model, or --device cpu") from None
             size = len(batch) // 2
             continue
-        yield from zip(batch, results, strict=True)
+        yield batch, result
         done += len(batch)
+
+
+def batched(work: Callable[[Sequence[T]], Iterable[R]], items: Sequence[T], size: int) -> Iterator[tuple[T, R]]:
+    """As `in_batches`, with a result for each item."""
+    return chain.from_iterable(zip(batch, results, strict=True) for batch, results in in_batches(work, items, size))

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
-from aligner.model.ragged import padded, sizes
-from aligner.model.script import FIRST, LATER, PADDING, Script
+from aligner.model.script import FIRST, LATER, PADDING, Script, table_of
+from aligner.model.vocabulary import on_device
+from aligner.ragged import padded, sent
 
 _MOST_LOGITS = 4096  # rows at a time
 
@@ -23,6 +24,7 @@ class Forced:
     """
 
     scripts: Sequence[Script]
+    tokens: Tensor  # [batch, tokens]
     kinds: Tensor  # [batch, tokens]
     owners: Tensor  # [batch, tokens]
     n_tokens: Tensor  # [batch]
@@ -32,7 +34,7 @@ class Forced:
 
     def attention(self, item: int, n_frames: int, heads: list[int] | slice) -> Tensor:
         """[heads, positions, n_frames]: where each position looks, among the frames that hold audio."""
-        q = self.queries[item, heads, : len(self.scripts[item].tokens) + 1].float()
+        q = self.queries[item, heads, : self.scripts[item].n_tokens + 1].float()
         return ((q * q.shape[-1] ** -0.5) @ self.keys[item, heads, :n_frames].float().mT).softmax(-1)
 
 
@@ -48,26 +50,22 @@ class Likelihood:
 
 def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
     """Script i is read against window i of the memory."""
-    states, queries = _read(model, memory, scripts)
-    kinds = padded([script.kinds for script in scripts], PADDING, model.device)
-    owners = padded([script.owners for script in scripts], max(script.n_words for script in scripts), model.device)
-    n_tokens = sizes([len(script.tokens) for script in scripts], model.device)
-    asked = torch.cat(queries, 1)[:, :, -states.shape[1] :]
-    return Forced(scripts, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
+    tokens, _, kinds, owners = sent(table_of(scripts), model.device)
+    states, queries = _read(model, memory, scripts, tokens)
+    asked, n_tokens = torch.cat(queries, 1)[:, :, -states.shape[1] :], (kinds != PADDING).sum(1)
+    return Forced(scripts, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
 
 
 def word_log_probs(model: Model, memory: Memory, scripts: Sequence[Script], may_end: bool) -> np.ndarray:
     """[scripts, words]. Each window of the memory serves an equal run of the scripts."""
-    return likelihood(model, scripts, _read(model, memory, scripts)[0], may_end).total.cpu().numpy()
+    states, _ = _read(model, memory, scripts, sent(table_of(scripts)[0], model.device))
+    return likelihood(model, scripts, states, may_end).total.cpu().numpy()
 
 
 def likelihood(model: Model, scripts: Sequence[Script], states: Tensor, may_end: bool = True) -> Likelihood:
-    lengths = [len(script.tokens) for script in scripts]
-    items = np.repeat(np.arange(len(scripts)), lengths)
-    places = np.arange(len(items)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    table = np.concatenate([np.concatenate([script.table for script in scripts]).T, [items, places]])
-    scored = table[:, (table[2] == FIRST) | (table[2] == LATER)]
-    tokens, recased, kinds, owners, item, place = torch.from_numpy(scored).to(model.device, non_blocking=True)
+    table = table_of(scripts)
+    spells = (table[2] == FIRST) | (table[2] == LATER)
+    tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, spells], *spells.nonzero()]), model.device)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
     chosen, best = torch.cat([_log_probs(model, a, b, c, may_end) for a, b, c in parts], dim=1)
     n_words = max(script.n_words for script in scripts)
@@ -77,17 +75,21 @@ def likelihood(model: Model, scripts: Sequence[Script], states: Tensor, may_end:
 
 
 def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor, may_end: bool) -> Tensor:
-    vocabulary = model.vocabulary
-    logits = logits_of(model, states)[:, : vocabulary.end + may_end]
-    own, other = (logits.gather(1, some[:, None])[:, 0] for some in (tokens, recased))
+    """[2, tokens]: of each token in either case, and of the best in its place."""
+    logits, both = logits_of(model, states), torch.stack([tokens, recased], 1)
+    own, other = logits.gather(1, both).float().T
     own = torch.where(tokens == recased, own, torch.logaddexp(own, other))
-    logits.index_fill_(1, vocabulary.marks.to(model.device, non_blocking=True), -torch.inf)
-    logits.scatter_(1, recased[:, None], -torch.inf).scatter_(1, tokens[:, None], own[:, None])
-    best = logits.amax(1)
-    return torch.stack([own, best]) - best - logits.sub_(best[:, None]).exp_().sum(1).log()
+    logits.index_fill_(1, on_device(model.vocabulary.never_spelling, model.device), -torch.inf)
+    logits.scatter_(1, both, -torch.inf)
+    if not may_end:
+        logits[:, model.vocabulary.end] = -torch.inf
+    rival, which = logits.max(1, keepdim=True)
+    # No other op of torch's gives the sum in float32 in so few passes over the logits.
+    rest = (rival - logits.log_softmax(1, dtype=torch.float32).gather(1, which))[:, 0]
+    return torch.stack([own, own.maximum(rival[:, 0])]) - torch.logaddexp(own, rest)
 
 
-def _read(model: Model, memory: Memory, scripts: Sequence[Script]) -> tuple[Tensor, list[Tensor]]:
-    rows = [np.concatenate([script.prompt, script.tokens]) for script in scripts]
-    states, queries = decode(model, memory, padded(rows, model.vocabulary.end, model.device))
-    return states[:, len(scripts[0].prompt) - 1 :], queries
+def _read(model: Model, memory: Memory, scripts: Sequence[Script], tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
+    prompts = padded([script.prompt for script in scripts], 0, model.device)
+    states, queries = decode(model, memory, torch.cat([prompts, tokens], 1))
+    return states[:, prompts.shape[1] - 1 :], queries

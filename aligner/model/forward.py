@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from aligner.audio.mel import WINDOW_STEPS, silence_of
 from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
-from aligner.model.ragged import sizes, stacked, within
 from aligner.model.vocabulary import N_TOKENS
+from aligner.ragged import Ragged, sizes, within
 
 _MARGIN_STEPS = 200
 
@@ -51,13 +51,12 @@ class Cache:
 
 
 @torch.no_grad()
-def encode(model: Model, mels: Sequence[Tensor], short: bool = False) -> list[Tensor]:
+def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     """Each window's [frames, width] in float16: 1,500 frames, or if `short` its own length and 2 s more."""
     device, encoder = model.device, model.encoder
-    steps = [min(WINDOW_STEPS, len(mel) + _MARGIN_STEPS) if short else WINDOW_STEPS for mel in mels]
-    x = stacked(mels, device)
-    x = F.pad(x, (0, 0, 0, max(steps) - x.shape[1]))
-    own = within(sizes([len(mel) for mel in mels], device), max(steps))
+    steps = [min(WINDOW_STEPS, length + _MARGIN_STEPS) if short else WINDOW_STEPS for length in mels.lengths]
+    x = F.pad(mels.values.to(device), (0, 0, 0, max(steps) - mels.values.shape[1]))
+    own = within(sizes(mels.lengths, device), max(steps))
     x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])
     mask = _mask(model, [n // 2 for n in steps])
     x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
@@ -66,20 +65,19 @@ def encode(model: Model, mels: Sequence[Tensor], short: bool = False) -> list[Te
         q, k, v = _project(block.attn, _norm(block.attn_ln, x))
         x = x + block.attn.out(_merge(attend(q, k, v, mask)))
         x = x + block.mlp(_norm(block.mlp_ln, x))
-    x = _norm(encoder.ln_post, x).half()
-    return [row[: n // 2] for row, n in zip(x, steps, strict=True)]
+    return Ragged(_norm(encoder.ln_post, x).half(), [n // 2 for n in steps])
 
 
 @torch.no_grad()
-def remember(model: Model, encoded: Sequence[Tensor]) -> Memory:
-    x = stacked(encoded, model.device).to(model.dtype)
+def remember(model: Model, encoded: Ragged) -> Memory:
+    x = encoded.values.to(model.device, model.dtype).contiguous()
     d = model.dims
     both = x.new_empty(2, d.n_text_layer, d.n_text_head, *x.shape[:2], d.n_text_state // d.n_text_head)
     for layer, block in enumerate(model.decoder.blocks):
         for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
             both[kind, layer] = _split(project(x), d.n_text_head).transpose(0, 1)
     keys, values = both.flatten(1, 2)
-    return Memory(keys, values, _mask(model, [len(e) for e in encoded]))
+    return Memory(keys, values, _mask(model, encoded.lengths))
 
 
 @torch.no_grad()
@@ -122,8 +120,8 @@ def decode(
 
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
-    """For every token but the time stamps."""
-    return F.linear(states, model.decoder.token_embedding.weight[:N_TOKENS]).float()
+    """For every token but the time stamps, in the model's precision."""
+    return F.linear(states, model.decoder.token_embedding.weight[:N_TOKENS])
 
 
 def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
@@ -133,7 +131,7 @@ def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
     return F.linear(taps, layer.weight.mT.flatten(1), layer.bias)
 
 
-def _mask(model: Model, lengths: list[int]) -> Tensor | None:
+def _mask(model: Model, lengths: Sequence[int]) -> Tensor | None:
     return None if min(lengths) == max(lengths) else key_mask(sizes(lengths, model.device), max(lengths), model.dtype)
 
 

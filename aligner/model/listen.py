@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +11,8 @@ from torch import Tensor
 from aligner.model.forward import Cache, Memory, decode, logits_of
 from aligner.model.load import Model
 from aligner.model.replay import replayable
+from aligner.model.vocabulary import on_device
+from aligner.text.words import Spelling, plain_words
 
 _LONGEST_LOOP = 40  # tokens
 _CHECK_EVERY = 8  # steps
@@ -25,16 +28,19 @@ class Heard:
     no_speech: float
     overflowed: bool
 
+    @cached_property
+    def words(self) -> list[tuple[int, int, Spelling]]:
+        return plain_words(self.text)
 
-def glance(model: Model, memory: Memory) -> list[tuple[np.ndarray, float]]:
-    """Each window's log probability of each language, and its probability of holding no speech."""
+
+def glance(model: Model, memory: Memory) -> Tensor:
+    """[windows, languages + 1]: the log probability of each language, and then that of holding no speech."""
     vocabulary = model.vocabulary
     start = torch.full((memory.n_windows, 1), vocabulary.tokenizer.sot, device=model.device)
-    log_probs = logits_of(model, decode(model, memory, start)[0][:, 0]).log_softmax(1)
+    log_probs = logits_of(model, decode(model, memory, start)[0][:, 0]).log_softmax(1, dtype=torch.float32)
     first = min(vocabulary.languages.values())
     languages = log_probs[:, first : first + len(vocabulary.languages)].log_softmax(1)
-    no_speech = log_probs[:, vocabulary.tokenizer.no_speech].exp()
-    return list(zip(languages.cpu().numpy(), no_speech.tolist(), strict=True))
+    return torch.cat([languages, log_probs[:, vocabulary.tokenizer.no_speech, None]], 1)
 
 
 def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard]:
@@ -75,23 +81,21 @@ class _Search:
     cache: Cache
     tokens: Tensor  # [batch, positions]
     log_probs: Tensor
-    banned: Tensor  # [vocabulary]: 0 or -inf
     no_speech: Tensor
 
     @classmethod
     def start(cls, model: Model, memory: Memory, prompts: Tensor) -> "_Search":
         cache, vocabulary = Cache.empty(model, len(prompts)), model.vocabulary
         states, _ = decode(model, memory, prompts, cache)
-        no_speech = logits_of(model, states[:, 0]).softmax(1)[:, vocabulary.tokenizer.no_speech]
-        banned = torch.where(vocabulary.never_heard.to(model.device), -torch.inf, 0.0)
+        no_speech = logits_of(model, states[:, 0]).float().softmax(1)[:, vocabulary.tokenizer.no_speech]
         tokens = prompts.new_zeros(len(prompts), model.dims.n_text_ctx)
-        search = cls(model, memory, cache, tokens, torch.zeros_like(tokens, dtype=torch.float32), banned, no_speech)
+        search = cls(model, memory, cache, tokens, torch.zeros_like(tokens, dtype=torch.float32), no_speech)
         search._choose(states)
         return search
 
     def select(self, rows: Tensor) -> "_Search":
         kept = self.memory.select(rows), self.cache.select(rows), self.tokens[rows], self.log_probs[rows]
-        return _Search(self.model, *kept, self.banned, self.no_speech)
+        return _Search(self.model, *kept, self.no_speech)
 
     def stepper(self, limit: int) -> Callable[[], None]:
         """A function that adds one token, for as long as there are at most `limit`."""
@@ -103,7 +107,10 @@ class _Search:
         return replayable(step, self.model.device)
 
     def _choose(self, states: Tensor) -> None:
-        best, chosen = (logits_of(self.model, states[:, -1]) + self.banned).log_softmax(1).max(1, keepdim=True)
+        model = self.model
+        logits = logits_of(model, states[:, -1])
+        logits.index_fill_(1, on_device(model.vocabulary.never_heard, model.device), -torch.inf)
+        best, chosen = logits.log_softmax(1, dtype=torch.float32).max(1, keepdim=True)
         self.tokens.index_copy_(1, self.cache.length, chosen)
         self.log_probs.index_copy_(1, self.cache.length, best)
 

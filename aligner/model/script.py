@@ -1,10 +1,11 @@
 """Words as the token sequence that the decoder is made to read."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,18 +15,17 @@ from aligner.text.words import Spelling
 PADDING, FIRST, LATER, MARK, END = range(-1, 4)  # kinds of token
 MAX_TOKENS = 443  # Whisper's 448 positions, less the prompt and the end token
 _MAX_WORD_TOKENS = 100  # nobody says a longer "word", so its start serves
+_ROW_BYTES = 12
 
 
-@dataclass(frozen=True)
-class Script:
-    """`table` has a row for each token, the end token included.
+class Script(NamedTuple):
+    """`rows` packs three int32 for each token, the end token included.
 
-    Its columns are the token, the one that its word would start with in the other case, its kind, and its word's
-    number. The end token's word is `n_words`.
+    They are the token, the one that its word would start with in the other case, and its kind.
     """
 
     prompt: list[int]
-    table: np.ndarray
+    rows: bytes
     words: Sequence[Spelling]
 
     @property
@@ -33,33 +33,52 @@ class Script:
         return len(self.words)
 
     @property
-    def tokens(self) -> np.ndarray:
-        return self.table[:, 0]
+    def n_tokens(self) -> int:
+        return len(self.rows) // _ROW_BYTES
 
     @property
     def kinds(self) -> np.ndarray:
-        return self.table[:, 2]
+        return table_of([self])[2, 0]
 
     @property
     def owners(self) -> np.ndarray:
-        return self.table[:, 3]
+        return table_of([self])[3, 0]
+
+
+def table_of(scripts: Sequence[Script]) -> np.ndarray:
+    """[4, scripts, tokens]: the three columns of `rows`, and each token's word.
+
+    The end token's word is `n_words`, and that of padding is the greatest `n_words`.
+    """
+    packed = [script.rows for script in scripts]
+    rows, lengths = np.frombuffer(b"".join(packed), np.int32).reshape(-1, 3), np.fromiter(map(len, packed), int)
+    real = np.arange(0, lengths.max(), _ROW_BYTES) < lengths[:, None]
+    table = np.empty((4, *real.shape), np.int64)
+    table[:2], table[2] = rows[-1, 0], PADDING
+    table[:3, real] = rows.T
+    owners = ((table[2] == FIRST) | (table[2] == END)).cumsum(1) - 1
+    table[3] = np.where(real, owners, owners.max())
+    return table
 
 
 def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) -> int:
     """How many of the words Whisper can read at once, with a frame for each."""
-    tokens = list(accumulate(len(_spell(vocabulary, word)) for word in words))
-    return min(bisect_right(tokens, MAX_TOKENS), n_frames)
+    so_far = list(accumulate(map(len, map(_spell, repeat(vocabulary), words))))
+    return min(bisect_right(so_far, MAX_TOKENS * _ROW_BYTES), n_frames)
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
-    rows = [(*row, i) for i, word in enumerate(words) for row in _spell(vocabulary, word)]
-    rows.append((vocabulary.end, vocabulary.end, END, len(words)))
-    return Script(vocabulary.prompt(language), np.array(rows, np.int64), words)
+    end = array("i", (vocabulary.end, vocabulary.end, END)).tobytes()
+    return Script(vocabulary.prompt(language), b"".join(map(_spell, repeat(vocabulary), words)) + end, words)
 
 
 @lru_cache(maxsize=1 << 16)
-def _spell(vocabulary: Vocabulary, word: Spelling) -> tuple[tuple[int, int, int], ...]:
-    first, *later = vocabulary.encode(word.space + word.body)[:_MAX_WORD_TOKENS]
-    recased = vocabulary.encode(word.space + word.body[0].swapcase() + word.body[1:])[0]
-    mark = vocabulary.encode(word.mark) if word.mark else []
-    return ((first, recased, FIRST), *((t, t, LATER) for t in later), *((t, t, MARK) for t in mark))
+def _spell(vocabulary: Vocabulary, word: Spelling) -> bytes:
+    space, body, mark, *_ = word
+    tokens = vocabulary.encode(space + body)
+    rows = [tokens[0], vocabulary.encode(space + body[0].swapcase() + body[1:])[0], FIRST]
+    for token in tokens[1:_MAX_WORD_TOKENS]:
+        rows += (token, token, LATER)
+    for token in vocabulary.encode(mark) if mark else ():
+        rows += (token, token, MARK)
+    return array("i", rows).tobytes()

@@ -1,16 +1,26 @@
 """Keep tensors between passes: in memory up to a budget, and past it in a temporary file."""
 
 import tempfile
-from collections.abc import Callable
-from typing import IO
+from collections.abc import Callable, Sequence
+from typing import IO, NamedTuple
 
 import torch
 from torch import Tensor
 
 from aligner.errors import OutputError
 from aligner.model.batching import room_of
+from aligner.ragged import Ragged, sizes
 
-Shelved = Callable[[], Tensor]
+
+class Shelved(NamedTuple):
+    """An item that stays in its batch, since a tensor for each would cost more than a GPU's work on it."""
+
+    fetch_batch: Callable[[], Tensor]
+    row: int
+    length: int
+
+    def fetch(self) -> Tensor:
+        return self.fetch_batch()[self.row, : self.length]
 
 
 class Shelf:
@@ -20,20 +30,31 @@ class Shelf:
         self._room = room_of(device) // 8 if device.type == "cuda" else 16 << 20
         self._file: IO[bytes] | None = None
 
-    def put(self, tensor: Tensor) -> Shelved:
-        if tensor.nbytes <= self._room:
-            self._room -= tensor.nbytes
-            return lambda: tensor
+    def put(self, batch: Ragged) -> list[Shelved]:
+        if batch.values.nbytes > self._room:
+            return [Shelved(self._write(item), 0, len(item)) for item in batch]
+        self._room -= batch.values.nbytes
+
+        def fetch_batch() -> Tensor:
+            return batch.values
+
+        return [Shelved(fetch_batch, row, length) for row, length in enumerate(batch.lengths)]
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _write(self, item: Tensor) -> Callable[[], Tensor]:
         try:
             file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
             offset = file.seek(0, 2)
-            file.write(tensor.contiguous().cpu().numpy().data)
+            file.write(item.contiguous().cpu().numpy().data)
             file.flush()
         except OSError as error:
             raise OutputError(
                 f"{tempfile.gettempdir()}: {error.strerror}; long audio needs scratch space, and TMPDIR says where"
             ) from error
-        shape, dtype = tensor.shape, tensor.dtype
+        shape, dtype = (1, *item.shape), item.dtype
 
         def read() -> Tensor:
             stored = torch.empty(shape, dtype=dtype)
@@ -43,6 +64,25 @@ class Shelf:
 
         return read
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
+
+def gather(items: Sequence[Shelved], device: torch.device) -> Ragged:
+    """The items as one batch, which may share its memory with the shelf."""
+    _, rows, lengths = zip(*items, strict=True)
+    places: dict[Callable[[], Tensor], list[int]] = {}
+    for place, item in enumerate(items):
+        places.setdefault(item.fetch_batch, []).append(place)
+    values, longest = None, max(lengths)
+    for fetch_batch, own in places.items():
+        batch = fetch_batch()[:, :longest]
+        part = batch[_index([rows[place] for place in own], batch.device)].to(device)
+        if len(own) == len(items):
+            return Ragged(part, lengths)
+        values = part.new_zeros(len(items), longest, part.shape[2]) if values is None else values
+        values[_index(own, device), : part.shape[1]] = part
+    assert values is not None
+    return Ragged(values, lengths)
+
+
+def _index(rows: list[int], device: torch.device) -> slice | Tensor:
+    first, end = rows[0], rows[0] + len(rows)
+    return slice(first, end) if rows == list(range(first, end)) else sizes(rows, device)

@@ -15,13 +15,17 @@ _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """`languages` maps codes to tokens, in the order of the tokens. `marks` are the tokens that are punctuation."""
+    """`languages` maps codes to tokens, in the order of the tokens.
+
+    `never_heard` and `never_spelling` list tokens: those that the first pass may not choose, and those that are
+    punctuation or special, the end token apart.
+    """
 
     tokenizer: Tokenizer
     languages: dict[str, int]
     multilingual: bool
-    marks: torch.Tensor
     never_heard: torch.Tensor
+    never_spelling: torch.Tensor
 
     @property
     def end(self) -> int:
@@ -46,6 +50,12 @@ class Vocabulary:
         if code not in self.languages:
             raise ModelError(f"{model} knows only English, not {LANGUAGES[code].title()}: use a multilingual model")
         return code
+
+
+@cache
+def on_device(tokens: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """One of a vocabulary's lists of tokens."""
+    return tokens.to(device)
 
 
 def language_code(language: str) -> str:
@@ -74,8 +84,8 @@ def _vocabulary_of(n_vocab: int) -> Vocabulary:
     codes = list(LANGUAGES)[:n_languages] if multilingual else ["en"]
     signs = (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
     spelt = [tokenizer.encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
-    marks = torch.tensor([tokens[0] for tokens in spelt if len(tokens) == 1])
-    never_heard = torch.arange(N_TOKENS) > tokenizer.eot
-    never_heard[list(tokenizer.non_speech_tokens)] = True
+    special = range(tokenizer.eot + 1, N_TOKENS)
+    never_heard = torch.tensor([*tokenizer.non_speech_tokens, *special])
+    never_spelling = torch.tensor([*(tokens[0] for tokens in spelt if len(tokens) == 1), *special])
     languages = {code: tokenizer.to_language_token(code) for code in codes}
-    return Vocabulary(tokenizer, languages, multilingual, marks, never_heard)
+    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling)

@@ -1,10 +1,9 @@
 """A window of audio, and what each model has made of it so far."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from torch import Tensor
 
 from aligner.audio.mel import STEP_S, log_mels
 from aligner.audio.windows import RATE, quietest
@@ -12,7 +11,8 @@ from aligner.model.batching import batch_size, batched
 from aligner.model.forward import Memory, encode, remember
 from aligner.model.listen import Heard
 from aligner.model.load import Model
-from aligner.model.shelf import Shelf, Shelved
+from aligner.model.shelf import Shelf, Shelved, gather
+from aligner.ragged import Ragged
 
 FRAME_S = 2 * STEP_S
 
@@ -33,42 +33,55 @@ class Window:
         """A window for each (first sample, samples)."""
         windows = [cls(first / RATE, len(samples) / RATE, 0, shelf, {}) for first, samples in parts]
         for n_mels, device in {model.dims.n_mels: model.device for model in models}.items():
-            for window, mel in zip(windows, log_mels([samples for _, samples in parts], n_mels, device), strict=True):
-                window.n_frames, window.mels[n_mels] = len(mel) // 2, shelf.put(mel)
+            mels = shelf.put(log_mels([samples for _, samples in parts], n_mels, device))
+            for window, mel in zip(windows, mels, strict=True):
+                window.n_frames, window.mels[n_mels] = mel.length // 2, mel
         return windows
 
     @property
     def speech_s(self) -> float | None:
         return None if self.speech is None else np.count_nonzero(self.speech) * FRAME_S
 
-    def mel(self, model: Model) -> Tensor:
-        return self.mels[model.dims.n_mels]()
+    def part(self, first: int, end: int) -> "Window":
+        """A new window of these frames."""
+        cut = {n_mels: Ragged.of(mel.fetch()[2 * first : 2 * end]) for n_mels, mel in self.mels.items()}
+        mels = {n_mels: self.shelf.put(mel)[0] for n_mels, mel in cut.items()}
+        duration_s = self.duration_s - first * FRAME_S if end == self.n_frames else (end - first) * FRAME_S
+        return Window(self.start_s + first * FRAME_S, duration_s, end - first, self.shelf, mels)
 
     def split(self, first: int, last: int) -> list["Window"]:
         """Two windows, cut at the quietest frame in [first, last)."""
-        mels = {n_mels: mel() for n_mels, mel in self.mels.items()}
-        power = (10 ** (4 * next(iter(mels.values())).double())).mean(1).reshape(-1, 2).mean(1)
+        mel = next(iter(self.mels.values())).fetch()
+        power = (10 ** (4 * mel.double())).mean(1).reshape(-1, 2).mean(1)
         cut = quietest(power.cpu().numpy(), first, last)
-        parts = ((0, cut, cut * FRAME_S), (cut, self.n_frames, self.duration_s - cut * FRAME_S))
-        return [
-            Window(
-                self.start_s + a * FRAME_S,
-                duration_s,
-                b - a,
-                self.shelf,
-                {n_mels: self.shelf.put(mel[2 * a : 2 * b]) for n_mels, mel in mels.items()},
-            )
-            for a, b, duration_s in parts
-        ]
+        return [self.part(0, cut), self.part(cut, self.n_frames)]
 
 
-def encodings(model: Model, windows: Sequence[Window], short: bool = False) -> list[Tensor]:
-    """The encoder's output for each window. It is computed once."""
-    missing = [window for window in dict.fromkeys(windows) if (model, short) not in window.encodings]
-    size = batch_size(model, frames_of(missing, short))
-    for window, encoded in batched(lambda some: encode(model, [w.mel(model) for w in some], short), missing, size):
-        window.encodings[model, short] = window.shelf.put(encoded)
-    return [window.encodings[model, short]() for window in windows]
+def mels_of(model: Model, windows: Sequence[Window]) -> Ragged:
+    return gather([window.mels[model.dims.n_mels] for window in windows], model.device)
+
+
+def encode_once(model: Model, windows: Sequence[Window], short: bool = False) -> Iterator[Window]:
+    """Encodes the windows that this model has not, and yields them. It does not wait for a GPU."""
+    kind = (model, short)
+    new = [window for window in dict.fromkeys(windows) if kind not in window.encodings]
+
+    def work(some: Sequence[Window]) -> list[Shelved]:
+        return some[0].shelf.put(encode(model, mels_of(model, some), short))
+
+    for window, encoded in batched(work, new, batch_size(model, frames_of(new, short))):
+        window.encodings[kind] = encoded
+        yield window
+
+
+def encodings(model: Model, windows: Sequence[Window], short: bool = False) -> Ragged:
+    """The encoder's output for each window."""
+    kind = (model, short)
+    try:
+        return gather([window.encodings[kind] for window in windows], model.device)
+    except KeyError:
+        list(encode_once(model, windows, short))
+        return encodings(model, windows, short)
 
 
 def frames_of(windows: Iterable[Window], short: bool) -> int:

@@ -16,17 +16,24 @@ _SAME_AS = {"jv": "jw", "wuu": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "hbo
 _lock = threading.Lock()
 
 
-def choose_language(codes: Sequence[str], log_probs: np.ndarray, weights: np.ndarray, text: str | None) -> str:
-    """`log_probs` is [windows, languages], and `weights` says how much speech each window holds, from 0 to 1."""
-    scores = weights @ log_probs / min(weights.sum() + 1e-9, max(1.0, weights.sum() / 2))
-    if weights.sum() < _LITTLE_SPEECH:
-        scores *= weights.sum() / _LITTLE_SPEECH
-    best, second = np.sort(scores)[:-3:-1]
-    # The commonest case needs no identifier: Whisper seldom takes another language for English by this much.
-    plainly_english = text and text.isascii() and codes[int(scores.argmax())] == "en" and best - second > _PLAINLY
-    if text and best - second < _MOST_FROM_TEXT and not plainly_english:
-        scores = scores + _text_scores(codes, text)
-    return codes[int(scores.argmax())]
+def choose_languages(
+    codes: Sequence[str], log_probs: np.ndarray, weights: np.ndarray, counts: Sequence[int], texts: Sequence[str | None]
+) -> list[str]:
+    """A language for each recording, of which `counts` gives the number of windows.
+
+    `log_probs` is [windows, languages], and `weights` says how much speech each window holds, from 0 to 1.
+    """
+    firsts = np.cumsum(counts) - counts
+    speech = np.add.reduceat(weights, firsts)
+    trust = np.minimum(1, speech / _LITTLE_SPEECH) / np.minimum(speech + 1e-9, np.maximum(1, speech / 2))
+    scores = np.add.reduceat(weights[:, None] * log_probs, firsts) * trust[:, None]
+    chosen, leads = scores.argmax(1).tolist(), np.diff(np.sort(scores)[:, -2:])[:, 0]
+    for i in np.flatnonzero(leads < _MOST_FROM_TEXT).tolist():
+        text = texts[i]
+        # The commonest case needs no identifier: Whisper seldom takes another language for English by this much.
+        if text and not (text.isascii() and codes[chosen[i]] == "en" and leads[i] > _PLAINLY):
+            chosen[i] = (scores[i] + _text_scores(codes, text)).argmax()
+    return [codes[i] for i in chosen]
 
 
 def _text_scores(codes: Sequence[str], text: str) -> np.ndarray:

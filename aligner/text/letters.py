@@ -27,19 +27,31 @@ def align_letters(text: np.ndarray, heard: np.ndarray, text_edges: np.ndarray, h
     if not (len(text) and len(heard)):
         return partners
     cuts = np.concatenate([[[0, 0]], _sure_hits(text, heard), [[len(text), len(heard)]]])
-    steps = np.diff(cuts, axis=0)
-    seeded = (steps == _STRIDE).all(1)  # the piece lies inside a seed, so its letters are equal
-    seeded[[0, -1]] = False
-    for shift in range(_STRIDE):
-        partners[cuts[:-1][seeded, 0] + shift] = cuts[:-1][seeded, 1] + shift
-    for top, left, bottom, right in np.hstack([cuts[:-1], cuts[1:]])[~seeded].tolist():
-        rows, columns = np.arange(top, bottom), np.arange(left, right)
-        if len(rows) * len(columns) > _MOST_CELLS:
-            rows, columns = _corners(rows), _corners(columns)
-        edges = text_edges[np.append(rows, bottom)], heard_edges[np.append(columns, right)]
-        paired = _pairs(_moves(text[rows], heard[columns], *edges))
-        partners[rows[paired >= 0]] = columns[paired[paired >= 0]]
+    _pair_pieces(text, heard, text_edges, heard_edges, cuts, partners)
     return partners
+
+
+@numba.njit(cache=True, nogil=True)
+def _pair_pieces(
+    text: np.ndarray,
+    heard: np.ndarray,
+    text_edges: np.ndarray,
+    heard_edges: np.ndarray,
+    cuts: np.ndarray,
+    partners: np.ndarray,
+) -> None:
+    for piece in range(len(cuts) - 1):
+        top, left, bottom, right = cuts[piece, 0], cuts[piece, 1], cuts[piece + 1, 0], cuts[piece + 1, 1]
+        if bottom - top == right - left == _STRIDE and 0 < piece < len(cuts) - 2:  # inside a seed, letters are equal
+            for shift in range(_STRIDE):
+                partners[top + shift] = left + shift
+            continue
+        large = (bottom - top) * (right - left) > _MOST_CELLS
+        rows, columns = _places(top, bottom, large), _places(left, right, large)
+        paired = _pairs(_moves(text[rows[:-1]], heard[columns[:-1]], text_edges[rows], heard_edges[columns]))
+        for row, column in enumerate(paired):
+            if column >= 0:
+                partners[rows[row]] = columns[column]
 
 
 def _sure_hits(text: np.ndarray, heard: np.ndarray) -> np.ndarray:
@@ -50,10 +62,11 @@ def _sure_hits(text: np.ndarray, heard: np.ndarray) -> np.ndarray:
     scores, before = _chains(at_text, at_heard)
     if scores.max() < 1.5 * np.log(len(text) * len(heard)):  # no better than chance
         return np.zeros((0, 2), int)
-    links = [int(scores.argmax())]
-    while before[links[-1]] >= 0:
-        links.append(before[links[-1]])
-    rows, columns = at_text[links[::-1]], at_heard[links[::-1]]
+    links, earlier = [int(scores.argmax())], before.tolist()
+    while (link := earlier[links[-1]]) >= 0:
+        links.append(link)
+    chain = np.array(links)[::-1]
+    rows, columns = at_text[chain], at_heard[chain]
     straight = np.diff(rows - columns) == 0
     sure = np.flatnonzero(straight[:-1] & straight[1:]) + 1
     return np.stack([rows[sure], columns[sure]], axis=1)
@@ -104,8 +117,14 @@ def _chains(at_text: np.ndarray, at_heard: np.ndarray) -> tuple[np.ndarray, np.n
     return scores, before
 
 
-def _corners(places: np.ndarray) -> np.ndarray:
-    return places if len(places) <= 2 * _CORNER else np.concatenate((places[:_CORNER], places[-_CORNER:]))
+@numba.njit(cache=True, nogil=True)
+def _places(first: int, end: int, corners_only: bool) -> np.ndarray:
+    """From `first` to `end`, both included."""
+    left_out = max(0, end - first - 2 * _CORNER) if corners_only else 0
+    places = np.empty(end - first + 1 - left_out, np.int64)
+    for i in range(len(places)):
+        places[i] = first + i + (left_out if i >= _CORNER else 0)
+    return places
 
 
 @numba.njit(cache=True, nogil=True)

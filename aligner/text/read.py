@@ -22,6 +22,7 @@ _DOCUMENTS = (
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
 _FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json)", re.IGNORECASE)
+_MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
 _XML = re.compile(r"\s*<(\?xml|!doctype html|html[\s>]|tt[\s>]|sami>)", re.IGNORECASE)
 
 
@@ -38,7 +39,7 @@ def read_transcript(
         raise TranscriptError(f"the transcript must be a str or a Path, not {type(transcript).__name__}")
     if os.path.isfile(transcript) or _FILE_NAME.fullmatch(transcript):
         raise TranscriptError(f"a str transcript is the text itself; to read that file, pass Path({transcript!r})")
-    if re.search("[\ud800-\udfff]", transcript):
+    if not transcript.isascii() and re.search("[\ud800-\udfff]", transcript):
         raise TranscriptError("the transcript has lone surrogates, so it was decoded with the wrong encoding")
     return _parse(with_plain_line_ends(transcript), "the transcript", "", tier)
 
@@ -81,13 +82,16 @@ def _read(file: BinaryIO, name: str, encoding: str | None, size: int = 0) -> str
 def _parse(text: str, name: str, suffix: str, tier: str | int | None) -> Transcript:
     transcript = _parse_format(text, name, suffix, tier) if text.strip() else Transcript("", (), name)
     _check_length(transcript.text, name)
-    if not any(character.isalnum() for character in transcript.text):
+    if not any(map(str.isalnum, transcript.text)):
         raise TranscriptError(f"{name}: " + ("it has no words" if text.strip() else "it is empty"))
     return transcript
 
 
 def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> Transcript:
     """The content decides, since files get renamed. The extension says what a file must not fail to be."""
+    if suffix in ("", ".txt") and not _MAY_HOLD_FORMAT.search(text):
+        _check_length(text, name)
+        return Transcript.plain(text, name)
     if textgrid.is_textgrid(text) or suffix == ".textgrid":
         return textgrid.read_textgrid(text, name, tier)
     if subrip.is_webvtt(text):

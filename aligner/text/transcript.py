@@ -6,6 +6,9 @@ from typing import Any
 
 from aligner.result import Line
 
+_LINE = re.compile(r"\S(?:[^\n]*\S)?")
+_LINE_END = re.compile("\r\n?|[\x85\u2028\u2029]")
+
 
 @dataclass(frozen=True)
 class Transcript:
@@ -19,10 +22,9 @@ class Transcript:
     @classmethod
     def plain(cls, text: str, name: str = "the transcript") -> "Transcript":
         text = with_plain_line_ends(text)
-        found = re.finditer(r"\S(?:[^\n]*\S)?", text)
-        return cls(text, tuple(Line(m.group(), None, None, m.start(), m.end()) for m in found), name)
+        return cls(text, tuple([Line(found[0], None, None, *found.span()) for found in _LINE.finditer(text)]), name)
 
 
 def with_plain_line_ends(text: str) -> str:
     """Also drops byte-order marks, of which files that were joined together have several."""
-    return re.sub("\r\n?|[\x85\u2028\u2029]", "\n", text.replace("\ufeff", ""))
+    return _LINE_END.sub("\n", text.replace("\ufeff", ""))

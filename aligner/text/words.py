@@ -1,7 +1,7 @@
 """Split text into words, and say how each is spelt for Whisper and for matching."""
 
+import re
 import unicodedata
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,15 +23,15 @@ _NOTE = regex.compile(
     """,
     regex.VERBOSE | regex.MULTILINE,
 )
-_TOKEN = regex.compile(r"[^\s\x1c-\x1f]+")
+_MAY_HOLD_NOTE = re.compile(r"[♪♫♬♩🎵🎶:：\[(（【{<*]")
+_PLAIN = re.compile(r"([A-Za-z][a-z]*(?:'[a-z]+)?)([.,?!;:]?)")
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“‘]?\p{L})")
 _BODY = regex.compile(rf"(?:[-−.](?=\d))?[\p{{L}}\p{{N}}{_SYMBOLS}](?:.*[\p{{L}}\p{{N}}{_SYMBOLS}])?\p{{M}}*")
 _SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
 _SILENT = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Emoji_Presentation}\ufe0f\u20e3ℹ--[\u200c\u200d]]", regex.V1)
-_WRITTEN = regex.compile(
-    rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^(?i:[b-df-hj-np-tv-xz]{{2,4}}|etc)$"
-)
+_CLIPPED = re.compile(r"(?i:[b-df-hj-np-tv-xz]{2,4}|etc)")
+_WRITTEN = regex.compile(rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^{_CLIPPED.pattern}$")
 _MARK = regex.compile(r"[.,?!;:。，、？！]")
 _NOT_KEY = regex.compile(r"[^a-z0-9]")
 _OPENS = regex.compile(r"[\p{Ps}\p{Pi}\p{Sc}]")
@@ -67,40 +67,43 @@ class TextWord(NamedTuple):
 def split_words(text: str) -> list[TextWord]:
     words: list[TextWord] = []
     done = 0
-    for found in _NOTE.finditer(text):
+    for found in _NOTE.finditer(text) if _MAY_HOLD_NOTE.search(text) else ():
         start, end = note = found.span()
-        words += _words(text, done, start, None)
-        words += list(_words(text, start, end, note)) or [TextWord(start, end, None, note)]
+        words += [TextWord(*word, None) for word in plain_words(text, done, start)]
+        words += [TextWord(*word, note) for word in plain_words(text, *note)] or [TextWord(start, end, None, note)]
         done = end
-    words += _words(text, done, len(text), None)
+    return words + [TextWord(start, end, spelling, None) for start, end, spelling in plain_words(text, done)]
+
+
+def has_words(text: str) -> bool:
+    return bool(_PLAIN.search(text) or split_words(text))
+
+
+def plain_words(text: str, start: int = 0, end: int | None = None) -> list[tuple[int, int, Spelling]]:
+    """(start, end, spelling) of each word of a text that has no notes, such as what Whisper heard."""
+    tokens, words = ["", *text[start:end].split(), ""], []
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        start = text.find(token, start)
+        shouted = token.isupper() and (before.isupper() or after.isupper() or len(token) > 6)
+        for size, spelling in _pieces(token, shouted):
+            if spelling:
+                words.append((start, start + size, spelling))
+            start += size
     return words
 
 
-def plain_words(text: str) -> list[tuple[int, int, Spelling]]:
-    """(start, end, spelling) of each word of a text that has no notes, such as what Whisper heard."""
-    return [(w.start, w.end, w.spelling) for w in _words(text, 0, len(text), None) if w.spelling]
-
-
-def _words(text: str, start: int, end: int, note: tuple[int, int] | None) -> Iterator[TextWord]:
-    tokens = list(_TOKEN.finditer(text, start, end))
-    capitals = [False, *(token.group().isupper() for token in tokens), False]
-    for i, token in enumerate(tokens):
-        shouted = capitals[i + 1] and (capitals[i] or capitals[i + 2] or len(token.group()) > 6)
-        at = token.start()
-        for piece, spelling in _pieces(token.group(), shouted):
-            if spelling:
-                yield TextWord(at, at + len(piece), spelling, note)
-            at += len(piece)
-
-
 @lru_cache(maxsize=1 << 16)
-def _pieces(token: str, shouted: bool) -> tuple[tuple[str, Spelling | None], ...]:
+def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...]:
+    """The length and spelling of each word in a run of characters that has no space."""
+    if not shouted and (plain := _PLAIN.fullmatch(token)):  # a short cut to what `_spelling` would say
+        body, mark = plain.groups()
+        return ((len(token), Spelling(" ", body, mark, body.lower().replace("'", ""), bool(_CLIPPED.fullmatch(body)))),)
     if _IS_UNSPACED.search(token):
         return tuple(
-            (piece, _spelling(piece, " " if i == 0 and not _IS_UNSPACED.search(piece) else "", False))
+            (len(piece), _spelling(piece, " " if i == 0 and not _IS_UNSPACED.search(piece) else "", False))
             for i, piece in enumerate(_dictionary_words(token))
         )
-    return tuple((piece, _spelling(piece, " ", shouted)) for piece in _DASH.split(token))
+    return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in _DASH.split(token))
 
 
 def _dictionary_words(token: str) -> list[str]:

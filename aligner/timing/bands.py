@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.audio.mel import STEP_S
-from aligner.model.ragged import padded
 from aligner.model.script import MARK
+from aligner.ragged import padded
 from aligner.timing.reading import Reading
 from aligner.timing.readout import WIDTH as READOUT_WIDTH
 

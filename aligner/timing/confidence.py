@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.model.force import Likelihood
-from aligner.model.ragged import padded, within
+from aligner.ragged import padded, within
 from aligner.timing.reading import Reading
 
 _N_OWN = 12
@@ -31,7 +31,7 @@ def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:
     mass, all_mass = held.sum(2), (shares @ within(2 * reading.n_frames, len(steps)).float()[..., None])[..., 0]
     speech = F.pad(reading.speech.sigmoid().repeat_interleave(2, 1).cumsum(1), (1, 0))
     spoken = speech.gather(1, reading.spans.clamp(min=0).flatten(1)).unflatten(1, (-1, 2)).diff()[..., 0]
-    tokens = padded([script.tokens for script in scripts], 0, shares.device).gather(1, reading.firsts[:, :-1])
+    tokens = reading.forced.tokens.gather(1, reading.firsts[:, :-1])
     letters = padded([[len(word.key) for word in script.words] for script in scripts], 1, shares.device)
     surprises = (-likelihood.first, -likelihood.total, -likelihood.best, likelihood.best - likelihood.total)
     own = torch.stack(

@@ -9,8 +9,8 @@ from torch import Tensor
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced
-from aligner.model.ragged import sizes
 from aligner.model.script import FIRST
+from aligner.ragged import sizes
 from aligner.timing.readout import Readout
 
 MEDIAN_WIDTH = 3

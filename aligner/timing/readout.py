@@ -7,12 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.kernels.mix import mix_attention
-from aligner.model.ragged import within
 from aligner.model.script import END, LATER, PADDING
+from aligner.ragged import within
 
 WIDTH = 16
 FLOOR = 1e-4  # added to attention before its logarithm
 SCALE = 0.5
+_AT_FLOOR = (math.log(FLOOR) + 7) * SCALE  # the features are centred on a log attention of -7
 _NEVER = -1e4
 
 
@@ -32,10 +33,9 @@ class Readout(nn.Module):
             nn.init.zeros_(parameter)
 
     def mix(self, queries: Tensor, keys: Tensor, n_frames: Tensor, n_positions: Tensor) -> Tensor:
-        """[batch, positions, frames, channels]: `heads` applied to every head's centred log attention."""
-        weight = self.heads.weight.T.float()
-        mixed = mix_attention(queries, keys, weight * SCALE, n_frames, n_positions, floor=FLOOR)
-        return mixed.to(self.heads.weight.dtype).add_(weight.sum(0) * centred(math.log(FLOOR)))
+        """[batch, positions, frames, channels]: `heads` applied to the scaled log of attention over its floor."""
+        weight = self.heads.weight.T.float() * SCALE
+        return mix_attention(queries, keys, weight, n_frames, n_positions, floor=FLOOR).to(self.heads.weight.dtype)
 
     def forward(
         self, mixed: Tensor, kinds: Tensor, speech: Tensor, style: Tensor | None = None, n_frames: Tensor | None = None
@@ -47,8 +47,10 @@ class Readout(nn.Module):
         real = (kinds != PADDING)[:, None, :, None]
         if n_frames is not None:
             real = real & within(n_frames, speech.shape[1])[:, None, None]
+        centring = self.heads.weight.float().reshape(2, WIDTH, -1).sum((0, 2)) * _AT_FLOOR
         x = mixed[:, :-1, :, :WIDTH] + mixed[:, 1:, :, WIDTH:]
-        x += self.kind(kinds.clamp(min=0))[:, :, None]
+        x += (self.kind(kinds.clamp(min=0)) + centring).to(x.dtype)[:, :, None]
+        real = real.to(x.dtype)
         x += self.speech(torch.tanh(speech / 4).to(x.dtype)[:, None, :, None])
         x = F.gelu(x).permute(0, 3, 1, 2) * real
         x = torch.addcmul(x, F.gelu(self.near(x)), real)
@@ -62,7 +64,3 @@ class Readout(nn.Module):
         pause = pause.masked_fill(((kinds == PADDING) | (kinds == LATER))[..., None], _NEVER).logsumexp(1, keepdim=True)
         shares = torch.cat([word, pause], dim=1).log_softmax(1)
         return shares[:, :-1], shares[:, -1], x.permute(0, 2, 3, 1)
-
-
-def centred(log_attention: float) -> float:
-    return (log_attention + 7) * SCALE

@@ -13,9 +13,9 @@ from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced, force, likelihood
 from aligner.model.load import Model
-from aligner.model.ragged import sizes, stacked
 from aligner.model.script import FIRST, LATER, write_script
-from aligner.model.window import FRAME_S, Window, encodings, memory_of
+from aligner.model.window import FRAME_S, Window, encodings, mels_of, memory_of
+from aligner.ragged import sizes
 from aligner.text.words import Spelling
 from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration
@@ -44,8 +44,7 @@ class Scores:
     step_s: float
 
 
-@dataclass(frozen=True)
-class Timed:
+class Timed(NamedTuple):
     times: np.ndarray  # [words, 2], seconds from the window's start
     confidence: np.ndarray
     scores: Scores | None
@@ -59,8 +58,8 @@ class WhisperTimer:
     threshold = 0.02
 
     def find_speech(self, windows: Sequence[Window], short: bool) -> list[np.ndarray | None]:
-        """Encodes the windows. Only a calibration can say where the speech is."""
-        return [None for _ in encodings(self.model, windows, short)]
+        """Only a calibration can say where the speech is."""
+        return [None] * len(windows)
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
         forced, device = _force(self.model, passages), self.model.device
@@ -78,7 +77,7 @@ class WhisperTimer:
             times = entered_s[i, np.stack([firsts, firsts + np.bincount(script.owners[spelling])], 1)]
             kept = None
             if keep_scores:
-                values = scores[i, : len(script.tokens), : frames[i]].cpu().numpy()
+                values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
                 kept = Scores(values, np.where(spelling, script.owners, -1), FRAME_S)
             timed.append(Timed(in_order(times, passage.window.duration_s), confidence[i, : script.n_words], kept))
         return timed
@@ -115,23 +114,24 @@ class CalibratedTimer:
         confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.scripts, forced.states)))
         times = reading.spans * STEP_S
         if self.refine:
-            bands = cut_bands(reading, stacked([window.mel(model) for window in windows], model.device))
+            bands = cut_bands(reading, mels_of(model, windows).values)
             times = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
         found = torch.cat([times, confidence.sigmoid()[..., None]], dim=-1).double().cpu().numpy()
-        timed = []
-        for i, (window, script) in enumerate(zip(windows, forced.scripts, strict=True)):
-            own, kept = found[i, : script.n_words], None
+        counts, timed = [len(passage.words) for passage in passages], []
+        ordered = in_order(found[..., :2], np.array([window.duration_s for window in windows]), np.array(counts))
+        for i, n_words in enumerate(counts):
+            kept = None
             if keep_scores:
-                rows = np.arange(2 * script.n_words + 1)
-                values = reading.scores[i, : len(rows), : 2 * window.n_frames].cpu().numpy()
+                rows = np.arange(2 * n_words + 1)
+                values = reading.scores[i, : len(rows), : 2 * windows[i].n_frames].cpu().numpy()
                 kept = Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S)
-            timed.append(Timed(in_order(own[:, :2], window.duration_s), own[:, 2], kept))
+            timed.append(Timed(ordered[i, :n_words], found[i, :n_words, 2], kept))
         return timed
 
     def _speech(self, windows: Sequence[Window], short: bool) -> tuple[Tensor, Tensor]:
         """Log odds of speech [batch, frames], and each window's frames."""
         frames, device = [window.n_frames for window in windows], self.model.device
-        encoded, n_frames = stacked(encodings(self.model, windows, short), device), sizes(frames, device)
+        encoded, n_frames = encodings(self.model, windows, short).values, sizes(frames, device)
         return self.calibration.speech(encoded[:, : max(frames)], n_frames), n_frames
 
 

@@ -1,5 +1,6 @@
 """Fit each of a calibration's networks to its material."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
@@ -13,7 +14,7 @@ from aligner.progress import track
 from aligner.timing.bands import BAND, N_MELS
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
-from aligner.timing.readout import Readout, centred
+from aligner.timing.readout import FLOOR, SCALE, Readout
 from aligner.timing.speech import SpeechDetector
 from aligner.training.material import IGNORED, LOG_STEP, PAUSE, Example, Tile
 
@@ -49,14 +50,14 @@ class Fitter:
         self._descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
-        offset, one_up = centred(0), centred(-LOG_STEP)
+        offset, one_up = -SCALE * math.log(FLOOR), -SCALE * LOG_STEP
 
         def loss() -> Tensor:
             chosen = [tiles[i] for i in self.rng.integers(len(tiles), size=8)]
             batch = Tile(*(torch.stack([getattr(t, f.name) for t in chosen]).to(self.device) for f in fields(Tile)))
             # The bytes' scale is folded into the weights, which is far less work than scaling the bytes.
             weight = readout.heads.weight
-            mixed = F.linear(batch.attention.float(), weight * (one_up - offset), weight.sum(1) * offset)
+            mixed = F.linear(batch.attention.float(), weight * one_up, weight.sum(1) * offset)
             tokens, pause, _ = readout(mixed, batch.kinds, batch.speech, batch.style)
             word = tokens.masked_fill(batch.owners[:, :, None] != batch.targets[:, None], -60).logsumexp(1)
             likely = torch.where(batch.targets == PAUSE, pause, word)[batch.targets != IGNORED]

@@ -21,7 +21,7 @@ from aligner.model.vocabulary import language_code
 from aligner.pipeline import Aligner
 from aligner.progress import track
 from aligner.result import Alignment
-from aligner.text.language import choose_language
+from aligner.text.language import choose_languages
 from aligner.text.timed import read_timed_words
 from aligner.timing.calibration import Calibration
 from aligner.training.calibrate import Effort, calibrate
@@ -131,8 +131,8 @@ def _language(model: Model, clip: Clip, text: str) -> str:
     if not model.vocabulary.multilingual:
         return "en"
     encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), short=True)
-    ((log_probs, _),) = glance(model, remember(model, encoded))
-    return choose_language(list(model.vocabulary.languages), log_probs[None], np.ones(1), text)
+    log_probs = glance(model, remember(model, encoded))[:, :-1].cpu().numpy()
+    return choose_languages(list(model.vocabulary.languages), log_probs, np.ones(1), [1], [text])[0]
 
 
 def _samples(path: Path) -> np.ndarray:

@@ -13,6 +13,7 @@ from aligner.model.force import Forced, force
 from aligner.model.forward import encode, remember
 from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, PADDING, write_script
+from aligner.ragged import Ragged
 from aligner.timing.readout import FLOOR
 from aligner.training.clips import Clip
 from aligner.training.wording import Wording, reword
@@ -56,7 +57,7 @@ class Tile:
 
 def example_of(model: Model, scene: Clip, short: bool) -> Example:
     (mel,) = log_mels([scene.samples], model.dims.n_mels, model.device)
-    encoded = encode(model, [mel], short)[0]
+    (encoded,) = encode(model, Ragged.of(mel), short)
     return Example(mel.cpu(), encoded.cpu(), scene.words, scene.times, scene.language, scene.style)
 
 
@@ -68,8 +69,8 @@ def forced_readings(
     for example in examples:
         wording = reword(example.words, example.times, lexicon, faults, rng)
         script = write_script(model.vocabulary, example.language, wording.words)
-        if 0 < script.n_words <= example.n_frames and len(script.tokens) <= MAX_TOKENS:
-            yield example, wording, force(model, remember(model, [example.encoded]), [script])
+        if 0 < script.n_words <= example.n_frames and script.n_tokens <= MAX_TOKENS:
+            yield example, wording, force(model, remember(model, Ragged.of(example.encoded)), [script])
 
 
 def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
@@ -90,7 +91,7 @@ def tiles_of(example: Example, wording: Wording, forced: Forced, speech: Tensor,
             needed = np.searchsorted(script.owners, [np.searchsorted(wording.times[:, 0], 2 * first * STEP_S)])
         spare = max(0, TILE_TOKENS - (needed[-1] - needed[0] + 1))
         top = needed[0] - rng.integers(spare // 4, spare - spare // 4 + 1)
-        top = int(np.clip(top, 0, max(0, len(script.tokens) - TILE_TOKENS)))
+        top = int(np.clip(top, 0, max(0, script.n_tokens - TILE_TOKENS)))
         rows = slice(top, top + TILE_TOKENS)
         wanted[np.isin(wanted, script.owners[top + TILE_TOKENS :])] = IGNORED
         yield Tile(

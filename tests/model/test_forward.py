@@ -3,6 +3,8 @@ import pytest
 import soundfile
 import torch
 import whisper
+from hypothesis import given
+from hypothesis import strategies as st
 
 from aligner.audio.mel import log_mels
 from aligner.errors import ModelError
@@ -11,7 +13,8 @@ from aligner.model.checkpoint import read_checkpoint
 from aligner.model.forward import decode, encode, logits_of, remember
 from aligner.model.listen import _ends, listen
 from aligner.model.load import load_model
-from aligner.model.shelf import Shelf
+from aligner.model.shelf import Shelf, gather
+from aligner.ragged import Ragged
 
 CPU = torch.device("cpu")
 
@@ -41,13 +44,13 @@ def test_our_passes_give_whispers_own_logits_and_text(model, speech):
 
 def test_a_short_clip_is_encoded_and_heard_alike_in_any_batch(model, speech):
     mels = log_mels([speech[:55_000], speech], 80, CPU)
-    alone, together = encode(model, mels[:1], short=True), encode(model, mels, short=True)
-    assert len(alone[0]) == len(mels[0]) // 2 + 100
-    torch.testing.assert_close(alone[0], together[0], atol=0.02, rtol=0)
-    full = encode(model, mels)
+    mel, _ = mels
+    (alone,), (together, _) = encode(model, Ragged.of(mel), short=True), encode(model, mels, short=True)
+    assert len(alone) == len(mel) // 2 + 100
+    torch.testing.assert_close(alone, together, atol=0.02, rtol=0)
     assert (
-        listen(model, remember(model, full), ["en"] * 2)[0].text
-        == listen(model, remember(model, full[:1]), ["en"])[0].text
+        listen(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
+        == listen(model, remember(model, encode(model, Ragged.of(mel))), ["en"])[0].text
     )
 
 
@@ -68,8 +71,16 @@ def test_a_batch_shrinks_until_it_fits():
 
 
 def test_the_shelf_gives_back_what_overflowed_to_disk():
-    shelf, tensors = Shelf(CPU), [torch.randn(5 << 20, 2).half().T for _ in range(5)]
-    kept = [shelf.put(tensor) for tensor in tensors]
-    assert kept[-1]() is not tensors[-1]
-    assert all(torch.equal(fetch(), tensor) for fetch, tensor in zip(kept, tensors, strict=True))
+    shelf, tensors = Shelf(CPU), [torch.randn(3 << 20, 2).half().T for _ in range(3)]
+    kept = [shelf.put(Ragged.of(tensor))[0] for tensor in tensors]
+    assert kept[-1].fetch().data_ptr() != tensors[-1].data_ptr()
+    assert torch.equal(gather(kept, CPU).values, torch.stack(tensors))
     shelf.close()
+
+
+@given(st.lists(st.lists(st.integers(1, 6), min_size=1, max_size=4), min_size=1, max_size=3), st.data())
+def test_any_items_of_any_batches_are_gathered(lengths, data):
+    shelf, batches = Shelf(CPU), [Ragged(torch.randn(len(own), max(own), 2), own) for own in lengths]
+    items = [pair for batch in batches for pair in zip(shelf.put(batch), batch, strict=True)]
+    chosen, wanted = zip(*data.draw(st.lists(st.sampled_from(items), min_size=1, max_size=6)), strict=True)
+    assert all(torch.equal(found, item) for found, item in zip(gather(chosen, CPU), wanted, strict=True))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.text.language import choose_language
+from aligner.text.language import choose_languages
 from aligner.text.match import INSIDE, LINE, match
 
 
@@ -73,8 +73,9 @@ def test_another_text_matches_nothing():
     ],
 )
 def test_text_settles_the_language_unless_the_sound_is_sure(sound, text, language):
-    assert choose_language(["en", "hi", "ur"], np.array([sound]), np.ones(1), text) == language
+    assert choose_languages(["en", "hi", "ur"], np.array([sound]), np.ones(1), [1], [text]) == [language]
 
 
 def test_a_window_of_music_has_no_vote():
-    assert choose_language(["en", "hi"], np.array([[0, -9.0], [-3.0, 0]]), np.array([0.02, 1]), None) == "hi"
+    sounds, weights = np.array([[0, -9.0], [0, -9.0], [-3.0, 0]]), np.array([1, 0.02, 1])
+    assert choose_languages(["en", "hi"], sounds, weights, [1, 2], [None, None]) == ["en", "hi"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.text.words import split_words
+from aligner.text.words import _spelling, plain_words, split_words
 
 
 def typed(text):
@@ -71,3 +71,8 @@ def test_words_are_in_order_and_can_be_read(text):
         assert 0 <= word.start < word.end <= len(text)
         assert word.note or word.spelling
         assert not word.spelling or (word.spelling.body and word.spelling.key and word.spelling.key.isascii())
+
+
+@given(st.from_regex(r"[A-Za-z]{1,5}('[a-z]{1,2})?[.,?!;:]?|[Ee]tc\.?", fullmatch=True))
+def test_a_plain_word_is_spelt_as_any_other(token):
+    assert plain_words(token) == [(0, len(token), _spelling(token, " ", token.isupper() and len(token) > 6))]

@@ -25,6 +25,15 @@ def test_any_times_are_put_in_order(times, duration):
     np.testing.assert_allclose(in_order(ordered, duration), ordered, atol=1e-9)
 
 
+@given(st.integers(0, 999), st.lists(st.integers(1, 5), min_size=1, max_size=4))
+def test_a_batch_is_put_in_order_as_its_items_are(seed, counts):
+    rng = np.random.default_rng(seed)
+    times, durations = rng.uniform(-1, 4, (len(counts), max(counts), 2)), rng.uniform(0.02, 3, len(counts))
+    together = in_order(times, durations, np.array(counts))
+    for i, n_words in enumerate(counts):
+        np.testing.assert_allclose(together[i, :n_words], in_order(times[i, :n_words], durations[i]))
+
+
 @pytest.mark.parametrize("timing", ["calibrated", "whisper"])
 @torch.no_grad()
 def test_a_passage_gets_the_same_times_in_a_ragged_batch(samples, timing):
