@@ -16,6 +16,7 @@ from aligner.dealing.words import Hearing, Text, invented
 from aligner.errors import AlignerError
 from aligner.job import Job
 from aligner.model.batching import batch_size, batched, in_batches
+from aligner.model.draft import Draft
 from aligner.model.listen import Heard, glance, listen
 from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, n_fitting
@@ -120,10 +121,12 @@ class Stages:
     def listen(self, jobs: Sequence[Job]) -> None:
         new = [(job.language, window) for job in jobs for window in job.windows if window.heard is None]
         new.sort(key=lambda pair: pair[1].n_frames)
+        typed = [word for job in jobs if new and (text := job.read_words()) for word in text.spellings]
+        draft = Draft.of(self.listener.vocabulary, typed) if typed else None
 
         def hear(batch: Sequence[tuple[str, Window]]) -> list[Heard]:
             languages, windows = zip(*batch, strict=True)
-            return listen(self.listener, memory_of(self.listener, windows), languages)
+            return listen(self.listener, memory_of(self.listener, windows), languages, draft)
 
         found = batched(hear, new, batch_size(self.listener, stepwise=True))
         for (_, window), heard in track(found, "Listening", self.progress, len(new)):

@@ -32,24 +32,6 @@ class Memory:
         return Memory(self.keys[:, rows], self.values[:, rows], None if self.mask is None else self.mask[rows])
 
 
-@dataclass(frozen=True)
-class Cache:
-    """The decoder's own keys and values so far, [layers, 2, batch, heads, positions, width]."""
-
-    store: Tensor
-    length: Tensor  # [1], on the device
-
-    @classmethod
-    def empty(cls, model: Model, batch: int) -> "Cache":
-        d = model.dims
-        shape = (d.n_text_layer, 2, batch, d.n_text_head, d.n_text_ctx, d.n_text_state // d.n_text_head)
-        store = torch.zeros(shape, device=model.device, dtype=model.dtype)
-        return cls(store, torch.zeros(1, dtype=torch.int64, device=model.device))
-
-    def select(self, rows: Tensor) -> "Cache":
-        return Cache(self.store[:, :, rows], self.length)
-
-
 @torch.no_grad()
 def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     """Each window's [frames, width] in float16: 1,500 frames, or if `short` its own length and 2 s more."""
@@ -82,26 +64,25 @@ def remember(model: Model, encoded: Ragged) -> Memory:
 
 @torch.no_grad()
 def decode(
-    model: Model, memory: Memory, tokens: Tensor, cache: Cache | None = None, limit: int | None = None
+    model: Model, memory: Memory, tokens: Tensor, cache: Tensor | None = None, places: Tensor | None = None
 ) -> tuple[Tensor, list[Tensor]]:
     """The final states [batch, positions, width], and each layer's cross-attention queries.
 
-    Each window of the memory serves an equal run of the rows of `tokens`. With a `limit`, the one token given
-    follows those in the cache, of which there are fewer than that; the shapes then stay the same from step to step.
+    Each window of the memory serves an equal run of the rows of `tokens`. A `cache` holds the decoder's own keys and
+    values, [layers, 2, batch, heads, positions, width]; the tokens join it at their `places`, and see what is before.
     """
     decoder, n_heads = model.decoder, model.dims.n_text_head
-    places = cache.length if cache and limit else torch.arange(tokens.shape[1], device=tokens.device)
-    x = decoder.token_embedding(tokens) + decoder.positional_embedding[places]
-    if limit:
-        unseen = x.new_zeros(limit).masked_fill_(torch.arange(limit, device=x.device) > places, -torch.inf)
+    x = decoder.positional_embedding[slice(tokens.shape[1]) if places is None else places]
+    x = decoder.token_embedding(tokens) + x
+    if cache is not None and places is not None:
+        places = places[:, None, :, None]
+        later = torch.arange(cache.shape[4], device=x.device) > places
+        unseen = torch.zeros_like(later, dtype=x.dtype).masked_fill_(later, -torch.inf)
     queries = []
     for layer, block in enumerate(decoder.blocks):
         q, k, v = _project(block.attn, _norm(block.attn_ln, x))
-        if cache:
-            cache.store[layer, 0].index_copy_(2, places, k)
-            cache.store[layer, 1].index_copy_(2, places, v)
-        if cache and limit:
-            k, v = cache.store[layer, :, :, :, :limit]
+        if cache is not None and places is not None:
+            k, v = (own.scatter_(2, places.expand_as(new), new) for own, new in zip(cache[layer], (k, v), strict=True))
             found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v
         else:
             found = attend(q, k, v, causal=True)
@@ -114,8 +95,6 @@ def decode(
         queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), n_heads))
         x = x + block.cross_attn.out(_merge(attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
         x = x + block.mlp(_norm(block.mlp_ln, x))
-    if cache:
-        cache.length.add_(tokens.shape[1])
     return _norm(decoder.ln, x), queries
 
 

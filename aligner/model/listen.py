@@ -1,22 +1,23 @@
 """The first pass: greedy, batched transcription."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-from aligner.model.forward import Cache, Memory, decode, logits_of
+from aligner.model.draft import N_GUESSES, Draft, guess
+from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
-from aligner.model.replay import replayable
-from aligner.model.vocabulary import on_device
+from aligner.model.stepper import Stepper
 from aligner.text.words import Spelling, plain_words
 
 _LONGEST_LOOP = 40  # tokens
-_CHECK_EVERY = 8  # steps
-_STRETCH = 64  # positions that one CUDA graph serves
+_CHECK_EVERY = 8  # tokens between looks for a loop
 
 
 @dataclass(frozen=True)
@@ -43,91 +44,80 @@ def glance(model: Model, memory: Memory) -> Tensor:
     return torch.cat([languages, log_probs[:, vocabulary.tokenizer.no_speech, None]], 1)
 
 
-def listen(model: Model, memory: Memory, languages: Sequence[str]) -> list[Heard]:
-    vocabulary, device = model.vocabulary, model.device
-    prompts = torch.tensor([vocabulary.prompt(language) for language in languages], device=device)
-    search, first = _Search.start(model, memory, prompts), prompts.shape[1]
-    no_speech = search.no_speech.tolist()
-    heard: dict[int, Heard] = {}
-    items, length, room = np.arange(len(languages)), first + 1, model.dims.n_text_ctx
-    while True:
-        going = np.array([item not in heard for item in items])
-        if going.mean() <= 0.6:  # dropping rows copies the memory, so wait until it pays
-            search, items = search.select(torch.from_numpy(np.flatnonzero(going)).to(device)), items[going]
-        limit = min(room, length + (_STRETCH if device.type == "cuda" else _CHECK_EVERY))
-        step = search.stepper(limit)
-        while length < limit:
-            for _ in range(n_steps := min(_CHECK_EVERY if device.type == "cuda" else 1, limit - length)):
-                step()
-            length += n_steps
-            tokens = search.tokens[:, first:length].cpu().numpy()
-            ends = _ends(tokens, vocabulary.end)
-            ends[(ends < 0) & (length == room)] = tokens.shape[1]
-            if done := [row for row in np.flatnonzero(ends >= 0).tolist() if items[row] not in heard]:
-                log_probs = search.log_probs[:, first:length].cpu().numpy()
-                for row, item, n in zip(done, items[done].tolist(), ends[done].tolist(), strict=True):
-                    text = _as_text(model, tokens[row, :n].tolist(), log_probs[row, :n])
-                    heard[item] = Heard(*text, no_speech[item], overflowed=n == room - first)
-            if len(heard) == len(languages):
-                return [heard[item] for item in range(len(languages))]
+def listen(model: Model, memory: Memory, languages: Sequence[str], draft: Draft | None = None) -> list[Heard]:
+    """Each step also checks the `draft`'s guesses, and keeps those that the model would have chosen itself."""
+    prompts = np.array([model.vocabulary.prompt(language) for language in languages])
+    (n_windows, first), room = prompts.shape, model.dims.n_text_ctx
+    stepper, rows = Stepper(model, memory, prompts[:, :-1].copy()), np.arange(n_windows)
+    so_far = _SoFar(
+        np.pad(prompts, ((0, 0), (0, room - first))),
+        np.zeros((n_windows, room), np.float32),
+        np.full(n_windows, first),
+        np.ones(n_windows, bool),
+        np.full(n_windows, -1),
+    )
+    while (going := so_far.going[rows]).any():
+        rows = rows[going] if stepper.drop_idle(going) else rows
+        asked, lasts = np.zeros((len(rows), 1 + N_GUESSES * bool(draft)), np.int64), so_far.lengths[rows] - 1
+        asked[:, 0] = so_far.tokens[rows, lasts]
+        if draft:
+            _add_guesses(so_far, rows, draft, asked)
+        _extend(so_far, rows, asked, *stepper.step(asked, lasts), first, model.vocabulary.end)
+    return [
+        Heard(*_as_text(model, tokens[first:n].tolist(), log_probs[first:n]), no_speech, overflowed=n == room)
+        for tokens, log_probs, n, no_speech in zip(
+            so_far.tokens, so_far.log_probs, so_far.lengths.tolist(), stepper.no_speech.tolist(), strict=True
+        )
+    ]
 
 
-@dataclass(frozen=True)
-class _Search:
-    """Greedy decoding whose whole state is on the device, so that a step can be replayed from a CUDA graph."""
+class _SoFar(NamedTuple):
+    """A row for each window. The tokens start with the prompt."""
 
-    model: Model
-    memory: Memory
-    cache: Cache
-    tokens: Tensor  # [batch, positions]
-    log_probs: Tensor
-    no_speech: Tensor
-
-    @classmethod
-    def start(cls, model: Model, memory: Memory, prompts: Tensor) -> "_Search":
-        cache, vocabulary = Cache.empty(model, len(prompts)), model.vocabulary
-        states, _ = decode(model, memory, prompts, cache)
-        no_speech = logits_of(model, states[:, 0]).float().softmax(1)[:, vocabulary.tokenizer.no_speech]
-        tokens = prompts.new_zeros(len(prompts), model.dims.n_text_ctx)
-        search = cls(model, memory, cache, tokens, torch.zeros_like(tokens, dtype=torch.float32), no_speech)
-        search._choose(states)
-        return search
-
-    def select(self, rows: Tensor) -> "_Search":
-        kept = self.memory.select(rows), self.cache.select(rows), self.tokens[rows], self.log_probs[rows]
-        return _Search(self.model, *kept, self.no_speech)
-
-    def stepper(self, limit: int) -> Callable[[], None]:
-        """A function that adds one token, for as long as there are at most `limit`."""
-
-        def step() -> None:
-            latest = self.tokens.index_select(1, self.cache.length)
-            self._choose(decode(self.model, self.memory, latest, self.cache, limit)[0])
-
-        return replayable(step, self.model.device)
-
-    def _choose(self, states: Tensor) -> None:
-        model = self.model
-        logits = logits_of(model, states[:, -1])
-        logits.index_fill_(1, on_device(model.vocabulary.never_heard, model.device), -torch.inf)
-        best, chosen = logits.log_softmax(1, dtype=torch.float32).max(1, keepdim=True)
-        self.tokens.index_copy_(1, self.cache.length, chosen)
-        self.log_probs.index_copy_(1, self.cache.length, best)
+    tokens: np.ndarray
+    log_probs: np.ndarray
+    lengths: np.ndarray
+    going: np.ndarray
+    cursors: np.ndarray  # in the draft
 
 
-def _ends(tokens: np.ndarray, end: int) -> np.ndarray:
-    """How many of each row's tokens count, or -1 while it goes on. A row that is stuck on a phrase keeps it once."""
-    n = tokens.shape[1]
-    stopped = tokens == end
-    ends = np.where(stopped.any(1), stopped.argmax(1), -1)
-    # Loops are looked for at the same lengths on every device, so that all of them hear the same.
-    if n % _CHECK_EVERY == 1 and len(going := np.flatnonzero(ends < 0)):
-        backwards = tokens[going, ::-1]
-        for period in range(min(_LONGEST_LOOP, n // 5, n - 32), 0, -1):
-            same = backwards[:, period:] == backwards[:, :-period]
-            for row in np.flatnonzero(same[:, : max(4 * period, 32)].all(1)):
-                ends[going[row]] = n - int(np.append(same[row], False).argmin())
-    return ends
+@numba.njit(cache=True, nogil=True)
+def _add_guesses(so_far: _SoFar, rows: np.ndarray, draft: Draft, asked: np.ndarray) -> None:
+    for i, row in enumerate(rows):
+        if so_far.going[row]:
+            heard = so_far.tokens[row, : so_far.lengths[row]]
+            so_far.cursors[row] = guess(draft, heard, so_far.cursors[row], asked[i, 1:])
+
+
+@numba.njit(cache=True, nogil=True)
+def _extend(
+    so_far: _SoFar, rows: np.ndarray, asked: np.ndarray, chosen: np.ndarray, log_probs: np.ndarray, first: int, end: int
+) -> None:
+    """Adds each row's chosen tokens, up to the first that follows a wrong guess."""
+    for i, row in enumerate(rows):
+        for k in range(asked.shape[1]):
+            if not so_far.going[row] or (k and asked[i, k] != chosen[i, k - 1]):
+                break
+            if chosen[i, k] == end:
+                so_far.going[row] = False
+                break
+            n = so_far.lengths[row] + 1
+            so_far.tokens[row, n - 1], so_far.log_probs[row, n - 1] = chosen[i, k], log_probs[i, k]
+            repeated = _repeated(so_far.tokens[row, first:n]) if (n - first) % _CHECK_EVERY == 1 else 0
+            so_far.lengths[row], so_far.going[row] = n - repeated, not repeated and n < so_far.tokens.shape[1]
+
+
+@numba.njit(cache=True, nogil=True)
+def _repeated(tokens: np.ndarray) -> int:
+    """If the tokens are stuck on a phrase, how many of them come after its first round."""
+    n = len(tokens)
+    for period in range(1, min(_LONGEST_LOOP, n // 5, n - 32) + 1):
+        n_same = 0
+        while n_same < n - period and tokens[n - 1 - n_same] == tokens[n - 1 - n_same - period]:
+            n_same += 1
+        if n_same >= max(4 * period, 32):
+            return n_same
+    return 0
 
 
 def _as_text(model: Model, tokens: list[int], log_probs: np.ndarray) -> tuple[str, np.ndarray]:

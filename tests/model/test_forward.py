@@ -10,11 +10,14 @@ from aligner.audio.mel import log_mels
 from aligner.errors import ModelError
 from aligner.model.batching import batched
 from aligner.model.checkpoint import read_checkpoint
+from aligner.model.draft import Draft
 from aligner.model.forward import decode, encode, logits_of, remember
-from aligner.model.listen import _ends, listen
+from aligner.model.listen import _repeated, listen
 from aligner.model.load import load_model
 from aligner.model.shelf import Shelf, gather
+from aligner.model.stepper import Stepper
 from aligner.ragged import Ragged
+from aligner.text.words import plain_words
 
 CPU = torch.device("cpu")
 
@@ -55,8 +58,26 @@ def test_a_short_clip_is_encoded_and_heard_alike_in_any_batch(model, speech):
 
 
 def test_a_loop_ends_after_its_first_round():
-    rows = np.array([[1, 2] + [7, 8, 9] * 13, [*range(10, 51)], [3, 0] + [5] * 39])
-    assert _ends(rows, end=0).tolist() == [5, -1, 1]
+    assert _repeated(np.array([1, 2] + [7, 8, 9] * 13)) == 36
+    assert _repeated(np.arange(41)) == 0
+
+
+def test_a_draft_saves_steps_and_changes_nothing(model, speech, samples, monkeypatch):
+    memory = remember(model, encode(model, log_mels([speech, speech[:55_000], speech[55_000:]], 80, CPU)))
+    steps, step = [], Stepper.step
+    monkeypatch.setattr(Stepper, "step", lambda *args: steps.append(1) or step(*args))
+
+    def hear(text):
+        steps.clear()
+        draft = Draft.of(model.vocabulary, [word for *_, word in plain_words(text)]) if text else None
+        return listen(model, memory, ["en"] * 3, draft), len(steps)
+
+    right = (samples / "lighthouse.txt").read_text()
+    (plain, n_plain), (drafted, n_drafted), (misled, _) = map(hear, (None, right, " ".join(right.split()[::-2])))
+    assert n_drafted < n_plain / 2
+    for one, other in zip(plain * 2, drafted + misled, strict=True):
+        assert one.text == other.text
+        np.testing.assert_allclose(one.log_probs, other.log_probs, atol=1e-3)
 
 
 def test_a_batch_shrinks_until_it_fits():
