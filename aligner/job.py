@@ -50,7 +50,7 @@ class Job:
 
     def decode_ahead(self, pool: Executor) -> None:
         """Starts decoding while the model works on other jobs. A long recording waits, and is streamed."""
-        if (self.recording.duration_hint or np.inf) <= _LONGEST_DECODED_S and not self.recording.in_memory:
+        if not self.recording.held and (self.recording.duration_hint or np.inf) <= _LONGEST_DECODED_S:
             self.decoded = pool.submit(list, cut(self.recording.blocks()))
 
     def take_samples(self) -> Iterable[tuple[int, np.ndarray]]:

@@ -166,7 +166,7 @@ class Aligner:
             raise outcome
         return outcome
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _run(self, group: Sequence[Job | AlignerError]) -> list[Alignment | AlignerError]:
         stages, trials = self._stages, Trials(self._stages.listener)
         with closing(Shelf(stages.listener.device)) as shelf:

@@ -7,6 +7,7 @@ from itertools import chain, repeat
 import numpy as np
 import torch
 
+from aligner.audio.bulk import scan
 from aligner.audio.windows import LONGEST, RATE
 from aligner.dealing.deal import EXACT, FILLER, Dealer, Entry
 from aligner.dealing.review import Hand, soundless, stretched, without_inventions
@@ -52,10 +53,12 @@ class Stages:
                 job.windows.append(window)
             held.clear()
 
+        scan([array for job in jobs if (array := job.recording.held)])
         longest = 0
         for job, part in self._parts(jobs):
             if (len(held) + 1) * (longest := max(longest, len(part[1]))) > most:
                 make_windows()
+                longest = len(part[1])
             held.append((job, part))
         make_windows()
         for job in jobs:
@@ -66,7 +69,7 @@ class Stages:
     def _parts(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, tuple[int, np.ndarray]]]:
         total_s = sum(job.recording.duration_hint or 0 for job in jobs)
         with bar("Reading", total_s, self.progress) as shown:
-            for job in sorted(jobs, key=lambda job: job.recording.duration_hint or 0):  # like lengths share batches
+            for job in sorted(jobs, key=lambda job: -(job.recording.duration_hint or 0)):  # like lengths share batches
                 try:
                     job.language = self.listener.vocabulary.own_code(job.given_language or "en", self.listener.name)
                     for part in job.take_samples():
@@ -79,7 +82,7 @@ class Stages:
         """Finishes the short clips that plainly say their text, and returns the other jobs."""
         if not isinstance(self.timer, CalibratedTimer):
             return list(jobs)
-        single = sorted((job for job in jobs if len(job.windows) == 1), key=lambda job: job.windows[0].n_frames)
+        single = sorted((job for job in jobs if len(job.windows) == 1), key=lambda job: -job.windows[0].n_frames)
         size, clips = batch_size(self.timer.model, frames_of((job.windows[0] for job in single), True)), []
         for first in range(0, len(single), size):  # a GPU encodes each batch while Python reads the next one's text
             clips += (some := list(filter(self._deal_plain_clip, single[first : first + size])))
@@ -164,8 +167,8 @@ class Stages:
         new = [(job, p) for job in jobs for p in passages[job] if p.words and p not in job.timed]
         keep = any(job.keep_scores for job in jobs)
         size = batch_size(self.timer.model, frames_of((p.window for _, p in new), short))
-        # One at a time, the longest goes first: ever larger tables would never fit the holes that earlier ones leave.
-        new.sort(key=lambda pair: pair[1].window.n_frames, reverse=size == 1)
+        # The longest goes first: ever larger tables would never fit the holes that earlier ones leave.
+        new.sort(key=lambda pair: -pair[1].window.n_frames)
         found = batched(lambda some: self.timer.time([p for _, p in some], keep), new, size)
         for (job, passage), timed in track(found, "Timing", self.progress, len(new)):
             job.timed[passage] = timed

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aligner.audio.source import Samples, Source
-from aligner.audio.threads import in_parts
+from aligner.audio.source import Held, Samples, Source
 from aligner.errors import AudioError
 
 _MAX_CHANNELS = 64
@@ -29,17 +28,21 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
     if samples.shape[0] < samples.shape[1]:
         samples = samples.T
 
-    peaks = in_parts(lambda part: _peak(samples[part]), len(samples), samples.size)
-    if not all(map(math.isfinite, peaks)):
-        raise AudioError(f"{name}: some samples are NaN or infinite")
-    zero, full_scale = _scale(samples.dtype, max(peaks))
+    # The commonest kind is checked when it is read, so that many can be scanned together first.
+    usual = samples.dtype == np.float32 and samples.shape[1] == 1 and samples.flags.c_contiguous
+    scale = None if usual else _scale(samples, name)
 
     def read(offset_s: float) -> Iterator[Samples]:
+        zero, full_scale = scale or _scale(samples, name)
         for at in range(round(offset_s * rate), len(samples), rate):
             yield ((samples[at : at + rate].astype(np.float64) - zero) / full_scale).astype(np.float32, order="C")
 
-    ready = samples.dtype == np.float32 and samples.shape[1] == 1 and full_scale == 1 and samples.flags.c_contiguous
-    return Source(rate, samples.shape[1], len(samples) / rate, read, samples[:, 0] if ready else None)
+    return Source(rate, samples.shape[1], len(samples) / rate, read, Held(samples[:, 0]) if usual else None)
+
+
+def is_fit(held: Held) -> bool:
+    """Whether the samples can be used as they are."""
+    return (_peak(held.samples) if held.peak is None else held.peak) <= _FLOAT_PEAK
 
 
 def _peak(samples: np.ndarray) -> float:
@@ -48,6 +51,8 @@ def _peak(samples: np.ndarray) -> float:
 
 
 def _as_numpy(audio: Any) -> np.ndarray:
+    if type(audio) is np.ndarray:
+        return audio
     if hasattr(audio, "detach") and hasattr(audio, "cpu"):
         tensor = audio.detach().cpu()
         # NumPy has no bfloat16.
@@ -57,8 +62,11 @@ def _as_numpy(audio: Any) -> np.ndarray:
     raise AudioError(f"the audio must be a path, a NumPy array or a tensor, not {type(audio).__name__}")
 
 
-def _scale(dtype: np.dtype, peak: float) -> tuple[float, float]:
+def _scale(samples: np.ndarray, name: str) -> tuple[float, float]:
     """The values of silence and of full scale."""
+    dtype, peak = samples.dtype, _peak(samples)
+    if not math.isfinite(peak):
+        raise AudioError(f"{name}: some samples are NaN or infinite")
     half_range = 2.0 ** (8 * dtype.itemsize - 1)
     if dtype.kind == "u":
         return half_range, half_range

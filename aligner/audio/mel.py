@@ -1,13 +1,14 @@
 """Whisper's log-mel features, with time as the first axis."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
-from aligner.audio.threads import in_parts
+from aligner.audio.bulk import join
 from aligner.ragged import Ragged, sent, within
 
 STEP_S = 0.01  # one row of features; an encoder frame is two
@@ -28,7 +29,7 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     hann = torch.hann_window(N_FFT, device=device)
     spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
     power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
-    mel = ((power @ mel_filters(device, n_mels).T)[:, :longest].clamp(min=1e-10).log10_() + 4) / 4
+    mel = ((power @ _filters(device, n_mels))[:, :longest].clamp(min=1e-10).log10_() + 4) / 4
     own = within(sent(n_steps, device), longest)
     return Ragged(torch.maximum(mel, silence_of(mel, own)).half(), n_steps.tolist())
 
@@ -41,13 +42,15 @@ def silence_of(mel: Tensor, own: Tensor) -> Tensor:
 
 def _signal(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Tensor:
     """[windows, size], padded with zeros. They travel end to end, and get their padding on the device."""
-    edges = np.append(0, lengths.cumsum())
-    joined = torch.empty(edges[-1] + size, pin_memory=device.type == "cuda")
-    flat = joined.numpy()
-
-    def copy(part: slice) -> None:
-        np.concatenate(windows[part], out=flat[edges[part.start] : edges[part.stop]])
-
-    in_parts(copy, len(windows), edges[-1])
-    rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(edges[:-1], device)]
+    starts = lengths.cumsum() - lengths
+    joined = torch.empty(lengths.sum() + size, pin_memory=device.type == "cuda")
+    join(windows, starts, joined.numpy())
+    rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(starts, device)]
     return rows.masked_fill_(~within(sent(lengths, device), size), 0)
+
+
+@cache
+@torch.inference_mode(False)
+def _filters(device: torch.device, n_mels: int) -> Tensor:
+    """Whisper keeps these for its other callers too, who may need gradients."""
+    return mel_filters(device, n_mels).T

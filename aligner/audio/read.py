@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import soxr
 
-from aligner.audio.array import open_array
+from aligner.audio.array import is_fit, open_array
 from aligner.audio.headers import Layout, inspect
 from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
-from aligner.audio.source import Samples, Source
+from aligner.audio.source import Held, Samples, Source
 from aligner.audio.windows import RATE as SAMPLE_RATE
 from aligner.errors import AudioError
 from aligner.limits import MAX_AUDIO_HOURS
@@ -41,15 +41,15 @@ class Recording:
     _duration_s: float | None = field(repr=False)
 
     @property
-    def in_memory(self) -> bool:
-        """Whether `blocks` has nothing to do but hand over the caller's own array."""
+    def held(self) -> Held | None:
+        """The caller's own array, if `blocks` should have nothing to do but hand it over."""
         whole = (self._source.rate, self._offset_s, self._duration_s) == (SAMPLE_RATE, 0, None)
-        return whole and self._source.ready is not None
+        return self._source.held if whole else None
 
     def blocks(self) -> Iterator[Samples]:
         """Mono float32 at 16 kHz, about a second at a time. Damage inside a file raises AudioError on the way."""
-        if self.in_memory and (ready := self._source.ready) is not None:
-            return iter([ready])
+        if (held := self.held) and is_fit(held):
+            return iter([held.samples])
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
         mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
         return (block for block in _resampled(mono, self._source.rate) if len(block))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,22 @@ from numpy.typing import NDArray
 Samples = NDArray[np.float32]
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+@dataclass(eq=False, slots=True)
+class Held:
+    """Mono samples in the caller's own array, and their greatest magnitude once it is known. That may be NaN."""
+
+    samples: Samples
+    peak: float | None = None
+
+
+class Source(NamedTuple):
     """Audio at its own rate. `read(offset_s)` yields blocks of [frames, channels] from that time to the end.
 
-    `duration_s` may be an estimate. `ready` is all of it, if it is already in memory as checked mono samples.
+    `duration_s` may be an estimate. `held` is all of it, if it may need no converting.
     """
 
     rate: int
     n_channels: int
     duration_s: float | None
     read: Callable[[float], Iterator[Samples]]
-    ready: Samples | None = None
+    held: Held | None = None

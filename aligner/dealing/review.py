@@ -43,7 +43,7 @@ class Hand(NamedTuple):
         speech = self.window.speech
         if speech is None:
             return end - start
-        return np.count_nonzero(speech[round(start / FRAME_S) : round(end / FRAME_S)]) * FRAME_S
+        return speech.count(1, round(start / FRAME_S), round(end / FRAME_S)) * FRAME_S
 
     def uncovered(self, shortest_s: float) -> list[tuple[float, float]]:
         """Stretches that hold at least this much speech and no word."""
@@ -54,7 +54,7 @@ class Hand(NamedTuple):
             if high - low < shortest_s or self.speech_s(low, high) < shortest_s:
                 continue
             first = round(low / FRAME_S)
-            frames = first + np.flatnonzero(self.window.speech[first : round(high / FRAME_S)])
+            frames = first + np.flatnonzero(list(self.window.speech[first : round(high / FRAME_S)]))
             for run in np.split(frames, np.flatnonzero(np.diff(frames) * FRAME_S > _BRIDGE_S) + 1):
                 if len(run) * FRAME_S >= shortest_s:
                     stretches.append((max(low, run[0] * FRAME_S), min(high, (run[-1] + 1) * FRAME_S)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from aligner.text.words import Spelling
 
 _MOST = 6.0  # nats for or against one word
 _IMPROBABLE = -7.0  # nats a token
+_silences: WeakKeyDictionary[Model, Memory] = WeakKeyDictionary()
 
 
 class Phrase(NamedTuple):
@@ -32,7 +34,6 @@ class Trials:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._silence: Memory | None = None
         self._scripts: dict[Phrase, Script] = {}
         self._word_tokens: dict[Phrase, np.ndarray] = {}
         self._log_probs: dict[tuple[Window | None, Phrase], np.ndarray] = {}
@@ -75,7 +76,7 @@ class Trials:
 
     def _in_silence(self, phrases: Sequence[Phrase]) -> np.ndarray:
         model = self._model
-        if self._silence is None:
+        if model not in _silences:
             mels = log_mels([np.zeros(1600, np.float32)], model.dims.n_mels, model.device)
-            self._silence = remember(model, encode(model, mels, short=True))
-        return word_log_probs(model, self._silence, [self._scripts[p] for p in phrases], may_end=False)
+            _silences[model] = remember(model, encode(model, mels, short=True))
+        return word_log_probs(model, _silences[model], [self._scripts[p] for p in phrases], may_end=False)

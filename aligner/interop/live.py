@@ -102,7 +102,7 @@ def _add_probabilities(model: Model, window: Window, tokenizer: Tokenizer, words
 def _left_over(model: Model, window: Window, language: str, from_s: float) -> list[Spelling]:
     """The words after the last segment. Without them, that segment's last words could be drawn into their sound."""
     first = max(0, round(from_s / FRAME_S))
-    if window.speech is None or window.speech[first:].sum() * FRAME_S < _LEFT_OVER_S:
+    if window.speech is None or window.speech.count(1, first) * FRAME_S < _LEFT_OVER_S:
         return []
     (heard,) = listen(model, memory_of(model, [window.part(first, window.n_frames)]), [language])
     return [spelling for *_, spelling in plain_words(heard.text)]

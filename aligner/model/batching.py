@@ -13,6 +13,7 @@ from aligner.model.load import Model
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MOST_WINDOWS = 512
 
 
 def batch_size(model: Model, frames: int = 1500, stepwise: bool = False) -> int:
@@ -22,7 +23,7 @@ def batch_size(model: Model, frames: int = 1500, stepwise: bool = False) -> int:
     if model.device.type != "cuda":
         return int(np.clip((512 << 20) // memory_bytes, 1, 8)) if stepwise else 1
     working_bytes = frames * (frames * 50 + d.n_audio_state * 40)  # the read-out's tables, and the encoder's
-    return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, 512))
+    return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, _MOST_WINDOWS))
 
 
 @cache

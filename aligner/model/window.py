@@ -26,7 +26,7 @@ class Window:
     mels: dict[int, Shelved]  # by number of bands, since two models may differ in that
     encodings: dict[tuple[Model, bool], Shelved] = field(default_factory=dict)
     heard: Heard | None = None
-    speech: np.ndarray | None = None  # for each frame, whether somebody speaks; None with no calibration
+    speech: bytes | None = None  # for each frame, 1 if somebody speaks; None with no calibration
 
     @classmethod
     def all_of(cls, parts: Sequence[tuple[int, np.ndarray]], models: Iterable[Model], shelf: Shelf) -> list["Window"]:
@@ -40,7 +40,7 @@ class Window:
 
     @property
     def speech_s(self) -> float | None:
-        return None if self.speech is None else np.count_nonzero(self.speech) * FRAME_S
+        return None if self.speech is None else self.speech.count(1) * FRAME_S
 
     def part(self, first: int, end: int) -> "Window":
         """A new window of these frames."""

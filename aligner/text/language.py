@@ -40,14 +40,12 @@ def _text_scores(codes: Sequence[str], text: str) -> np.ndarray:
     middle = max(0, len(text) - _SAMPLE) // 2
     with _lock:
         ranked = _identifier().rank(text[middle : middle + _SAMPLE].lower().encode("utf-8", "ignore").decode())
-    found: dict[str, float] = {}
-    for code, score in ranked:
-        found.setdefault(_SAME_AS.get(code, code), score - ranked[0][1])
-    found["zh"] = max(found["zh"], found.get("yue", -np.inf))
+    found = dict(ranked)
+    for theirs, ours in (*_SAME_AS.items(), ("yue", "zh")):
+        found[ours] = max(found.get(ours, -np.inf), found.get(theirs, -np.inf))
+    behind = _TEXT_WEIGHT * (np.array(list(map(found.get, codes)), float) - ranked[0][1])
     # A language that the identifier does not know is neither favoured nor ruled out.
-    return np.array(
-        [max(_TEXT_WEIGHT * found[c], -_MOST_FROM_TEXT) if c in found else -_MOST_FROM_TEXT / 2 for c in codes]
-    )
+    return np.where(np.isnan(behind), -_MOST_FROM_TEXT / 2, np.maximum(behind, -_MOST_FROM_TEXT))
 
 
 @cache

@@ -57,7 +57,7 @@ class WhisperTimer:
     model: Model
     threshold = 0.02
 
-    def find_speech(self, windows: Sequence[Window], short: bool) -> list[np.ndarray | None]:
+    def find_speech(self, windows: Sequence[Window], short: bool) -> list[bytes | None]:
         """Only a calibration can say where the speech is."""
         return [None] * len(windows)
 
@@ -103,9 +103,9 @@ class CalibratedTimer:
     def threshold(self) -> float:
         return self.calibration.card.threshold
 
-    def find_speech(self, windows: Sequence[Window], short: bool) -> list[np.ndarray | None]:
+    def find_speech(self, windows: Sequence[Window], short: bool) -> list[bytes | None]:
         speech = (self._speech(windows, short)[0] > 0).cpu().numpy()
-        return [row[: window.n_frames] for row, window in zip(speech, windows, strict=True)]
+        return [row[: window.n_frames].tobytes() for row, window in zip(speech, windows, strict=True)]
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
         model, calibration, windows = self.model, self.calibration, [passage.window for passage in passages]

@@ -1,0 +1,71 @@
+"""Scan and copy many arrays of samples at once.
+
+Memory bounds both, and one core gets little of its bandwidth. Threads get more, but only if they seldom need the
+interpreter's lock, so each compiled call takes a bundle of arrays.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+
+from aligner.audio.source import Held, Samples
+
+_BUNDLE = 16  # arrays
+_PIECE = 1 << 18  # samples
+_SAMPLES_A_THREAD = 1 << 21
+_MOST_THREADS = min(8, os.cpu_count() or 1)
+_NONE = np.zeros(0, np.float32)
+
+
+def scan(arrays: Sequence[Held]) -> None:
+    """Finds the peaks that would otherwise be found one by one."""
+    arrays = [held for held in arrays if held.samples.flags.carray]
+    if not arrays:
+        return
+    starts = [range(0, len(held.samples), _PIECE) for held in arrays]
+    pieces = [held.samples[at : at + _PIECE] for held, own in zip(arrays, starts, strict=True) for at in own]
+    counts, peaks = [len(own) for own in starts], np.zeros(len(pieces) + _BUNDLE, np.float32)
+    _in_bundles(lambda first, bundle: _scan(bundle, peaks[first:]), pieces)
+    for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
+        held.peak = peak
+
+
+def join(arrays: Sequence[Samples], starts: np.ndarray, out: Samples) -> None:
+    """Copies the arrays into `out`, end to end. `starts` says where each one falls."""
+    arrays = [array if array.flags.carray else array.copy() for array in arrays]
+    _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), arrays)
+
+
+def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> None:
+    firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[_NONE] * _BUNDLE)
+    n_threads = max(1, min(_MOST_THREADS, len(firsts), sum(map(len, arrays)) // _SAMPLES_A_THREAD))
+
+    def take_turns(thread: int) -> None:
+        for first in firsts[thread::n_threads]:
+            work(first, filled[first : first + _BUNDLE])
+
+    if n_threads == 1:
+        return take_turns(0)
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(take_turns, range(n_threads)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _scan(bundle: tuple[Samples, ...], peaks: Samples) -> None:
+    """Without their signs, floats are in the order of their bits, with NaN last."""
+    for i, samples in enumerate(bundle):
+        bits, peak = samples.view(np.int32), np.int32(0)
+        for at in range(len(bits)):
+            peak = max(peak, np.int32(bits[at] & 0x7FFFFFFF))
+        peaks.view(np.int32)[i] = peak
+
+
+@numba.njit(cache=True, nogil=True)
+def _join(bundle: tuple[Samples, ...], out: Samples) -> None:
+    for samples in bundle:
+        for at in range(len(samples)):
+            out[at] = samples[at]
+        out = out[len(samples) :]
