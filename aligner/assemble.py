@@ -10,6 +10,7 @@ from aligner.dealing.deal import EXACT, FILLER, SUPPORTED
 from aligner.dealing.review import Hand, runs
 from aligner.dealing.words import Text
 from aligner.job import Job
+from aligner.records import quick_maker
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
 
 _SHORTEST_HEARD_S = 0.3  # of speech, for words that were heard and are not in the text
@@ -18,26 +19,40 @@ _SAME_STRETCH_S = 2.0
 _HARDLY_ANY = 0.1
 _MANY_DOUBTS = 0.25
 
+_Measure = tuple[float, float, float, bool, float]  # start, end, confidence, whether it is sure, and vouched seconds
+_new_word, _new_line = quick_maker(Word), quick_maker(Line)
 
-def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment:
+
+def assemble(jobs: Sequence[Job], threshold: float, made_with: dict[str, Any]) -> list[Alignment]:
+    measures = _measures(jobs, threshold)
+    return [_alignment(job, measures, threshold, made_with) for job in jobs]
+
+
+def _measures(jobs: Sequence[Job], threshold: float) -> Iterator[_Measure]:
+    """For each entry of each timed hand, in order."""
+    timed = [(hand, job.duration_s) for job in jobs for hand in job.hands if hand.timed]
+    if not timed:
+        return iter(())
+    counts = [len(hand.entries) for hand, _ in timed]
+    offsets, durations = np.repeat([(hand.window.start_s, duration_s) for hand, duration_s in timed], counts, 0).T
+    starts, ends = np.minimum((np.concatenate([hand.times for hand, _ in timed]).T + offsets).round(3), durations)
+    confidence = np.concatenate([hand.timed.confidence for hand, _ in timed if hand.timed]).astype(float).round(4)
+    bases = np.array([entry.basis for hand, _ in timed for entry in hand.entries])
+    sure = (confidence >= threshold) | ((bases == EXACT) & (confidence >= threshold / 4))
+    vouched_s = (ends - starts) * (sure | (bases <= SUPPORTED))
+    return zip(starts.tolist(), ends.tolist(), confidence.tolist(), sure.tolist(), vouched_s.tolist(), strict=True)
+
+
+def _alignment(job: Job, measures: Iterator[_Measure], threshold: float, made_with: dict[str, Any]) -> Alignment:
+    """Takes the job's own measures from the iterator."""
     assert job.text
-    text, last = job.text, job.windows[-1]
-    duration = round(last.start_s + last.duration_s, 3)
-    timed, vouched_s = {}, 0.0
+    text, typed, timed, vouched_s = job.text, job.text.transcript.text, {}, 0.0
     for hand in job.hands:
-        if not hand.timed:
-            continue
-        offset_s, found = hand.window.start_s, (hand.timed.times.tolist(), hand.timed.confidence.tolist())
-        for (index, _, basis, _, _), (start, end), confidence in zip(hand.entries, *found, strict=True):
-            if index == FILLER:
-                continue
-            # Rounding to a whole number is several times quicker than to a number of places.
-            start, end = round((offset_s + start) * 1e3) / 1e3, round((offset_s + end) * 1e3) / 1e3
-            confidence, (first, stop, _, _) = round(confidence * 1e4) / 1e4, text.words[index]
-            sure = confidence >= threshold or (basis == EXACT and confidence >= threshold / 4)
-            typed, status = text.transcript.text[first:stop], "aligned" if sure else "uncertain"
-            timed[index] = Word(typed, start, min(end, duration), confidence, status, first, stop)
-            vouched_s += (end - start) * (sure or basis <= SUPPORTED)
+        for entry, (start, end, confidence, sure, own_s) in zip(hand.entries, measures, strict=False):
+            if entry.index != FILLER:
+                (first, stop, _), status = text.words[entry.index], "aligned" if sure else "uncertain"
+                timed[entry.index] = _new_word(typed[first:stop], start, end, confidence, status, first, stop)
+                vouched_s += own_s
     words = list(timed.values())
     untranscribed = _untranscribed(job.hands, threshold, words)
     if len(timed) < len(text.words) or text.signs:
@@ -46,7 +61,7 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
     return Alignment(
         audio=job.recording.path,
         language=job.language,
-        duration=duration,
+        duration=job.duration_s,
         verdict=verdict,
         made_with=made_with | job.picked,
         text=text.transcript.text,
@@ -61,13 +76,12 @@ def assemble(job: Job, threshold: float, made_with: dict[str, Any]) -> Alignment
 def _untimed(text: Text, timed: Collection[int]) -> Iterator[Word]:
     """A label or bracket that nobody reads out becomes one note."""
     typed = text.transcript.text
-    read_aloud = {text.words[i].note for i in timed}
-    for note in {word.note for word in (*text.words, *text.signs)} - read_aloud:
-        if note:
-            yield Word(typed[note[0] : note[1]], None, None, None, "note", *note)
-    for i, word in enumerate(text.words):
-        if i not in timed and (word.note is None or word.note in read_aloud):
-            yield Word(typed[word.start : word.end], None, None, 0.0, "unspoken", word.start, word.end)
+    read_aloud = {text.notes.get(i) for i in timed}
+    for start, end in {*text.notes.values(), *text.signs}.difference(read_aloud):
+        yield Word(typed[start:end], None, None, None, "note", start, end)
+    for i, (start, end, _) in enumerate(text.words):
+        if i not in timed and (i not in text.notes or text.notes[i] in read_aloud):
+            yield Word(typed[start:end], None, None, 0.0, "unspoken", start, end)
 
 
 def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
@@ -78,7 +92,7 @@ def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
         speaker = line.speaker or (own[0].text[:-1] if labelled else None)
         spoken = [word for word in own if word.start is not None]
         start, end = (spoken[0].start, spoken[-1].end) if spoken else (None, None)
-        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
+        yield _new_line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
 
 
 def _untranscribed(hands: Sequence[Hand], threshold: float, timed: Sequence[Word]) -> list[Untranscribed]:
@@ -122,6 +136,6 @@ def _score_maps(hands: Sequence[Hand], text: Text, words: Sequence[Word]) -> Ite
     place = {word.char_start: i for i, word in enumerate(words)}
     for hand in hands:
         if hand.timed and (scores := hand.timed.scores):
-            owners = [None if entry.index == FILLER else place[text.words[entry.index].start] for entry in hand.entries]
+            owners = [None if entry.index == FILLER else place[text.words[entry.index][0]] for entry in hand.entries]
             rows = tuple(None if word < 0 else owners[word] for word in scores.words)
             yield ScoreMap(hand.window.start_s, scores.step_s, scores.values, rows)

@@ -42,6 +42,10 @@ class Job:
     error: AlignerError | None = None
     hands: list[Hand] = field(default_factory=list)
 
+    @property
+    def duration_s(self) -> float:
+        return round(self.windows[-1].start_s + self.windows[-1].duration_s, 3)
+
     def read_words(self) -> Text | None:
         """The transcript's words. They are split when first needed, by when a GPU has work to do meanwhile."""
         if self.transcript and not self.text:

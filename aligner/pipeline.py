@@ -190,10 +190,9 @@ class Aligner:
                     or (look < _SECOND_LOOKS and stages.split_at_skipped_speech(job))
                     or stages.strike_soundless(job)
                 ]
-        threshold = stages.timer.threshold
-        return [
-            job.error or assemble(job, threshold, self._made_with) if isinstance(job, Job) else job for job in group
-        ]
+        finished = [job for job in group if isinstance(job, Job) and not job.error]
+        results = iter(assemble(finished, stages.timer.threshold, self._made_with))
+        return [job.error or next(results) if isinstance(job, Job) else job for job in group]
 
 
 def align(

@@ -32,6 +32,7 @@ _GLANCES = 4  # windows that vote on the language
 _SURE_ENOUGH = 0.5  # the confidence of every word in a clip that needs no first pass
 _FEWEST_WORDS = 3  # with fewer, a wrong word has no neighbours to give it away
 _SKIPPED_S = 0.8  # of speech with no word on it: the first pass skipped something
+_READ_AT_ONCE = 512  # clips
 _SPELT_AHEAD = 20_000  # words: two hours' worth, and not a whole book
 _SHORTEST_PART = 50  # frames
 
@@ -83,9 +84,9 @@ class Stages:
         if not isinstance(self.timer, CalibratedTimer):
             return list(jobs)
         single = sorted((job for job in jobs if len(job.windows) == 1), key=lambda job: -job.windows[0].n_frames)
-        size, clips = batch_size(self.timer.model, frames_of((job.windows[0] for job in single), True)), []
-        for first in range(0, len(single), size):  # a GPU encodes each batch while Python reads the next one's text
-            clips += (some := list(filter(self._deal_plain_clip, single[first : first + size])))
+        clips = []
+        for first in range(0, len(single), _READ_AT_ONCE):  # a GPU encodes these while Python reads the next ones' text
+            clips += (some := list(filter(self._deal_plain_clip, single[first : first + _READ_AT_ONCE])))
             self._encode(some, short=True)
         self.find_speech([job.windows[0] for job in clips], short=True)
         self.find_languages(clips, short=True)
@@ -210,7 +211,7 @@ class Stages:
     def _deal_plain_clip(self, job: Job) -> bool:
         """Gives a clip's one window all its words, if they are plain ones and fit."""
         text, window = job.read_words(), job.windows[0]
-        if not text or text.has_notes or not _FEWEST_WORDS <= (n_words := len(text.spellings)) <= MAX_TOKENS:
+        if not text or text.notes or not _FEWEST_WORDS <= (n_words := len(text.spellings)) <= MAX_TOKENS:
             return False
         job.hands = [Hand(window, list(map(Entry, range(n_words), text.spellings, repeat(EXACT))), None)]
         return self._n_fitting(window, text.spellings) == n_words

@@ -13,8 +13,8 @@ import numpy as np
 
 from aligner.audio.source import Held, Samples
 
-_BUNDLE = 16  # arrays
-_PIECE = 1 << 18  # samples
+_BUNDLE = 8  # arrays
+_PIECE = 1 << 19  # samples
 _SAMPLES_A_THREAD = 1 << 21
 _MOST_THREADS = min(8, os.cpu_count() or 1)
 _NONE = np.zeros(0, np.float32)
@@ -65,7 +65,9 @@ def _scan(bundle: tuple[Samples, ...], peaks: Samples) -> None:
 
 @numba.njit(cache=True, nogil=True)
 def _join(bundle: tuple[Samples, ...], out: Samples) -> None:
+    start = 0
     for samples in bundle:
-        for at in range(len(samples)):
-            out[at] = samples[at]
-        out = out[len(samples) :]
+        own = out[start : start + len(samples)]
+        for at in range(len(own)):
+            own[at] = samples[at]
+        start += len(samples)

@@ -62,7 +62,7 @@ class Dealer:
         self._missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
 
         found = _match(text, hearing, struck)
-        if text.has_notes and (unread := _unread_notes(text, found)):
+        if text.notes and (unread := _unread_notes(text, found)):
             struck = struck | unread
             found = _match(text, hearing, struck)
         middles = (found.first + found.last) // 2
@@ -116,7 +116,7 @@ class Dealer:
     def _evident(self, words: list[int], heard: dict[int, list[int]]) -> tuple[int, int] | None:
         """A few words that were misheard or dropped need no trial."""
         text, holding = self._text, [number for number, there in heard.items() if there]
-        if len(words) > 4 or any(text.words[w].note for w in words):
+        if len(words) > 4 or any(w in text.notes for w in words):
             return None
         typed = [text.spellings[w] for w in words]
         said = [self._hearing.spellings[h] for there in heard.values() for h in there]
@@ -204,9 +204,8 @@ def _match(text: Text, hearing: Hearing, struck: set[int]) -> Match:
 def _unread_notes(text: Text, found: Match) -> set[int]:
     """Labels and short brackets are notes unless most of their letters were heard. Long ones get a trial."""
     notes: dict[tuple[int, int], list[int]] = {}
-    for i, word in enumerate(text.words):
-        if word.note:
-            notes.setdefault(word.note, []).append(i)
+    for word, note in text.notes.items():
+        notes.setdefault(note, []).append(word)
     anchors, unread = set(found.anchors.tolist()), set()
     for words in notes.values():
         heard = sum(len(text.spellings[w].key) for w in words if w in anchors)

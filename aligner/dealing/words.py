@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
-from operator import attrgetter
+from itertools import chain
 
 import numpy as np
 
@@ -12,35 +11,32 @@ from aligner.model.listen import Heard
 from aligner.model.window import Window
 from aligner.text.match import INSIDE, LINE, SENTENCE, break_after
 from aligner.text.transcript import Transcript
-from aligner.text.words import Spelling, TextWord, split_words
+from aligner.text.words import Span, Spelling, TextWord, split_words
 
 _NOTHING = Heard("", np.zeros(0), no_speech=1.0, overflowed=False)
 
 
 @dataclass(frozen=True)
 class Text:
-    """The words of a transcript that could be spoken, and the music signs that could not."""
+    """The words of a transcript that could be spoken, and its notes, as `split_words` gives them."""
 
     transcript: Transcript
     words: list[TextWord]
     spellings: list[Spelling]
-    signs: list[TextWord]
-    has_notes: bool
+    notes: dict[int, Span]
+    signs: list[Span]
 
     @classmethod
     def of(cls, transcript: Transcript) -> "Text":
-        words, signs = split_words(transcript.text), []
-        spellings = [word.spelling for word in words if word.spelling]
-        if len(spellings) < len(words):
-            words, signs = [word for word in words if word.spelling], [word for word in words if not word.spelling]
-        return cls(transcript, words, spellings, signs, any(map(attrgetter("note"), words)))
+        words, notes, signs = split_words(transcript.text)
+        return cls(transcript, words, [spelling for _, _, spelling in words], notes, signs)
 
     @cached_property
     def breaks(self) -> np.ndarray:
-        words, breaks = self.words, _breaks(self.spellings)
-        if self.has_notes:
-            breaks[1:][[a.note != b.note for a, b in pairwise(words)]] = SENTENCE
-        openers = np.searchsorted([word.start for word in words], [line.char_start for line in self.transcript.lines])
+        words, breaks, notes = self.words, _breaks(self.spellings), self.notes
+        edges = {i for word in notes for i in (word, word + 1) if 0 < i < len(words)}
+        breaks[[i for i in edges if notes.get(i - 1) != notes.get(i)]] = SENTENCE
+        openers = np.searchsorted([start for start, _, _ in words], [line.char_start for line in self.transcript.lines])
         breaks[openers[openers < len(words)]] = LINE
         return breaks
 

@@ -13,7 +13,7 @@ from aligner.model.load import Model
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_WINDOWS = 512
+_MOST_WINDOWS = 2048
 
 
 def batch_size(model: Model, frames: int = 1500, stepwise: bool = False) -> int:

@@ -14,7 +14,7 @@ from aligner.model.draft import N_GUESSES, Draft, guess
 from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
 from aligner.model.stepper import Stepper
-from aligner.text.words import Spelling, plain_words
+from aligner.text.words import TextWord, plain_words
 
 _LONGEST_LOOP = 40  # tokens
 _CHECK_EVERY = 8  # tokens between looks for a loop
@@ -30,7 +30,7 @@ class Heard:
     overflowed: bool
 
     @cached_property
-    def words(self) -> list[tuple[int, int, Spelling]]:
+    def words(self) -> list[TextWord]:
         return plain_words(self.text)
 
 

@@ -47,7 +47,7 @@ def match(keys: Sequence[str], breaks: np.ndarray, heard_keys: Sequence[str], he
 
 def _letters(keys: Sequence[str], breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     letters = np.frombuffer("".join(keys).encode("ascii"), np.uint8).copy()
-    lengths = np.array([len(key) for key in keys], int)
+    lengths = np.fromiter(map(len, keys), int)
     edges = np.full(len(letters) + 1, _MID_WORD)
     edges[lengths.cumsum() - lengths] = _EDGE_COSTS[breaks]
     edges[[0, -1]] = 0

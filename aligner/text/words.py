@@ -52,35 +52,35 @@ class Spelling(NamedTuple):
         return len(self.key) * (stretch if self.abbreviated else 1)
 
 
-class TextWord(NamedTuple):
-    """`note` is the span of the label or bracket that holds the word, and that may or may not be read aloud.
+Span = tuple[int, int]
+TextWord = tuple[int, int, Spelling]  # start, end and spelling
 
-    A music sign is a note with no spelling.
+
+def split_words(text: str) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
+    """The words; the note that holds each word that is in one; and the notes with no words, such as music signs.
+
+    A note is a label or bracket, which may or may not be read aloud.
     """
-
-    start: int
-    end: int
-    spelling: Spelling | None
-    note: tuple[int, int] | None
-
-
-def split_words(text: str) -> list[TextWord]:
     words: list[TextWord] = []
-    done = 0
+    notes: dict[int, Span] = {}
+    signs, done = [], 0
     for found in _NOTE.finditer(text) if _MAY_HOLD_NOTE.search(text) else ():
-        start, end = note = found.span()
-        words += [TextWord(*word, None) for word in plain_words(text, done, start)]
-        words += [TextWord(*word, note) for word in plain_words(text, *note)] or [TextWord(start, end, None, note)]
-        done = end
-    return words + [TextWord(start, end, spelling, None) for start, end, spelling in plain_words(text, done)]
+        words += plain_words(text, done, found.start())
+        if inside := plain_words(text, *found.span()):
+            notes |= dict.fromkeys(range(len(words), len(words) + len(inside)), found.span())
+            words += inside
+        else:
+            signs.append(found.span())
+        done = found.end()
+    return words + plain_words(text, done), notes, signs
 
 
 def has_words(text: str) -> bool:
-    return bool(_PLAIN.search(text) or split_words(text))
+    return bool(_PLAIN.search(text) or any(split_words(text)))
 
 
-def plain_words(text: str, start: int = 0, end: int | None = None) -> list[tuple[int, int, Spelling]]:
-    """(start, end, spelling) of each word of a text that has no notes, such as what Whisper heard."""
+def plain_words(text: str, start: int = 0, end: int | None = None) -> list[TextWord]:
+    """The words of a text that has no notes, such as what Whisper heard."""
     tokens, words = ["", *text[start:end].split(), ""], []
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         start = text.find(token, start)

@@ -34,9 +34,10 @@ class Bands:
 def cut_bands(reading: Reading, mel: Tensor) -> Bands:
     """`mel` is [batch, steps, bands of frequency]."""
     device = mel.device
-    item, gap, centre, ends, starts = _boundaries(reading)
     initials = [[_SOUND_OF.get(word.key[0], 0) for word in script.words] + [0] for script in reading.forced.scripts]
-    sounds = padded(initials, 0, device)[item, gap] * starts
+    sounds = padded(initials, 0, device)
+    item, gap, centre, ends, starts = _boundaries(reading)  # this waits for a GPU, so Python's work comes first
+    sounds = sounds[item, gap] * starts
 
     kinds = reading.forced.kinds
     last_spelt = (torch.arange(kinds.shape[1], device=device) * (kinds != MARK)).cummax(1).values

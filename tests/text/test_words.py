@@ -8,11 +8,16 @@ from aligner.text.words import _spelling, plain_words, split_words
 
 
 def typed(text):
-    return [text[word.start : word.end] for word in split_words(text)]
+    return [text[start:end] for start, end, _ in split_words(text)[0]]
+
+
+def spellings(text):
+    return [spelling for *_, spelling in split_words(text)[0]]
 
 
 def notes(text):
-    return list(dict.fromkeys(text[slice(*word.note)] for word in split_words(text) if word.note))
+    _, of_words, signs = split_words(text)
+    return [text[start:end] for start, end in sorted({*of_words.values(), *signs})]
 
 
 @pytest.mark.parametrize(
@@ -55,22 +60,23 @@ def test_labels_and_brackets_may_be_notes(text, found):
     ],
 )
 def test_whisper_reads_a_plain_spelling(text, bodies):
-    assert [word.spelling.body for word in split_words(text)] == bodies
+    assert [word.body for word in spellings(text)] == bodies
 
 
 def test_keys_agree_across_scripts():
-    assert [w.spelling.key for w in split_words("國 Žena")] == [w.spelling.key for w in split_words("国 zena")]
+    assert [word.key for word in spellings("國 Žena")] == [word.key for word in spellings("国 zena")]
 
 
 @settings(max_examples=300)
 @given(st.text(st.one_of(st.characters(codec="utf-8"), st.sampled_from("ab 中文ก[]():♪\n—$\u0301\u200d")), max_size=40))
 def test_words_are_in_order_and_can_be_read(text):
-    words = split_words(text)
-    assert all(a.end <= b.start for a, b in pairwise(words))
-    for word in words:
-        assert 0 <= word.start < word.end <= len(text)
-        assert word.note or word.spelling
-        assert not word.spelling or (word.spelling.body and word.spelling.key and word.spelling.key.isascii())
+    words, of_words, signs = split_words(text)
+    spans = [word[:2] for word in words]
+    assert spans == sorted(spans)
+    assert all(a[1] <= b[0] for a, b in pairwise(sorted(spans + signs)))
+    assert all(0 <= start < end <= len(text) for start, end in spans + signs)
+    assert all(start <= spans[i][0] < spans[i][1] <= end for i, (start, end) in of_words.items())
+    assert all(spelling.body and spelling.key and spelling.key.isascii() for *_, spelling in words)
 
 
 @given(st.from_regex(r"[A-Za-z]{1,5}('[a-z]{1,2})?[.,?!;:]?|[Ee]tc\.?", fullmatch=True))

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import aligner
+from aligner.audio import bulk
+from aligner.audio.read import open_audio
+from aligner.audio.source import Held
+
+
+@settings(deadline=None)
+@given(st.lists(st.lists(st.floats(width=32), min_size=1, max_size=12), min_size=1, max_size=20))
+def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
+    arrays = [np.array(row, np.float32) for row in rows]
+    lengths, held = np.array([len(row) for row in rows]), [Held(array) for array in arrays]
+    out = np.zeros(lengths.sum(), np.float32)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("_PIECE", "_SAMPLES_A_THREAD", "_MOST_THREADS"):
+            patch.setattr(bulk, name, 5)
+        bulk.scan(held)
+        arrays[0].flags.writeable = False
+        bulk.join(arrays, lengths.cumsum() - lengths, out)
+    np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
+    np.testing.assert_array_equal(out, np.concatenate(arrays))
+
+
+def test_float_arrays_that_need_scaling_or_refusing_are_found_among_others(samples):
+    speech = np.concatenate(list(open_audio(samples / "lighthouse.flac").blocks()))[:51_000]
+    broken, frozen = speech.copy(), speech.copy()
+    broken[-1], frozen.flags.writeable = np.nan, False
+    text = (samples / "lighthouse.txt").read_text().splitlines()[0]
+    items = [(audio, text) for audio in (speech, broken, speech * 32768, frozen)]
+    plain, error, *others = aligner.Aligner("tiny", device="cpu").align_many(items, on_error="yield")
+    assert "NaN" in str(error)
+    assert [other.words for other in others] == [plain.words] * 2
