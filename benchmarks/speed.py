@@ -1,27 +1,34 @@
 """Speed beside peers, warm, from samples in memory to finished results: `python benchmarks/speed.py PART PATH`.
 
 long    one recording with its .txt and .words.tsv; with --peers, beside whisper.transcribe and stable-ts
-clips   a folder of timed clips, cut to about 3 s if longer; with --peers, beside Whisper's find_alignment
+clips   a folder of timed clips; with --peers, beside Whisper's find_alignment
 """
 
 import argparse
+import math
+import subprocess
 import sys
-import time
+import tempfile
 import types
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import whisper
 from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, timed
+from stages import print_stages
+from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
 import aligner
 from aligner.model.checkpoint import read_checkpoint
+from aligner.model.script import _spell
 from aligner.stages import Stages
+from aligner.text.words import _pieces
 from aligner.training.score import compare
+
+T = TypeVar("T")
 
 
 def stock_model(name: str, device: torch.device) -> whisper.Whisper:
@@ -34,50 +41,42 @@ def stock_model(name: str, device: torch.device) -> whisper.Whisper:
     return model.to(device).eval()
 
 
-def print_stages(work: Callable[[], object]) -> None:
-    """One more run, waiting for the device after each stage. A stage inside another counts for itself."""
-    seconds: Counter[str] = Counter()
-    originals = {name: stage for name, stage in vars(Stages).items() if callable(stage) and name[0] != "_"}
+def afresh(work: Callable[[], T]) -> Callable[[], T]:
+    """The work, with nothing remembered of the words that an earlier run met."""
 
-    def watched(name: str) -> Callable[..., Any]:
-        def stage(*args: Any, **kwargs: Any) -> Any:
-            inner, start = seconds.total(), time.perf_counter()
-            result = originals[name](*args, **kwargs)
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
-            seconds[name] += time.perf_counter() - start - (seconds.total() - inner)
-            return result
+    def run() -> T:
+        _pieces.cache_clear()
+        _spell.cache_clear()
+        return work()
 
-        return stage
+    return run
 
-    for name in originals:
-        setattr(Stages, name, watched(name))
-    total, _ = timed(work)
-    for name, stage in originals.items():
-        setattr(Stages, name, stage)
-    seconds["opening and assembling"] = total - seconds.total()
-    print("  stages, ms:", ", ".join(f"{name} {1000 * s:.0f}" for name, s in seconds.items() if s >= 5e-4), flush=True)
+
+def whole_command_s(args: argparse.Namespace) -> float:
+    """In a new process, with the compiled kernels on disk."""
+    options = [f"--{name}={value}" for name in ("model", "calibration", "device") if (value := getattr(args, name))]
+    with tempfile.TemporaryDirectory() as folder:
+        command = [args.path, args.path.with_suffix(".txt"), "-o", Path(folder, "result.json"), *options]
+        script = "from aligner.cli.main import main; main()"
+        return timed(lambda: subprocess.run([sys.executable, "-c", script, *command], check=True, capture_output=True))[
+            0
+        ]
 
 
 def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
-    samples, text, device = (
-        samples_of(args.path),
-        args.path.with_suffix(".txt").read_text(),
-        model._stages.listener.device,
-    )
-    on_gpu, start = device.type == "cuda", samples[: 16_000 * 45]
+    samples, text = samples_of(args.path), args.path.with_suffix(".txt").read_text()
+    device, start = model._stages.listener.device, samples[: 16_000 * 45]
+    on_gpu, work = device.type == "cuda", afresh(lambda: model.align(samples, text))
     first_s, _ = timed(lambda: model.align(samples if on_gpu else start, text))
-    ours_s, result = timed(lambda: model.align(samples, text), 5 if on_gpu else 1)
-    print(
-        f"{args.path.stem}, {result.duration / 60:.1f} min: {ours_s:.3f} s; {scored([against(args.path, result)])}",
-        flush=True,
-    )
+    ours_s, result = timed(work, 7 if on_gpu else 1)
+    print(f"{args.path.stem}, {result.duration / 60:.1f} min: {ours_s:.3f} s;", end=" ")
+    print(scored([against(args.path, result)]), flush=True)
     if on_gpu:
-        print_stages(lambda: model.align(samples, text))
-        print(
-            f"  first call {first_s:.1f} s; from the file {timed(lambda: model.align(args.path, text))[0]:.2f} s",
-            flush=True,
-        )
+        print_stages(work)
+        file_s, _ = timed(afresh(lambda: model.align(args.path, text)))
+        print(f"  first call {first_s:.1f} s; from the file {file_s:.2f} s", flush=True)
+    if args.cold:
+        print(f"  the whole command {whole_command_s(args):.1f} s", flush=True)
     if not args.peers:
         return
     stock = stock_model(args.model, device)
@@ -97,16 +96,23 @@ def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
 
 def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
     whole, device = read_clips(args.path), model._stages.listener.device
-    pieces = [piece for clip in whole for piece in (clip.pieces(4.8) if clip.duration_s > 8 else [clip])]
-    items = [(clip.samples, " ".join(clip.words)) for clip in pieces]
-    on_gpu = device.type == "cuda"
+    pieces = [piece for clip in whole for piece in (clip.pieces(args.cut) if clip.duration_s > args.cut else [clip])]
+    items, on_gpu = [(clip.samples, " ".join(clip.words)) for clip in pieces], device.type == "cuda"
     list(model.align_many(items if on_gpu else items[:16]))
-    ours_s, results = timed(lambda: list(model.align_many(items)), 3)
+    work = afresh(lambda: list(model.align_many(items)))
+    ours_s, results = timed(work, 7 if on_gpu else 3)
     references = ([(a, b, word) for (a, b), word in zip(clip.times, clip.words, strict=True)] for clip in pieces)
     mean_s = sum(clip.duration_s for clip in pieces) / len(pieces)
-    print(f"{len(items)} clips of {mean_s:.1f} s: {ours_s:.2f} s, {len(items) / ours_s:.1f} a second;", end=" ")
+    print(f"{len(items)} clips of {mean_s:.2f} s: {ours_s:.3f} s, {len(items) / ours_s:.1f} a second;", end=" ")
     print(scored(list(map(compare, references, results))), flush=True)
-    print_stages(lambda: list(model.align_many(items)))
+    if on_gpu:
+        print_stages(work)
+        plain = [item for item in items if len(item[1].split()) >= 3]
+        model._stages = Stages((timer := random_timer("base", random_whisper("base", device))).model, timer, False)
+        seconds, _ = timed(afresh(lambda: list(model.align_many(plain, language="en"))), 7)
+        print(
+            f"  base on random weights, with no first pass and the language given: {len(plain) / seconds:.0f} a second"
+        )
     if not args.peers:
         return
     stock, tokenizer = (
@@ -128,6 +134,8 @@ def main() -> None:
     parser.add_argument("part", choices=("long", "clips"))
     parser.add_argument("path", type=Path)
     parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--cold", action="store_true", help="also time the whole command in a new process")
+    parser.add_argument("--cut", type=float, default=math.inf, help="cut longer clips to at most these seconds")
     args = parser.parse_args()
     print_machine()
     {"long": long, "clips": clips}[args.part](load(args), args)

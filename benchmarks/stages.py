@@ -1,0 +1,108 @@
+"""The time of each stage of a run, beside the least that an H100 could do its device work in."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from common import timed
+
+from aligner import pipeline
+from aligner.model import force, listen, stepper, window
+from aligner.model.forward import Memory
+from aligner.model.load import Model
+from aligner.model.vocabulary import N_TOKENS
+from aligner.ragged import Ragged
+from aligner.stages import Stages
+
+FLOPS, MEMORY_BYTES_A_SECOND, BUS_BYTES_A_SECOND = 790e12, 3.35e12, 64e9
+ENCODING, REVIEW = "words, encoder and speech detector", "review"
+STAGES = {
+    "cut": "cutting and mel",
+    "_encode": ENCODING,
+    "encode": ENCODING,
+    "try_without_listening": ENCODING,
+    "find_languages": "language",
+    "listen": "first pass",
+    "deal": "matching and trials",
+    "time": "timing",
+    "split_crowded": REVIEW,
+    "forget_inventions": REVIEW,
+    "split_at_skipped_speech": REVIEW,
+    "strike_soundless": REVIEW,
+}
+
+
+def copying_s(windows: list[Any], *_: Any) -> float:
+    return sum(samples.nbytes for samples in windows) / BUS_BYTES_A_SECOND
+
+
+def encoding_s(model: Model, mels: Ragged, short: bool) -> float:
+    d = model.dims
+    frames = [min(1500, n // 2 + 100) if short else 1500 for n in mels.lengths]
+    return sum(d.n_audio_layer * n * d.n_audio_state * (24 * d.n_audio_state + 4 * n) for n in frames) / FLOPS
+
+
+def remembering_s(model: Model, encoded: Ragged) -> float:
+    return 4 * model.dims.n_text_layer * model.dims.n_text_state**2 * sum(encoded.lengths) / FLOPS
+
+
+def decoding_s(model: Model, memory: Memory, tokens: torch.Tensor, *_: Any) -> float:
+    """The arithmetic, or reading the windows' keys and values once if that takes longer."""
+    d = model.dims
+    a_token = d.n_text_state * (d.n_text_layer * (28 * d.n_text_state + 4 * memory.keys.shape[2]) + 2 * N_TOKENS)
+    return max(tokens.numel() * a_token / FLOPS, 2 * memory.keys.nbytes / MEMORY_BYTES_A_SECOND)
+
+
+def stepping_s(self: stepper.Stepper, tokens: Any, *_: Any) -> float:
+    return decoding_s(self._model, self._memory, torch.from_numpy(tokens))
+
+
+FLOORS = (
+    (window, "log_mels", copying_s),
+    (window, "encode", encoding_s),
+    (window, "remember", remembering_s),
+    (force, "decode", decoding_s),
+    (listen, "decode", decoding_s),
+    (stepper.Stepper, "step", stepping_s),
+)
+
+
+def print_stages(work: Callable[[], object]) -> None:
+    """One more run. It waits for the device after each stage, so it takes a little longer than the timed ones."""
+    seconds: Counter[str] = Counter()
+    floors: Counter[str] = Counter()
+    running: list[str] = []
+
+    def watched(title: str, stage: Callable[..., Any]) -> Callable[..., Any]:
+        def watch(*args: Any, **kwargs: Any) -> Any:
+            inner, start = seconds.total(), time.perf_counter()
+            running.append(title)
+            result = stage(*args, **kwargs)
+            if torch.cuda.is_available() and title != REVIEW and running.count(title) == 1:
+                torch.cuda.synchronize()
+            seconds[running.pop()] += time.perf_counter() - start - (seconds.total() - inner)
+            return result
+
+        return watch
+
+    def counted(floor: Callable[..., float], function: Callable[..., Any]) -> Callable[..., Any]:
+        def count(*args: Any) -> Any:
+            floors[running[-1]] += floor(*args)
+            return function(*args)
+
+        return count
+
+    with ExitStack() as patches:
+        for name, title in STAGES.items():
+            patches.enter_context(patch.object(Stages, name, watched(title, getattr(Stages, name))))
+        patches.enter_context(patch.object(pipeline, "assemble", watched("assembling", pipeline.assemble)))
+        for owner, name, floor in FLOORS:
+            patches.enter_context(patch.object(owner, name, counted(floor, getattr(owner, name))))
+        total, _ = timed(work)
+    seconds["opening and freeing"] = total - seconds.total()
+    rows = (f"{title} {1000 * s:.0f} ({1000 * floors[title]:.1f})" for title, s in seconds.items())
+    print("  stages, ms (H100 floor):", "; ".join(rows), flush=True)

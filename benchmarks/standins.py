@@ -1,0 +1,35 @@
+"""Models of the published sizes with seeded random weights. Only their time and memory mean anything."""
+
+import torch
+import whisper
+
+from aligner.model.checkpoint import Checkpoint
+from aligner.model.load import build_model
+from aligner.timing.calibration import Calibration, Card
+from aligner.timing.timer import CalibratedTimer
+
+# Mel bands, width, heads, layers, tokens, and the number of the published model's alignment heads.
+SIZES = {"base": (80, 512, 8, 6, 51_865, 8), "large": (128, 1280, 20, 32, 51_866, 10)}
+
+
+def random_whisper(name: str, device: torch.device) -> whisper.Whisper:
+    n_mels, width, heads, layers, n_vocab, n_aligning = SIZES[name]
+    dims = whisper.ModelDimensions(n_mels, 1500, width, heads, layers, n_vocab, 448, width, heads, layers)
+    torch.manual_seed(0)
+    with device:
+        stock = whisper.Whisper(dims).eval().requires_grad_(False)
+    stock.decoder.positional_embedding.normal_(0, 0.01)
+    stock.decoder.token_embedding.weight.normal_(0, 0.02)
+    aligning = torch.arange(layers * heads) >= layers * heads - n_aligning
+    stock.alignment_heads = aligning.reshape(layers, heads).to_sparse()
+    return stock
+
+
+def random_timer(name: str, stock: whisper.Whisper) -> CalibratedTimer:
+    """It is sure of every word and finds no other speech, so that no clip needs a first pass."""
+    d = stock.dims
+    model = build_model(name, Checkpoint(d, stock.state_dict(), ()), stock.device, torch.float16)
+    calibration = Calibration(Card(name, name, "", d.n_text_layer * d.n_text_head, d.n_audio_state, "rope", 0.5, ""))
+    calibration.requires_grad_(False).confidence.layers[-1].bias.fill_(20)
+    calibration.speech.smooth.bias.fill_(-20)
+    return CalibratedTimer(model, calibration.for_use_on(model.device, model.dtype))
