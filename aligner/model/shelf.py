@@ -4,12 +4,13 @@ import tempfile
 from collections.abc import Callable, Sequence
 from typing import IO, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from aligner.errors import OutputError
 from aligner.model.batching import room_of
-from aligner.ragged import Ragged, sizes
+from aligner.ragged import Ragged, sent
 
 
 class Shelved(NamedTuple):
@@ -67,22 +68,19 @@ class Shelf:
 
 def gather(items: Sequence[Shelved], device: torch.device) -> Ragged:
     """The items as one batch, which may share its memory with the shelf."""
-    _, rows, lengths = zip(*items, strict=True)
-    places: dict[Callable[[], Tensor], list[int]] = {}
-    for place, item in enumerate(items):
-        places.setdefault(item.fetch_batch, []).append(place)
+    fetchers, rows, lengths = zip(*items, strict=True)
+    sources, all_rows = np.fromiter(map(id, fetchers), np.int64), np.array(rows)
     values, longest = None, max(lengths)
-    for fetch_batch, own in places.items():
-        batch = fetch_batch()[:, :longest]
-        part = batch[_index([rows[place] for place in own], batch.device)].to(device)
-        if len(own) == len(items):
+    for fetch_batch in dict.fromkeys(fetchers):
+        batch, places = fetch_batch()[:, :longest], np.flatnonzero(sources == id(fetch_batch))
+        part = batch[_index(all_rows[places], batch.device)].to(device)
+        if len(places) == len(items):
             return Ragged(part, lengths)
         values = part.new_zeros(len(items), longest, part.shape[2]) if values is None else values
-        values[_index(own, device), : part.shape[1]] = part
+        values[_index(places, device), : part.shape[1]] = part
     assert values is not None
     return Ragged(values, lengths)
 
 
-def _index(rows: list[int], device: torch.device) -> slice | Tensor:
-    first, end = rows[0], rows[0] + len(rows)
-    return slice(first, end) if rows == list(range(first, end)) else sizes(rows, device)
+def _index(rows: np.ndarray, device: torch.device) -> slice | Tensor:
+    return slice(rows[0], rows[-1] + 1) if (rows[1:] == rows[:-1] + 1).all() else sent(rows, device)

@@ -86,7 +86,7 @@ def encodings(model: Model, windows: Sequence[Window], short: bool = False) -> R
 
 def frames_of(windows: Iterable[Window], short: bool) -> int:
     """About how many frames the longest of them is encoded in."""
-    return max((window.n_frames + 100 for window in windows), default=1) if short else 1500
+    return max([window.n_frames for window in windows], default=0) + 100 if short else 1500
 
 
 def memory_of(model: Model, windows: Sequence[Window], short: bool = False) -> Memory:
