@@ -38,13 +38,13 @@ class Job:
     text: Text | None = None
     windows: list[Window] = field(default_factory=list)
     struck: set[int] = field(default_factory=set)  # words found to be unspoken once timed
-    timed: dict[Passage, Timed] = field(default_factory=dict)
+    timed: dict[Window, tuple[Passage, Timed]] = field(default_factory=dict)  # the latest
     error: AlignerError | None = None
     hands: list[Hand] = field(default_factory=list)
 
     @property
     def duration_s(self) -> float:
-        return round(self.windows[-1].start_s + self.windows[-1].duration_s, 3)
+        return round((self.windows[-1].start_s + self.windows[-1].duration_s) * 1000) / 1000
 
     def read_words(self) -> Text | None:
         """The transcript's words. They are split when first needed, by when a GPU has work to do meanwhile."""

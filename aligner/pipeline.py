@@ -140,7 +140,7 @@ class Aligner:
     def _groups(
         self, items: Iterable[Any], options: dict[str, Any], pool: Executor
     ) -> Iterator[list[Job | AlignerError]]:
-        most_s, most_items = (7200, 2048) if self._on_gpu else (240, 16)
+        most_s, most_items = (4 * 3600, 4096) if self._on_gpu else (240, 16)
         group: list[Job | AlignerError] = []
         held_s = 0.0
         for item in items:

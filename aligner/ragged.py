@@ -30,7 +30,8 @@ def sent(array: np.ndarray, device: torch.device) -> Tensor:
     """On the device, without waiting for the work that it has queued."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda" and array.nbytes > _STAGED_BYTES:
-        tensor = tensor.pin_memory()
+        tensor = torch.empty_like(tensor, pin_memory=True)
+        tensor.numpy()[...] = array  # torch's own copy would first wake its threads
     return tensor.to(device, non_blocking=True)
 
 

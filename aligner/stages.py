@@ -162,20 +162,19 @@ class Stages:
 
     def time(self, jobs: Sequence[Job], short: bool = False) -> None:
         """Times the windows whose words have changed."""
-        passages = {}
-        for job in jobs:
-            passages[job] = [Passage(h.window, job.language, h.spellings, short) for h in job.hands]
-        new = [(job, p) for job in jobs for p in passages[job] if p.words and p not in job.timed]
+        passages = [(job, Passage(h.window, job.language, h.spellings, short)) for job in jobs for h in job.hands]
+        new = [
+            (job, p) for job, p in passages if p.words and (p.window not in job.timed or job.timed[p.window][0] != p)
+        ]
         keep = any(job.keep_scores for job in jobs)
         size = batch_size(self.timer.model, frames_of((p.window for _, p in new), short))
         # The longest goes first: ever larger tables would never fit the holes that earlier ones leave.
         new.sort(key=lambda pair: -pair[1].window.n_frames)
         found = batched(lambda some: self.timer.time([p for _, p in some], keep), new, size)
         for (job, passage), timed in track(found, "Timing", self.progress, len(new)):
-            job.timed[passage] = timed
+            job.timed[passage.window] = passage, timed
         for job in jobs:
-            pairs = zip(job.hands, passages[job], strict=True)
-            job.hands = [stretched(Hand(hand.window, hand.entries, job.timed.get(passage))) for hand, passage in pairs]
+            job.hands = [stretched(Hand(w, own, job.timed[w][1] if own else None)) for w, own, _ in job.hands]
 
     def split_at_skipped_speech(self, job: Job) -> bool:
         """Whisper skips sentences, but seldom the one that a window starts with. Says whether it cut any window."""

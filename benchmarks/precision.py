@@ -11,17 +11,18 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-import whisper
 from common import against, load, model_parser, print_machine, recordings, samples_of, timed
+from standins import random_whisper
 from torch import Tensor
 
 import aligner
 from aligner.kernels.linear import _has_fp8_units, fp8_linear
 from aligner.model.adapter import Adapter, Update
 from aligner.model.checkpoint import Checkpoint
-from aligner.model.forward import Cache, decode, encode, logits_of, remember
+from aligner.model.forward import decode, encode, remember
 from aligner.model.load import Model, build_model, pick_device
-from aligner.model.replay import replayable
+from aligner.model.stepper import Stepper
+from aligner.ragged import Ragged
 
 WINDOWS = 16
 
@@ -67,31 +68,24 @@ def bench_clips(folder: Path, device: torch.device, make: Callable[[str], aligne
 
 def random_large(device: torch.device) -> tuple[Checkpoint, Adapter]:
     """In float16 on the host, like the published file, with an update of rank 32 for every linear layer."""
-    dims = whisper.ModelDimensions(128, 1500, 1280, 20, 32, 51_866, 448, 1280, 20, 32)
-    torch.manual_seed(0)
-    with device:
-        stock = whisper.Whisper(dims).requires_grad_(False)
-    stock.decoder.positional_embedding.normal_(0, 0.01)
-    stock.decoder.token_embedding.weight.normal_(0, 0.02)
+    stock = random_whisper("large", device)
     weights = {key: value.half().cpu() for key, value in stock.state_dict().items()}
     updates = {
         f"{name}.weight": Update(torch.randn(layer.out_features, 32) / 100, torch.randn(32, layer.in_features) / 100, 2)
         for name, layer in stock.named_modules()
         if isinstance(layer, torch.nn.Linear)
     }
-    return Checkpoint(dims, weights, ()), Adapter("random", {}, updates)
+    return Checkpoint(stock.dims, weights, ()), Adapter("random", {}, updates)
 
 
 def speeds(model: Model) -> str:
-    mels = list(torch.randn(WINDOWS, 3000, model.dims.n_mels, device=model.device).half())
-    tokens = torch.randint(50_000, (WINDOWS, 100), device=model.device)
-    encoded, cache = encode(model, mels), Cache.empty(model, WINDOWS)
-    memory = remember(model, encoded)
-    step = replayable(lambda: logits_of(model, decode(model, memory, tokens[:, :1], cache, 69)[0]), model.device)
+    mels = Ragged(torch.randn(WINDOWS, 3000, model.dims.n_mels, device=model.device).half(), [3000] * WINDOWS)
+    tokens, encoded = torch.randint(50_000, (WINDOWS, 100), device=model.device), encode(model, mels)
+    stepper = Stepper(model, remember(model, encoded), np.zeros((WINDOWS, 3), np.int64))
     calls = {
         "encoder": lambda: encode(model, mels),
         "decoder on 100 known tokens": lambda: decode(model, remember(model, encoded), tokens),
-        "one step of the first pass": step,
+        "one step of the first pass": lambda: stepper.step(np.zeros((WINDOWS, 1), np.int64), np.full(WINDOWS, 50)),
     }
     for call in calls.values():
         timed(call, 2)

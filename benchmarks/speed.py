@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,9 +23,10 @@ from whisper.timing import find_alignment
 
 import aligner
 from aligner.model.checkpoint import read_checkpoint
-from aligner.model.script import _spell
+from aligner.model.script import _speller
 from aligner.stages import Stages
-from aligner.text.words import _pieces
+from aligner.text.words import _known_pieces
+from aligner.training.clips import Clip
 from aligner.training.score import compare
 
 T = TypeVar("T")
@@ -45,8 +46,9 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
     """The work, with nothing remembered of the words that an earlier run met."""
 
     def run() -> T:
-        _pieces.cache_clear()
-        _spell.cache_clear()
+        _speller.cache_clear()
+        for memo in _known_pieces.values():
+            memo.clear()
         return work()
 
     return run
@@ -94,9 +96,14 @@ def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
     print(f"  stable-ts align: {seconds:.1f} s, {seconds / ours_s:.1f}x", flush=True)
 
 
+def cut_to(clip: Clip, most_s: float) -> Iterable[Clip]:
+    return clip.pieces(most_s) if clip.duration_s > most_s else [clip]
+
+
 def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
     whole, device = read_clips(args.path), model._stages.listener.device
-    pieces = [piece for clip in whole for piece in (clip.pieces(args.cut) if clip.duration_s > args.cut else [clip])]
+    cuts = [piece for most_s in args.cut for clip in whole for piece in cut_to(clip, most_s)]
+    pieces = list({(clip.words, len(clip.samples)): clip for clip in cuts}.values())
     items, on_gpu = [(clip.samples, " ".join(clip.words)) for clip in pieces], device.type == "cuda"
     list(model.align_many(items if on_gpu else items[:16]))
     work = afresh(lambda: list(model.align_many(items)))
@@ -135,7 +142,9 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     parser.add_argument("--peers", action="store_true")
     parser.add_argument("--cold", action="store_true", help="also time the whole command in a new process")
-    parser.add_argument("--cut", type=float, default=math.inf, help="cut longer clips to at most these seconds")
+    parser.add_argument(
+        "--cut", type=float, nargs="+", default=[math.inf], help="cut the clips to each of these seconds"
+    )
     args = parser.parse_args()
     print_machine()
     {"long": long, "clips": clips}[args.part](load(args), args)

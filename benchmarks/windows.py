@@ -39,6 +39,7 @@ def bench(name: str, device: torch.device) -> None:
             stepper = Stepper(model, memory_of(model, windows), np.array([model.vocabulary.prompt("en")] * n))
             for place in np.linspace(4, 104, n_steps).astype(int):
                 stepper.step(np.zeros((n, width), np.int64), np.full(n, place))
+                stepper.answers()
             del stepper
         timer.time([Passage(window, "en", words) for window in windows], False)
 

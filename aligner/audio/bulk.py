@@ -7,36 +7,42 @@ interpreter's lock, so each compiled call takes a bundle of arrays.
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 
 import numba
 import numpy as np
 
 from aligner.audio.source import Held, Samples
 
-_BUNDLE = 8  # arrays
-_PIECE = 1 << 19  # samples
-_SAMPLES_A_THREAD = 1 << 21
+_BUNDLE = 32  # arrays
+_PIECE = 1 << 17  # samples
+_SAMPLES_A_THREAD = 1 << 22
 _MOST_THREADS = min(8, os.cpu_count() or 1)
 _NONE = np.zeros(0, np.float32)
 
 
 def scan(arrays: Sequence[Held]) -> None:
     """Finds the peaks that would otherwise be found one by one."""
-    arrays = [held for held in arrays if held.samples.flags.carray]
-    if not arrays:
+    if not (arrays := [held for held in arrays if held.samples.flags.carray]):
         return
-    starts = [range(0, len(held.samples), _PIECE) for held in arrays]
-    pieces = [held.samples[at : at + _PIECE] for held, own in zip(arrays, starts, strict=True) for at in own]
-    counts, peaks = [len(own) for own in starts], np.zeros(len(pieces) + _BUNDLE, np.float32)
+    pieces, counts = _pieces([held.samples for held in arrays]), [-(-len(held.samples) // _PIECE) for held in arrays]
+    peaks = np.zeros(len(pieces) + _BUNDLE, np.float32)
     _in_bundles(lambda first, bundle: _scan(bundle, peaks[first:]), pieces)
     for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
         held.peak = peak
 
 
-def join(arrays: Sequence[Samples], starts: np.ndarray, out: Samples) -> None:
-    """Copies the arrays into `out`, end to end. `starts` says where each one falls."""
-    arrays = [array if array.flags.carray else array.copy() for array in arrays]
-    _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), arrays)
+def join(arrays: Sequence[Samples], out: Samples) -> None:
+    """Copies the arrays into `out`, end to end."""
+    pieces = _pieces([array if array.flags.carray else array.copy() for array in arrays])
+    starts = list(accumulate(map(len, pieces), initial=0))
+    _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
+
+
+def _pieces(arrays: list[Samples]) -> list[Samples]:
+    if max(map(len, arrays)) <= _PIECE:
+        return arrays
+    return [array[at : at + _PIECE] for array in arrays for at in range(0, len(array), _PIECE)]
 
 
 def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> None:

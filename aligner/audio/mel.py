@@ -44,7 +44,7 @@ def _signal(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, devic
     """[windows, size], padded with zeros. They travel end to end, and get their padding on the device."""
     starts = lengths.cumsum() - lengths
     joined = torch.empty(lengths.sum() + size, pin_memory=device.type == "cuda")
-    join(windows, starts, joined.numpy())
+    join(windows, joined.numpy())
     rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(starts, device)]
     return rows.masked_fill_(~within(sent(lengths, device), size), 0)
 

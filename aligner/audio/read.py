@@ -16,8 +16,7 @@ from aligner.audio.headers import Layout, inspect
 from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
-from aligner.audio.source import Held, Samples, Source
-from aligner.audio.windows import RATE as SAMPLE_RATE
+from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source
 from aligner.errors import AudioError
 from aligner.limits import MAX_AUDIO_HOURS
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+SAMPLE_RATE = 16_000  # what the model takes
 Samples = NDArray[np.float32]
 
 

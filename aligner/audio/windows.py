@@ -2,28 +2,37 @@
 
 from collections.abc import Iterable, Iterator
 
+import numba
 import numpy as np
 
-RATE = 16_000
+from aligner.audio.source import SAMPLE_RATE as RATE
+
 LONGEST = 30 * RATE
 _HOP = 320  # cuts fall on encoder frames
 _EARLIEST_CUT = 20 * RATE
-_REACHES = np.array([[2], [5], [10]])  # frames either side
+_REACHES = (2, 5, 10)  # frames either side
 _CONTEXT = RATE // 2
 _SHORTEST_TAIL = 2 * RATE
 
 
+@numba.njit(cache=True, nogil=True)
 def quietest(power: np.ndarray, first: int, last: int) -> int:
     """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
 
     Several spans vote, so that a real pause beats the brief closure of a stop consonant.
     """
-    floor = 1e-5 * power.mean() + 1e-12
-    so_far, frames = np.append(0, power.cumsum()), np.arange(first, last)
-    low, high = np.maximum(frames - _REACHES, 0), np.minimum(frames + _REACHES + 1, len(power))
-    level = np.log((so_far[high] - so_far[low]) / (high - low) + floor).sum(0)
-    lateness = 0.5 * (frames - first) / len(frames)  # among equals, fewer and fuller windows
-    return first + int(np.argmin(level - lateness))
+    so_far = np.zeros(len(power) + 1)
+    for frame in range(len(power)):
+        so_far[frame + 1] = so_far[frame] + power[frame]
+    floor, best, lowest = 1e-5 * so_far[-1] / len(power) + 1e-12, first, np.inf
+    for frame in range(first, last):
+        level = -0.5 * (frame - first) / (last - first)  # among equals, fewer and fuller windows
+        for reach in _REACHES:
+            low, high = max(frame - reach, 0), min(frame + reach + 1, len(power))
+            level += np.log((so_far[high] - so_far[low]) / (high - low) + floor)
+        if level < lowest:
+            best, lowest = frame, level
+    return best
 
 
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -55,8 +64,18 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
 
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
-    frames = samples[first : min(len(samples), latest + _CONTEXT) // _HOP * _HOP].reshape(-1, _HOP)
-    power = (
-        (np.einsum("ij,ij->i", frames, frames) / _HOP - (np.einsum("ij->i", frames) / _HOP) ** 2).clip(0).astype(float)
-    )
+    power = _power(samples[first : latest + _CONTEXT])
     return first + _HOP * quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _power(samples: np.ndarray) -> np.ndarray:
+    """Of each whole frame, about its own mean."""
+    power = np.empty(len(samples) // _HOP)
+    for frame in range(len(power)):
+        own, total, squares = samples[frame * _HOP : (frame + 1) * _HOP], np.float32(0), np.float32(0)
+        for at in range(_HOP):
+            total += own[at]
+            squares += own[at] * own[at]
+        power[frame] = max(0.0, float(squares / _HOP - (total / _HOP) ** 2))
+    return power

@@ -57,7 +57,8 @@ class Dealer:
         self, text: Text, language: str, windows: Sequence[Window], hearing: Hearing, struck: set[int]
     ) -> None:
         self._text, self._language, self._windows, self._hearing = text, language, windows, hearing
-        heard = np.bincount(hearing.windows, [word.size(3) for word in hearing.spellings], len(windows))
+        sizes = [word.size(3) if word.abbreviated else len(word.key) for word in hearing.spellings]
+        heard = np.bincount(hearing.windows, sizes, len(windows))
         speech_s = np.array([window.speech_s or 0 for window in windows])
         self._missed = (0.6 * _LETTERS_A_SECOND * speech_s - heard).clip(0)  # letters that the first pass let by
 

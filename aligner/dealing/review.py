@@ -1,7 +1,6 @@
 """Look over a timed window for words that found no sound, and for sound that found no words."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 from statistics import median
@@ -93,7 +92,7 @@ def without_inventions(hand: Hand) -> Heard | None:
     text = list(heard.text)
     for start, end in spans:
         text[start:end] = " " * (end - start)
-    return replace(heard, text="".join(text))
+    return Heard.of("".join(text), heard.log_probs, heard.no_speech, heard.overflowed)
 
 
 def _crushed(hand: Hand) -> list[Entry]:

@@ -27,4 +27,4 @@ def hear_segments(segments: Sequence[Segment], windows: Sequence[Window]) -> Non
             if earliest == latest:
                 texts[earliest] += spelling.space + text[first:last]
     for window, text in zip(windows, texts, strict=True):
-        window.heard = Heard(text, np.zeros(len(text)), no_speech=0.0, overflowed=False)
+        window.heard = Heard.of(text, np.zeros(len(text)), no_speech=0.0)

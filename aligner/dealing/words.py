@@ -13,7 +13,7 @@ from aligner.text.match import INSIDE, LINE, SENTENCE, break_after
 from aligner.text.transcript import Transcript
 from aligner.text.words import Span, Spelling, TextWord, split_words
 
-_NOTHING = Heard("", np.zeros(0), no_speech=1.0, overflowed=False)
+_NOTHING = Heard.of("", np.zeros(0), no_speech=1.0)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numba
@@ -28,10 +27,11 @@ class Heard:
     log_probs: np.ndarray
     no_speech: float
     overflowed: bool
+    words: list[TextWord]
 
-    @cached_property
-    def words(self) -> list[TextWord]:
-        return plain_words(self.text)
+    @classmethod
+    def of(cls, text: str, log_probs: np.ndarray, no_speech: float, overflowed: bool = False) -> "Heard":
+        return cls(text, log_probs, no_speech, overflowed, plain_words(text))
 
 
 def glance(model: Model, memory: Memory) -> Tensor:
@@ -56,19 +56,25 @@ def listen(model: Model, memory: Memory, languages: Sequence[str], draft: Draft 
         np.ones(n_windows, bool),
         np.full(n_windows, -1),
     )
+    no_speech, heard = stepper.no_speech.tolist(), dict[int, Heard]()
+
+    def read_finished() -> None:
+        for row in set(np.flatnonzero(~so_far.going).tolist()) - heard.keys():
+            n = int(so_far.lengths[row])
+            text = _as_text(model, so_far.tokens[row, first:n].tolist(), so_far.log_probs[row, first:n])
+            heard[row] = Heard.of(*text, no_speech[row], overflowed=n == room)
+
     while (going := so_far.going[rows]).any():
         rows = rows[going] if stepper.drop_idle(going) else rows
         asked, lasts = np.zeros((len(rows), 1 + N_GUESSES * bool(draft)), np.int64), so_far.lengths[rows] - 1
         asked[:, 0] = so_far.tokens[rows, lasts]
         if draft:
             _add_guesses(so_far, rows, draft, asked)
-        _extend(so_far, rows, asked, *stepper.step(asked, lasts), first, model.vocabulary.end)
-    return [
-        Heard(*_as_text(model, tokens[first:n].tolist(), log_probs[first:n]), no_speech, overflowed=n == room)
-        for tokens, log_probs, n, no_speech in zip(
-            so_far.tokens, so_far.log_probs, so_far.lengths.tolist(), stepper.no_speech.tolist(), strict=True
-        )
-    ]
+        stepper.step(asked, lasts)
+        read_finished()  # while a GPU is busy
+        _extend(so_far, rows, asked, *stepper.answers(), first, model.vocabulary.end)
+    read_finished()
+    return [heard[row] for row in range(n_windows)]
 
 
 class _SoFar(NamedTuple):

@@ -2,13 +2,14 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import accumulate, repeat
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from aligner.memo import Memo
 from aligner.model.vocabulary import Vocabulary
 from aligner.text.words import Spelling
 
@@ -63,16 +64,20 @@ def table_of(scripts: Sequence[Script]) -> np.ndarray:
 
 def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) -> int:
     """How many of the words Whisper can read at once, with a frame for each."""
-    so_far = list(accumulate(map(len, map(_spell, repeat(vocabulary), words))))
+    so_far = list(accumulate(map(len, map(_speller(vocabulary), words))))
     return min(bisect_right(so_far, MAX_TOKENS * _ROW_BYTES), n_frames)
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
     end = array("i", (vocabulary.end, vocabulary.end, END)).tobytes()
-    return Script(vocabulary.prompt(language), b"".join(map(_spell, repeat(vocabulary), words)) + end, words)
+    return Script(vocabulary.prompt(language), b"".join(map(_speller(vocabulary), words)) + end, words)
 
 
-@lru_cache(maxsize=1 << 16)
+@cache
+def _speller(vocabulary: Vocabulary) -> Callable[[Spelling], bytes]:
+    return Memo(partial(_spell, vocabulary)).__getitem__
+
+
 def _spell(vocabulary: Vocabulary, word: Spelling) -> bytes:
     space, body, mark, *_ = word
     tokens = vocabulary.encode(space + body)

@@ -29,11 +29,8 @@ class Stepper:
         shares = logits_of(model, states[:, 0]).softmax(1, dtype=torch.float32)
         self.no_speech = shares[:, model.vocabulary.tokenizer.no_speech]
 
-    def step(self, tokens: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest token after each of `tokens` [windows, n], and its log probability.
-
-        A row stands from position `firsts` on, in place of whatever stood there before.
-        """
+    def step(self, tokens: np.ndarray, firsts: np.ndarray) -> None:
+        """Starts reading `tokens` [windows, n]. A row stands from position `firsts` on, over what stood there."""
         model, room = self._model, self._model.dims.n_text_ctx
         places = np.minimum(firsts[:, None] + np.arange(tokens.shape[1]), room - 1)
         asked, needed = torch.from_numpy(np.stack([tokens, places])), int(places.max()) + 1
@@ -45,6 +42,9 @@ class Stepper:
             self._run = replayable(partial(_step, model, self._memory, cache, self._asked, self._answers), model.device)
         self._asked.copy_(asked, non_blocking=True)
         self._run()
+
+    def answers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Waits for the likeliest token after each of the last step's, and its log probability."""
         chosen, log_probs = self._answers.cpu().numpy()
         return chosen.astype(np.int64), log_probs
 

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import partial
 from typing import NamedTuple
 
 import regex
 from anyascii import anyascii
+
+from aligner.memo import Memo
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _SYMBOLS = r"&+=%‰@#§°×÷±\p{Sc}"
@@ -85,17 +87,17 @@ def plain_words(text: str, start: int = 0, end: int | None = None) -> list[TextW
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         start = text.find(token, start)
         shouted = token.isupper() and (before.isupper() or after.isupper() or len(token) > 6)
-        for size, spelling in _pieces(token, shouted):
+        for size, spelling in _known_pieces[shouted][token]:
             if spelling:
                 words.append((start, start + size, spelling))
             start += size
     return words
 
 
-@lru_cache(maxsize=1 << 16)
 def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...]:
     """The length and spelling of each word in a run of characters that has no space."""
-    if not shouted and (plain := _PLAIN.fullmatch(token)):  # a short cut to what `_spelling` would say
+    lowered = shouted and token.isascii() and token[0] != "I"
+    if plain := _PLAIN.fullmatch(token.lower() if lowered else token):  # a short cut to what `_spelling` would say
         body, mark = plain.groups()
         return ((len(token), Spelling(" ", body, mark, body.lower().replace("'", ""), bool(_CLIPPED.fullmatch(body)))),)
     if _IS_UNSPACED.search(token):
@@ -104,6 +106,9 @@ def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...
             for i, piece in enumerate(_dictionary_words(token))
         )
     return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in _DASH.split(token))
+
+
+_known_pieces = {shouted: Memo(partial(_pieces, shouted=shouted)) for shouted in (False, True)}
 
 
 def _dictionary_words(token: str) -> list[str]:

@@ -16,11 +16,11 @@ def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
     lengths, held = np.array([len(row) for row in rows]), [Held(array) for array in arrays]
     out = np.zeros(lengths.sum(), np.float32)
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("_PIECE", "_SAMPLES_A_THREAD", "_MOST_THREADS"):
+        for name in ("_BUNDLE", "_PIECE", "_SAMPLES_A_THREAD", "_MOST_THREADS"):
             patch.setattr(bulk, name, 5)
         bulk.scan(held)
         arrays[0].flags.writeable = False
-        bulk.join(arrays, lengths.cumsum() - lengths, out)
+        bulk.join(arrays, out)
     np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
     np.testing.assert_array_equal(out, np.concatenate(arrays))
 

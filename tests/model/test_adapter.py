@@ -17,6 +17,7 @@ from aligner.errors import ModelError
 from aligner.model.checkpoint import renamed
 from aligner.model.forward import decode, encode, logits_of, remember
 from aligner.model.load import load_model
+from aligner.ragged import Ragged
 
 CPU = torch.device("cpu")
 LINEARS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
@@ -119,10 +120,10 @@ def test_the_merged_weights_are_pefts(base, tmp_path, options):
 )
 def test_an_adapter_on_the_tied_embedding_gives_the_logits_that_it_was_trained_to(base, tmp_path, options, tied):
     theirs, ours = tuned(base, tmp_path, **options), load_model(base, CPU, "float32", str(tmp_path))
-    tokens, encoded = torch.randint(50_000, (1, 9)), encode(ours, [torch.randn(100, 80)], short=True)
+    tokens, encoded = torch.randint(50_000, (1, 9)), encode(ours, Ragged.of(torch.randn(100, 80)), short=True)
     found = logits_of(ours, decode(ours, remember(ours, encoded), tokens)[0])
     with torch.no_grad():
-        expected = theirs(encoder_outputs=(encoded[0][None].float(),), decoder_input_ids=tokens).logits
+        expected = theirs(encoder_outputs=(encoded.values.float(),), decoder_input_ids=tokens).logits
     torch.testing.assert_close(found, expected[..., : found.shape[-1]], rtol=0, atol=1e-4)
     assert len(list(ours.decoder.token_embedding.parameters())) == (1 if tied else 2)
     if options == {"target_modules": ["proj_out"]}:  # peft's own merge changes the embedding too

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.text.words import _spelling, plain_words, split_words
+from aligner.text.words import _pieces, _spelling, split_words
 
 
 def typed(text):
@@ -79,6 +79,7 @@ def test_words_are_in_order_and_can_be_read(text):
     assert all(spelling.body and spelling.key and spelling.key.isascii() for *_, spelling in words)
 
 
-@given(st.from_regex(r"[A-Za-z]{1,5}('[a-z]{1,2})?[.,?!;:]?|[Ee]tc\.?", fullmatch=True))
+@given(st.from_regex(r"[A-Za-z]{1,5}('[A-Za-z]{1,2})?[.,?!;:]?|[Ee]tc\.?|I,?|I'M", fullmatch=True))
 def test_a_plain_word_is_spelt_as_any_other(token):
-    assert plain_words(token) == [(0, len(token), _spelling(token, " ", token.isupper() and len(token) > 6))]
+    for typed, shouted in ((token, False), (token.upper(), True)):
+        assert _pieces(typed, shouted) == ((len(typed), _spelling(typed, " ", shouted)),)
