@@ -1,4 +1,4 @@
-"""What fp8 costs and saves: `python benchmarks/precision.py FOLDER|large`.
+"""What each precision costs and saves: `python benchmarks/precision.py FOLDER|large`.
 
 FOLDER holds timed clips, which are aligned at each precision. With no float8 tensor cores at hand, their rounding of
 the layers' inputs is imitated. `large` needs a GPU; its weights and its adapter are seeded random numbers.
@@ -37,6 +37,8 @@ def variants(device: torch.device) -> Iterator[tuple[str, str, AbstractContextMa
     """Each row's title, its precision, and what holds it to its path."""
     yield "float32", "float32", nullcontext()
     yield "auto", "auto", nullcontext()
+    if device.type == "cpu":
+        yield "int8", "int8", nullcontext()
     yield "fp8, widened", "fp8", patch("aligner.kernels.linear._has_fp8_units", lambda device: False)
     if device.type == "cuda" and _has_fp8_units(device):
         yield "fp8, tensor cores", "fp8", nullcontext()
@@ -58,11 +60,12 @@ def bench_clips(folder: Path, device: torch.device, make: Callable[[str], aligne
     for title, precision, held in variants(device):
         with held:
             model = make(precision)
-            results = list(model.align_many(pairs))
             alone = [model.align(*pair) for pair in pairs[:20]]
+            seconds, results = timed(lambda model=model: list(model.align_many(pairs)))
         exact = exact or results
         errors = np.concatenate([against(*pair).errors_ms for pair in zip(paths, results, strict=True)])
-        print(f"{title}: mean error {np.nanmean(errors):.2f} ms, {np.isfinite(errors).mean():.1%} timed;", end=" ")
+        print(f"{title}: {seconds:.1f} s;", end=" ")
+        print(f"mean error {np.nanmean(errors):.2f} ms, {np.isfinite(errors).mean():.1%} timed;", end=" ")
         print(f"ms from float32 {moves_ms(results, exact)}, from alone {moves_ms(results[:20], alone)}", flush=True)
 
 

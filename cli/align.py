@@ -40,7 +40,9 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
 
     # Before torch loads, so that a wrong file is refused at once.
     recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
-    outputs.check([audio, transcript, options["calibration"], options["model"]])
+    folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
+    weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
+    outputs.check([audio, transcript, options["calibration"], options["model"], *weights])
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
     if transcript is not None:
@@ -55,3 +57,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
         click.echo(f"align: {line}", err=True)
     if result.verdict == "mismatch":
         sys.exit(MISMATCH)
+
+
+def _is_of_a_model(file: Path) -> bool:
+    return file.name.endswith(("config.json", ".safetensors", ".bin"))

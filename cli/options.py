@@ -45,9 +45,9 @@ model_options = _together(
     click.option("--adapter", metavar="PATH", help="A PEFT LoRA adapter for --model: a folder or a Hugging Face name."),
     click.option(
         "--precision",
-        type=click.Choice(["auto", "float32", "float16", "bfloat16", "fp8"]),
+        type=click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"]),
         default="auto",
         metavar="NAME",
-        help="float32, float16, bfloat16, or fp8 to halve the weights.  [default: the fastest that the device has]",
+        help="float32, float16, bfloat16, int8 on a CPU, or fp8 to halve the weights.  [default: the fastest here]",
     ),
 )

@@ -22,13 +22,6 @@ class Fp8Linear(nn.Module):
         return fp8_linear(x, self.weight, self.row_scales, self.bias)
 
 
-def narrow_linears(network: nn.Module) -> None:
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(parent, name, Fp8Linear(child))
-
-
 def narrowed(weight: Tensor, update: Update | None) -> tuple[Tensor, Tensor]:
     """The nearest float8 weight and its rows' scales, with room for `update` to be merged without saturating."""
     peaks = weight.abs().amax(1).float()

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +14,14 @@ from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 from aligner.errors import ModelError
 from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, read_adapter
 from aligner.model.checkpoint import Checkpoint, read_checkpoint
-from aligner.model.fp8 import narrow_linears
+from aligner.model.fp8 import Fp8Linear
+from aligner.model.int8 import Int8Linear
 from aligner.model.vocabulary import Vocabulary, vocabulary_of
 from aligner.model.weights import place_weights
 
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+_BFLOAT16, _INT8 = ("avx512_bf16", "amx_bf16"), ("avx512_vnni",)  # without such units, either is slower than float32
+_WIDEST_TRIED_IN_INT8 = 768
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +49,19 @@ class Model:
 
 
 def load_model(name: str, device: torch.device, precision: str = "auto", adapter: str | None = None) -> Model:
-    fastest = torch.float16 if device.type == "cuda" else torch.bfloat16 if _has_bfloat16_units() else torch.float32
-    dtypes = {"auto": fastest, **_PRECISIONS, "fp8": fastest}
+    fastest = torch.float16 if device.type == "cuda" else torch.bfloat16 if _cpu_has(_BFLOAT16) else torch.float32
+    dtypes = {"auto": fastest, **_PRECISIONS, "fp8": fastest, "int8": torch.float32}
     if precision not in dtypes:
         raise ModelError(f"unknown precision {precision!r}: give {', '.join(dtypes)}")
+    if precision == "int8" and device.type != "cpu":
+        raise ModelError("int8 is for a CPU: use --device cpu, or --precision fp8 to hold a GPU's weights in 8 bits")
     checkpoint = read_checkpoint(name)
     tuning = None if adapter is None else read_adapter(adapter, checkpoint, name)
-    return build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
+    model = build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
+    int8_is_best = fastest == torch.float32 and _cpu_has(_INT8) and model.dims.n_audio_state <= _WIDEST_TRIED_IN_INT8
+    if precision == "int8" or (precision == "auto" and int8_is_best):
+        _replace_linears(model.encoder, Int8Linear)
+    return model
 
 
 def build_model(
@@ -70,7 +80,7 @@ def build_model(
         decoder = TextDecoder(d.n_vocab, d.n_text_ctx, d.n_text_state, d.n_text_head, d.n_text_layer)
     network = nn.ModuleDict({"encoder": encoder, "decoder": decoder})
     if fp8:
-        narrow_linears(network)
+        _replace_linears(network, Fp8Linear)
     weights = place_weights(checkpoint, adapter, device, dtype, network.state_dict())
     projection = weights.pop(PROJECTION, None)
     try:
@@ -113,10 +123,16 @@ def pick_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-def _has_bfloat16_units() -> bool:
-    """Without them, bfloat16 is emulated and several times slower than float32."""
+def _cpu_has(units: tuple[str, ...]) -> bool:
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return any(map(capabilities.get, units))
+
+
+def _replace_linears(network: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> None:
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, kind(child))
 
 
 class _UntiedEmbedding(nn.Module):

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from aligner.errors import TranscriptError
 from aligner.result import Alignment
 from aligner.text.letters import align_letters
-from aligner.text.timed import TimedWord, read_timed_words
+from aligner.text.timed import TimedWord
 from aligner.text.words import plain_words
 
 _log = logging.getLogger("aligner")
@@ -33,24 +32,6 @@ class Comparison:
 
 def reference_stem(path: Path) -> str | None:
     return next((path.name[: -len(suffix)] for suffix in _SUFFIXES if path.name.lower().endswith(suffix)), None)
-
-
-def compare_files(references: Path, results: Path, tier: str | None = None) -> dict[str, Comparison]:
-    """Two files, or two folders in which `x.words.tsv` or `x.TextGrid` goes with `x.json`."""
-    pairs = {reference_stem(references) or references.stem: references}
-    if references.is_dir():
-        found = ((path, reference_stem(path)) for path in sorted(references.rglob("*")))
-        pairs = {path.relative_to(references).with_name(stem).as_posix(): path for path, stem in found if stem}
-        if not pairs:
-            raise TranscriptError(f"{references}: it has no .words.tsv or .TextGrid files")
-        if not results.is_dir():
-            raise TranscriptError(f"{results}: no such folder of results")
-    return {
-        name: compare(
-            read_timed_words(path, tier=tier), Alignment.load(results / f"{name}.json" if results.is_dir() else results)
-        )
-        for name, path in pairs.items()
-    }
 
 
 def compare(reference: Sequence[TimedWord], result: Alignment) -> Comparison:

@@ -76,6 +76,13 @@ def test_bad_input_gets_one_clear_line(align, samples, tmp_path, monkeypatch, ar
     assert message in err
 
 
+def test_an_adapters_files_are_not_written_over(align, samples, tmp_path):
+    (config := tmp_path / "adapter_config.json").write_text("{}")
+    status, _, err = align(str(samples / "lighthouse.flac"), "--adapter", str(tmp_path), "-o", str(config))
+    assert (status, config.read_text()) == (1, "{}")
+    assert "input" in err
+
+
 def test_wrong_usage_exits_with_2(align):
     assert align("a.wav", "--timing", "psychic")[0] == 2
 
