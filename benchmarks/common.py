@@ -13,9 +13,11 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+import whisper
 
 import aligner
 from aligner.audio.read import open_audio
+from aligner.model.checkpoint import read_checkpoint
 from aligner.text.timed import read_timed_words
 from aligner.training.clips import Clip
 from aligner.training.score import Comparison, compare, figures
@@ -34,6 +36,18 @@ def model_parser(description: str | None, model: str = "base") -> argparse.Argum
 def load(args: argparse.Namespace, **settings: str) -> aligner.Aligner:
     calibration = None if settings.get("timing") == "whisper" else args.calibration
     return aligner.Aligner(args.model, calibration=calibration, **{"device": args.device, **settings})
+
+
+def stock_model(name: str, device: torch.device | str) -> whisper.Whisper:
+    """As `whisper.load_model`, but from any checkpoint that the aligner reads."""
+    checkpoint = read_checkpoint(name)
+    model = whisper.Whisper(checkpoint.dims)
+    model.load_state_dict(checkpoint.weights)
+    if checkpoint.heads:
+        heads = torch.zeros(model.dims.n_text_layer, model.dims.n_text_head, dtype=torch.bool)
+        heads[tuple(zip(*checkpoint.heads, strict=True))] = True
+        model.alignment_heads = heads.to_sparse()
+    return model.to(device).eval()
 
 
 def print_machine() -> None:

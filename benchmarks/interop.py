@@ -12,27 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 import whisper
+from common import samples_of, stock_model
 
 import aligner
-from aligner.audio.read import open_audio
 from aligner.batch.folder import read_folder
-from aligner.model.checkpoint import read_checkpoint
 from aligner.text.timed import read_timed_words
 from aligner.text.words import plain_words
-
-
-def load_whisper(name: str, device: str) -> whisper.Whisper:
-    """As `whisper.load_model`, but from any checkpoint that the aligner reads."""
-    checkpoint = read_checkpoint(name)
-    model = whisper.Whisper(checkpoint.dims)
-    model.load_state_dict(checkpoint.weights)
-    if checkpoint.heads:
-        heads = torch.zeros(model.dims.n_text_layer, model.dims.n_text_head, dtype=torch.bool)
-        heads[tuple(zip(*checkpoint.heads, strict=True))] = True
-        model.alignment_heads = heads.to_sparse()
-    return model.to(device)
 
 
 def key_of(word: str) -> str:
@@ -66,7 +52,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--language", default="en")
     args = parser.parse_args()
-    live, ours = load_whisper(args.model, args.device), aligner.Aligner(args.model, device=args.device)
+    live, ours = stock_model(args.model, args.device), aligner.Aligner(args.model, device=args.device)
     options = {"language": args.language, "temperature": 0.0, "fp16": args.device != "cpu", "word_timestamps": True}
 
     n_files, n_words, n_same, started = 0, 0, 0, time.perf_counter()
@@ -74,7 +60,7 @@ def main() -> None:
     for item in read_folder(args.folder):
         reference = read_timed_words(Path(item.audio).with_suffix(".words.tsv"))
         reference = [word for word in reference if word[0] is not None and key_of(word[2])]
-        sound = np.concatenate(list(open_audio(item.audio).blocks()))
+        sound = samples_of(item.audio)
         plain = whisper.transcribe(live, sound, **options)
         with aligner.patch_whisper():
             patched = whisper.transcribe(live, sound, **options)

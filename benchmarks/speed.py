@@ -14,15 +14,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import torch
 import whisper
-from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, timed
+from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, stock_model, timed
 from stages import print_stages
 from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
 import aligner
-from aligner.model.checkpoint import read_checkpoint
 from aligner.model.script import _speller
 from aligner.stages import Stages
 from aligner.text.words import _known_pieces
@@ -30,16 +28,6 @@ from aligner.training.clips import Clip
 from aligner.training.score import compare
 
 T = TypeVar("T")
-
-
-def stock_model(name: str, device: torch.device) -> whisper.Whisper:
-    checkpoint = read_checkpoint(name)
-    model = whisper.Whisper(checkpoint.dims)
-    model.load_state_dict(checkpoint.weights)
-    heads = torch.zeros(checkpoint.dims.n_text_layer, checkpoint.dims.n_text_head, dtype=torch.bool)
-    heads[tuple(zip(*checkpoint.heads, strict=True))] = True
-    model.alignment_heads = heads.to_sparse()
-    return model.to(device).eval()
 
 
 def afresh(work: Callable[[], T]) -> Callable[[], T]:

@@ -34,7 +34,9 @@ def scan(arrays: Sequence[Held]) -> None:
 
 def join(arrays: Sequence[Samples], out: Samples) -> None:
     """Copies the arrays into `out`, end to end."""
-    pieces = _pieces([array if array.flags.carray else array.copy() for array in arrays])
+    pieces = _pieces(
+        [one if one.flags.carray and one.dtype == np.float32 else np.array(one, np.float32) for one in arrays]
+    )
     starts = list(accumulate(map(len, pieces), initial=0))
     _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
 
