@@ -23,7 +23,7 @@ _NONE = np.zeros(0, np.float32)
 
 def scan(arrays: Sequence[Held]) -> None:
     """Finds the peaks that would otherwise be found one by one."""
-    if not (arrays := [held for held in arrays if held.samples.flags.carray]):
+    if not (arrays := [held for held in arrays if _is_usual(held.samples)]):
         return
     pieces, counts = _pieces([held.samples for held in arrays]), [-(-len(held.samples) // _PIECE) for held in arrays]
     peaks = np.zeros(len(pieces) + _BUNDLE, np.float32)
@@ -34,11 +34,14 @@ def scan(arrays: Sequence[Held]) -> None:
 
 def join(arrays: Sequence[Samples], out: Samples) -> None:
     """Copies the arrays into `out`, end to end."""
-    pieces = _pieces(
-        [one if one.flags.carray and one.dtype == np.float32 else np.array(one, np.float32) for one in arrays]
-    )
+    pieces = _pieces([array if _is_usual(array) else np.array(array, np.float32) for array in arrays])
     starts = list(accumulate(map(len, pieces), initial=0))
     _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
+
+
+def _is_usual(array: np.ndarray) -> bool:
+    """A bundle's arrays must be of one kind."""
+    return array.flags.carray and array.dtype == np.float32
 
 
 def _pieces(arrays: list[Samples]) -> list[Samples]:
