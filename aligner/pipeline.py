@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from aligner.model.load import load_model, pick_device
 from aligner.model.shelf import Shelf
 from aligner.result import Alignment
 from aligner.stages import Stages
+from aligner.supply import Supply
 from aligner.text.transcript import Transcript
 from aligner.timing.choose import choose_timer
 from aligner.timing.timer import CalibratedTimer
@@ -45,9 +46,9 @@ class Aligner:
         progress: bool = False,
     ) -> None:
         listener = load_model(
-            os.fspath(model), pick_device(str(device)), precision, os.fspath(adapter) if adapter else None
+            os.fspath(model), pick_device(str(device)), precision, None if adapter is None else os.fspath(adapter)
         )
-        timer = choose_timer(listener, timing, Path(calibration) if calibration else None, precision)
+        timer = choose_timer(listener, timing, None if calibration is None else Path(calibration), precision)
         self._stages = Stages(listener, timer, progress)
         self._on_gpu = listener.device.type == "cuda"
         self._busy = seldom_collecting if self._on_gpu else nullcontext
@@ -119,8 +120,8 @@ class Aligner:
         return retime(asr_result, align_segments)
 
     def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
-        pool = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2)))
-        groups = self._groups(items, options, pool)
+        pool, supply = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2))), Supply(items, options)
+        groups = supply.groups(*((4 * 3600, 4096) if self._on_gpu else (240, 16)), pool)
         try:
             with self._busy():
                 group = next(groups, [])
@@ -136,28 +137,8 @@ class Aligner:
                 group = ahead
         finally:
             pool.shutdown(cancel_futures=True)
-
-    def _groups(
-        self, items: Iterable[Any], options: dict[str, Any], pool: Executor
-    ) -> Iterator[list[Job | AlignerError]]:
-        most_s, most_items = (4 * 3600, 4096) if self._on_gpu else (240, 16)
-        group: list[Job | AlignerError] = []
-        held_s = 0.0
-        for item in items:
-            is_pair = isinstance(item, tuple | list) and len(item) == 2
-            if not (is_pair or isinstance(item, Mapping)):
-                raise TypeError(f"each item must be (audio, transcript) or a dict, not {type(item).__name__}")
-            try:
-                group.append(job := open_job(*item, **options) if is_pair else open_job(**{**options, **item}))
-                job.decode_ahead(pool)
-                held_s += job.recording.duration_hint or most_s
-            except AlignerError as error:
-                group.append(error)
-            if held_s >= most_s or len(group) >= most_items:
-                yield group
-                group, held_s = [], 0.0
-        if group:
-            yield group
+        if supply.failure:
+            raise supply.failure
 
     def _finish(self, job: Job) -> Alignment:
         with self._busy():

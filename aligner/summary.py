@@ -17,7 +17,7 @@ def summarise(result: Alignment) -> Iterator[str]:
     """Nothing, if all is well. Lines are counted as in the file for plain text, and as cues for subtitles."""
     name = result.audio or "the audio"
     if result.verdict == "mismatch":
-        yield mismatch_of(name)
+        yield mismatch_of(name) + "; if the text is right, try without the adapter" * ("adapter" in result.made_with)
         return
     if not result.words and not result.untranscribed:
         yield f"{name}: no speech was heard"

@@ -17,6 +17,13 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
+def _not_empty(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    """An unset shell variable must not pass for leaving the option out."""
+    if value == "":
+        raise click.BadParameter("it is empty")
+    return value
+
+
 language_option = click.option("--language", metavar="CODE", help="Such as en, de or zh.  [default: detected]")
 
 input_options = _together(
@@ -31,6 +38,7 @@ model_options = _together(
     click.option(
         "--model",
         default="base",
+        callback=_not_empty,
         metavar="NAME|PATH",
         help="tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file.  [default: base]",
     ),
@@ -41,8 +49,15 @@ model_options = _together(
         default="calibrated",
         help="Our read-out of all attention heads, or Whisper's own method.  [default: calibrated]",
     ),
-    click.option("--calibration", metavar="FILE", help="One that `align calibrate` made for this model."),
-    click.option("--adapter", metavar="PATH", help="A PEFT LoRA adapter for --model: a folder or a Hugging Face name."),
+    click.option(
+        "--calibration", metavar="FILE", callback=_not_empty, help="One that `align calibrate` made for this model."
+    ),
+    click.option(
+        "--adapter",
+        metavar="PATH",
+        callback=_not_empty,
+        help="A PEFT LoRA adapter for --model: a folder or a Hugging Face name.",
+    ),
     click.option(
         "--precision",
         type=click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"]),

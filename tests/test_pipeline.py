@@ -99,6 +99,42 @@ def test_align_many_is_lazy_ordered_and_equal_to_align(tiny, clip, tmp_path):
     assert list(islice(tiny.align_many(first for _ in count()), 2)) == [part, part]
 
 
+def test_a_missing_value_fails_its_own_item(tiny, clip):
+    items = [
+        {"audio": clip[0], "transcript": clip[1], name: float("nan")} for name in ("language", "encoding", "channel")
+    ]
+    assert all("nan" in str(error) for error in tiny.align_many(items, on_error="yield"))
+
+
+@pytest.mark.parametrize(
+    ("last", "error", "message"),
+    [
+        (None, KeyError, "mine"),
+        ("a.wav", TypeError, "item 1 must be"),
+        ({"audio": "", "text": ""}, TypeError, "'text'"),
+    ],
+)
+def test_the_callers_own_error_comes_after_the_results_before_it(tiny, clip, last, error, message):
+    def items():
+        yield clip
+        yield last or {}["mine"]
+
+    results = tiny.align_many(items(), on_error="yield")
+    assert next(results).verdict == "match"
+    with pytest.raises(error, match=message):
+        next(results)
+
+
+def test_torchs_default_dtype_changes_nothing(tiny, clip):
+    usual = tiny.align(*clip)
+    torch.set_default_dtype(torch.float64)
+    try:
+        found = tiny.align(*clip)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert [word.start for word in found.words] == pytest.approx([word.start for word in usual.words], abs=0.002)
+
+
 def test_two_threads_share_a_model(tiny, clip):
     jobs = [clip, (clip[0][:55_000], None)] * 2
     with ThreadPoolExecutor(2) as pool:

@@ -26,7 +26,7 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
     longest = int(n_steps.max())
     signal = _signal(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
-    hann = torch.hann_window(N_FFT, device=device)
+    hann = torch.hann_window(N_FFT, dtype=torch.float32, device=device)
     spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
     power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
     mel = ((power @ _filters(device, n_mels))[:, :longest].clamp(min=1e-10).log10_() + 4) / 4
@@ -43,7 +43,7 @@ def silence_of(mel: Tensor, own: Tensor) -> Tensor:
 def _signal(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Tensor:
     """[windows, size], padded with zeros. They travel end to end, and get their padding on the device."""
     starts = lengths.cumsum() - lengths
-    joined = torch.empty(lengths.sum() + size, pin_memory=device.type == "cuda")
+    joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
     join(windows, joined.numpy())
     rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(starts, device)]
     return rows.masked_fill_(~within(sent(lengths, device), size), 0)

@@ -104,7 +104,7 @@ def _locate(name: str) -> Path:
     if os.path.exists(path):
         raise ModelError(f"{path}: an adapter is a folder; give the one that holds {_CONFIG}")
     if not HUB_NAME.fullmatch(name) or os.path.exists(path.parent):
-        raise ModelError(f"unknown adapter {name!r}: give a folder that peft saved, or a Hugging Face name")
+        raise ModelError(f"{name}: no such folder; an adapter is a folder that peft saved, or a Hugging Face name")
     import huggingface_hub as hub
 
     config, *weights = (hub.try_to_load_from_cache(name, file) for file in (_CONFIG, *_WEIGHTS))
@@ -127,8 +127,10 @@ def _read_config(path: Path) -> dict[str, Any]:
     try:
         config = json.loads(path.read_text("utf-8-sig"))
     except FileNotFoundError:
-        whole = "; a whole model goes to --model" * path.with_name("config.json").exists()
-        raise ModelError(f"{path.parent}: not a PEFT adapter (it has no {_CONFIG}){whole}") from None
+        hint = "; a whole model goes to --model" * path.with_name("config.json").exists()
+        if inside := sorted(path.parent.glob(f"*/{_CONFIG}"), key=lambda one: (len(str(one)), one)):  # as Trainer saves
+            hint = f"; give a folder inside it, such as {inside[-1].parent}"
+        raise ModelError(f"{path.parent}: not a PEFT adapter (it has no {_CONFIG}){hint}") from None
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}") from error
     except ValueError as error:
@@ -140,7 +142,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _check_kind(config: dict[str, Any], path: Path) -> None:
     if config["peft_type"] != "LORA":
-        raise ModelError(f"{path}: only LoRA adapters are supported, and this is {config['peft_type']}")
+        kind = config["peft_type"]
+        raise ModelError(f"{path}: only LoRA adapters are supported, and this is {kind}; if peft can, {_WAY_ROUND}")
     for option, variant in _VARIANTS.items():
         if config.get(option):
             raise ModelError(f"{path}: it uses {variant} ({option}), which is not supported; {_WAY_ROUND}")
@@ -160,7 +163,7 @@ def _read_tensors(folder: Path) -> tuple[Path, dict[str, Tensor]]:
         # Copies, so that training may go on writing the file.
         return file, {key.removeprefix("base_model.model."): value.detach().clone() for key, value in stored.items()}
     except Exception as error:  # torch.load and safetensors raise many kinds on a damaged or foreign file
-        raise ModelError(f"{file}: damaged, or it holds more than tensors") from error
+        raise ModelError(f"{file}: damaged" + ", or it holds more than tensors" * (file.suffix == ".bin")) from error
 
 
 def _assemble(name: str, stored: dict[str, Tensor], config: dict[str, Any]) -> Adapter:

@@ -58,6 +58,8 @@ class Checkpoint:
 
 def read_checkpoint(model: str) -> Checkpoint:
     path, official = _locate(model)
+    if os.path.exists(path / "adapter_config.json") and not os.path.exists(path / "config.json"):
+        raise ModelError(f"{path}: this is an adapter; give it as --adapter, and its base as --model")
     try:
         return _read_folder(path, official) if path.is_dir() else _read_pt(path, official)
     except Exception as error:  # torch.load and safetensors raise many kinds on a damaged or foreign file

@@ -60,7 +60,7 @@ def on_device(tokens: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 def language_code(language: str) -> str:
     """Accepts codes, English names and tags such as pt-BR."""
-    asked = language.strip().lower()
+    asked = language.strip().lower() if isinstance(language, str) else ""
     code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
     code = _SYNONYMS.get(code, code)
     if code not in LANGUAGES:

@@ -32,6 +32,8 @@ def read_transcript(
     """A `str` is the text itself and a path is a file. `tier` is the name of a TextGrid's tier, or its number."""
     if isinstance(transcript, Transcript):
         return transcript
+    if not (encoding is None or isinstance(encoding, str)):
+        raise TranscriptError(f"{encoding!r} is no known encoding; give a name like cp1252")
     if isinstance(transcript, os.PathLike):
         path = os.fsdecode(transcript)
         return _parse(read_text(path, encoding), path, PurePath(path).suffix.lower(), tier)

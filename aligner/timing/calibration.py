@@ -45,7 +45,7 @@ class Calibration(nn.Module):
 
     def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
         """On a GPU, the networks that see many cells follow the model into half precision."""
-        self.to(device)
+        self.to(device, torch.float32)
         if device.type == "cuda" and dtype != torch.float32:
             for network in (self.speech, self.readout, self.boundary):
                 network.half()

@@ -42,7 +42,8 @@ def _checked(path: Path, model: Model) -> Calibration:
     calibration, dims = Calibration.load(path), model.dims
     card = calibration.card
     if (card.n_heads, card.encoder_width) != (dims.n_text_layer * dims.n_text_head, dims.n_audio_state):
-        raise ModelError(f"{path}: it was fitted to {card.model} and cannot serve {model.name}; pass that --model")
+        wanted = "that --model and --adapter" if " with " in card.model else "that --model"
+        raise ModelError(f"{path}: it was fitted to {card.model} and cannot serve {model.name}; pass {wanted}")
     if card.fingerprint != model.fingerprint:
         _log.warning(
             f"{path} was fitted to other weights ({card.model}) than those of {model.title}, so times may be worse"

@@ -19,7 +19,7 @@ class Confidence(nn.Module):
 
     def forward(self, cues: Tensor) -> Tensor:
         """Log odds, from cues on the last axis."""
-        return self.layers(cues)[..., 0]
+        return self.layers(cues.float())[..., 0]
 
 
 def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:

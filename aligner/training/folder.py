@@ -67,7 +67,7 @@ def calibrate_folder(
     most = Effort()
     share = min(1.0, _USES * hours / most.hours)
     effort = Effort(share * most.hours, max(100, round(share**0.5 * most.steps)))
-    fitted_on = f"{n_words:,} words in {60 * hours:.0f} min" + (
+    fitted_on = f"{n_words:,} words in {60 * hours:.0f} min of audio" + (
         f", {len(untimed):,} of the recordings model-labelled" * bool(untimed)
     )
     return calibrate(model, clips, name, fitted_on, effort, progress)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aligner.formats import Request, Subtitles, render
 from aligner.result import Word
-from aligner.text.words import split_words
+from aligner.text.words import plain_words
 
 
 def cues(result, format="srt", **options):
@@ -162,7 +162,7 @@ def test_dropping_notes_loses_no_spoken_word(make, tokens, word_cues):
 )
 def test_unspaced_scripts_break_between_phrases(make, language, rows):
     text = (" " if rows[1].startswith("都") else "").join(rows)
-    spans = [(word.start, word.end) for word in split_words(text)]
+    spans = [word[:2] for word in plain_words(text)]
     words = [Word(text[a:b], 1 + a / 10, 1 + b / 10, 0.9, "aligned", a, b) for a, b in spans]
     words = [replace(word, end=following.start) for word, following in pairwise(words)] + words[-1:]
     assert texts(replace(make(text), language=language, words=tuple(words))) == ["\n".join(rows)]

@@ -268,11 +268,17 @@ def test_a_damaged_adapter_is_named_in_one_line(base, plain, tmp_path, samples, 
 
 
 def test_a_path_that_is_no_adapter(base, plain, tmp_path):
-    paths = {tmp_path / "none": "unknown adapter", plain[0] / "adapter_config.json": "is a folder", base: "to --model"}
-    paths[tmp_path / ("long" * 99)] = "unknown adapter"
+    paths = {tmp_path / "none": "no such folder", plain[0] / "adapter_config.json": "is a folder", base: "to --model"}
+    paths[tmp_path / ("long" * 99)] = "no such folder"
+    for step in (500, 1000):
+        shutil.copytree(plain[0], tmp_path / f"run/checkpoint-{step}")
+    paths[tmp_path / "run"] = "such as .*checkpoint-1000"
     for path, reason in paths.items():
         with pytest.raises(ModelError, match=reason):
             load_model(base, CPU, adapter=str(path))
+    with pytest.raises(ModelError, match="give it as --adapter"):
+        load_model(str(plain[0]), CPU)
+    assert run("a.wav", "--adapter", "") == 2
 
 
 @pytest.mark.parametrize("precision", ["float32", "fp8"])
