@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from aligner.errors import ModelError
+from aligner.heap import trimming
 from aligner.model.load import Model
 
 T = TypeVar("T")
@@ -50,4 +51,5 @@ def in_batches(work: Callable[[Sequence[T]], R], items: Sequence[T], size: int) 
 
 def batched(work: Callable[[Sequence[T]], Iterable[R]], items: Sequence[T], size: int) -> Iterator[tuple[T, R]]:
     """As `in_batches`, with a result for each item."""
-    return chain.from_iterable(zip(batch, results, strict=True) for batch, results in in_batches(work, items, size))
+    done = trimming(in_batches(work, items, size))
+    return chain.from_iterable(zip(batch, results, strict=True) for batch, results in done)
