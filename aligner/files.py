@@ -7,6 +7,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from aligner.errors import OutputError
 
@@ -112,3 +113,8 @@ def _temporary_name(target: str) -> str:
 def _remove(path: str) -> None:
     with contextlib.suppress(OSError):
         os.unlink(path)
+
+
+def adapter_files(adapter: StrPath | None) -> list[Path]:
+    """What peft saved in an adapter's folder. Empty for no adapter, and for a Hugging Face name."""
+    return sorted(Path(os.path.expanduser(adapter)).glob("adapter_*")) if adapter else []

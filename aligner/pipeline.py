@@ -15,7 +15,7 @@ from aligner.collector import seldom_collecting
 from aligner.dealing.segments import Segment
 from aligner.dealing.trial import Trials
 from aligner.errors import AlignerError
-from aligner.files import StrPath
+from aligner.files import StrPath, adapter_files
 from aligner.job import Job, open_job
 from aligner.model.load import load_model, pick_device
 from aligner.model.shelf import Shelf
@@ -191,7 +191,7 @@ def align(
 ) -> Alignment:
     """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
     job = open_job(audio, transcript, **options)
-    files = (model, calibration, *(sorted(Path(adapter).expanduser().glob("adapter_*")) if adapter else ()))
+    files = (model, calibration, *adapter_files(adapter))
     written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
     settings: dict[str, Any] = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
     settings["adapter"] = adapter

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from aligner.cli.options import language_option, model_options
-from aligner.files import check_writable
+from aligner.files import StrPath, adapter_files, check_writable
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -34,7 +34,7 @@ def calibrate(
     """
     if timing != "calibrated":
         raise click.UsageError("--timing whisper has nothing to calibrate")
-    inputs = [model, *(Path(adapter).expanduser().glob("adapter_*") if adapter else ())]
+    inputs: list[StrPath] = [model, *adapter_files(adapter)]
     check_writable(output, inputs if output.suffix == ".safetensors" else [*inputs, calibration, *folder.rglob("*.*")])
 
     from aligner.training.folder import calibrate_folder

@@ -7,7 +7,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from itertools import pairwise
 
-from aligner.cli.align import align
+import click
+
 from aligner.errors import AlignerError
 
 COMMANDS = ("batch", "calibrate", "convert", "score")
@@ -21,7 +22,7 @@ def main(args: list[str] | None = None) -> None:
     handler.setFormatter(logging.Formatter("align: %(message)s"))
     log.addHandler(handler)
     try:
-        if name == "align" and (problem := _misspelt_command(args)):
+        if name == "align" and (problem := _misspelt_command(command, args)):
             log.error("%s", problem)
             sys.exit(2)
         own, program = (args, "align") if name == "align" else (args[1:], f"align {name}")
@@ -33,7 +34,7 @@ def main(args: list[str] | None = None) -> None:
         log.removeHandler(handler)
 
 
-def _misspelt_command(args: list[str]) -> str | None:
+def _misspelt_command(align: click.Command, args: list[str]) -> str | None:
     """A command that is mistyped or follows its options would otherwise be taken for a missing recording."""
     valued = {option for each in align.params if not getattr(each, "is_flag", False) for option in each.opts}
     for before, word in pairwise(["", *args]):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from aligner.batch.items import Item, Outcome
 from aligner.batch.store import Store, describe
 from aligner.errors import AlignerError, ModelError, OutputError
+from aligner.files import adapter_files
 from aligner.result import Alignment
 from aligner.text.transcript import Transcript
 
@@ -50,7 +51,7 @@ class Settings:
 def _files_of(name: str) -> list[Path]:
     """Empty for a model's name, even if a folder with no weights happens to share it."""
     path = Path(os.path.expanduser(name))
-    return [path] if os.path.isfile(path) else sorted({*path.glob("*.safetensors"), *path.glob("adapter_*")})
+    return [path] if os.path.isfile(path) else sorted({*path.glob("*.safetensors"), *adapter_files(name)})
 
 
 class Worker:

@@ -81,23 +81,24 @@ def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
 
 def tiles_of(example: Example, wording: Wording, forced: Forced, speech: Tensor, rng: Generator) -> Iterator[Tile]:
     n_frames, script = example.n_frames, forced.scripts[0]
+    kinds, owners = script.kinds, script.owners
     groups = (forced.attention(0, n_frames, slice(h, h + 8)) for h in range(0, forced.keys.shape[1], 8))
     layers = [group.add_(FLOOR).log_().div_(-LOG_STEP).round_().clamp_(0, 255).byte() for group in groups]
     attention, targets = torch.cat(layers).cpu(), word_at(wording.times, 2 * n_frames)
     for first in np.linspace(0, max(0, n_frames - TILE_FRAMES), max(1, round(n_frames / TILE_FRAMES))).astype(int):
         frames, wanted = slice(first, first + TILE_FRAMES), targets[2 * first : 2 * (first + TILE_FRAMES)].copy()
-        needed = np.flatnonzero(np.isin(script.owners, wanted))
+        needed = np.flatnonzero(np.isin(owners, wanted))
         if not len(needed):
-            needed = np.searchsorted(script.owners, [np.searchsorted(wording.times[:, 0], 2 * first * STEP_S)])
+            needed = np.searchsorted(owners, [np.searchsorted(wording.times[:, 0], 2 * first * STEP_S)])
         spare = max(0, TILE_TOKENS - (needed[-1] - needed[0] + 1))
         top = needed[0] - rng.integers(spare // 4, spare - spare // 4 + 1)
         top = int(np.clip(top, 0, max(0, script.n_tokens - TILE_TOKENS)))
         rows = slice(top, top + TILE_TOKENS)
-        wanted[np.isin(wanted, script.owners[top + TILE_TOKENS :])] = IGNORED
+        wanted[np.isin(wanted, owners[top + TILE_TOKENS :])] = IGNORED
         yield Tile(
             _padded(attention[:, top : rows.stop + 1, frames].permute(1, 2, 0), 255, TILE_TOKENS + 1, TILE_FRAMES),
-            _padded(torch.from_numpy(script.kinds[rows]), PADDING, TILE_TOKENS),
-            _padded(torch.from_numpy(script.owners[rows]), script.n_words, TILE_TOKENS),
+            _padded(torch.from_numpy(kinds[rows]), PADDING, TILE_TOKENS),
+            _padded(torch.from_numpy(owners[rows]), script.n_words, TILE_TOKENS),
             _padded(speech[frames].cpu(), 0, TILE_FRAMES),
             _padded(torch.from_numpy(wanted), IGNORED, 2 * TILE_FRAMES),
             torch.tensor(example.style),
