@@ -24,6 +24,7 @@ class Forced:
     """
 
     scripts: Sequence[Script]
+    table: np.ndarray  # from `table_of`; the next three are rows of it
     tokens: Tensor  # [batch, tokens]
     kinds: Tensor  # [batch, tokens]
     owners: Tensor  # [batch, tokens]
@@ -50,27 +51,28 @@ class Likelihood:
 
 def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
     """Script i is read against window i of the memory."""
-    tokens, _, kinds, owners = sent(table_of(scripts), model.device)
+    table = table_of(scripts)
+    tokens, _, kinds, owners = sent(table, model.device)
     states, queries = _read(model, memory, scripts, tokens)
     asked, n_tokens = torch.cat(queries, 1)[:, :, -states.shape[1] :], (kinds != PADDING).sum(1)
-    return Forced(scripts, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
+    return Forced(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
 
 
 def word_log_probs(model: Model, memory: Memory, scripts: Sequence[Script], may_end: bool) -> np.ndarray:
     """[scripts, words]. Each window of the memory serves an equal run of the scripts."""
-    states, _ = _read(model, memory, scripts, sent(table_of(scripts)[0], model.device))
-    return likelihood(model, scripts, states, may_end).total.cpu().numpy()
-
-
-def likelihood(model: Model, scripts: Sequence[Script], states: Tensor, may_end: bool = True) -> Likelihood:
     table = table_of(scripts)
+    states, _ = _read(model, memory, scripts, sent(table[0], model.device))
+    return likelihood(model, table, states, may_end).total.cpu().numpy()
+
+
+def likelihood(model: Model, table: np.ndarray, states: Tensor, may_end: bool = True) -> Likelihood:
     spells = (table[2] == FIRST) | (table[2] == LATER)
     tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, spells], *spells.nonzero()]), model.device)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
     chosen, best = torch.cat([_log_probs(model, a, b, c, may_end) for a, b, c in parts], dim=1)
-    n_words = max(script.n_words for script in scripts)
+    n_words = int(table[3, :, -1].max())
     terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)])
-    sums = terms.new_zeros(4, len(scripts) * n_words).index_add_(1, item * n_words + owners, terms)
+    sums = terms.new_zeros(4, len(states) * n_words).index_add_(1, item * n_words + owners, terms)
     return Likelihood(*sums.unflatten(1, (-1, n_words)))
 
 

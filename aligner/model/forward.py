@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.audio.mel import WINDOW_STEPS, silence_of
+from aligner.kernels._norm import add_norm
 from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
@@ -42,12 +43,12 @@ def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])
     mask = _mask(model, [n // 2 for n in steps])
     x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
-    x = x + encoder.positional_embedding[: x.shape[1]]
+    update = encoder.positional_embedding[: x.shape[1]]
     for block in encoder.blocks:
-        q, k, v = _project(block.attn, _norm(block.attn_ln, x))
-        x = x + block.attn.out(_merge(attend(q, k, v, mask)))
-        x = x + block.mlp(_norm(block.mlp_ln, x))
-    return Ragged(_norm(encoder.ln_post, x).half(), [n // 2 for n in steps])
+        x, normed = add_norm(x, update, block.attn_ln)
+        x, normed = add_norm(x, block.attn.out(_merge(attend(*_project(block.attn, normed), mask))), block.mlp_ln)
+        update = _feed_forward(block.mlp, normed)
+    return Ragged(add_norm(x, update, encoder.ln_post)[1].half(), [n // 2 for n in steps])
 
 
 @torch.no_grad()
@@ -57,7 +58,7 @@ def remember(model: Model, encoded: Ragged) -> Memory:
     both = x.new_empty(2, d.n_text_layer, d.n_text_head, *x.shape[:2], d.n_text_state // d.n_text_head)
     for layer, block in enumerate(model.decoder.blocks):
         for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
-            both[kind, layer] = _split(project(x), d.n_text_head).transpose(0, 1)
+            _in_words(both[kind, layer]).copy_(_in_words(_split(project(x), d.n_text_head)).transpose(0, 1))
     keys, values = both.flatten(1, 2)
     return Memory(keys, values, _mask(model, encoded.lengths))
 
@@ -72,30 +73,32 @@ def decode(
     values, [layers, 2, batch, heads, positions, width]; the tokens join it at their `places`, and see what is before.
     """
     decoder, n_heads = model.decoder, model.dims.n_text_head
-    x = decoder.positional_embedding[slice(tokens.shape[1]) if places is None else places]
-    x = decoder.token_embedding(tokens) + x
+    x = decoder.token_embedding(tokens)
+    update = decoder.positional_embedding[slice(tokens.shape[1]) if places is None else places]
     if cache is not None and places is not None:
         places = places[:, None, :, None]
         later = torch.arange(cache.shape[4], device=x.device) > places
         unseen = torch.zeros_like(later, dtype=x.dtype).masked_fill_(later, -torch.inf)
     queries = []
     for layer, block in enumerate(decoder.blocks):
-        q, k, v = _project(block.attn, _norm(block.attn_ln, x))
+        x, normed = add_norm(x, update, block.attn_ln)
+        q, k, v = _project(block.attn, normed)
         if cache is not None and places is not None:
             k, v = (own.scatter_(2, places.expand_as(new), new) for own, new in zip(cache[layer], (k, v), strict=True))
             found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v
         else:
             found = attend(q, k, v, causal=True)
-        x = x + block.attn.out(_merge(found))
+        x, normed = add_norm(x, block.attn.out(_merge(found)), block.cross_attn_ln)
 
         keys, values = (
             m[layer * n_heads : (layer + 1) * n_heads].transpose(0, 1) for m in (memory.keys, memory.values)
         )
-        asked = block.cross_attn.query(_norm(block.cross_attn_ln, x))
+        asked = block.cross_attn.query(normed)
         queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), n_heads))
-        x = x + block.cross_attn.out(_merge(attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
-        x = x + block.mlp(_norm(block.mlp_ln, x))
-    return _norm(decoder.ln, x), queries
+        update = block.cross_attn.out(_merge(attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
+        x, normed = add_norm(x, update, block.mlp_ln)
+        update = block.mlp(normed)
+    return add_norm(x, update, decoder.ln)[1], queries
 
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
@@ -105,17 +108,25 @@ def logits_of(model: Model, states: Tensor) -> Tensor:
 
 def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
     """As one matrix product on [batch, time, channels]: cuDNN would plan anew for every length."""
-    x, stride = F.pad(x, (0, 0, 1, 1)), layer.stride[0]
-    taps = torch.cat([x[:, shift : x.shape[1] - 2 + shift : stride] for shift in range(3)], dim=-1)
-    return F.linear(taps, layer.weight.mT.flatten(1), layer.bias)
+    taps = F.pad(_in_words(x.contiguous()), (0, 0, 1, 1)).unfold(1, 3, layer.stride[0]).mT.flatten(2).contiguous()
+    return F.linear(taps.view(x.dtype), layer.weight.mT.flatten(1), layer.bias)
+
+
+def _feed_forward(mlp: nn.Sequential, x: Tensor) -> Tensor:
+    """cuBLAS applies the GELU as it writes the product, in a tanh form that is too coarse (0.0005) for float32."""
+    widen, _, narrow = mlp
+    if not (x.is_cuda and x.itemsize == 2 and isinstance(widen, nn.Linear)):
+        return mlp(x)
+    return narrow(torch._addmm_activation(widen.bias, x.flatten(0, 1), widen.weight.T, use_gelu=True)).view_as(x)
+
+
+def _in_words(x: Tensor) -> Tensor:
+    """The same memory in elements of 16 bytes, if they fit. torch's strided copies take their time by the element."""
+    return x if x.shape[-1] * x.itemsize % 16 else x.view(torch.complex128)
 
 
 def _mask(model: Model, lengths: Sequence[int]) -> Tensor | None:
     return None if min(lengths) == max(lengths) else key_mask(sizes(lengths, model.device), max(lengths), model.dtype)
-
-
-def _norm(layer: nn.LayerNorm, x: Tensor) -> Tensor:
-    return F.layer_norm(x, layer.normalized_shape, layer.weight, layer.bias, layer.eps)
 
 
 def _project(attention: nn.Module, x: Tensor) -> list[Tensor]:

@@ -1,9 +1,12 @@
 """The boundary decoder: a small transformer that looks at 240 ms either side of a boundary and moves it."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from aligner.kernels._norm import add_norm
 from aligner.kernels.rope import position_tables, rotate_qk
 from aligner.timing.bands import BAND, N_FEATURES, SOUNDS
 
@@ -33,10 +36,10 @@ class BoundaryDecoder(nn.Module):
         if style is not None:
             x = x + style[:, None, None] * self.style
         around = F.pad(x, (0, 0, 2, 2))
-        x = x + F.gelu(self.near(torch.cat([around[:, :-4], x, around[:, 4:]], -1)))
+        update = F.gelu(self.near(torch.cat([around[:, :-4], x, around[:, 4:]], -1)))
         for block in self.blocks:
-            x = block(x)
-        return self.out(self.norm(x)).transpose(1, 2).float().log_softmax(-1)
+            x, update = block(x, update)
+        return self.out(add_norm(x, update, self.norm)[1]).transpose(1, 2).float().log_softmax(-1)
 
 
 class _Block(nn.Module):
@@ -53,8 +56,9 @@ class _Block(nn.Module):
             self.shift = nn.Linear(_WIDTH, _HEADS)
             nn.init.zeros_(self.shift.weight)
 
-    def forward(self, x: Tensor) -> Tensor:
-        h = self.norm(x)
+    def forward(self, x: Tensor, update: Tensor) -> tuple[Tensor, Tensor]:
+        """Takes and gives the residual stream with its last update, which the next layer norm adds."""
+        x, h = add_norm(x, update, self.norm)
         q, k, v = self.qkv(h).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
         steps = torch.arange(BAND, device=x.device, dtype=torch.float32)[:, None]
         frequencies = 0.5 ** torch.arange(1, _PAIRS + 1, device=x.device)  # half turns a step
@@ -65,5 +69,6 @@ class _Block(nn.Module):
             axes = torch.zeros(_PAIRS, dtype=torch.int32, device=x.device)
             q, k = rotate_qk(q, k, position_tables(offsets, frequencies, axes))
         found = ((q * q.shape[-1] ** -0.5) @ k.mT).softmax(-1) @ v  # too small for fused attention to pay
-        x = x + self.out(found.transpose(1, 2).flatten(2))
-        return x + self.mlp(x)
+        norm, widen, gelu, narrow = self.mlp
+        x, h = add_norm(x, self.out(found.transpose(1, 2).flatten(2)), cast(nn.LayerNorm, norm))
+        return x, narrow(gelu(widen(h)))

@@ -3,9 +3,9 @@
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from aligner.kernels._cells import add_convolved, convolve, pair_rows
 from aligner.kernels.mix import mix_attention
 from aligner.model.script import END, LATER, PADDING
 from aligner.ragged import within
@@ -47,15 +47,12 @@ class Readout(nn.Module):
         real = (kinds != PADDING)[:, None, :, None]
         if n_frames is not None:
             real = real & within(n_frames, speech.shape[1])[:, None, None]
+        real = real.to(mixed.dtype)
         centring = self.heads.weight.float().reshape(2, WIDTH, -1).sum((0, 2)) * _AT_FLOOR
-        x = mixed[:, :-1, :, :WIDTH] + mixed[:, 1:, :, WIDTH:]
-        x += (self.kind(kinds.clamp(min=0)) + centring).to(x.dtype)[:, :, None]
-        real = real.to(x.dtype)
-        x += self.speech(torch.tanh(speech / 4).to(x.dtype)[:, None, :, None])
-        x = F.gelu(x).permute(0, 3, 1, 2) * real
-        x = torch.addcmul(x, F.gelu(self.near(x)), real)
-        x = torch.addcmul(x, F.gelu(self.far(x)), real)
-        logits = self.out(x).float()
+        of_token = (self.kind(kinds.clamp(min=0)) + centring).to(mixed.dtype)
+        x = pair_rows(mixed, of_token, self.speech(torch.tanh(speech / 4).to(mixed.dtype)[..., None]), real)
+        x = add_convolved(add_convolved(x, self.near, real), self.far, real)
+        logits = convolve(x, self.out)
         if style is not None:
             logits = logits + self.restyle(x) * style[:, None, None, None]
         word, pause = logits.unflatten(1, (2, 2)).permute(1, 0, 3, 4, 2).flatten(3)

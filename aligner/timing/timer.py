@@ -12,10 +12,11 @@ from aligner.audio.mel import STEP_S
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced, force, likelihood
+from aligner.model.forward import remember
 from aligner.model.load import Model
 from aligner.model.script import FIRST, LATER, write_script
-from aligner.model.window import FRAME_S, Window, encodings, mels_of, memory_of
-from aligner.ragged import sizes
+from aligner.model.window import FRAME_S, Window, encodings, mels_of
+from aligner.ragged import Ragged, sizes
 from aligner.text.words import Spelling
 from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration
@@ -62,23 +63,24 @@ class WhisperTimer:
         return [None] * len(windows)
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
-        forced, device = _force(self.model, passages), self.model.device
+        (forced, _), device = _force(self.model, passages), self.model.device
         frames = [passage.window.n_frames for passage in passages]
         scores = torch.zeros(*forced.kinds.shape, -(-max(frames) // 4) * 4, device=device)
         for item, n_frames in enumerate(frames):
             weights = median_filter(self._weights(forced, item, n_frames), _WHISPER_MEDIAN_WIDTH)
             scores[item, : weights.shape[1], :n_frames] = weights.mean(0)
         entered_s = dtw(-scores, forced.n_tokens, sizes(frames, device))[..., 0].cpu().numpy() * FRAME_S
-        likely = likelihood(self.model, forced.scripts, forced.states)
+        likely = likelihood(self.model, forced.table, forced.states)
         confidence = (likely.total / likely.n_tokens).exp().cpu().numpy()
         timed = []
         for i, (script, passage) in enumerate(zip(forced.scripts, passages, strict=True)):
-            spelling, firsts = np.isin(script.kinds, (FIRST, LATER)), np.flatnonzero(script.kinds == FIRST)
-            times = entered_s[i, np.stack([firsts, firsts + np.bincount(script.owners[spelling])], 1)]
+            kinds, owners = forced.table[2:, i, : script.n_tokens]
+            spelling, firsts = np.isin(kinds, (FIRST, LATER)), np.flatnonzero(kinds == FIRST)
+            times = entered_s[i, np.stack([firsts, firsts + np.bincount(owners[spelling])], 1)]
             kept = None
             if keep_scores:
                 values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
-                kept = Scores(values, np.where(spelling, script.owners, -1), FRAME_S)
+                kept = Scores(values, np.where(spelling, owners, -1), FRAME_S)
             timed.append(Timed(in_order(times, passage.window.duration_s), confidence[i, : script.n_words], kept))
         return timed
 
@@ -104,14 +106,14 @@ class CalibratedTimer:
         return self.calibration.card.threshold
 
     def find_speech(self, windows: Sequence[Window], short: bool) -> list[bytes | None]:
-        speech = (self._speech(windows, short)[0] > 0).cpu().numpy()
+        speech = (self._speech(windows, encodings(self.model, windows, short))[0] > 0).cpu().numpy()
         return [row[: window.n_frames].tobytes() for row, window in zip(speech, windows, strict=True)]
 
     def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
         model, calibration, windows = self.model, self.calibration, [passage.window for passage in passages]
-        forced = _force(model, passages)
-        reading = read_out(calibration.readout, forced, *self._speech(windows, passages[0].short), self.median_width)
-        confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.scripts, forced.states)))
+        forced, encoded = _force(model, passages)
+        reading = read_out(calibration.readout, forced, *self._speech(windows, encoded), self.median_width)
+        confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.table, forced.states)))
         times = reading.spans * STEP_S
         if self.refine:
             bands = cut_bands(reading, mels_of(model, windows).values)
@@ -128,18 +130,20 @@ class CalibratedTimer:
             timed.append(Timed(ordered[i, :n_words], found[i, :n_words, 2], kept))
         return timed
 
-    def _speech(self, windows: Sequence[Window], short: bool) -> tuple[Tensor, Tensor]:
+    def _speech(self, windows: Sequence[Window], encoded: Ragged) -> tuple[Tensor, Tensor]:
         """Log odds of speech [batch, frames], and each window's frames."""
-        frames, device = [window.n_frames for window in windows], self.model.device
-        encoded, n_frames = encodings(self.model, windows, short).values, sizes(frames, device)
-        return self.calibration.speech(encoded[:, : max(frames)], n_frames), n_frames
+        frames = [window.n_frames for window in windows]
+        n_frames = sizes(frames, self.model.device)
+        return self.calibration.speech(encoded.values[:, : max(frames)], n_frames), n_frames
 
 
 Timer = WhisperTimer | CalibratedTimer
 
 
-def _force(model: Model, passages: Sequence[Passage]) -> Forced:
-    memory = memory_of(model, [p.window for p in passages], passages[0].short)  # a GPU encodes while Python spells
+def _force(model: Model, passages: Sequence[Passage]) -> tuple[Forced, Ragged]:
+    """The forced pass, and the encoder's output that it read."""
+    encoded = encodings(model, [p.window for p in passages], passages[0].short)
+    memory = remember(model, encoded)  # a GPU works while Python spells
     vocabulary = model.vocabulary
     scripts = [write_script(vocabulary, vocabulary.own_code(p.language, model.name), p.words) for p in passages]
-    return force(model, memory, scripts)
+    return force(model, memory, scripts), encoded

@@ -119,7 +119,7 @@ def try_out(model: Model, calibration: Calibration, examples: Sequence[Example],
         edges, words = torch.cat([edges, torch.full((1, 2), torch.nan)]), cut.words.cpu()  # word -1 has no edges
         true = torch.stack([edges[words[:, 0], 1], edges[words[:, 1], 0]], 1) - cut.first_steps.cpu()[:, None]
         bands.append((cut.features.half().cpu(), cut.sounds.cpu(), true, torch.full((len(true),), example.style)))
-        cues.append(cues_of(reading, likelihood(model, reading.forced.scripts, reading.forced.states))[0].cpu())
+        cues.append(cues_of(reading, likelihood(model, reading.forced.table, reading.forced.states))[0].cpu())
         on_time = np.abs(reading.spans[0].cpu().numpy() * STEP_S - wording.times).max(1) <= _TOLERANCE_S
         right.append(torch.from_numpy(wording.right & on_time))
     return Outcomes(LabelledBands(*map(torch.cat, zip(*bands, strict=True))), torch.cat(cues), torch.cat(right))
