@@ -5,7 +5,7 @@ interpreter's lock, so each compiled call takes a bundle of arrays.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
@@ -27,16 +27,17 @@ def scan(arrays: Sequence[Held]) -> None:
         return
     pieces, counts = _pieces([held.samples for held in arrays]), [-(-len(held.samples) // _PIECE) for held in arrays]
     peaks = np.zeros(len(pieces) + _BUNDLE, np.float32)
-    _in_bundles(lambda first, bundle: _scan(bundle, peaks[first:]), pieces)
+    list(_in_bundles(lambda first, bundle: _scan(bundle, peaks[first:]), pieces))
     for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
         held.peak = peak
 
 
-def join(arrays: Sequence[Samples], out: Samples) -> None:
-    """Copies the arrays into `out`, end to end."""
+def join(arrays: Sequence[Samples], out: Samples) -> Iterator[slice]:
+    """Copies the arrays into `out`, end to end. Yields each stretch that is done, while the later ones go on."""
     pieces = _pieces([array if _is_usual(array) else np.array(array, np.float32) for array in arrays])
     starts = list(accumulate(map(len, pieces), initial=0))
-    _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
+    for first, end in _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces):
+        yield slice(starts[first], starts[end])
 
 
 def _is_usual(array: np.ndarray) -> bool:
@@ -50,18 +51,20 @@ def _pieces(arrays: list[Samples]) -> list[Samples]:
     return [array[at : at + _PIECE] for array in arrays for at in range(0, len(array), _PIECE)]
 
 
-def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> None:
+def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> Iterator[tuple[int, int]]:
+    """Yields the first and the end of each bundle that is done, in order."""
     firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[_NONE] * _BUNDLE)
-    n_threads = max(1, min(_MOST_THREADS, len(firsts), sum(map(len, arrays)) // _SAMPLES_A_THREAD))
+    n_threads = min(_MOST_THREADS, len(firsts), sum(map(len, arrays)) // _SAMPLES_A_THREAD)
 
-    def take_turns(thread: int) -> None:
-        for first in firsts[thread::n_threads]:
-            work(first, filled[first : first + _BUNDLE])
+    def work_on(first: int) -> tuple[int, int]:
+        work(first, filled[first : first + _BUNDLE])
+        return first, min(first + _BUNDLE, len(arrays))
 
-    if n_threads == 1:
-        return take_turns(0)
-    with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(take_turns, range(n_threads)))
+    if n_threads <= 1:
+        yield from map(work_on, firsts)
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:
+            yield from pool.map(work_on, firsts)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,6 +1,6 @@
 """Whisper's log-mel features, with time as the first axis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -15,6 +15,7 @@ STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
 _RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
 _DIGITAL_SILENCE = -1.5
+_SAMPLES_AT_ONCE = 1 << 24
 
 
 def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
@@ -25,11 +26,8 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     lengths = np.fromiter(map(len, windows), np.int64)
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
     longest = int(n_steps.max())
-    signal = _signal(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
-    hann = torch.hann_window(N_FFT, dtype=torch.float32, device=device)
-    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
-    power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
-    mel = ((power @ _filters(device, n_mels))[:, :longest].clamp(min=1e-10).log10_() + 4) / 4
+    signals = _signals(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
+    mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
     own = within(sent(n_steps, device), longest)
     return Ragged(torch.maximum(mel, silence_of(mel, own)).half(), n_steps.tolist())
 
@@ -40,13 +38,29 @@ def silence_of(mel: Tensor, own: Tensor) -> Tensor:
     return (loudest - _RANGE).clamp(min=_DIGITAL_SILENCE)[:, None, None]
 
 
-def _signal(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Tensor:
-    """[windows, size], padded with zeros. They travel end to end, and get their padding on the device."""
-    starts = lengths.cumsum() - lengths
-    joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
-    join(windows, joined.numpy())
-    rows = joined.to(device, non_blocking=True).unfold(0, size, 1)[sent(starts, device)]
-    return rows.masked_fill_(~within(sent(lengths, device), size), 0)
+def _log_mel(signal: Tensor, n_mels: int) -> Tensor:
+    hann = torch.hann_window(N_FFT, dtype=torch.float32, device=signal.device)
+    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
+    power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+    return ((power @ _filters(signal.device, n_mels)).clamp_(min=1e-10).log10_() + 4) / 4
+
+
+def _signals(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Iterator[Tensor]:
+    """[some windows, size], padded with zeros. They travel end to end, and a GPU starts on those that have arrived."""
+    ends, first = lengths.cumsum(), 0
+    joined = torch.empty(ends[-1] + size, dtype=torch.float32, pin_memory=device.type == "cuda")
+    arrived = torch.empty_like(joined, device=device) if device.type == "cuda" else joined
+    starts, own = sent(np.stack([ends - lengths, lengths]), device)
+
+    def padded(some: slice) -> Tensor:
+        return arrived.unfold(0, size, 1)[starts[some]].masked_fill_(~within(own[some], size), 0)
+
+    for done in join(windows, joined.numpy()):
+        arrived[done].copy_(joined[done], non_blocking=True)
+        if (end := first + _SAMPLES_AT_ONCE // size) < len(windows) and ends[end - 1] <= done.stop:
+            yield padded(slice(first, end))
+            first = end
+    yield padded(slice(first, None))
 
 
 @cache

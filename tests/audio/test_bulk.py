@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aligner
-from aligner.audio import bulk
+from aligner.audio import bulk, mel
 from aligner.audio.read import open_audio
 from aligner.audio.source import Held
 
@@ -20,9 +21,23 @@ def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
             patch.setattr(bulk, name, 5)
         bulk.scan(held)
         arrays[0].flags.writeable = False
-        bulk.join(arrays, out)
+        stretches = [out[done].copy() for done in bulk.join(arrays, out)]
     np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
-    np.testing.assert_array_equal(out, np.concatenate(arrays))
+    np.testing.assert_array_equal(np.concatenate(stretches), np.concatenate(arrays))
+
+
+@settings(deadline=None, max_examples=30)
+@given(st.lists(st.integers(1, 3000), min_size=1, max_size=12), st.integers(4000, 20_000))
+def test_mels_are_the_same_in_parts_as_at_once(lengths, at_once):
+    windows = [np.random.default_rng(n).standard_normal(n, np.float32) for n in lengths]
+    whole = mel.log_mels(windows, 80, torch.device("cpu"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bulk, "_BUNDLE", 2)
+        patch.setattr(bulk, "_PIECE", 700)
+        patch.setattr(mel, "_SAMPLES_AT_ONCE", at_once)
+        parts = mel.log_mels(windows, 80, torch.device("cpu"))
+    assert parts.lengths == whole.lengths
+    torch.testing.assert_close(parts.values, whole.values)
 
 
 def test_float_arrays_that_need_scaling_or_refusing_are_found_among_others(samples):
