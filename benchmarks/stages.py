@@ -17,6 +17,7 @@ from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
 from aligner.ragged import Ragged
 from aligner.stages import Stages
+from aligner.timing import timer
 
 FLOPS, MEMORY_BYTES_A_SECOND, BUS_BYTES_A_SECOND = 790e12, 3.35e12, 64e9
 ENCODING, REVIEW = "words, encoder and speech detector", "review"
@@ -65,6 +66,7 @@ FLOORS = (
     (window, "log_mels", copying_s),
     (window, "encode", encoding_s),
     (window, "remember", remembering_s),
+    (timer, "remember", remembering_s),
     (force, "decode", decoding_s),
     (listen, "decode", decoding_s),
     (stepper.Stepper, "step", stepping_s),
