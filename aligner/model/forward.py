@@ -46,7 +46,8 @@ def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     update = encoder.positional_embedding[: x.shape[1]]
     for block in encoder.blocks:
         x, normed = add_norm(x, update, block.attn_ln)
-        x, normed = add_norm(x, block.attn.out(_merge(attend(*_project(block.attn, normed), mask))), block.mlp_ln)
+        q, k, v = _project(block.attn, normed)
+        x, normed = add_norm(x, block.attn.out(_merge(attend(q, k, v, mask))), block.mlp_ln)
         update = _feed_forward(block.mlp, normed)
     return Ragged(add_norm(x, update, encoder.ln_post)[1].half(), [n // 2 for n in steps])
 
