@@ -7,6 +7,7 @@ interpreter's lock, so each compiled call takes a bundle of arrays.
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import accumulate
 
 import numba
@@ -15,9 +16,8 @@ import numpy as np
 from aligner.audio.source import Held, Samples
 
 _BUNDLE = 32  # arrays
-_PIECE = 1 << 17  # samples
-_SAMPLES_A_THREAD = 1 << 22
-_MOST_THREADS = min(8, os.cpu_count() or 1)
+_PIECE = 1 << 16  # samples
+_SAMPLES_FOR_THREADS = 1 << 23
 _NONE = np.zeros(0, np.float32)
 
 
@@ -52,19 +52,22 @@ def _pieces(arrays: list[Samples]) -> list[Samples]:
 
 
 def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> Iterator[tuple[int, int]]:
-    """Yields the first and the end of each bundle that is done, in order."""
+    """The first and the end of each bundle as it gets done, in order."""
     firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[_NONE] * _BUNDLE)
-    n_threads = min(_MOST_THREADS, len(firsts), sum(map(len, arrays)) // _SAMPLES_A_THREAD)
 
     def work_on(first: int) -> tuple[int, int]:
         work(first, filled[first : first + _BUNDLE])
         return first, min(first + _BUNDLE, len(arrays))
 
-    if n_threads <= 1:
-        yield from map(work_on, firsts)
-    else:
-        with ThreadPoolExecutor(n_threads) as pool:
-            yield from pool.map(work_on, firsts)
+    if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS:
+        return map(work_on, firsts)
+    return _threads(os.getpid()).map(work_on, firsts)
+
+
+@cache
+def _threads(_process: int) -> ThreadPoolExecutor:
+    """They are kept, because starting them can take half as long as their work. A forked process needs its own."""
+    return ThreadPoolExecutor(min(8, os.cpu_count() or 1))
 
 
 @numba.njit(cache=True, nogil=True)

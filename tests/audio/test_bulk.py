@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -17,13 +19,26 @@ def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
     lengths, held = np.array([len(row) for row in rows]), [Held(array) for array in arrays]
     out = np.zeros(lengths.sum(), np.float32)
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("_BUNDLE", "_PIECE", "_SAMPLES_A_THREAD", "_MOST_THREADS"):
+        for name in ("_BUNDLE", "_PIECE", "_SAMPLES_FOR_THREADS"):
             patch.setattr(bulk, name, 5)
         bulk.scan(held)
         arrays[0].flags.writeable = False
         stretches = [out[done].copy() for done in bulk.join(arrays, out)]
     np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
     np.testing.assert_array_equal(np.concatenate(stretches), np.concatenate(arrays))
+
+
+def joined_by_threads():
+    out = np.zeros(bulk._SAMPLES_FOR_THREADS, np.float32)
+    list(bulk.join([np.ones_like(out)], out))
+    return out.all()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_does_not_wait_for_its_parents_threads():
+    assert joined_by_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(joined_by_threads).get(60)
 
 
 @settings(deadline=None, max_examples=30)
