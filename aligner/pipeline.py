@@ -16,6 +16,7 @@ from aligner.dealing.segments import Segment
 from aligner.dealing.trial import Trials
 from aligner.errors import AlignerError
 from aligner.files import StrPath, adapter_files
+from aligner.forks import use_one_thread_after_forks
 from aligner.job import Job, open_job
 from aligner.model.load import load_model, pick_device
 from aligner.model.shelf import Shelf
@@ -45,6 +46,7 @@ class Aligner:
         precision: str = "auto",
         progress: bool = False,
     ) -> None:
+        use_one_thread_after_forks()
         listener = load_model(
             os.fspath(model), pick_device(str(device)), precision, None if adapter is None else os.fspath(adapter)
         )

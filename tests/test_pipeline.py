@@ -1,5 +1,6 @@
 """The Python API on our samples, with real whisper-tiny."""
 
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice, pairwise
 
@@ -139,6 +140,23 @@ def test_two_threads_share_a_model(tiny, clip):
     jobs = [clip, (clip[0][:55_000], None)] * 2
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda job: tiny.align(*job), jobs)) == [tiny.align(*job) for job in jobs[:2]] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_uses_its_parents_model_or_loads_its_own(tiny, clip):
+    expected, n_threads, fork = tiny.align(*clip), torch.get_num_threads(), multiprocessing.get_context("fork")
+    ours, theirs = fork.Pipe()
+    worker = fork.Process(
+        target=lambda: theirs.send([model.align(*clip) for model in (tiny, aligner.Aligner("tiny", device="cpu"))])
+    )
+    worker.start()
+    try:
+        assert ours.poll(120)
+        for result in ours.recv():
+            assert [w.start for w in result.words] == pytest.approx([w.start for w in expected.words], abs=0.02)
+    finally:
+        worker.kill()
+    assert torch.get_num_threads() == n_threads
 
 
 def test_a_file_name_as_text_is_refused(tiny, samples):
