@@ -90,6 +90,7 @@ class Alignment:
         *,
         format: str | None = None,
         audio: "Audio" = None,
+        sample_rate: int | None = None,
         max_chars: int | None = None,
         max_lines: int = 2,
         max_seconds: float = 7.0,
@@ -99,13 +100,13 @@ class Alignment:
     ) -> None:
         """Write the result in `format`, or in the format that the extension names.
 
-        `audio` is the recording for a page or a picture, if it is no longer at `self.audio`.
+        `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
         The other options shape subtitles; `max_chars` defaults to what suits the language.
         """
         from aligner import formats
 
         subtitles = formats.Subtitles(max_chars, max_lines, max_seconds, word_cues, fps, drop_notes)
-        formats.save(self, path, format, audio, subtitles)
+        formats.save(self, path, format, formats.Request(os.fspath(path), audio, subtitles, sample_rate))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Alignment":

@@ -13,11 +13,14 @@ from aligner.errors import OutputError
 from aligner.files import StrPath, check_writable, write_atomically
 
 if TYPE_CHECKING:
+    from numpy import ndarray
+    from torch import Tensor
+
     from aligner.audio.read import Recording
     from aligner.result import Alignment
 
-# A path, or a recording that is already open, which can be an array or one channel of a file.
-Audio: TypeAlias = "StrPath | Recording | None"
+# A path, samples, or a recording that is already open, which can be one channel of a file.
+Audio: TypeAlias = "StrPath | ndarray | Tensor | Recording | None"
 
 # Name: (extension, "module.function"). An extension stands for the first format that has it.
 FORMATS = {
@@ -65,6 +68,7 @@ class Request:
     name: str
     audio: Audio = None
     subtitles: Subtitles = Subtitles()
+    sample_rate: int | None = None  # of `audio`, if that is samples
 
 
 def extension_of(format: str) -> str:
@@ -106,9 +110,9 @@ def render(alignment: "Alignment", format: str, request: Request) -> str | bytes
     return getattr(import_module(f"aligner.formats.{module}"), function)(alignment, request)
 
 
-def save(alignment: "Alignment", path: StrPath, format: str | None, audio: Audio, subtitles: Subtitles) -> None:
-    format = choose(path, format)
+def save(alignment: "Alignment", path: StrPath, format: str | None, request: Request) -> None:
+    format, audio = choose(path, format), request.audio
     check_writable(
-        path, [alignment.audio, audio if audio is None or isinstance(audio, str | os.PathLike) else audio.path]
+        path, [alignment.audio, audio if isinstance(audio, str | os.PathLike) else getattr(audio, "path", None)]
     )
-    write_atomically(path, render(alignment, format, Request(os.fspath(path), audio, subtitles)))
+    write_atomically(path, render(alignment, format, request))

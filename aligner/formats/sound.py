@@ -19,9 +19,10 @@ def recording_of(alignment: Alignment, request: Request) -> Recording:
         return request.audio
     if request.audio is None and not os.path.isfile(alignment.audio or ""):
         cause = f"{alignment.audio} is not there" if alignment.audio else "the result names none"
-        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with --audio")
-    path, made_with = alignment.audio if request.audio is None else request.audio, alignment.made_with
-    return open_audio(path, channel=made_with.get("channel"), audio_stream=made_with.get("audio_stream"))
+        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with --audio (audio= in Python)")
+    audio = alignment.audio if request.audio is None else request.audio
+    channel, stream = map(alignment.made_with.get, ("channel", "audio_stream"))
+    return open_audio(audio, sample_rate=request.sample_rate, channel=channel, audio_stream=stream)
 
 
 def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iterator[np.ndarray]:

@@ -6,10 +6,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect, sync_playwright
 
 from aligner.audio.read import open_audio
-from aligner.errors import OutputError
+from aligner.errors import AudioError, OutputError
 from aligner.formats.page import clips
 from aligner.result import Untranscribed
 
@@ -170,6 +171,18 @@ def test_an_hour_decodes_and_lays_out_only_what_is_in_view(show, make, monkeypat
 def test_another_recording_is_warned_of(doubtful, written, caplog):
     written(doubtful, "page.html", audio=open_audio(tones(1)))
     assert "is it the same recording?" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["page.html", "picture.png"])
+def test_the_recording_may_be_samples_at_any_rate(doubtful, written, caplog, name):
+    samples = np.sin(np.arange(round(doubtful.duration * 8000), dtype=np.float32))
+    for audio in (samples, torch.from_numpy(samples)):
+        assert written(doubtful, name, audio=audio, sample_rate=8000).stat().st_size
+    assert "is it the same recording?" not in caplog.text
+    written(doubtful, name, audio=samples)
+    assert "is it the same recording?" in caplog.text
+    with pytest.raises(AudioError):
+        written(doubtful, name, audio=object())
 
 
 def test_a_page_too_large_to_open_is_refused(doubtful, written):
