@@ -15,12 +15,12 @@ from aligner.collector import seldom_collecting
 from aligner.dealing.segments import Segment
 from aligner.dealing.trial import Trials
 from aligner.errors import AlignerError
-from aligner.files import StrPath, adapter_files
-from aligner.forks import use_one_thread_after_forks
 from aligner.job import Job, open_job
 from aligner.model.load import load_model, pick_device
 from aligner.model.shelf import Shelf
 from aligner.result import Alignment
+from aligner.runtime.files import StrPath, adapter_files
+from aligner.runtime.forks import use_one_thread_after_forks
 from aligner.stages import Stages
 from aligner.supply import Supply
 from aligner.text.transcript import Transcript

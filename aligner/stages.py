@@ -23,7 +23,7 @@ from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, n_fitting
 from aligner.model.shelf import Shelf
 from aligner.model.window import FRAME_S, Window, encode_once, frames_of, memory_of
-from aligner.progress import bar, track
+from aligner.runtime.progress import bar, track
 from aligner.text.language import choose_languages
 from aligner.text.words import Spelling
 from aligner.timing.timer import CalibratedTimer, Passage, Timer

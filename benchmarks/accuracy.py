@@ -12,7 +12,7 @@ import numpy as np
 from common import against, print_machine, recordings, samples_of, scored
 
 import aligner
-from aligner.training.score import Comparison, figures
+from aligner.evaluation.score import Comparison, figures
 
 
 def run(model: aligner.Aligner, paths: list[Path], snr_db: float | None = None) -> list[Comparison]:

@@ -22,7 +22,7 @@ from aligner.model.checkpoint import Checkpoint
 from aligner.model.forward import decode, encode, remember
 from aligner.model.load import Model, build_model, pick_device
 from aligner.model.stepper import Stepper
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 
 WINDOWS = 16
 

@@ -21,11 +21,11 @@ from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
 import aligner
+from aligner.evaluation.score import compare
 from aligner.model.script import _speller
 from aligner.stages import Stages
 from aligner.text.words import _known_pieces
 from aligner.training.clips import Clip
-from aligner.training.score import compare
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from aligner.model import force, listen, stepper, window
 from aligner.model.forward import Memory
 from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 from aligner.stages import Stages
 from aligner.timing import timer
 

@@ -13,8 +13,8 @@ import numpy as np
 from common import against, load, model_parser, print_machine, recordings, scored, timed
 
 import aligner
+from aligner.evaluation.score import Comparison
 from aligner.text.timed import read_timed_words
-from aligner.training.score import Comparison
 
 
 def rows_of(one: Comparison, rows: np.ndarray | slice) -> Comparison:

@@ -49,7 +49,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
         text = read_stdin(**reading) if transcript == "-" else read_transcript(Path(transcript), **reading)
 
     from aligner import pipeline
-    from aligner.summary import summarise
+    from aligner.formats.summary import summarise
 
     result = pipeline.align(audio, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from aligner.cli.options import language_option, model_options
-from aligner.files import StrPath, adapter_files, check_writable
+from aligner.runtime.files import StrPath, adapter_files, check_writable
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from aligner import files, formats
+from aligner import formats
 from aligner.cli.options import Command
 from aligner.errors import AlignerError, OutputError
-from aligner.files import StrPath
+from aligner.runtime import files
+from aligner.runtime.files import StrPath
 
 if TYPE_CHECKING:
     from aligner.result import Alignment

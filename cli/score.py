@@ -18,8 +18,8 @@ def score(references: Path, results: Path, tier: str | None, each: bool, as_json
     Give two files, or two folders in which x.words.tsv or x.TextGrid goes with the result named x. A result is
     our JSON, Whisper's, a TextGrid, TSV, CSV or CTM. Each word counts as two boundaries, its start and its end.
     """
+    from aligner.evaluation.score import figures
     from aligner.interop.word_times import score_files
-    from aligner.training.score import figures
 
     compared = score_files(references, results, tier)
     rows = {name: figures([one]) for name, one in compared.items()} if each else {}

@@ -9,7 +9,7 @@ from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
 from aligner.audio.bulk import join
-from aligner.ragged import Ragged, sent, within
+from aligner.runtime.ragged import Ragged, sent, within
 
 STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH

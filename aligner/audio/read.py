@@ -18,7 +18,7 @@ from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source
 from aligner.errors import AudioError
-from aligner.limits import MAX_AUDIO_HOURS
+from aligner.runtime.limits import MAX_AUDIO_HOURS
 
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
 _PATHS, _NUMBERS = str | os.PathLike, int | float | np.integer | np.floating

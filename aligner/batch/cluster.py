@@ -22,7 +22,7 @@ from aligner.batch.session import ray_session
 from aligner.batch.store import Store
 from aligner.batch.worker import Settings, Worker
 from aligner.errors import AlignerError, ModelError, OutputError
-from aligner.files import refusal
+from aligner.runtime.files import refusal
 
 _log = logging.getLogger("aligner")
 _WAVE = 100_000  # items that Ray holds at once; each wave loads the models anew

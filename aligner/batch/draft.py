@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from aligner.errors import OutputError
-from aligner.files import encode, refusal
+from aligner.runtime.files import encode, refusal
 
 
 def draft_of(path: str) -> str:

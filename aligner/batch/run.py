@@ -21,8 +21,8 @@ from aligner.batch.store import Store
 from aligner.batch.worker import Settings, Worker
 from aligner.errors import AudioError, OutputError
 from aligner.formats.plain import one_line
+from aligner.formats.summary import mismatch_of
 from aligner.result import Alignment
-from aligner.summary import mismatch_of
 
 _log = logging.getLogger("aligner")
 _REPORT = "report.tsv"

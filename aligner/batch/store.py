@@ -18,9 +18,9 @@ from aligner import formats
 from aligner.batch.draft import drafting
 from aligner.batch.items import Item
 from aligner.errors import OutputError
-from aligner.files import refusal
 from aligner.formats.native import FORMAT_VERSION as RESULT_VERSION
 from aligner.result import Alignment
+from aligner.runtime.files import refusal
 
 FORMAT_VERSION = 1
 

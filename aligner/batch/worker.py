@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from aligner.batch.items import Item, Outcome
 from aligner.batch.store import Store, describe
 from aligner.errors import AlignerError, ModelError, OutputError
-from aligner.files import adapter_files
 from aligner.result import Alignment
+from aligner.runtime.files import adapter_files
 from aligner.text.transcript import Transcript
 
 if TYPE_CHECKING:

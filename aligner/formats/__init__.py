@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
 from aligner.errors import OutputError
-from aligner.files import StrPath, check_writable, write_atomically
+from aligner.runtime.files import StrPath, check_writable, write_atomically
 
 if TYPE_CHECKING:
     from numpy import ndarray

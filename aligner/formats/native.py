@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from aligner.errors import OutputError
-from aligner.files import StrPath
 from aligner.formats import Request
 from aligner.formats.plain import excerpt
 from aligner.result import Alignment, Line, Untranscribed, Word
+from aligner.runtime.files import StrPath
 
 _log = logging.getLogger("aligner")
 

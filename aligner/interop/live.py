@@ -23,7 +23,7 @@ from aligner.model.script import n_fitting
 from aligner.model.shelf import Shelf
 from aligner.model.vocabulary import vocabulary_of
 from aligner.model.window import FRAME_S, Window, memory_of
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 from aligner.text.words import Spelling, plain_words
 from aligner.timing.calibration import Calibration, shipped_for
 from aligner.timing.timer import CalibratedTimer, Passage

@@ -11,7 +11,7 @@ from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
 from aligner.model.script import FIRST, LATER, PADDING, Script, table_of
 from aligner.model.vocabulary import on_device
-from aligner.ragged import padded, sent
+from aligner.runtime.ragged import padded, sent
 
 _MOST_LOGITS = 4096  # rows at a time
 

@@ -12,7 +12,7 @@ from aligner.kernels._norm import add_norm
 from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
-from aligner.ragged import Ragged, sizes, within
+from aligner.runtime.ragged import Ragged, sizes, within
 
 _MARGIN_STEPS = 200
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aligner.memo import Memo
 from aligner.model.vocabulary import Vocabulary
+from aligner.runtime.memo import Memo
 from aligner.text.words import Spelling
 
 PADDING, FIRST, LATER, MARK, END = range(-1, 4)  # kinds of token

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from aligner.errors import OutputError
 from aligner.model.batching import room_of
-from aligner.ragged import Ragged, sent
+from aligner.runtime.ragged import Ragged, sent
 
 
 class Shelved(NamedTuple):

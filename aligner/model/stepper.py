@@ -10,7 +10,7 @@ from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
 from aligner.model.replay import replayable
 from aligner.model.vocabulary import on_device
-from aligner.ragged import sent
+from aligner.runtime.ragged import sent
 
 _STRETCH = 160  # positions that one CUDA graph serves
 _RECORDING_BYTES = 20 << 30  # what a GPU reads in the time that it takes to record a graph

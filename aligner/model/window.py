@@ -12,7 +12,7 @@ from aligner.model.forward import Memory, encode, remember
 from aligner.model.listen import Heard
 from aligner.model.load import Model
 from aligner.model.shelf import Shelf, Shelved, gather
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 
 FRAME_S = 2 * STEP_S
 

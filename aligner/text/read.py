@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
-from aligner.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
+from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.text import ass, labels, lrc, segments, subrip, textgrid
 from aligner.text.encoding import decode
 from aligner.text.transcript import Transcript, with_plain_line_ends

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
-from aligner.memo import Memo
+from aligner.runtime.memo import Memo
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _SYMBOLS = r"&+=%‰@#§°×÷±\p{Sc}"

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from aligner.audio.mel import STEP_S
 from aligner.model.script import MARK
-from aligner.ragged import padded
+from aligner.runtime.ragged import padded
 from aligner.timing.reading import Reading
 from aligner.timing.readout import WIDTH as READOUT_WIDTH
 

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from aligner.errors import ModelError
-from aligner.files import write_atomically
+from aligner.runtime.files import write_atomically
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
 from aligner.timing.readout import Readout

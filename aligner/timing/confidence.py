@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.model.force import Likelihood
-from aligner.ragged import padded, within
+from aligner.runtime.ragged import padded, within
 from aligner.timing.reading import Reading
 
 _N_OWN = 12

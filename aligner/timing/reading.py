@@ -10,7 +10,7 @@ from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.model.force import Forced
 from aligner.model.script import FIRST
-from aligner.ragged import sizes
+from aligner.runtime.ragged import sizes
 from aligner.timing.readout import Readout
 
 MEDIAN_WIDTH = 3

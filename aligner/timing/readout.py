@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from aligner.kernels._cells import add_convolved, convolve, pair_rows
 from aligner.kernels.mix import mix_attention
 from aligner.model.script import END, LATER, PADDING
-from aligner.ragged import within
+from aligner.runtime.ragged import within
 
 WIDTH = 16
 FLOOR = 1e-4  # added to attention before its logarithm

@@ -16,7 +16,7 @@ from aligner.model.forward import remember
 from aligner.model.load import Model
 from aligner.model.script import FIRST, LATER, write_script
 from aligner.model.window import FRAME_S, Window, encodings, mels_of
-from aligner.ragged import Ragged, sizes
+from aligner.runtime.ragged import Ragged, sizes
 from aligner.text.words import Spelling
 from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration

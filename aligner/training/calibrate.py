@@ -12,8 +12,8 @@ from torch import Tensor
 from aligner.audio.mel import STEP_S
 from aligner.model.force import likelihood
 from aligner.model.load import Model
-from aligner.progress import bar, track
-from aligner.ragged import sizes
+from aligner.runtime.progress import bar, track
+from aligner.runtime.ragged import sizes
 from aligner.timing.bands import Bands, cut_bands
 from aligner.timing.calibration import Calibration, Card
 from aligner.timing.confidence import cues_of

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from aligner.progress import track
+from aligner.runtime.progress import track
 from aligner.timing.bands import BAND, N_MELS
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence

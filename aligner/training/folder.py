@@ -14,19 +14,19 @@ from aligner.audio.read import open_audio
 from aligner.audio.windows import LONGEST, RATE
 from aligner.batch.folder import AUDIO_SUFFIXES
 from aligner.errors import AlignerError, AudioError, TranscriptError
+from aligner.evaluation.score import reference_stem
 from aligner.model.forward import encode, remember
 from aligner.model.listen import glance
 from aligner.model.load import Model, load_model, pick_device
 from aligner.model.vocabulary import language_code
 from aligner.pipeline import Aligner
-from aligner.progress import track
 from aligner.result import Alignment
+from aligner.runtime.progress import track
 from aligner.text.language import choose_languages
 from aligner.text.timed import read_timed_words
 from aligner.timing.calibration import Calibration
 from aligner.training.calibrate import Effort, calibrate
 from aligner.training.clips import Clip
-from aligner.training.score import reference_stem
 
 _log = logging.getLogger("aligner")
 _FEWEST_WORDS = 100

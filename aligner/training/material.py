@@ -13,7 +13,7 @@ from aligner.model.force import Forced, force
 from aligner.model.forward import encode, remember
 from aligner.model.load import Model
 from aligner.model.script import MAX_TOKENS, PADDING, write_script
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 from aligner.timing.readout import FLOOR
 from aligner.training.clips import Clip
 from aligner.training.wording import Wording, reword

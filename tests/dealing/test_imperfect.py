@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from aligner import stages
-from aligner.summary import summarise
+from aligner.formats.summary import summarise
 from aligner.training.sounds import music
 
 UNSPOKEN = "Quarterly invoices must be countersigned by the regional auditor."

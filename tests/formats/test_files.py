@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from aligner.errors import OutputError
-from aligner.files import check_writable, write_atomically
+from aligner.runtime.files import check_writable, write_atomically
 
 
 def test_a_new_file_has_normal_permissions_and_an_old_one_keeps_its_own(tmp_path):

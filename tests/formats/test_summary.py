@@ -1,7 +1,7 @@
 from dataclasses import replace
 
+from aligner.formats.summary import summarise
 from aligner.result import Untranscribed
-from aligner.summary import summarise
 
 
 def test_differences_come_in_the_order_of_the_text(make):

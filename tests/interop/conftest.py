@@ -4,10 +4,10 @@ import torch
 import whisper
 
 from aligner.audio.read import open_audio
+from aligner.evaluation.score import compare
 from aligner.model.checkpoint import read_checkpoint
 from aligner.result import Alignment, Word
 from aligner.text.timed import read_timed_words
-from aligner.training.score import compare
 
 
 @pytest.fixture(scope="package")

@@ -17,7 +17,7 @@ from aligner.errors import ModelError
 from aligner.model.checkpoint import renamed
 from aligner.model.forward import decode, encode, logits_of, remember
 from aligner.model.load import load_model
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 
 CPU = torch.device("cpu")
 LINEARS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]

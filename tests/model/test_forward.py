@@ -16,7 +16,7 @@ from aligner.model.listen import _repeated, listen
 from aligner.model.load import load_model
 from aligner.model.shelf import Shelf, gather
 from aligner.model.stepper import Stepper
-from aligner.ragged import Ragged
+from aligner.runtime.ragged import Ragged
 from aligner.text.words import plain_words
 
 CPU = torch.device("cpu")

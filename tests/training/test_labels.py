@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner.audio.windows import RATE
+from aligner.evaluation.score import compare, figures
 from aligner.result import Alignment, Word
 from aligner.training.bias import measure_bias
 from aligner.training.clips import Clip
-from aligner.training.score import compare, figures
 from aligner.training.wording import _with_numerals, reword
 
 

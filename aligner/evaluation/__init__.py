@@ -1,0 +1,1 @@
+"""Hold results against reference times."""

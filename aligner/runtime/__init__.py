@@ -1,0 +1,1 @@
+"""What every stage leans on: batches, stored tensors, files, limits and progress."""
