@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import click
 
-from aligner.errors import AlignerError
+from aligner.errors import AlignerError, naming_flags
 
 COMMANDS = ("batch", "calibrate", "convert", "score")
 
@@ -26,7 +26,8 @@ def main(args: list[str] | None = None) -> None:
             log.error("%s", problem)
             sys.exit(2)
         own, program = (args, "align") if name == "align" else (args[1:], f"align {name}")
-        command.main(own, program, help_option_names=["-h", "--help"])
+        with naming_flags():
+            command.main(own, program, help_option_names=["-h", "--help"])
     except AlignerError as error:
         log.error("%s", error)
         sys.exit(1)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import av
 import numpy as np
@@ -11,7 +12,7 @@ from av.container import InputContainer
 
 from aligner.audio.headers import is_partial_frame
 from aligner.audio.source import Samples, Source
-from aligner.errors import AudioError
+from aligner.errors import AudioError, option
 
 log = logging.getLogger("aligner")
 
@@ -25,6 +26,8 @@ _BARE_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav", "flac")
 # A decoder needs some packets before its output is right.
 _RUN_UP_S = 1.0
 _MAX_DAMAGED_SHARE = 0.1
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise. 19 has no such argument.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = False, rate: int | None = None) -> Source:
@@ -51,7 +54,7 @@ def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = Fa
 
 
 def _open(location: str, options: dict[str, str]) -> InputContainer:
-    return av.open(location, "r", container_options=options, metadata_errors="ignore")
+    return av.open(location, "r", container_options=options, **_LENIENT_TAGS)
 
 
 def _choose(container: InputContainer, number: int | None, path: str) -> av.AudioStream:
@@ -63,7 +66,8 @@ def _choose(container: InputContainer, number: int | None, path: str) -> av.Audi
         default = av.stream.Disposition.default
         number = next((n for n, stream in enumerate(streams, 1) if stream.disposition & default), 1)
         if len(streams) > 1:
-            log.warning("%s has audio streams %s; using %d. --audio-stream picks another", path, listing, number)
+            picker = option("audio_stream")
+            log.warning("%s has audio streams %s; using %d. %s picks another", path, listing, number, picker)
     if number > len(streams):
         raise AudioError(f"{path}: there is no audio stream {number}; it has {listing}")
     if streams[number - 1].codec_context is None:

@@ -17,7 +17,7 @@ from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source
-from aligner.errors import AudioError
+from aligner.errors import AudioError, advice, option
 from aligner.runtime.limits import MAX_AUDIO_HOURS
 
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
@@ -82,9 +82,9 @@ def open_audio(
     """
     path = os.fsdecode(audio) if isinstance(audio, _PATHS) else None
     name = "the audio array" if path is None else path
-    for option, number in (("--channel", channel), ("--audio-stream", audio_stream)):
+    for argument, number in (("channel", channel), ("audio_stream", audio_stream)):
         if number is not None and not (isinstance(number, Integral) and number >= 1):
-            raise AudioError(f"{name}: {option} counts from 1, so it cannot be {number!r}")
+            raise AudioError(f"{name}: {option(argument)} counts from 1, so it cannot be {number!r}")
     if not (_is_finite(offset) and offset >= 0):
         raise AudioError(f"{name}: the offset must be 0 or more seconds, not {offset!r}")
     if duration is not None and not (_is_finite(duration) and duration > 0):
@@ -131,7 +131,8 @@ def _inspect_file(path: str) -> Layout:
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            raise AudioError(f"{path}: this is a folder, not a recording; `align batch` takes a folder")
+            way = advice(python="`align_many` takes many recordings", command_line="`align batch` takes a folder")
+            raise AudioError(f"{path}: this is a folder, not a recording; {way}")
         if not stat.S_ISREG(status.st_mode):
             raise AudioError(f"{path}: audio cannot be read from a pipe or a device; save it to a file first")
         if not status.st_size:

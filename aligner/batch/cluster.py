@@ -21,7 +21,7 @@ from aligner.batch.items import Item, Outcome
 from aligner.batch.session import ray_session
 from aligner.batch.store import Store
 from aligner.batch.worker import Settings, Worker
-from aligner.errors import AlignerError, ModelError, OutputError
+from aligner.errors import AlignerError, ModelError, OutputError, naming_flags
 from aligner.runtime.files import refusal
 
 _log = logging.getLogger("aligner")
@@ -57,7 +57,8 @@ class AlignParcels:
         try:
             if not os.path.isdir(self._scratch):
                 raise OutputError(f"{self._folder}: a Ray worker does not see this folder; use one that all share")
-            outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
+            with naming_flags():
+                outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
         except AlignerError as fatal:
             error = fatal
         warnings = [self._records.get().getMessage() for _ in range(self._records.qsize())]

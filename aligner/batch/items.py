@@ -13,7 +13,7 @@ from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
 # The readers' hints for one recording on the command line. An item of a batch was not given as arguments.
-_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align batch` takes).*")
+_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align( batch|_many)` takes).*")
 
 
 @dataclass(frozen=True, slots=True)

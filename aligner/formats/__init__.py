@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeAlias
 
-from aligner.errors import OutputError
+from aligner.errors import OutputError, option
 from aligner.runtime.files import StrPath, check_writable, write_atomically
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def choose(path: StrPath, format: str | None = None) -> str:
     chosen = format.lower() if format else named_by(path)
     if chosen is None:
         extensions = " ".join(dict.fromkeys(map(extension_of, FORMATS)))
-        raise OutputError(f"{path}: the extension names no format; use one of {extensions}, or give --format")
+        raise OutputError(f"{path}: the extension names no format; use one of {extensions}, or give {option('format')}")
     if chosen not in FORMATS:
         raise OutputError(f"{path}: there is no format {format!r}; use one of {', '.join(FORMATS)}")
     if chosen == "png":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
-from aligner.errors import OutputError
+from aligner.errors import OutputError, option
 from aligner.formats import Request
 from aligner.result import Alignment
 
@@ -19,7 +19,7 @@ def recording_of(alignment: Alignment, request: Request) -> Recording:
         return request.audio
     if request.audio is None and not os.path.isfile(alignment.audio or ""):
         cause = f"{alignment.audio} is not there" if alignment.audio else "the result names none"
-        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with --audio (audio= in Python)")
+        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with {option('audio')}")
     audio = alignment.audio if request.audio is None else request.audio
     channel, stream = map(alignment.made_with.get, ("channel", "audio_stream"))
     return open_audio(audio, sample_rate=request.sample_rate, channel=channel, audio_stream=stream)

@@ -76,9 +76,18 @@ def test_an_audio_stream_is_picked_by_its_number(tmp_path, caplog):
     assert len(samples(path, audio_stream=2)) == 2 * RATE
     assert not caplog.text
     assert len(samples(path)) == RATE
-    assert "--audio-stream" in caplog.text
+    assert "audio_stream= picks another" in caplog.text
     with pytest.raises(AudioError, match="no audio stream 3"):
         open_audio(path, audio_stream=3)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "flac"), ("a.m4a", "aac"), ("a.avi", "mp3")])
+def test_tags_that_are_not_utf8_are_no_obstacle(tmp_path, name, codec):
+    path = write(tmp_path / name, codec, [(0, sweep(1))])
+    clean = samples(path)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe0v\xe9"))
+    assert np.array_equal(samples(path), clean)
 
 
 def test_a_silent_film_is_refused(tmp_path):

@@ -67,7 +67,7 @@ def test_one_bad_output_stops_it_before_any_is_written(arguments, message):
 
 
 def test_a_missing_recording_costs_only_the_page():
-    with pytest.raises(AlignerError, match=r"a\.html: needs the recording.*--audio"):
+    with pytest.raises(AlignerError, match=r"a\.html: needs the recording.*audio="):
         run("talk.json -o a.html -o a.srt")
     assert Path("a.srt").exists()
 
