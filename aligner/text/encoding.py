@@ -1,96 +1,57 @@
-"""Turn a file's bytes into text, or say why that cannot be done without guessing."""
+"""Turn a file's bytes into text, in the encoding that the user names or that chardet finds."""
 
 import codecs
+import logging
 import re
+from functools import partial
+
+import chardet
 
 from aligner.errors import TranscriptError
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_CONTROL = re.compile("[\0-\x08\x0e-\x1b]")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-# Spaces, line ends, digits, Chinese stops, kana and Thai letters: the wrong byte order turns these into others.
-_PLAIN = re.compile("[ \r\n0-9a-z、。，？！ぁ-ヶ\u0e01-\u0e4e]")
-_HEAD_BYTES = 65_536
+_log = logging.getLogger("aligner")
+
+# Given all that it knows, EBCDIC included, chardet misreads more short files.
+_CANDIDATES = """
+    utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
+    cp874 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258
+    iso8859-2 iso8859-5 iso8859-7 iso8859-15 mac-roman cp850 cp852 cp866 koi8-r koi8-u
+    cp932 euc_jis_2004 iso2022_jp_2 gb18030 big5hkscs cp949
+"""
+_detect = partial(chardet.detect, include_encodings=_CANDIDATES.split(), compat_names=False)
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1b\ufffd]")
+# A terminal's colours, the Ctrl-Z that ended a text in DOS, and the zeros that some programs pad with.
+_DEBRIS = re.compile(r"\x1b\[[0-9;]*m|(?<![\0\x1a])[\0\x1a]+\Z")
+_HEAD_CHARACTERS = 65_536
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
-    encoding = None if encoding is None else _codec(encoding, data, name)
-    marked = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
-    encoding = marked or encoding or _detect(data, name)
-    try:
-        text = _cleaned(data.decode(encoding))
-    except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
-        advice = "save it again as UTF-8" if marked else "name the right encoding with --encoding"
-        raise TranscriptError(f"{name}: line {line} is not valid {encoding}; {advice}") from None
-    if _is_binary(text):
-        raise TranscriptError(f"{name}: it is not text in {encoding}; name the right encoding with --encoding")
+    named = None if encoding is None else _codec(encoding, name)
+    named = None if data.startswith(_MARKS) else named
+    codec = named or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    text = _DEBRIS.sub("", data.decode(codec, "replace"))
+
+    head = text[:_HEAD_CHARACTERS]
+    if len(_NOT_TEXT.findall(head)) > 1 + 0.1 * len(head):
+        what = f"it is not text in {codec}" if named else "this is not a text file"
+        raise TranscriptError(f"{name}: {what}; if it is in another encoding, name that with --encoding")
+    if (broken := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, broken) + 1
+        _log.warning(f"{name}: line {line} has bytes that are not {codec}; name any other encoding with --encoding")
+    elif not (named or codec.startswith("utf") or text.isascii()):
+        _log.warning(f"{name}: it is not UTF-8, and is read as {codec}; if that is wrong, name it with --encoding")
     return text.replace("\0", "")
 
 
-def _codec(encoding: str, data: bytes, name: str) -> str:
+def _codec(encoding: str, name: str) -> str:
     try:
         codec = codecs.lookup(encoding).name
-        "a".encode(codec)  # Some codecs, such as base64, are not for text.
+        b"a".decode(codec, "replace")  # Some codecs, such as base64, are not for text.
     except (LookupError, ValueError):
         raise TranscriptError(
             f"{name}: {encoding!r} is no known encoding; --encoding takes names like cp1252"
         ) from None
-    if codec in ("utf-16", "utf-32"):
-        return max(f"{codec}-le", f"{codec}-be", key=lambda order: _plain_share(data, order))
     # What people call Latin-1 is nearly always its Windows superset, which has the curly quotes.
-    return "cp1252" if codec == "iso8859-1" and _reading(data, "cp1252") is not None else codec
-
-
-def _detect(data: bytes, name: str) -> str:
-    if b"\x1b$B" in data and _reading(data, "iso2022_jp") is not None:
-        return "iso2022_jp"
-    if _reading(data.replace(b"\0", b""), "utf-8") is not None and data.rstrip(b"\0").count(0) <= 1 + len(data) // 50:
-        return "utf-8"
-    for wide in sorted(_WIDE, key=lambda codec: -_plain_share(data, codec)):
-        if _plain_share(data, wide) > 0.02 and _reading(data, wide):
-            return wide
-
-    lenient = _cleaned(data.decode("utf-8", "replace"))
-    if _is_binary(lenient):
-        raise TranscriptError(f"{name}: this is not a text file; if it is one, name its encoding with --encoding")
-    n_bad = lenient.count("\ufffd")
-    n_good = len(lenient) - len(lenient.encode("ascii", "ignore")) - n_bad
-    if n_good >= 3 * n_bad:
-        return "utf-8"  # With a stray control character, or with a fault whose line the caller will name.
-
-    from aligner.text.codepages import guess_code_page
-
-    return guess_code_page(data, name)
-
-
-def _reading(data: bytes, encoding: str) -> str | None:
-    """None unless the bytes make text in that encoding."""
-    try:
-        text = _cleaned(data.decode(encoding))
-    except UnicodeError:
-        return None
-    return None if _CONTROL.search(text) else text
-
-
-def _cleaned(text: str) -> str:
-    """Without a terminal's colours, the Ctrl-Z that ended a text in DOS, or the zeros that some programs pad with."""
-    return _COLOUR_CODE.sub("", text.rstrip("\0\x1a"))
-
-
-def _is_binary(text: str) -> bool:
-    head = text[:_HEAD_BYTES]
-    return len(_CONTROL.findall(head)) > 1 + 0.02 * len(head)
-
-
-def _plain_share(data: bytes, encoding: str) -> float:
-    head = data[:_HEAD_BYTES].decode(encoding, "replace")
-    return len(_PLAIN.findall(head)) / max(len(head), 1)
+    return "cp1252" if codec == "iso8859-1" else codec
