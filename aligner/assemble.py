@@ -12,6 +12,7 @@ from aligner.dealing.words import Text
 from aligner.job import Job
 from aligner.records import quick_maker
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+from aligner.text.speakers import speakers_of
 
 _SHORTEST_HEARD_S = 0.3  # of speech, for words that were heard and are not in the text
 _SHORTEST_UNHEARD_S = 0.8  # of speech in which no words were made out
@@ -86,10 +87,8 @@ def _untimed(text: Text, timed: Collection[int]) -> Iterator[Word]:
 
 def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
     starts = [word.char_start for word in words]
-    for line in lines:
+    for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
         own = words[bisect_left(starts, line.char_start) : bisect_left(starts, line.char_end)]
-        labelled = own and own[0].status == "note" and own[0].text[-1] in ":：" and own[0].text[0].isalnum()
-        speaker = line.speaker or (own[0].text[:-1] if labelled else None)
         spoken = [word for word in own if word.start is not None]
         start, end = (spoken[0].start, spoken[-1].end) if spoken else (None, None)
         yield _new_line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
