@@ -9,7 +9,7 @@ import pytest
 
 from aligner.errors import OutputError
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
-from aligner.text.textgrid import parse_textgrid
+from aligner.text.readers.textgrid import parse_textgrid
 
 STORED = Path(__file__).parent / "formats" / "result-v1.json"
 

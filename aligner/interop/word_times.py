@@ -11,7 +11,7 @@ from aligner.evaluation.score import Comparison, compare, reference_stem
 from aligner.interop.segments import Piece
 from aligner.result import Alignment, Word
 from aligner.text.read import read_text
-from aligner.text.textgrid import TextGrid, choose_tier, is_textgrid, parse_textgrid
+from aligner.text.readers.textgrid import TextGrid, choose_tier, is_textgrid, parse_textgrid
 from aligner.text.timed import TimedWord, read_timed_words
 
 _SUFFIXES = (".json", ".whisper.json", ".TextGrid", ".textgrid", ".words.tsv", ".tsv", ".csv", ".ctm")  # best first

@@ -7,7 +7,7 @@ from functools import partial
 
 import chardet
 
-from aligner.errors import TranscriptError
+from aligner.errors import TranscriptError, option
 
 _log = logging.getLogger("aligner")
 
@@ -36,12 +36,12 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     head = text[:_HEAD_CHARACTERS]
     if len(_NOT_TEXT.findall(head)) > 1 + 0.1 * len(head):
         what = f"it is not text in {codec}" if named else "this is not a text file"
-        raise TranscriptError(f"{name}: {what}; if it is in another encoding, name that with --encoding")
+        raise TranscriptError(f"{name}: {what}; {_advice()}")
     if (broken := text.find("\ufffd")) >= 0:
         line = text.count("\n", 0, broken) + 1
-        _log.warning(f"{name}: line {line} has bytes that are not {codec}; name any other encoding with --encoding")
+        _log.warning(f"{name}: line {line} has bytes that are not {codec}; {_advice()}")
     elif not (named or codec.startswith("utf") or text.isascii()):
-        _log.warning(f"{name}: it is not UTF-8, and is read as {codec}; if that is wrong, name it with --encoding")
+        _log.warning(f"{name}: it is not UTF-8, and is read as {codec}; {_advice()}")
     return text.replace("\0", "")
 
 
@@ -51,7 +51,11 @@ def _codec(encoding: str, name: str) -> str:
         b"a".decode(codec, "replace")  # Some codecs, such as base64, are not for text.
     except (LookupError, ValueError):
         raise TranscriptError(
-            f"{name}: {encoding!r} is no known encoding; --encoding takes names like cp1252"
+            f"{name}: {encoding!r} is no known encoding; {option('encoding')} takes names like cp1252"
         ) from None
     # What people call Latin-1 is nearly always its Windows superset, which has the curly quotes.
     return "cp1252" if codec == "iso8859-1" else codec
+
+
+def _advice() -> str:
+    return f"if it is in another encoding, name that with {option('encoding')}"

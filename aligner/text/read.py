@@ -9,8 +9,8 @@ from typing import BinaryIO
 from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
-from aligner.text import ass, labels, lrc, segments, subrip, textgrid
 from aligner.text.encoding import decode
+from aligner.text.readers import ass, intervals, lrc, results, subrip, textgrid
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _DOCUMENTS = (
@@ -102,8 +102,8 @@ def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> 
         return ass.read_ass(text, name)
     if subrip.is_srt(text):
         return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
-    if segments.is_json(text) or suffix == ".json":
-        return segments.read_json(text, name)
+    if results.is_json(text) or suffix == ".json":
+        return results.read_json(text, name)
     if lrc.is_lrc(text) or suffix == ".lrc":
         return lrc.read_lrc(text, name)
     if _XML.match(text):
@@ -113,7 +113,7 @@ def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> 
     if suffix in (".srt", ".vtt") and subrip.has_cues(text):
         return subrip.read_srt(text, name) if suffix == ".srt" else subrip.read_webvtt(text, name)
     _check_length(text, name)
-    return labels.read_labels(text, name, spaces=suffix == ".lab") or Transcript.plain(text, name)
+    return intervals.read_labels(text, name, spaces=suffix == ".lab") or Transcript.plain(text, name)
 
 
 def _check_length(text: str, name: str) -> None:

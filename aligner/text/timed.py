@@ -6,9 +6,9 @@ import os
 import re
 
 from aligner.errors import TranscriptError
-from aligner.text.labels import is_silence
 from aligner.text.read import read_text
-from aligner.text.textgrid import choose_tier, is_textgrid, parse_textgrid
+from aligner.text.readers.intervals import is_silence
+from aligner.text.readers.textgrid import choose_tier, is_textgrid, parse_textgrid
 
 TimedWord = tuple[float | None, float | None, str]
 _HEADER_LINES = 20

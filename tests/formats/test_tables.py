@@ -9,7 +9,7 @@ from parselmouth.praat import call
 
 from aligner.result import Alignment
 from aligner.text.read import read_transcript
-from aligner.text.textgrid import parse_textgrid
+from aligner.text.readers.textgrid import parse_textgrid
 
 
 @pytest.mark.parametrize(("name", "dialect"), [("a.csv", "excel"), ("a.tsv", "excel-tab")])

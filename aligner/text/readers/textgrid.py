@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from aligner.errors import TranscriptError
-from aligner.text.labels import Interval, are_words, as_cues, spoken
+from aligner.errors import TranscriptError, option
+from aligner.text.readers.intervals import Interval, are_words, as_cues, spoken
 from aligner.text.source import join_cues
 from aligner.text.transcript import Transcript
 
@@ -77,12 +77,13 @@ def choose_tier(grid: TextGrid, name: str, wanted: str | int | None, *, words: b
     if not usable:
         raise TranscriptError(f"{name}: no interval tier has any text")
     listing = ", ".join(f"{n} {tier.name!r}" for n, tier in enumerate(grid.tiers, 1) if tier.spoken)
+    flag = option("tier")
     if wanted is not None:
         found = _named(grid.tiers, str(wanted))
         if len(found) == 1 and found[0].spoken:
             return found[0]
         problem = "is not there" if not found else "has no intervals with text" if len(found) == 1 else "is there twice"
-        raise TranscriptError(f"{name}: tier {wanted!r} {problem}; --tier takes a name or number from: {listing}")
+        raise TranscriptError(f"{name}: tier {wanted!r} {problem}; {flag} takes a name or number from: {listing}")
 
     candidates = [tier for tier in usable if not _is_named(tier, _OTHER_TIER)]
     of_words = [tier for tier in candidates if _is_named(tier, _WORD_TIER)]
@@ -96,7 +97,7 @@ def choose_tier(grid: TextGrid, name: str, wanted: str | int | None, *, words: b
         choices = choices or [tier for tier in candidates if not _holds_phones(tier)]
     if len(choices) != 1:
         what = "words" if words else "transcript"
-        raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; choose with --tier from: {listing}")
+        raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; choose with {flag} from: {listing}")
     return choices[0]
 
 
