@@ -4,8 +4,10 @@
 gradient, and PyTorch the rest.
 """
 
+from collections.abc import Callable
+from types import ModuleType
+
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aligner.kernels import _dispatch
@@ -16,34 +18,18 @@ def pair_rows(mixed: Tensor, of_token: Tensor, of_frame: Tensor, real: Tensor) -
 
     `mixed` is [batch, tokens + 1, frames, 2 * channels], and the biases are [batch, tokens or frames, channels].
     """
-    if _is_for_triton(mixed):
-        from aligner.kernels import _cells_triton
-
-        return _cells_triton.pair_rows(mixed, of_token, of_frame, real)
-    channels = of_token.shape[2]
-    x = mixed[:, :-1, :, :channels] + mixed[:, 1:, :, channels:]
-    x += of_token[:, :, None]
-    x += of_frame[:, None]
-    return F.gelu(x).permute(0, 3, 1, 2) * real
+    return _run(mixed, lambda kernels: kernels.pair_rows(mixed, of_token, of_frame, real))
 
 
 def add_convolved(x: Tensor, layer: nn.Conv2d, real: Tensor) -> Tensor:
     """`x + gelu(layer(x)) * real`."""
-    if _is_for_triton(x):
-        from aligner.kernels import _cells_triton
-
-        return _cells_triton.convolve(x, layer, real)
-    return torch.addcmul(x, F.gelu(layer(x)), real)
+    return _run(x, lambda kernels: kernels.convolve(x, layer, real))
 
 
 def convolve(x: Tensor, layer: nn.Conv2d) -> Tensor:
     """`layer(x)` in float32."""
-    if _is_for_triton(x):
-        from aligner.kernels import _cells_triton
-
-        return _cells_triton.convolve(x, layer, None)
-    return layer(x).float()
+    return _run(x, lambda kernels: kernels.convolve(x, layer, None))
 
 
-def _is_for_triton(x: Tensor) -> bool:
-    return _dispatch.uses_triton(x) and x.dtype == torch.float16 and not torch.is_grad_enabled()
+def _run(x: Tensor, call: Callable[[ModuleType], Tensor]) -> Tensor:
+    return _dispatch.run("cells", x, call, suits_triton=x.dtype == torch.float16 and not torch.is_grad_enabled())

@@ -1,12 +1,22 @@
-"""Widen a float8 weight on the CPU, where PyTorch's own cast takes longer than the product that follows it."""
+"""The float8 linear layer without float8 tensor cores: the weight is widened for the length of the call."""
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numba import njit
 from torch import Tensor
 
+STAYS_ON_DEVICE = True
+
+
+@torch.no_grad()
+def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | None) -> Tensor:
+    wide = widen(weight, row_scales.detach(), x.dtype) if x.is_cpu else weight.to(x.dtype).mul_(row_scales[:, None])
+    return F.linear(x, wide, bias)
+
 
 def widen(weight: Tensor, row_scales: Tensor, dtype: torch.dtype) -> Tensor:
+    """On the CPU, PyTorch's own cast takes longer than the product that follows it."""
     codes, scales = weight.view(torch.int8).numpy(), row_scales.numpy()
     if dtype == torch.bfloat16:
         wide = row_scales.new_empty(weight.shape, dtype=dtype)

@@ -12,12 +12,17 @@ def mix_attention(
 ) -> Tensor:
     batch, _, positions, _ = queries.shape
     frames = keys.shape[2]
-    out = weight.new_zeros(batch, positions, frames, weight.shape[1])
+    dtype = torch.float32 if queries.is_cpu else queries.dtype
+    out = weight.new_zeros(batch, positions, frames, weight.shape[1], dtype=dtype)
     sizes = zip(_sizes(n_positions, batch, positions), _sizes(n_frames, batch, frames), strict=True)
     with torch.autocast(queries.device.type, enabled=False):
         for item, (rows, columns) in enumerate(sizes):
             if rows and columns:
-                _add_item(out[item, :rows, :columns], queries[item, :, :rows], keys[item, :, :columns], weight, floor)
+                own = out[item, :rows, :columns]
+                sums = own.float()
+                _add_item(sums, queries[item, :, :rows], keys[item, :, :columns], weight, floor)
+                if sums is not own:
+                    own.copy_(sums)
     return out
 
 

@@ -181,6 +181,8 @@ def mix_attention(
     batch, heads, positions, width = queries.shape
     frames, channels = keys.shape[2], weight.shape[1]
     out = queries.new_empty(batch, positions, frames, channels)
+    if out.numel() == 0:  # an empty grid cannot be launched
+        return out
     shifts = weight.new_empty(batch, heads, positions)
     bulk = uses_tma(queries.device) and all(map(_fits_descriptor, (queries, keys, out)))
     padded = max(triton.next_power_of_2(width), 16)

@@ -38,7 +38,7 @@ def add_norm_rows(
 
 
 def add_norm(x: Tensor, update: Tensor, weight: Tensor, bias: Tensor, eps: float) -> tuple[Tensor, Tensor]:
-    width = x.shape[-1]
+    x, update, width = x.contiguous(), update.contiguous(), x.shape[-1]
     total, normed = torch.empty_like(x), torch.empty_like(x)
     rows, padded = x.numel() // width, 1 << (width - 1).bit_length()
     together = max(_CELLS // padded, 1)

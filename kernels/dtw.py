@@ -41,10 +41,4 @@ def dtw(
         skippable = skippable.to(cost.device).contiguous()
     if cost.numel() == 0:
         return torch.full((batch, rows, 2), -1, dtype=torch.int32, device=cost.device)
-    if _dispatch.uses_triton(cost):
-        from aligner.kernels import _dtw_triton
-
-        return _dtw_triton.dtw(cost, n_rows, n_steps, skippable)
-    from aligner.kernels import _dtw_cpu
-
-    return _dtw_cpu.dtw(cost, n_rows, n_steps, skippable)
+    return _dispatch.run("dtw", cost, lambda kernels: kernels.dtw(cost, n_rows, n_steps, skippable))

@@ -3,7 +3,6 @@
 from functools import cache
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.kernels import _dispatch
@@ -21,16 +20,10 @@ def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | Non
     """
     _check(x, weight, row_scales, bias)
     weight, row_scales, bias = weight.contiguous(), row_scales.contiguous(), None if bias is None else bias.contiguous()
-    if _dispatch.uses_triton(x) and _has_fp8_units(x.device) and x.numel() and weight.numel():
-        from aligner.kernels import _linear_triton
-
-        return _linear_triton.fp8_linear(x, weight, row_scales, bias)
-    with torch.no_grad():
-        if not x.is_cpu:
-            return F.linear(x, weight.to(x.dtype).mul_(row_scales[:, None]), bias)
-        from aligner.kernels import _linear_cpu
-
-        return F.linear(x, _linear_cpu.widen(weight, row_scales.detach(), x.dtype), bias)
+    suits = _dispatch.uses_triton(x) and _has_fp8_units(x.device) and x.numel() > 0 and weight.numel() > 0
+    return _dispatch.run(
+        "linear", x, lambda kernels: kernels.fp8_linear(x, weight, row_scales, bias), suits_triton=suits
+    )
 
 
 @cache

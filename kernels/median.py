@@ -26,10 +26,4 @@ def median_filter(x: Tensor, width: int, lengths: Tensor | None = None) -> Tenso
         lengths = _dispatch.integers("lengths", lengths, x.shape[0], x.device)
     if width == 1 or x.numel() == 0:
         return x.detach().clone(memory_format=torch.contiguous_format)
-    if _dispatch.uses_triton(x):
-        from aligner.kernels import _median_triton
-
-        return _median_triton.median_filter(x, width, lengths)
-    from aligner.kernels import _median_cpu
-
-    return _median_cpu.median_filter(x, width, lengths)
+    return _dispatch.run("median", x, lambda kernels: kernels.median_filter(x, width, lengths))

@@ -30,11 +30,8 @@ def merge_low_rank(
     form, dense, device = FORMATS[weight.dtype], weight.contiguous(), weight.device
     b, a = _float32(b, device), _float32(a, device)
     row_scales = None if row_scales is None else _float32(row_scales, device)
-    if _dispatch.uses_triton(weight):
-        from aligner.kernels._merge_triton import merge
-    else:
-        from aligner.kernels._merge_cpu import merge
-    merge(dense.view(form.codes), b, a, float(scale), row_scales, row_key, column_key, form)
+    arguments = (dense.view(form.codes), b, a, float(scale), row_scales, row_key, column_key, form)
+    _dispatch.run("merge", weight, lambda kernels: kernels.merge(*arguments))
     if dense is not weight:
         weight.detach().copy_(dense.detach())
     return weight

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from aligner.kernels import _dispatch, _mix_cpu
+from aligner.kernels import _dispatch
 
 __all__ = ["mix_attention"]
 
@@ -36,14 +36,9 @@ def mix_attention(
     if n_positions is not None:
         n_positions = _dispatch.integers("n_positions", n_positions, batch, device)
     queries, keys, weight = queries.detach(), keys.detach(), weight.detach().to(device, torch.float32)
-    shape = (batch, queries.shape[2], keys.shape[2], weight.shape[1])
-    if _dispatch.uses_triton(queries):
-        from aligner.kernels import _mix_triton
-
-        if 0 in shape:
-            return queries.new_zeros(shape)
-        return _mix_triton.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
-    return _mix_cpu.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
+    return _dispatch.run(
+        "mix", queries, lambda kernels: kernels.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
+    )
 
 
 def _check(queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:

@@ -5,7 +5,6 @@ The planes are one angle, its cosine and sine, or the four entries of a matrix, 
 """
 
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, Literal
 
 import torch
@@ -92,7 +91,7 @@ def _rotate(
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (table, *xs)):
         outs = _Rotation.apply(interleaved, table, *xs)
     else:
-        outs = _backend(xs[0]).rotate(xs, table, interleaved, transposed=False)
+        outs = _turn(xs, table, interleaved, transposed=False)
     return tuple(out.transpose(1, 2) for out in outs) if layout == "bshd" else outs
 
 
@@ -132,14 +131,15 @@ def _check_fit(xs: tuple[Tensor, ...], table: Tensor) -> None:
             )
 
 
-def _backend(tensor: Tensor) -> ModuleType:
-    if tensor.numel() and _dispatch.uses_triton(tensor):  # an empty grid cannot be launched
-        from aligner.kernels import _rope_triton
+def _call(function: str, tensor: Tensor, *args: Any) -> Any:
+    # An empty grid cannot be launched.
+    return _dispatch.run(
+        "rope", tensor, lambda kernels: getattr(kernels, function)(*args), suits_triton=tensor.numel() > 0
+    )
 
-        return _rope_triton
-    from aligner.kernels import _rope_cpu
 
-    return _rope_cpu
+def _turn(xs: tuple[Tensor, ...], table: Tensor, interleaved: bool, *, transposed: bool) -> tuple[Tensor, ...]:
+    return _call("rotate", xs[0], xs, table, interleaved, transposed)
 
 
 class _Rotation(torch.autograd.Function):
@@ -147,29 +147,28 @@ class _Rotation(torch.autograd.Function):
     def forward(ctx: Any, interleaved: bool, table: Tensor, *xs: Tensor) -> tuple[Tensor, ...]:
         ctx.interleaved = interleaved
         ctx.save_for_backward(table, *(xs if ctx.needs_input_grad[1] else ()))
-        return _backend(xs[0]).rotate(xs, table, interleaved, transposed=False)
+        return _turn(xs, table, interleaved, transposed=False)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         table, *xs = ctx.saved_tensors
-        backend = _backend(grads[0])
         to_table = None
         if ctx.needs_input_grad[1]:
             # An angle gets its gradient by way of its cosine and sine.
             shape = (max(len(table), 2), *table.shape[1:])
-            to_table = backend.table_gradient(xs, grads, shape, ctx.interleaved)
+            to_table = _call("table_gradient", grads[0], xs, grads, shape, ctx.interleaved)
             if len(table) == 1:
                 to_table = to_table[1] * table.cos() - to_table[0] * table.sin()
         if not any(ctx.needs_input_grad[2:]):
             return None, to_table, *(None for _ in grads)
-        return None, to_table, *backend.rotate(grads, table, ctx.interleaved, transposed=True)
+        return None, to_table, *_turn(grads, table, ctx.interleaved, transposed=True)
 
 
 class _Positions(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, offsets: Tensor, frequencies: Tensor, axes: Tensor) -> Tensor:
-        table = _backend(offsets).position_tables(offsets, frequencies, axes)
+        table = _call("position_tables", offsets, offsets, frequencies, axes)
         ctx.save_for_backward(offsets, frequencies, axes, table)
         return table
 
@@ -177,4 +176,4 @@ class _Positions(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         offsets, frequencies, axes, table = ctx.saved_tensors
-        return *_backend(offsets).position_gradients(offsets, frequencies, axes, table, grad.contiguous()), None
+        return *_call("position_gradients", offsets, offsets, frequencies, axes, table, grad.contiguous()), None

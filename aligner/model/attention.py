@@ -11,7 +11,7 @@ _CACHED_CELLS = 1 << 21
 
 def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
     """All are [batch, heads, positions, width]. `mask` comes from `key_mask`."""
-    if q.is_cuda:
+    if q.is_cuda and (q.dtype != torch.bfloat16 or _is_ampere_or_later(q.device)):
         # Left to choose, torch takes cuDNN, which stalls to compile a plan for every new batch size and length.
         if mask is None and q.dtype != torch.float32 and _has_flash(q.device):
             return torch.ops.aten._scaled_dot_product_flash_attention(q, k, v, 0.0, causal)[0]
@@ -36,4 +36,10 @@ def key_mask(lengths: Tensor, longest: int, dtype: torch.dtype) -> Tensor:
 
 @cache
 def _has_flash(device: torch.device) -> bool:
-    return torch.backends.cuda.is_flash_attention_available() and torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.backends.cuda.is_flash_attention_available() and _is_ampere_or_later(device)
+
+
+@cache
+def _is_ampere_or_later(device: torch.device) -> bool:
+    """Older GPUs have no flash attention, and no fused attention at all for bfloat16."""
+    return torch.cuda.get_device_capability(device)[0] >= 8

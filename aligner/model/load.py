@@ -1,6 +1,7 @@
 """A Whisper model on a device, ready to run."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from aligner.model.int8 import Int8Linear
 from aligner.model.vocabulary import Vocabulary, vocabulary_of
 from aligner.model.weights import place_weights
 
+_log = logging.getLogger("aligner")
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _BFLOAT16, _INT8 = ("avx512_bf16", "amx_bf16"), ("avx512_vnni",)  # without such units, either is slower than float32
 _WIDEST_TRIED_IN_INT8 = 768
@@ -109,18 +111,24 @@ def fingerprint(weights: dict[str, torch.Tensor]) -> str:
 
 
 def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", name):
         raise ModelError(f"unknown device {name!r}: give auto, cpu, cuda or cuda:N")
-    if name == "cpu":
-        return torch.device(name)
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
     if not torch.cuda.is_available():
         raise ModelError(f"device {name}: PyTorch {torch.__version__} finds no CUDA GPU here; use --device cpu")
-    index = int(name.partition(":")[2] or torch.cuda.current_device())
-    if index >= torch.cuda.device_count():
+    number = name.partition(":")[2]
+    if number and int(number) >= torch.cuda.device_count():
         raise ModelError(f"device {name}: the GPUs here are numbered 0 to {torch.cuda.device_count() - 1}")
-    return torch.device("cuda", index)
+    try:
+        # PyTorch also lists GPUs that are too old for its build, full, or held by another process.
+        return torch.ones(1, device=f"cuda:{int(number)}" if number else "cuda").add_(1).device
+    except RuntimeError as error:
+        problem = f"PyTorch {torch.__version__} cannot use the GPU ({str(error).strip().splitlines()[0]})"
+        if name != "auto":
+            raise ModelError(f"device {name}: {problem}; use --device cpu") from error
+        _log.warning(f"{problem}, so the CPU does the work")
+        return torch.device("cpu")
 
 
 def _cpu_has(units: tuple[str, ...]) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from aligner.kernels import _dispatch
+
 
 @dataclass
 class _Studio:
@@ -25,23 +27,30 @@ def replayable(step: Callable[[], None], device: torch.device) -> Callable[[], N
         return step
     studio = vars(_studios).setdefault(str(device), None) or _Studio(torch.cuda.Stream(device))
     vars(_studios)[str(device)] = studio
-    graph: torch.cuda.CUDAGraph | None = None
+    again: Callable[[], None] | None = None
 
     def replay() -> None:
-        nonlocal graph
-        if graph:
-            graph.replay()
+        nonlocal again
+        if again:
+            again()
             return
-        graph, usual = torch.cuda.CUDAGraph(), torch.cuda.current_stream(device)
+        usual, host_calls = torch.cuda.current_stream(device), _dispatch.host_calls()
         studio.stream.wait_stream(usual)
         with _recording, torch.cuda.stream(studio.stream):
             step()  # this call's own step, which also sets up what cannot be set up while recording
-            graph.capture_begin(studio.graph.pool() if studio.graph else None, capture_error_mode="thread_local")
-            try:
-                step()
-            finally:
-                graph.capture_end()
+            # A graph would leave out the work of a kernel that has fallen back to the host.
+            again = _record(step, studio) if _dispatch.host_calls() == host_calls else step
         usual.wait_stream(studio.stream)
-        studio.graph = graph
 
     return replay
+
+
+def _record(step: Callable[[], None], studio: _Studio) -> Callable[[], None]:
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin(studio.graph.pool() if studio.graph else None, capture_error_mode="thread_local")
+    try:
+        step()
+    finally:
+        graph.capture_end()
+    studio.graph = graph
+    return graph.replay

@@ -18,6 +18,7 @@ def device(request):
     with pytest.MonkeyPatch.context() as patch:
         for owner, name in [(torch, "empty_like"), (torch.Tensor, "new_empty")]:
             patch.setattr(owner, name, poisoned(getattr(owner, name)))
+        patch.setattr(_dispatch, "_give_up", reraise)
         if request.param == "numba":
             yield "cpu"
         elif importlib.util.find_spec("triton") is None:
@@ -32,6 +33,11 @@ def device(request):
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+def reraise(op, device, error):
+    """A Triton kernel that fails must fail its test, and not pass by way of the CPU path."""
+    raise error
 
 
 def poisoned(allocate):

@@ -38,7 +38,7 @@ def inputs(device, batch=2, heads=3, positions=5, frames=20, width=64, channels=
 def check(queries, keys, weight, n_frames=None, n_positions=None, floor=1e-4):
     out = mix_attention(queries, keys, weight, n_frames, n_positions, floor=floor)
     assert out.device == queries.device and out.is_contiguous()
-    assert out.dtype == (queries.dtype if _dispatch.uses_triton(queries) else torch.float32)
+    assert out.dtype == (queries.dtype if queries.is_cuda or _dispatch.uses_triton(queries) else torch.float32)
     expected = _reference.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
     torch.testing.assert_close(out.double(), expected, rtol=0, atol=TOLERANCES[out.dtype] * float(expected.abs().max()))
     if n_frames is not None:
