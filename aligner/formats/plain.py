@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 
 from aligner.result import Alignment, Line
+from aligner.text.speakers import names_its_speaker
 
 # Everything that some reader takes for the end of a line or field, or that a terminal would obey.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -54,5 +55,4 @@ def words_by_line(alignment: Alignment) -> list[range]:
 
 def unnamed_speaker(line: Line) -> str:
     """The line's speaker, unless its text already opens with that name as a label."""
-    labelled = line.text.lstrip(">-–— ").startswith((f"{line.speaker}:", f"{line.speaker}："))
-    return "" if labelled else line.speaker or ""
+    return line.speaker if line.speaker and not names_its_speaker(line) else ""

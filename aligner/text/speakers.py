@@ -1,9 +1,11 @@
 """Who speaks each line."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from aligner.result import Line, Word
+from aligner.text.labels import possible_names
+
+_NEW_VOICE = ">>"  # in captions
 
 
 def speakers_of(lines: Sequence[Line], words: Sequence[Word]) -> list[str | None]:
@@ -11,12 +13,23 @@ def speakers_of(lines: Sequence[Line], words: Sequence[Word]) -> list[str | None
 
     A speaker that the file's format names outranks a label. A label holds until the next speaker.
     """
-    notes = [word for word in words if word.status == "note"]
-    starts = [note.char_start for note in notes]
+    notes = {word.char_start: word.char_end for word in words if word.status == "note"}
+    if not notes:
+        return [line.speaker for line in lines]
     speakers, current = [], None
     for line in lines:
-        own = notes[bisect_left(starts, line.char_start) : bisect_left(starts, line.char_end)]
-        names = [note.text[:-1] for note in own if note.text[-1] in ":：" and note.text[0].isalnum()]
-        speakers.append(line.speaker or (names[0] if names else current))
-        current = names[-1] if names else None if line.speaker else current
+        if line.speaker or line.text.startswith(_NEW_VOICE):
+            current = None
+        opening, at = current, line.char_start
+        for start, end, name in possible_names(line.text):
+            if notes.get(at + start) == at + end:
+                is_first_row = "\n" not in line.text[:start]
+                opening, current = name if is_first_row or not opening else opening, name
+        speakers.append(line.speaker or opening)
     return speakers
+
+
+def names_its_speaker(line: Line) -> bool:
+    """Whether the line's own text says who speaks it."""
+    labelled = line.text.lstrip(">-–— ").startswith((f"{line.speaker}:", f"{line.speaker}："))
+    return labelled or any(name == line.speaker for _, _, name in possible_names(line.text))

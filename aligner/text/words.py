@@ -2,32 +2,20 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import regex
 from anyascii import anyascii
 
 from aligner.runtime.memo import Memo
+from aligner.text.notes import Kind, find_notes
+from aligner.text.scripts import is_unspaced
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _SYMBOLS = r"&+=%‰@#§°×÷±\p{Sc}"
-_NAME = r"[\p{Lu}\p{Lo}][\p{L}\p{M}\d.'’_-]{0,20}"
-_NOTE = regex.compile(
-    rf"""
-      [♪♫♬♩🎵🎶][♪♫♬♩🎵🎶\ufe0f]*
-    | ^[^\S\n]*(?:(?:>>|[-–—])[^\S\n]*)?\K
-      (?: [{_UNSPACED}]{{1,5}}[:：]
-        | (?![{_UNSPACED}])(?:{_NAME}(?:\ (?:{_NAME}|\#?\d+)){{0,2}}|(?:speaker|spk)[ _]?\d+):(?=\s|$) )
-    | (?: \[[^\[\]]{{1,300}}\] | (?<![\p{{Ll}}\p{{Lu}}])\([^()]{{1,300}}\) | （[^（）]{{1,300}}） | 【[^【】]{{1,300}}】
-        | (?<!\S)(?: \{{[^{{}}\n]{{1,40}}\}} | <[\w -]{{1,40}}> | \*[\w -]{{1,40}}\* ) )
-      (?:\p{{P}}+(?!\S))?
-    """,
-    regex.VERBOSE | regex.MULTILINE,
-)
-_MAY_HOLD_NOTE = re.compile(r"[♪♫♬♩🎵🎶:：\[(（【{<*]")
 _PLAIN = re.compile(r"([A-Za-z][a-z]*(?:'[a-z]+)?)([.,?!;:]?)")
-_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“‘]?\p{L})")
 _BODY = regex.compile(rf"(?:[-−.](?=\d))?[\p{{L}}\p{{N}}{_SYMBOLS}](?:.*[\p{{L}}\p{{N}}{_SYMBOLS}])?\p{{M}}*")
 _SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
@@ -59,22 +47,45 @@ TextWord = tuple[int, int, Spelling]  # start, end and spelling
 
 
 def split_words(text: str) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
-    """The words; the note that holds each word that is in one; and the notes with no words, such as music signs.
+    """The words; the note that holds each word that is in one; and the notes with no words to say.
 
-    A note is a label or bracket, which may or may not be read aloud.
+    A label or a bracket may or may not be read aloud. Music signs, time stamps and ruby readings never are.
     """
     words: list[TextWord] = []
     notes: dict[int, Span] = {}
-    signs, done = [], 0
-    for found in _NOTE.finditer(text) if _MAY_HOLD_NOTE.search(text) else ():
-        words += plain_words(text, done, found.start())
-        if inside := plain_words(text, *found.span()):
-            notes |= dict.fromkeys(range(len(words), len(words) + len(inside)), found.span())
+    signs: list[Span] = []
+    readings: list[Span] = []
+    done = 0
+    for (start, end), kind in find_notes(text):
+        if kind is Kind.RUBY:
+            readings.append((start, end))
+            signs.append((start, end))
+            continue
+        words += _words_around(text, done, start, readings)
+        if kind is Kind.ASIDE and (inside := plain_words(text, start, end)):
+            notes |= dict.fromkeys(range(len(words), len(words) + len(inside)), (start, end))
             words += inside
         else:
-            signs.append(found.span())
-        done = found.end()
-    return words + plain_words(text, done), notes, signs
+            signs.append((start, end))
+        done, readings = end, []
+    return words + _words_around(text, done, len(text), readings), notes, signs
+
+
+def _words_around(text: str, start: int, end: int, readings: list[Span]) -> list[TextWord]:
+    """The words that the text would have without its ruby readings. One with a reading inside is cut in two there."""
+    if not readings:
+        return plain_words(text, start, end)
+    kept = [(a, b) for (_, a), (b, _) in pairwise([(start, start), *readings, (end, end)]) if a < b]
+    bare, offsets = "".join(text[a:b] for a, b in kept), [0, *accumulate(b - a for a, b in kept)]
+    words: list[TextWord] = []
+    for first, last, whole in plain_words(bare):
+        parts: list[TextWord] = []
+        for k in range(bisect_right(offsets, first) - 1, bisect_left(offsets, last)):
+            a, b = (kept[k][0] + at - offsets[k] for at in (max(first, offsets[k]), min(last, offsets[k + 1])))
+            if spelling := _spelling(text[a:b], "" if parts else whole.space, False):
+                parts.append((a, b, spelling))
+        words += parts[:-1] + [(a, b, spelling._replace(mark=whole.mark)) for a, b, spelling in parts[-1:]]
+    return words
 
 
 def has_words(text: str) -> bool:
@@ -100,9 +111,9 @@ def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...
     if plain := _PLAIN.fullmatch(token.lower() if lowered else token):  # a short cut to what `_spelling` would say
         body, mark = plain.groups()
         return ((len(token), Spelling(" ", body, mark, body.lower().replace("'", ""), bool(_CLIPPED.fullmatch(body)))),)
-    if _IS_UNSPACED.search(token):
+    if is_unspaced(token):
         return tuple(
-            (len(piece), _spelling(piece, " " if i == 0 and not _IS_UNSPACED.search(piece) else "", False))
+            (len(piece), _spelling(piece, " " if i == 0 and not is_unspaced(piece) else "", False))
             for i, piece in enumerate(_dictionary_words(token))
         )
     return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in _DASH.split(token))

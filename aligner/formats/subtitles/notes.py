@@ -11,6 +11,8 @@ from aligner.result import Alignment, Line, Word
 
 # What follows a note's closing bracket, as in "well [coughs], no", is the sentence's punctuation.
 _AFTER_BRACKET = re.compile(r"(?<=[\])}>*）】])[^\w\s\])}>*）】]+$")
+_CHEVRONS = re.compile(r">{2,3} *\Z")  # belong to the label after them
+_BRACKETS = tuple("[({<（【♪♫")
 
 
 def without_notes(alignment: Alignment) -> Alignment:
@@ -39,6 +41,8 @@ def without_notes(alignment: Alignment) -> Alignment:
 def _strike_note(text: str, note: Word, keep: list[bool]) -> None:
     """One of the spaces beside the note goes with it."""
     start, end = note.char_start, note.char_end
+    if not note.text.startswith(_BRACKETS) and (chevrons := _CHEVRONS.search(text[max(0, start - 8) : start])):
+        start -= len(chevrons[0])
     before = start
     while before and (text[before - 1] in " \t" or not keep[before - 1]):
         before -= 1
