@@ -11,6 +11,7 @@ from aligner.evaluation.score import Comparison, compare, reference_stem
 from aligner.interop.segments import Piece
 from aligner.result import Alignment, Word
 from aligner.text.read import read_text
+from aligner.text.readers.rows import ctm_words
 from aligner.text.readers.textgrid import TextGrid, choose_tier, is_textgrid, parse_textgrid
 from aligner.text.timed import TimedWord, read_timed_words
 
@@ -59,7 +60,7 @@ def _read(path: Path, tier: str | None) -> Alignment:
         grid = parse_textgrid(text, name)
         words = list(choose_tier(grid, name, _word_tier(grid, tier), words=True).spoken)
     elif path.suffix.lower() == ".ctm":
-        words = list(_ctm_words(text, name))
+        words = list(ctm_words(text, name))
     else:
         words = read_timed_words(path)
     timed = tuple(Word(word, start, end, None, "aligned", 0, 0) for start, end, word in words)
@@ -82,28 +83,17 @@ def _json_words(text: str) -> Iterator[TimedWord]:
     except (ValueError, RecursionError):
         return
     words = [word for segment in _objects(stored, "segments") for word in _objects(segment, "words")]
+    if not words and '"format_version"' not in text:  # OpenAI's API has them at the top
+        words = _objects(stored, "words")
     words += [word for chunk in _objects(stored, "chunks") for word in _objects(chunk, "words") or [chunk]]
     for word in words:
         pair = word.get("timestamp")
         start, end = pair if isinstance(pair, list) and len(pair) == 2 else (word.get("start"), word.get("end"))
-        piece = Piece.of(str(word.get("word", word.get("text", ""))), start, end)
+        typed = word.get("word", word.get("text"))
+        piece = Piece.of(str(typed) if isinstance(typed, str | int) else "", start, end)
         yield (None, None, piece.text) if None in (piece.start, piece.end) else (piece.start, piece.end, piece.text)
 
 
 def _objects(record: Any, key: str) -> list[dict[str, Any]]:
     items = record.get(key) if isinstance(record, dict) else None
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def _ctm_words(text: str, name: str) -> Iterator[TimedWord]:
-    first = None
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip() or line.startswith(";;"):
-            continue
-        try:
-            recording, _, start, length, word, *_ = line.split()
-            yield float(start), float(start) + float(length), word
-        except ValueError:
-            raise TranscriptError(f"{name}: line {number} is not a row of CTM: {line[:60]!r}") from None
-        if (first := first or recording) != recording:
-            raise TranscriptError(f"{name}: line {number} is of another recording; give one file for each")

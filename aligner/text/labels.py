@@ -101,7 +101,9 @@ def _is_set_apart(head: regex.Match[str], place: str) -> bool:
     if not head[place][0].isdigit():
         return True
     if place == "inner":
-        return head["gap"] != " " or bool(head["colon"] or _IS_NUMBERED.fullmatch(head["name"]))
+        is_marked = head["gap"] != " " or head["colon"] or _IS_NUMBERED.fullmatch(head["name"])
+        goes_on = head.string[head.end() : head.end() + 20].lstrip()[:1].islower()
+        return bool(is_marked or (_ELAPSED.match(head[place]) and _follows_a_stop(head) and not goes_on))
     return not head["next"].islower() or (place == "before" and bool(head["colon"]))
 
 

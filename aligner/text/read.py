@@ -10,7 +10,7 @@ from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.text.encoding import decode
-from aligner.text.readers import ass, intervals, lrc, results, subrip, textgrid
+from aligner.text.readers import ass, lrc, page, results, rows, subrip, tables, textgrid
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _DOCUMENTS = (
@@ -21,8 +21,10 @@ _DOCUMENTS = (
     (rb"\x1f\x8b\x08", "compressed with gzip; unpack it first"),
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
-_FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
 _MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
+# As copied from a chat or a README. The line end stays, so that errors give the right line.
+_FENCED = re.compile(r"\s*```\w* *(\n.*)```\s*", re.DOTALL)
 _XML = re.compile(r"\s*<(\?xml|!doctype html|html[\s>]|tt[\s>]|sami>)", re.IGNORECASE)
 
 
@@ -94,6 +96,12 @@ def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> 
     if suffix in ("", ".txt") and not _MAY_HOLD_FORMAT.search(text):
         _check_length(text, name)
         return Transcript.plain(text, name)
+    if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
+        text = fenced[1]
+    if _XML.match(text):
+        if page.is_page(text):
+            return page.read_page(text, name)
+        raise TranscriptError(f"{name}: HTML and XML are not read; save it as plain text, SRT or TextGrid")
     if textgrid.is_textgrid(text) or suffix == ".textgrid":
         return textgrid.read_textgrid(text, name, tier)
     if subrip.is_webvtt(text):
@@ -106,14 +114,14 @@ def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> 
         return results.read_json(text, name)
     if lrc.is_lrc(text) or suffix == ".lrc":
         return lrc.read_lrc(text, name)
-    if _XML.match(text):
-        raise TranscriptError(f"{name}: HTML and XML are not read; save it as plain text, SRT or TextGrid")
     if suffix in (".ass", ".ssa"):
         return ass.read_ass(text, name)
     if suffix in (".srt", ".vtt") and subrip.has_cues(text):
         return subrip.read_srt(text, name) if suffix == ".srt" else subrip.read_webvtt(text, name)
+    if table := tables.read_table(text, name, suffix) or rows.read_rows(text, name, suffix):
+        return table
     _check_length(text, name)
-    return intervals.read_labels(text, name, spaces=suffix == ".lab") or Transcript.plain(text, name)
+    return Transcript.plain(text, name)
 
 
 def _check_length(text: str, name: str) -> None:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aligner import formats
 from aligner.errors import TranscriptError
 from aligner.text.read import read_transcript
 
@@ -25,7 +26,7 @@ def test_srt_keeps_ids_times_breaks_and_styling():
     typed = '{\\an8}<font color="red">Salt &amp; <i>pepper</i></font>\n<inaudible> {sic} a --> b'
     transcript = read_transcript(f"7\n{TIMES} X1:10 X2:20\n{typed}\n\n8\n{TIMES}\n\n9\n{TIMES}\nEnd")
     first, last = transcript.lines
-    assert first.text == "Salt &amp; pepper\n<inaudible> {sic} a --> b"
+    assert first.text == "Salt & pepper\n<inaudible> {sic} a --> b"
     assert as_typed(first) == typed
     assert first.source["settings"] == "X1:10 X2:20"
     assert last.source == {"start": 1.0, "end": 2.5, "id": "9"}
@@ -125,3 +126,22 @@ def test_lrc_repeats_a_chorus_and_drops_old_word_times():
     assert [line.text for line in transcript.lines] == ["La la", "In between", "[Chorus: Anna]", "La la"]
     assert [line.source for line in transcript.lines] == [{"start": 1.0}, {"start": 5.0}, None, {"start": 9.5}]
     assert transcript.source == {"format": "lrc", "header": "[ti:A song]"}
+
+
+def test_srt_entities_are_characters(aligned):
+    result = aligned(f"{TIMES}\nRope&nbsp;&amp;&#160;tar, it&#39;s R&D; &notes;&nbsp;")
+    assert [word.text for word in result.words] == ["Rope", "&", "tar,", "it's", "R&D;", "&notes;"]
+    assert "Rope\xa0&amp;\xa0tar, it's" in formats.render(result, "vtt", formats.Request("a"))
+    assert "Rope&nbsp;&amp;&#160;tar" in formats.render(result, "srt", formats.Request("a"))
+
+
+def test_ruby_in_srt_is_markup():
+    assert texts(f"{TIMES}\n<ruby>港<rp>(</rp><rt>みなと</rt><rp>)</rp></ruby>へ") == ["港へ"]
+
+
+@pytest.mark.parametrize("between", ["", "\n", "\n\ufeff"])
+def test_the_joined_parts_of_a_stream_are_one_file(between):
+    cues = [f"00:0{k}.000 --> 00:0{k + 1}.000\n{text}\n" for k, text in enumerate(["One", "Two", "Two"])]
+    parts = ["\n".join(cues[:2]), "", "\n".join(cues[1:])]
+    header = "WEBVTT\nX-TIMESTAMP-MAP=LOCAL:00:00:00.000,MPEGTS:0\nKind: captions\n\n"
+    assert texts(between.join(header + part for part in parts)) == ["One", "Two", "Two"]

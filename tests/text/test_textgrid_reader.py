@@ -14,6 +14,10 @@ PHONES = [(0.5, 0.6, "g"), (0.6, 0.7, "U"), (0.7, 0.8, "d")]
 SENTENCES = [(0, 0.5, ""), (0.5, 2.4, "Good day, sir!")]
 
 
+def glossed(form):
+    return [(start, end, form.format(word)) for start, end, word in WORDS[1:] if word]
+
+
 def textgrid(tiers, long=True):
     """A tier whose rows have two values is a tier of points."""
 
@@ -54,6 +58,10 @@ def test_every_tier_is_kept_in_both_forms(label, long):
         ({"ORT-MAU": WORDS, "KAN-MAU": WORDS, "MAU": PHONES}, "good day\nsir"),
         ({"words": WORDS, "sentence": SENTENCES}, "Good day, sir!"),
         ({"words": WORDS, "sentence": [(0, 3, "s1")]}, "good day\nsir"),
+        ({"word": glossed("{}\nInterjection"), "phrase": SENTENCES}, "Good day, sir!"),
+        ({"words": glossed("{}/ADJECTIVE"), "tokens": WORDS, "utterance": SENTENCES}, "Good day, sir!"),
+        ({"word": glossed("{}\nInterjection")}, "good day\nsir"),
+        ({"A_phrase-gls-fr": [(0, 3, "Bonjour, mon cher monsieur")], "A_word-txt-en": WORDS}, "good day\nsir"),
         ({"Anna": SENTENCES, "x": PHONES, "Bob": [(0, 3, "")]}, "Good day, sir!"),
         ({"Alphonse": SENTENCES}, "Good day, sir!"),
         ({"A": [(0, 2, "今天天气很好"), (2, 4, "我们走吧")]}, "今天天气很好\n我们走吧"),

@@ -1,21 +1,23 @@
-"""Labelled stretches of time, as in a TextGrid's tier, an HTK `.lab` file or Audacity's labels."""
+"""Labelled stretches of time, as in a TextGrid's tier or the rows of a table, and the lines that they make."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from statistics import median
 
-from aligner.text.source import Cue, join_cues
-from aligner.text.transcript import Transcript
+from aligner.text.source import Cue
 
 Interval = tuple[float, float, str]
 
-# What the Montreal Forced Aligner, Kaldi, HTK, FAVE, MAUS, SPPAS and Buckeye write where nothing is said.
+# What the Montreal Forced Aligner, Kaldi, HTK, TIMIT, FAVE, MAUS, SPPAS and Buckeye write where nothing is said.
 _SILENCE = re.compile(
-    r"|sil|sp|spn|!sil|h#|[#_+]|\{s[lp]\}|<(sil|eps|p:?|/?s|pause)>|\[(sil|pause)\]|<silence>", re.IGNORECASE
+    r"|sil|sp|spn|!sil|!(enter|exit|null)|h#|[#_+]|\{s[lp]\}|<(sil|eps|p:?|/?s|pause)>|\[(sil|pause)\]|<silence>",
+    re.IGNORECASE,
 )
 _PAUSE_S = 0.15
-_LONGEST_WORD_S = 1.0
-_HTK_UNITS_PER_S = 10**7
+_USUAL_WORD_S, _LONGEST_WORD_S = 0.35, 1.0
+_UNITS_PER_S = (1, 1000, 16_000, 10**7)  # seconds, Whisper's milliseconds, TIMIT's samples and HTK's ticks
 
 
 def is_silence(label: str) -> bool:
@@ -32,37 +34,26 @@ def are_words(intervals: Sequence[Interval]) -> bool:
     return n_single > 0.8 * len(intervals) and median(end - start for start, end, _ in intervals) < _LONGEST_WORD_S
 
 
-def as_cues(intervals: Sequence[Interval]) -> Iterator[Cue]:
-    """A line for each utterance, or for each run of words between pauses."""
-    if not are_words(intervals):
-        yield from (Cue(label) for _, _, label in intervals)
-        return
-    line, last_end = "", 0.0
-    for start, end, word in intervals:
-        if line and start - last_end >= _PAUSE_S:
-            yield Cue(line)
-            line = ""
-        line += f" {word}" if line else word
-        last_end = end
-    yield Cue(line)
+def in_seconds(intervals: Sequence[Interval]) -> list[Interval]:
+    """Whole numbers are taken in the unit that gives the words the likeliest length."""
+    lengths = [(end - start) / len(label.split()) for start, end, label in intervals if end > start and label.strip()]
+    if not lengths or any(start % 1 or end % 1 for start, end, _ in intervals):
+        return list(intervals)
+    unit = min(_UNITS_PER_S, key=lambda unit: abs(math.log(median(lengths) / unit / _USUAL_WORD_S)))
+    return [(start / unit, end / unit, label) for start, end, label in intervals]
 
 
-def read_labels(text: str, name: str, *, spaces: bool) -> Transcript | None:
-    """None unless every line is a start, an end and a label, with tabs between them or, if allowed, spaces."""
-    gap = r"\s+" if spaces else r" *\t *"
-    number = r"(\d{1,15}(?:[.,]\d+)?)"
-    row = re.compile(rf"{number}{gap}{number}(?:{gap}(.*))?")
-    intervals = []
-    for line in re.finditer(r"\S.*", text):
-        found = row.fullmatch(line[0].rstrip())
-        if found is None:
-            return None
-        start, end = (float(value.replace(",", ".")) for value in found.group(1, 2))
-        if end < start:
-            return None
-        intervals.append((start, end, found[3] or ""))
-    if not re.search(r"^\s*\d+[.,]\d|^\s*\d+\s+\d+[.,]\d", text[:4096], re.MULTILINE):
-        if intervals[-1][1] < 10_000:  # Small whole numbers are more likely read aloud than times.
-            return None
-        intervals = [(start / _HTK_UNITS_PER_S, end / _HTK_UNITS_PER_S, label) for start, end, label in intervals]
-    return join_cues(as_cues(spoken(intervals)), name)
+def as_cues(intervals: Sequence[Interval], speakers: Sequence[str] | None = None) -> Iterator[Cue]:
+    """A line for each utterance, or for each run of one speaker's words between pauses."""
+    single = are_words(intervals)
+    turns = groupby(zip(intervals, speakers or [""] * len(intervals), strict=True), lambda pair: pair[1])
+    for speaker, turn in turns:
+        line: list[str] = []
+        last_end = 0.0
+        for (start, end, label), _ in turn:
+            if line and (not single or start - last_end >= _PAUSE_S):
+                yield Cue(" ".join(line), speaker=speaker)
+                line = []
+            line.append(label)
+            last_end = end
+        yield Cue(" ".join(line), speaker=speaker)

@@ -2,32 +2,56 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from aligner.errors import TranscriptError
+from aligner.text.scripts import continue_words, is_unspaced
 from aligner.text.source import Cue, join_cues
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
-_LISTS = ("segments", "transcription", "chunks", "lines")
+_LISTS = ("segments", "transcription", "chunks", "lines", "utterances")
+_ENDS_LINE = re.compile(r"[.?!。？！][\"”’」)]*$")
+_LONGEST_LINE = 200
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text))
+    return bool(re.match(r'[\s\[]*\{\s*"[^"\n]*"\s*:', text))
 
 
 def read_json(text: str, name: str) -> Transcript:
     data = _load(text, name)
     record = data if isinstance(data, dict) else {"segments": data}
     items: list[Any] = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
-    texts = [_text(item) for item in items]
     whole = _text(record)
-    if None in texts or not (texts or whole is not None or record.get("segments") == []):
+    if not items and whole is None and isinstance(record.get("words"), list):
+        items = record["words"]
+    texts = [own for own in map(_text, items) if own is not None]
+    if len(texts) < len(items) or not (texts or whole is not None or record.get("segments") == []):
         raise TranscriptError(f'{name}: this JSON is no transcript; it needs "text", or "segments" that each have it')
     # With word times, transformers makes a chunk of each word.
-    if whole and not any(" " in text for text in texts if text) and (not texts or "chunks" in record):
-        return Transcript.plain(whole, name)
-    speakers = [None if item.get("speaker") is None else str(item["speaker"]) for item in items]
-    return join_cues((Cue(text or "", speaker=speaker) for text, speaker in zip(texts, speakers, strict=True)), name)
+    if whole and not any(" " in text.strip() for text in texts) and (not texts or "chunks" in record):
+        return Transcript.plain(whole.strip(), name)
+    speakers = [str(who) if isinstance(who := item.get("speaker"), str | int) else None for item in items]
+    if "transcription" in record or all("word" in item for item in items):
+        return join_cues(_from_pieces(texts, speakers), name)
+    return join_cues((Cue(text.strip(), speaker=speaker) for text, speaker in zip(texts, speakers, strict=True)), name)
+
+
+def _from_pieces(pieces: Sequence[str], speakers: Sequence[str | None]) -> Iterator[Cue]:
+    """whisper.cpp's `--max-len` cuts between any two tokens. If it leaves single words, a line is a sentence."""
+    are_single = sum(" " not in piece.strip() and not (is_unspaced(piece) and len(piece) > 4) for piece in pieces)
+    line, speaker = "", None
+    for piece, continues, who in zip(pieces, continue_words(pieces), speakers, strict=True):
+        goes_on = are_single > 0.8 * len(pieces) and who == speaker and not _ENDS_LINE.search(line[-3:])
+        if not (line and (continues or (goes_on and len(line) < _LONGEST_LINE))):
+            yield Cue(line.strip(), speaker=speaker)
+            line, speaker = piece, who
+        elif continues or piece[0].isspace() or not any(map(str.isalnum, piece)) or is_unspaced(piece):
+            line += piece
+        else:
+            line += f" {piece}"
+    yield Cue(line.strip(), speaker=speaker)
 
 
 def _load(text: str, name: str) -> Any:
@@ -44,12 +68,13 @@ def _load(text: str, name: str) -> Any:
             raise first_error from None
     except json.JSONDecodeError as error:
         raise TranscriptError(f"{name}: the JSON is broken at line {error.lineno}: {error.msg}") from None
-    except (RecursionError, ValueError):
+    except RecursionError:
+        raise TranscriptError(f"{name}: this JSON is nested too deeply to be a transcript") from None
+    except ValueError:
         raise TranscriptError(f"{name}: this JSON is no transcript") from None
 
 
 def _text(item: Any) -> str | None:
-    if not (isinstance(item, dict) and isinstance(item.get("text"), str)):
-        return None
+    text = item.get("text", item.get("word")) if isinstance(item, dict) else None
     # An escape can spell half of a character, which could never be written out again.
-    return with_plain_line_ends(re.sub("[\ud800-\udfff]", "", item["text"])).strip()
+    return with_plain_line_ends(re.sub("[\ud800-\udfff]", "", text)) if isinstance(text, str) else None

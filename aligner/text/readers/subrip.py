@@ -1,6 +1,7 @@
 """SubRip (SRT), and WebVTT, which grew out of it. Cues are found by their times: all else is often missing or wrong."""
 
 import html
+import html.entities
 import logging
 import re
 from collections.abc import Iterator
@@ -16,17 +17,28 @@ log = logging.getLogger("aligner")
 _TIME = r"-?\d{1,4}(?:: ?\d{1,2}){1,2}(?: ?[.,:] ?\d{0,9})?"
 _ARROW = r"\s*(?:[-–—]+ ?>|→)\s*|(?<=\.\d{3}),"  # The comma is YouTube's, in SBV files.
 _TIMING = re.compile(rf"(?:(?P<id>\d+)\s+)?\[?(?P<start>{_TIME})(?:{_ARROW})(?P<end>{_TIME})\]?\s*(?P<rest>.*)")
+# What the programs around faster-whisper and WhisperX print: [0.00s -> 3.00s] Text
+_SECONDS = r"\d{1,6}\.\d{1,17}"
+_PRINTED_TIMING = re.compile(
+    rf"(?P<id>)(?:Transcript: )?(?=\[.{{,50}}(?:[>→s]|\.\d\d).{{,30}}\]|{_SECONDS}(?:s|\s*-->))\[?\s*"
+    rf"(?P<start>{_SECONDS})s?\s*(?:-+>|[-–→])\s*(?P<end>{_SECONDS})s?(?:\]|(?=[\s:]|$)):?\s*(?P<rest>.*)"
+)
+# What Whisper, whisper.cpp and stable-ts print around their segments.
+_PRINTED_LOG = re.compile(r"(?:[a-z]+_\w+|main): |Detect(?:ing|ed) language|-\[[\d:.]+\] -> ")
 _BROKEN_TIMING = re.compile(r"\w+:\w+:\S+ ?-->")
 _SETTINGS = re.compile(r"(?:(?:[XY][12]|[A-Z]|align|line|position|region|size|vertical):\S+(?:\s+|$))*")
+_ENTITY, _RUBY = r"(?P<entity>&#?\w{1,32};)", r"<r[pt]\b[^<>]*>[^<]*(?:</r[pt]>)?"
 _SRT_MARKUP = re.compile(
-    r"(?P<break><br ?/?>|(?-i:\\N))|</?(?:[bius]|em|strong)>|</?(?:font|span)\b[^<>]*>|\{\\[^{}]*\}|\{/?[biu]\}",
+    rf"(?P<break><br ?/?>|(?-i:\\N))|{_ENTITY}|{_RUBY}|</?(?:[bius]|em|strong|ruby|rb)>|</?(?:font|span)\b[^<>]*>"
+    r"|\{\\[^{}]*\}|\{/?[biu]\}",
     re.IGNORECASE,
 )
 _VTT_MARKUP = re.compile(
-    r"(?P<stamp><\d+:[\d:.]+>)|(?P<entity>&#?\w{1,32};)|(?P<break><br ?/?>)"
-    r"|<rt\b[^<>]*>[^<]*(?:</rt>)?|</?[A-Za-z][^<>\n]*>|\{\\[^{}]*\}"
+    rf"(?P<stamp><\d+:[\d:.]+>)|{_ENTITY}|(?P<break><br ?/?>)|{_RUBY}"
+    r"|</?[A-Za-z][^<>\n]*>|\{\\[^{}]*\}"
 )
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>")
+_LATER_HEADER = re.compile(r"WEBVTT(\s.*)?|X-TIMESTAMP-MAP=.*")
 _VTT_BLOCK = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$")
 _MAX_TITLE_LINES = 5
 
@@ -47,13 +59,16 @@ def is_webvtt(text: str) -> bool:
 
 
 def is_srt(text: str) -> bool:
-    first = islice(re.finditer(r"\S.*", text), _MAX_TITLE_LINES + 2)
-    # Fractions of a second tell a cue from a plain text's "10:30 -> 11:00".
-    return any(_TIMING.match(line[0]) and re.search(r"\d[.,]\d|(:\d+){3}", line[0]) for line in first)
+    lines = (line[0] for line in re.finditer(r"\S.*", text) if not _PRINTED_LOG.match(line[0]))
+    # Fractions of a second, or the long arrow, tell a cue from a plain text's "10:30 -> 11:00".
+    return any(
+        _timing(line) and re.search(r"\d[.,]\d|(:\d+){3}|:\d\d:\d\d -->", line)
+        for line in islice(lines, _MAX_TITLE_LINES + 2)
+    )
 
 
 def has_cues(text: str) -> bool:
-    return any(_TIMING.match(line.strip()) for line in text.split("\n"))
+    return any(_timing(line.strip()) for line in text.split("\n"))
 
 
 def read_srt(text: str, name: str) -> Transcript:
@@ -68,6 +83,7 @@ def read_webvtt(text: str, name: str) -> Transcript:
     header = "\n".join(head).strip()
     # YouTube's automatic captions scroll: each cue shows the last line of the one before it again.
     scrolls = bool(re.search(r"<\d+:[\d:.]+><c>", text))
+    is_joined, seen = text.count("WEBVTT") > 1, set[tuple[float, float, str]]()
     cues: list[Cue] = []
     notes: list[str] = []
     for block in blocks:
@@ -75,7 +91,10 @@ def read_webvtt(text: str, name: str) -> Transcript:
         if scrolls and cues and lines and _cue(block, lines[:1], _VTT_MARKUP).text == cues[-1].text.split("\n")[-1]:
             lines = lines[1:]
         cue = _cue(block, lines, _VTT_MARKUP)
-        if cue.text:
+        # A cue that spans two parts of a stream is in both.
+        is_repeat = is_joined and (block.start, block.end, cue.text) in seen
+        seen.add((block.start, block.end, cue.text))
+        if cue.text and not is_repeat:
             voice = _VOICE.search("\n".join(lines))
             speaker = html.unescape(voice[1]).strip() if voice else None
             cues.append(Cue(cue.text, cue.source | {"before": "\n\n".join(notes)}, speaker))
@@ -85,21 +104,33 @@ def read_webvtt(text: str, name: str) -> Transcript:
     return join_cues(cues, name, {"format": "vtt", "header": header, "footer": "\n\n".join(notes)})
 
 
+def _timing(line: str) -> re.Match[str] | None:
+    return _TIMING.match(line) or _PRINTED_TIMING.match(line)
+
+
 def _split(text: str, name: str, *, named_cues: bool) -> tuple[list[str], list[_Block]]:
     """The lines before the first cue, and the cues."""
     head: list[str] = []
     blocks: list[_Block] = []
+    is_printed = bool(re.search(r"^(Transcript: )?\[\s*\d[\d:.,]+s? *(-+>|[-–→])", text, re.MULTILINE))
+    in_later_header = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         previous = blocks[-1] if blocks else None
         lines = previous.lines if previous else head
-        if timing := _TIMING.match(line):
+        if timing := _timing(line):
+            in_later_header = False
             cue_id = timing["id"] or _pop_id(lines, previous, named_cues)
             # Whisper prints the text beside the times: [00:00.000 --> 00:04.000] Text
             settings, beside = (timing["rest"], []) if _SETTINGS.fullmatch(timing["rest"]) else ("", [timing["rest"]])
             blocks.append(_Block(_seconds(timing["start"]), _seconds(timing["end"]), cue_id, settings, beside))
         elif _BROKEN_TIMING.match(line):
             raise TranscriptError(f"{name}: the times in line {number} cannot be read: {line[:60]!r}")
-        else:
+        elif previous and _LATER_HEADER.fullmatch(line):  # The parts of a stream, joined, each have one.
+            in_later_header = True
+        elif in_later_header and line:
+            continue
+        elif not (is_printed and _PRINTED_LOG.match(line)):
+            in_later_header = False
             lines.append(line)
     return head, blocks
 
@@ -150,7 +181,8 @@ def _pieces(typed: str, pattern: re.Pattern[str]) -> Iterator[Piece]:
         yield (typed[done : found.start()],) * 2
         done = found.end()
         if found.lastgroup == "entity":
-            yield html.unescape(found[0]), found[0]
+            is_known = found[0][1] == "#" or found[0][1:] in html.entities.html5  # or "&notes;" would be "¬es;"
+            yield html.unescape(found[0]) if is_known else found[0], found[0]
         elif found.lastgroup != "stamp":
             yield "\n" if found.lastgroup == "break" else "", found[0]
     yield (typed[done:],) * 2

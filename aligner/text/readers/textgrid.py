@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 from typing import Any
 
@@ -11,6 +12,7 @@ from aligner.errors import TranscriptError, option
 from aligner.text.readers.intervals import Interval, are_words, as_cues, spoken
 from aligner.text.source import join_cues
 from aligner.text.transcript import Transcript
+from aligner.text.words import plain_words
 
 # Praat reads only the strings and the free-standing numbers. The long form's labels are comments, as is all after "!".
 _TOKEN = re.compile(
@@ -20,12 +22,13 @@ _TOKEN = re.compile(
 _WORD_TIER = re.compile(r"word|wort|wörter|woord|palabra|palavra|parol[ae]|token|\b(mots?|ord|wrd|ort)\b")
 _UTTERANCE_TIER = re.compile(r"\b(utter|sentence|phrase|transcri|ortho)|\b(utt|text|lines?|ipus?|satz|trn)\b")
 _OTHER_TIER = re.compile(
-    r"\b(phon|fon[eé]|syll|translat|gloss|comment)|\b(phn|segs?|kan|ipa|sampa|tones?|breaks?|pos|notes?)\b|^ma[us]$"
+    r"\b(phon|fon[eé]|syll|translat|tradu[cz]|übersetz|gloss|comment|morph|lemma)|^ma[us]$"
+    r"|\b(phn|segs?|segnum|kan|ipa|sampa|tones?|breaks?|pos|gls|tags?|ids?|notes?)\b"
 )
 _LONGEST_PHONE_S = 0.13
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tier:
     """Has intervals or points, and None for the other."""
 
@@ -35,9 +38,12 @@ class Tier:
     intervals: tuple[Interval, ...] | None
     points: tuple[tuple[float, str], ...] | None
 
-    @property
+    @cached_property
     def spoken(self) -> list[Interval]:
-        return spoken(self.intervals or ())
+        intervals = spoken(self.intervals or ())
+        if _is_named(self, _WORD_TIER) and sum("\n" in label for *_, label in intervals) > 0.8 * len(intervals):
+            return [(start, end, label.partition("\n")[0].strip()) for start, end, label in intervals]  # less its gloss
+        return intervals
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,20 +91,31 @@ def choose_tier(grid: TextGrid, name: str, wanted: str | int | None, *, words: b
         problem = "is not there" if not found else "has no intervals with text" if len(found) == 1 else "is there twice"
         raise TranscriptError(f"{name}: tier {wanted!r} {problem}; {flag} takes a name or number from: {listing}")
 
+    if not words and (ours := _our_lines(usable)):
+        return ours
     candidates = [tier for tier in usable if not _is_named(tier, _OTHER_TIER)]
     of_words = [tier for tier in candidates if _is_named(tier, _WORD_TIER)]
     if words:
         choices = of_words or [tier for tier in candidates if are_words(tier.spoken) and not _holds_phones(tier)]
     else:
         # Utterances have the punctuation, unless they are only labels such as "s1", or cover one speaker of several.
+        # Glosses add letters to a word tier, but no intervals.
         least = 0.8 * sum(map(_n_letters, of_words))
+        fewest = 0.7 * len({(start, end) for tier in of_words for start, end, _ in tier.spoken})
         named = [tier for tier in candidates if _is_named(tier, _UTTERANCE_TIER) and tier not in of_words]
-        choices = [tier for tier in named if _n_letters(tier) >= least] or of_words
+        choices = [tier for tier in named if _n_letters(tier) >= least or _n_words(tier) >= fewest] or of_words
         choices = choices or [tier for tier in candidates if not _holds_phones(tier)]
     if len(choices) != 1:
         what = "words" if words else "transcript"
         raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; choose with {flag} from: {listing}")
     return choices[0]
+
+
+def _our_lines(tiers: Sequence[Tier]) -> Tier | None:
+    """We write our tiers last, after the transcript's own, which may have the same names."""
+    names = [re.sub(r"^aligned | \d+$", "", tier.name) for tier in tiers]
+    n_tiers = len(names) - (names[-1] == "untranscribed")
+    return tiers[n_tiers - 1] if n_tiers > 2 and names[n_tiers - 2 : n_tiers] == ["words", "lines"] else None
 
 
 def _named(tiers: Sequence[Tier], wanted: str) -> list[Tier]:
@@ -117,6 +134,10 @@ def _is_named(tier: Tier, pattern: re.Pattern[str]) -> bool:
 
 def _n_letters(tier: Tier) -> int:
     return sum(character.isalnum() for _, _, label in tier.spoken for character in label)
+
+
+def _n_words(tier: Tier) -> int:
+    return sum(len(plain_words(label)) for _, _, label in tier.spoken)
 
 
 def _holds_phones(tier: Tier) -> bool:
