@@ -1,23 +1,24 @@
 """The result of a transformers pipeline: a text, and perhaps chunks of it that are words or whole segments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aligner.errors import TranscriptError
-from aligner.interop.segments import AlignSegments, Piece, time_segments
+from aligner.interop.records import parts_of
+from aligner.interop.segments import AlignSegments, Piece, grouped, time_segments
 from aligner.text.words import plain_words
 
-_SEGMENT_S = 5.0  # words are grouped to about this length, inside which a word is placed by counting letters
 _WORDS_IN_A_SEGMENT = 1.5  # on average, at least
 
 
 def retime_chunks(result: Mapping[str, Any], align_segments: AlignSegments) -> dict[str, Any]:
-    chunks, text = result.get("chunks") or [], result.get("text") or ""
+    chunks, text = parts_of(result, "the result", "chunks"), result.get("text")
+    text = text if isinstance(text, str) else ""
     if not chunks:
         (whole,) = time_segments([Piece(text, None, None)], None, align_segments)
         return {**result, "chunks": [_chunk(word) for word in whole.words]}
     pieces = [_piece(chunk, i) for i, chunk in enumerate(chunks)]
-    languages = {chunk.get("language") for chunk in chunks} - {None}
+    languages = {chunk["language"] for chunk in chunks if isinstance(chunk.get("language"), str)}
     language = languages.pop() if len(languages) == 1 else None
     if sum(len(plain_words(piece.text)) for piece in pieces) >= _WORDS_IN_A_SEGMENT * len(pieces):
         timed = time_segments(pieces, language, align_segments)
@@ -25,7 +26,7 @@ def retime_chunks(result: Mapping[str, Any], align_segments: AlignSegments) -> d
     else:
         # Whisper's chunks carry their spaces, and those of a CTC model do not.
         joint = "" if "".join(piece.text for piece in pieces).split() == text.split() else " "
-        timed = time_segments(list(_grouped(pieces, joint)), language, align_segments)
+        timed = time_segments(list(grouped(pieces, joint)), language, align_segments)
         changes = [{"timestamp": (word.start, word.end)} for segment in timed for word in segment.words]
     return {**result, "chunks": [{**chunk, **change} for chunk, change in zip(chunks, changes, strict=True)]}
 
@@ -40,17 +41,3 @@ def _piece(chunk: Any, number: int) -> Piece:
 
 def _chunk(word: Piece) -> dict[str, Any]:
     return {"text": word.text, "timestamp": (word.start, word.end)}
-
-
-def _grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:
-    first = 0
-    for i, word in enumerate(words):
-        following = words[i + 1] if i + 1 < len(words) else None
-        if following:
-            inside_word = not joint and following.text[:1].isascii() and not following.text[:1].isspace()
-            if inside_word or (following.start or 0.0) - (words[first].start or 0.0) < _SEGMENT_S:
-                continue
-        group = tuple(words[first : i + 1])
-        end = word.start if word.end is None else word.end
-        yield Piece(joint.join(one.text for one in group), group[0].start, end, group)
-        first = i + 1

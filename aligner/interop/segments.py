@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from numbers import Real
@@ -12,10 +12,12 @@ from typing import Any
 from aligner.formats.plain import words_by_line
 from aligner.interop.units import Clock, Span, Unit, locate
 from aligner.result import Alignment, Word
+from aligner.text.scripts import is_unspaced
 from aligner.text.words import plain_words
 
 AlignSegments = Callable[[list[tuple[float | None, float | None, str]], str | None], Alignment]
 _log = logging.getLogger("aligner")
+_SEGMENT_S = 5.0  # words are grouped to about this length, inside which a word is placed by counting letters
 _NOT_IN_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
 
 
@@ -61,6 +63,21 @@ def time_segments(segments: Sequence[Piece], language: str | None, align_segment
     spans = Clock(result.text, timed, result.duration).spans(units)
     grouped = groupby(zip(units, spans, strict=True), lambda pair: pair[0].segment)
     return [_with_times(segments[i], divided[i], [span for _, span in pairs]) for i, pairs in grouped]
+
+
+def grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:
+    """Segments made of an engine's words or tokens, which have `joint` between them."""
+    first = 0
+    for i, word in enumerate(words):
+        following = words[i + 1] if i + 1 < len(words) else None
+        if following:
+            inside_word = not (joint or following.text[:1].isspace() or is_unspaced(following.text[:1]))
+            if inside_word or (following.start or 0.0) - (words[first].start or 0.0) < _SEGMENT_S:
+                continue
+        group = tuple(words[first : i + 1])
+        end = word.start if word.end is None else word.end
+        yield Piece(joint.join(one.text for one in group), group[0].start, end, group)
+        first = i + 1
 
 
 def _text_and_places(segment: Piece) -> tuple[str, list[tuple[int, int]]]:

@@ -185,3 +185,171 @@ def test_an_empty_result_stays_as_it_is(tiny, sound, silence):
 def test_other_things_are_refused(tiny, sound, other):
     with pytest.raises(AlignerError, match="one recording's"):
         tiny.retime(sound, other)
+
+
+def test_a_deeply_nested_result_gets_one_line():
+    nested = []
+    for _ in range(2000):
+        nested = [nested]
+    with pytest.raises(AlignerError, match="nested too deeply"):
+        retime({"text": "Go", "segments": [], "extra": nested}, timing_only(lambda i: True))
+
+
+def api_result(plain):
+    """As OpenAI's API gives it: the language by name, and bare words beside the segments."""
+    words = [
+        {"word": word.strip(" ,.?"), "start": start, "end": end} for word, start, end in triples(plain["segments"])
+    ]
+    return {"language": "english", "text": plain["text"].strip(), "words": words}
+
+
+@pytest.mark.parametrize("with_segments", [True, False])
+def test_openai_api(tiny, sound, plain, error_ms, with_segments):
+    before = api_result(plain) | {"segments": without(plain["segments"], "words") if with_segments else None}
+    after = tiny.retime(sound, before)
+    assert without(after, "start", "end") == without(before, "start", "end")
+    assert error_ms(triples([after])) < GOOD_MS
+    if with_segments:
+        assert after["segments"][-1]["end"] == after["words"][-1]["end"] != before["words"][-1]["end"]
+
+
+@pytest.mark.parametrize("typed", [' "Well-made," he said.', " Well made, she said."], ids=["same", "edited"])
+def test_the_words_of_the_api_find_their_segments(typed):
+    words = [{"word": w, "start": 2 + k, "end": 3 + k} for k, w in enumerate(["Well", "made", "he", "said", "Go"])]
+    segments = [{"start": 2, "end": 6, "text": typed}, {"start": 6, "end": 7, "text": " Go!"}]
+    after = retime({"text": "", "words": words, "segments": segments}, timing_only(lambda i: True))
+    starts = [0, 0.45, 1, 2, 3] if "-" in typed else [0, 1, 2, 3, 4]
+    assert [word["start"] for word in after["words"]] == starts
+    assert [segment["start"] for segment in after["segments"]] == [0, starts[-1]]
+
+
+@dataclass
+class TranscriptionWord:
+    word: str
+    start: float
+    end: float
+
+
+@dataclass
+class TranscriptionVerbose:
+    text: str
+    segments: list | None
+    words: list | None
+
+
+def test_an_object_of_the_api_gets_its_words_at_the_top():
+    before = TranscriptionVerbose("Go, now.", [SimpleNamespace(start=3, end=4, text=" Go, now.")], None)
+    after = retime(before, timing_only(lambda i: True))
+    assert after.segments == [SimpleNamespace(start=0, end=1.9, text=" Go, now.")]
+    assert after.words == [TranscriptionWord("Go", 0, 0.9), TranscriptionWord("now", 1, 1.9)]
+
+
+def test_words_in_both_places_get_the_same_times():
+    words = [{"word": " Go", "start": 5, "end": 6}, {"word": " now", "start": 6, "end": 7}]
+    before = {"text": " Go now", "words": words, "segments": [{"text": " Go now", "words": deepcopy(words)}]}
+    after = retime(before, timing_only(lambda i: True))
+    assert triples([after]) == triples(after["segments"]) == [(" Go", 0, 0.9), (" now", 1, 1.9)]
+
+
+def test_whisper_timestamped(tiny, sound, plain, error_ms):
+    before = deepcopy(plain)
+    for segment in before["segments"]:
+        segment["words"] = [
+            {"text": w.strip(), "start": a, "end": b, "confidence": 0.5} for w, a, b in triples([segment])
+        ]
+    before["segments"][0]["words"].insert(1, {"text": "[*]", "start": 0.5, "end": 0.6, "confidence": 0.0})
+    del before["segments"][-1]["words"]
+    after = tiny.retime(sound, before)
+    assert without(after["segments"][:-1], "start", "end") == without(before["segments"][:-1], "start", "end")
+    words = [word for segment in after["segments"] for word in segment["words"]]
+    assert all(word.keys() == {"text", "start", "end", "confidence"} for word in words)
+    assert error_ms([(w["text"], w["start"], w["end"]) for w in words if w["text"] != "[*]"]) < GOOD_MS
+
+
+class StableSegment:
+    """As in stable-ts 2.19, its text and times are those of its words."""
+
+    def __init__(self, words):
+        self.words, self.result = words, None
+
+    text = property(lambda self: "".join(word.word for word in self.words))
+    start = property(lambda self: self.words[0].start)
+    end = property(lambda self: self.words[-1].end)
+
+
+class StableResult:
+    def __init__(self, segments):
+        self.segments, self.language = segments, "en"
+        self.reassign_ids()
+
+    def reassign_ids(self):
+        for segment in self.segments:
+            segment.result = self
+
+
+def test_stable_ts():
+    before = StableResult([StableSegment([Word(5, 6, " Go", 0.5), Word(6, 7, " now.", 0.25)])])
+    after = retime(before, timing_only(lambda i: True))
+    (segment,) = after.segments
+    assert (type(after), segment.result, before.segments[0].start) == (StableResult, after, 5)
+    assert segment.words == [Word(0, 0.9, " Go", 0.5), Word(1, 1.9, " now.", 0.25)]
+
+
+def cpp_record(text, start=0.0, end=0.0, **more):
+    offsets = {"from": round(1000 * start), "to": round(1000 * end)}
+    return {"timestamps": {"from": "", "to": ""}, "offsets": offsets, "text": text, **more}
+
+
+def offsets(records):
+    return [tuple(record["offsets"].values()) for record in records]
+
+
+def test_whisper_cpp(tiny, sound, plain, error_ms):
+    segments = [
+        cpp_record(
+            s["text"], s["start"], s["end"], tokens=[cpp_record(*t, id=1) for t in [("[_BEG_]",), *triples([s])]]
+        )
+        for s in plain["segments"]
+    ]
+    before = {"result": {"language": "en"}, "transcription": segments}
+    after = tiny.retime(sound, before)
+    assert without(after, "from", "to") == without(before, "from", "to")
+    tokens = [token for segment in after["transcription"] for token in segment["tokens"][1:]]
+    times = offsets(tokens)
+    assert error_ms([(t["text"], a / 1000, b / 1000) for t, (a, b) in zip(tokens, times, strict=True)]) < GOOD_MS
+    assert after["transcription"][0]["timestamps"]["from"] == f"00:00:00,{times[0][0]:03}"
+
+
+def test_the_segments_of_whisper_cpp_may_be_parts_of_words():
+    segments = [cpp_record(text, 6 * k, 6 * k + 1) for k, text in enumerate(["", " ма", "як", ".", " Да"])]
+    after = retime({"transcription": segments}, timing_only(lambda i: True))
+    assert offsets(after["transcription"]) == [(0, 0), (0, 450), (450, 900), (1000, 1000), (1000, 1900)]
+
+
+def test_a_token_of_whisper_cpp_may_be_part_of_a_character():
+    tokens = [cpp_record(text) for text in ["[_BEG_]", "\ufffd", "\ufffd", "京", "[_TT_50]"]]
+    (after,) = retime([cpp_record("北京", 0, 1, tokens=tokens)], timing_only(lambda i: True))
+    assert offsets([after, *after["tokens"]]) == [(0, 900), (0, 0), (0, 450), (450, 450), (450, 900), (900, 900)]
+
+
+def test_pywhispercpp_counts_hundredths():
+    after = retime([SimpleNamespace(t0=500, t1=600, text=text) for text in ("Go", "now")], timing_only(lambda i: True))
+    assert after == [SimpleNamespace(t0=0, t1=90, text="Go"), SimpleNamespace(t0=100, t1=190, text="now")]
+
+
+@given(st.lists(st.tuples(_TIME, _TIME, _PIECES), max_size=4), _PIECES, st.sets(st.integers(0, 20)))
+def test_any_result_of_the_api_or_of_whisper_cpp_keeps_its_shape_and_order(drawn, others, untimed):
+    drawn, align = [*drawn, (None, None, [" end"])], timing_only(lambda i: i not in untimed)
+    segments = [{"start": start, "end": end, "text": "".join(pieces)} for start, end, pieces in drawn]
+    words = [{"word": piece.strip(" ,"), "start": a, "end": b} for a, b, own in drawn for piece in own]
+    words += [{"word": piece, "start": None, "end": None} for piece in others]
+    for api in ({"words": words, "segments": segments}, {"words": words, "text": "".join(s["text"] for s in segments)}):
+        after = retime(api, align)
+        assert without(after, "start", "end") == without(api, "start", "end")
+        edges = [time for _, *times in triples([after]) for time in times]
+        assert edges == sorted(edges)
+    cpp = [cpp_record("".join(own), tokens=[cpp_record(piece) for piece in own + others]) for *_, own in drawn]
+    after = retime(cpp, align)
+    assert without(after, "from", "to") == without(cpp, "from", "to")
+    edges = [time for pair in offsets(t for s in after for t in s["tokens"] or [s]) for time in pair]
+    assert edges == sorted(edges)
