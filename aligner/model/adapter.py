@@ -14,10 +14,11 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from aligner.errors import ModelError
-from aligner.model.checkpoint import HUB_NAME, Checkpoint, official_name, renamed
-
-EMBEDDING, PROJECTION = "decoder.token_embedding.weight", "proj_out.weight"  # one matrix, until an adapter parts them
+from aligner.errors import ModelError, option
+from aligner.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint, renamed
+from aligner.model.hub import Repository
+from aligner.model.locate import official_name
+from aligner.model.pickles import read_pickled
 
 _log = logging.getLogger("aligner")
 _CONFIG, _WEIGHTS = "adapter_config.json", ("adapter_model.safetensors", "adapter_model.bin")
@@ -35,7 +36,6 @@ _VARIANTS = {
     "target_parameters": "LoRA on bare parameters",
     "trainable_token_indices": "trainable tokens",
 }
-_WAY_ROUND = "save peft's merge_and_unload() of it and pass that as --model"
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def read_adapter(name: str, checkpoint: Checkpoint, model: str) -> Adapter:
     base = str(config.get("base_model_name_or_path") or "")
     theirs = official_name(base)
     if theirs and checkpoint.official and theirs != checkpoint.official:
-        raise ModelError(f"{folder / _CONFIG}: the adapter is for {base}, not {model}; pass --model {theirs}")
+        raise ModelError(f"{folder / _CONFIG}: the adapter is for {base}, not {model}; pass {option('model', theirs)}")
 
     file, stored = _read_tensors(folder)
     try:
@@ -103,31 +103,26 @@ def _locate(name: str) -> Path:
         return path
     if os.path.exists(path):
         raise ModelError(f"{path}: an adapter is a folder; give the one that holds {_CONFIG}")
-    if not HUB_NAME.fullmatch(name) or os.path.exists(path.parent):
+    repository = Repository.named(name, "adapter")
+    if not repository or os.path.exists(Path(repository.id).parent):
         raise ModelError(f"{name}: no such folder; an adapter is a folder that peft saved, or a Hugging Face name")
-    import huggingface_hub as hub
-
-    config, *weights = (hub.try_to_load_from_cache(name, file) for file in (_CONFIG, *_WEIGHTS))
-    if isinstance(config, str) and any(isinstance(file, str) for file in weights):
-        return Path(config).parent
-    try:
-        hub.hf_hub_download(name, _CONFIG)
-        try:
-            return Path(hub.hf_hub_download(name, _WEIGHTS[0])).parent
-        except hub.errors.EntryNotFoundError:
-            return Path(hub.hf_hub_download(name, _WEIGHTS[1])).parent
-    except Exception as error:  # the kinds depend on the HTTP client that the hub library uses
-        raise ModelError(
-            f"{name}: no such folder, and no adapter of that name could be downloaded. Check the name and the "
-            f"connection, or run `hf download {name} --local-dir FOLDER` elsewhere and pass --adapter FOLDER"
-        ) from error
+    if (config := repository.cached(_CONFIG)) and any(map(repository.cached, _WEIGHTS)):
+        return config.parent
+    listed = repository.files()
+    if _CONFIG not in listed:
+        hint = f"; a whole model goes to {option('model')}" * ("config.json" in listed)
+        raise ModelError(f"{name}: not a PEFT adapter (it has no {_CONFIG}){hint}")
+    folder = repository.download(_CONFIG).parent
+    if weights := next((file for file in _WEIGHTS if file in listed), None):
+        repository.at_commit_of(folder).download(weights)
+    return folder
 
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
         config = json.loads(path.read_text("utf-8-sig"))
     except FileNotFoundError:
-        hint = "; a whole model goes to --model" * path.with_name("config.json").exists()
+        hint = f"; a whole model goes to {option('model')}" * path.with_name("config.json").exists()
         if inside := sorted(path.parent.glob(f"*/{_CONFIG}"), key=lambda one: (len(str(one)), one)):  # as Trainer saves
             hint = f"; give a folder inside it, such as {inside[-1].parent}"
         raise ModelError(f"{path.parent}: not a PEFT adapter (it has no {_CONFIG}){hint}") from None
@@ -141,16 +136,17 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 
 def _check_kind(config: dict[str, Any], path: Path) -> None:
+    way_round = f"save peft's merge_and_unload() of it and pass that as {option('model')}"
     if config["peft_type"] != "LORA":
         kind = config["peft_type"]
-        raise ModelError(f"{path}: only LoRA adapters are supported, and this is {kind}; if peft can, {_WAY_ROUND}")
-    for option, variant in _VARIANTS.items():
-        if config.get(option):
-            raise ModelError(f"{path}: it uses {variant} ({option}), which is not supported; {_WAY_ROUND}")
+        raise ModelError(f"{path}: only LoRA adapters are supported, and this is {kind}; if peft can, {way_round}")
+    for setting, variant in _VARIANTS.items():
+        if config.get(setting):
+            raise ModelError(f"{path}: it uses {variant} ({setting}), which is not supported; {way_round}")
     start = config.get("init_lora_weights", True)
     if isinstance(start, str) and start.lower() not in _PLAIN_STARTS:
         raise ModelError(
-            f"{path}: init_lora_weights={start!r} is not supported, since it changes the base weights; {_WAY_ROUND}"
+            f"{path}: init_lora_weights={start!r} is not supported, since it changes the base weights; {way_round}"
         )
 
 
@@ -159,10 +155,10 @@ def _read_tensors(folder: Path) -> tuple[Path, dict[str, Tensor]]:
     if not file:
         raise ModelError(f"{folder}: it has no {' or '.join(_WEIGHTS)}")
     try:
-        stored = torch.load(file, "cpu", weights_only=True) if file.suffix == ".bin" else load_file(file)
+        stored = read_pickled(file) if file.suffix == ".bin" else load_file(file)
         # Copies, so that training may go on writing the file.
         return file, {key.removeprefix("base_model.model."): value.detach().clone() for key, value in stored.items()}
-    except Exception as error:  # torch.load and safetensors raise many kinds on a damaged or foreign file
+    except Exception as error:  # pickle and safetensors raise many kinds on a damaged or foreign file
         raise ModelError(f"{file}: damaged" + ", or it holds more than tensors" * (file.suffix == ".bin")) from error
 
 

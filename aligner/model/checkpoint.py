@@ -1,14 +1,11 @@
-"""Find a Whisper checkpoint and read it, in openai-whisper's layout or Hugging Face's."""
+"""Read a Whisper checkpoint, in openai-whisper's layout or Hugging Face's."""
 
 import base64
 import gzip
 import json
-import os
 import re
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,10 +14,12 @@ from safetensors.torch import load_file
 from whisper.model import ModelDimensions
 
 from aligner.errors import ModelError
+from aligner.model.encoding import OwnEncoding, read_encoding
+from aligner.model.locate import ALIASES, locate, read_config, weight_files
+from aligner.model.pickles import HoldsCode, read_pickled
 
-_ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
-_HUB_FILES = ["config.json", "generation_config.json", "model*.safetensors"]
-HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+EMBEDDING, PROJECTION = "decoder.token_embedding.weight", "proj_out.weight"  # one matrix, unless tuning parted them
+
 _RENAMES = (
     (r"^model\.", ""),
     (r"\.layers\.", ".blocks."),
@@ -46,7 +45,8 @@ class Checkpoint:
     """Weights under openai-whisper's names. `heads` are the (layer, head) pairs known to follow time, if any.
 
     `official` is the published model that it is known to be. If `volatile`, the weights map a file that saving
-    again would overwrite in place, so whatever keeps them must copy them.
+    again would overwrite in place, so whatever keeps them must copy them. `encoding` is the tokenizer that came
+    with them, if any.
     """
 
     dims: ModelDimensions
@@ -54,68 +54,28 @@ class Checkpoint:
     heads: tuple[tuple[int, int], ...]
     official: str | None = None
     volatile: bool = False
+    encoding: OwnEncoding | None = None
 
 
 def read_checkpoint(model: str) -> Checkpoint:
-    path, official = _locate(model)
-    if os.path.exists(path / "adapter_config.json") and not os.path.exists(path / "config.json"):
-        raise ModelError(f"{path}: this is an adapter; give it as --adapter, and its base as --model")
+    path, official = locate(model)
     try:
         return _read_folder(path, official) if path.is_dir() else _read_pt(path, official)
-    except Exception as error:  # torch.load and safetensors raise many kinds on a damaged or foreign file
-        cause = f"it has no {Path(error.filename).name}" if getattr(error, "filename", None) else "damaged or foreign"  # type: ignore[attr-defined]
+    except ModelError:
+        raise
+    except HoldsCode as error:
+        raise ModelError(
+            f"{path}: it holds more than tensors ({error}), and loading that could run code; if you trust it, "
+            "save its weights alone"
+        ) from error
+    except Exception as error:  # pickle and safetensors raise many kinds on a damaged or foreign file
+        missing = isinstance(error, FileNotFoundError) and error.filename
+        cause = f"it has no {Path(missing).name}" if missing else "damaged or foreign"
         raise ModelError(f"{path}: not a Whisper checkpoint ({cause})") from error
 
 
-def official_name(repository: str) -> str | None:
-    """openai-whisper's name for one of OpenAI's repositories on the hub."""
-    found = re.fullmatch(r"openai/whisper-(.+)", repository.lower())
-    name = found and ("large-v1" if found[1] == "large" else found[1])
-    return name if name in whisper.available_models() else None
-
-
-def _locate(model: str) -> tuple[Path, str | None]:
-    """Where the weights are, and the name of the official model that they are, if known."""
-    name = _ALIASES.get(model, model)
-    if name in whisper.available_models():
-        cached = Path(os.getenv("XDG_CACHE_HOME", Path.home() / ".cache")) / "whisper" / f"{name}.pt"
-        return (cached if cached.is_file() else _from_hub("openai/whisper-" + name.removesuffix("-v1"))), name
-    path = Path(model).expanduser()
-    if path.exists():
-        return path, path.stem if path.is_file() and path.stem in whisper.available_models() else None
-    if HUB_NAME.fullmatch(model) and path.suffix != ".pt" and not path.parent.exists():
-        return _from_hub(model), official_name(model)
-    raise ModelError(
-        f"unknown model {model!r}: give tiny, base, small, medium, turbo or large, "
-        "a Hugging Face name, a .pt file or a Hugging Face folder"
-    )
-
-
-def _from_hub(repository: str) -> Path:
-    import huggingface_hub as hub
-
-    cached = [hub.try_to_load_from_cache(repository, file) for file in ("config.json", "model.safetensors")]
-    if all(isinstance(file, str) for file in cached):
-        return Path(str(cached[0])).parent
-    try:
-        try:
-            hub.hf_hub_download(repository, "config.json")
-            for file in ("generation_config.json", "model.safetensors"):
-                path = Path(hub.hf_hub_download(repository, file)).parent
-        except hub.errors.EntryNotFoundError:  # sharded weights, or a fine-tune that lists no heads
-            path = Path(hub.snapshot_download(repository, allow_patterns=_HUB_FILES, ignore_patterns="*fp32*"))
-        if not any(path.glob("model*.safetensors")):
-            raise FileNotFoundError(repository)
-    except Exception as error:  # the kinds depend on the HTTP client that the hub library uses
-        raise ModelError(
-            f"{repository}: the weights are not on this machine and could not be downloaded. Check the name and the "
-            f"connection, or run `hf download {repository} --local-dir FOLDER` elsewhere and pass --model FOLDER"
-        ) from error
-    return path
-
-
 def _read_pt(path: Path, official: str | None) -> Checkpoint:
-    saved = _unpickle(path)
+    saved = read_pickled(path)
     dims = ModelDimensions(**saved["dims"])
     heads: list[list[int]] = []
     if official:
@@ -123,17 +83,12 @@ def _read_pt(path: Path, official: str | None) -> Checkpoint:
         if flags.size == dims.n_text_layer * dims.n_text_head:
             heads = np.argwhere(flags.reshape(dims.n_text_layer, -1)).tolist()
     # "large.pt" has meant each of three models in its time.
-    known = None if official == "large" else _ALIASES.get(official or "", official)
+    known = None if official == "large" else ALIASES.get(official or "", official)
     return Checkpoint(dims, saved["model_state_dict"], tuple((layer, head) for layer, head in heads), known, True)
 
 
-def _unpickle(path: Path) -> dict[str, Any]:
-    """Mapped where the format allows, so that a float32 file is never in memory as a whole."""
-    return torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-
-
 def _read_folder(folder: Path, official: str | None) -> Checkpoint:
-    config = json.loads((folder / "config.json").read_text("utf-8"))
+    config = read_config(folder, folder)
     dims = ModelDimensions(
         n_mels=config["num_mel_bins"],
         n_audio_ctx=config["max_source_positions"],
@@ -147,23 +102,24 @@ def _read_folder(folder: Path, official: str | None) -> Checkpoint:
         n_text_layer=config["decoder_layers"],
     )
     stored: dict[str, torch.Tensor] = {}
-    shards = sorted(folder.glob("model-*.safetensors")) or [folder / "model.safetensors"]
-    legacy = folder / "pytorch_model.bin"
-    if pickled := not shards[0].exists() and legacy.exists():
-        stored = _unpickle(legacy)
-    else:
-        for shard in shards:
-            shard.stat()  # names the file in the error, which safetensors does not
-            stored |= load_file(shard)
-    stored.pop("proj_out.weight", None)  # the token embedding again
+    shards = weight_files(folder)
+    pickled = shards[0].suffix != ".safetensors"
+    for shard in shards:
+        shard.stat()  # names the file in the error, which safetensors does not
+        stored |= read_pickled(shard) if pickled else load_file(shard)
+    weights = {renamed(name): tensor for name, tensor in stored.items()}
+    if (projection := weights.pop(PROJECTION, None)) is not None:
+        embedding = weights.setdefault(EMBEDDING, projection)
+        if not config.get("tie_word_embeddings", True) and not torch.equal(embedding, projection):
+            weights[PROJECTION] = projection
 
     generation = folder / "generation_config.json"
     heads = json.loads(generation.read_text("utf-8")).get("alignment_heads") if generation.exists() else None
     # A distilled model often inherits its teacher's list, which names layers that it lacks.
     if not heads or any(layer >= dims.n_text_layer or head >= dims.n_text_head for layer, head in heads):
         heads = []
-    weights = {renamed(name): tensor for name, tensor in stored.items()}
-    return Checkpoint(dims, weights, tuple((layer, head) for layer, head in heads), official, pickled)
+    encoding = None if official else read_encoding(folder, dims.n_vocab)
+    return Checkpoint(dims, weights, tuple((layer, head) for layer, head in heads), official, pickled, encoding)
 
 
 def renamed(name: str) -> str:

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from aligner.model.script import table_of, write_script
-from aligner.model.vocabulary import N_TOKENS, Vocabulary
+from aligner.model.vocabulary import Vocabulary
 from aligner.text.words import Spelling
 
 N_GUESSES = 5  # tokens a step
@@ -29,12 +29,12 @@ class Draft(NamedTuple):
     @classmethod
     def of(cls, vocabulary: Vocabulary, words: Sequence[Spelling]) -> "Draft":
         tokens, recased = table_of([write_script(vocabulary, "en", words)])[:2, 0]
-        key_of = np.arange(N_TOKENS)
+        key_of = np.arange(vocabulary.n_tokens)
         key_of[tokens] = key_of[recased] = np.minimum(tokens, recased)
         key_of[vocabulary.never_spelling.numpy()] = _MARK
         places = np.flatnonzero(key_of[tokens] != _MARK)
         keys = key_of[tokens[places]]
-        bounds = np.append(0, np.bincount(keys, minlength=N_TOKENS).cumsum())
+        bounds = np.append(0, np.bincount(keys, minlength=vocabulary.n_tokens).cumsum())
         return cls(tokens, key_of, places, keys, np.argsort(keys.astype(np.uint16), kind="stable"), bounds)
 
 

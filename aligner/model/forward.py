@@ -11,7 +11,6 @@ from aligner.audio.mel import WINDOW_STEPS, silence_of
 from aligner.kernels._norm import add_norm
 from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
-from aligner.model.vocabulary import N_TOKENS
 from aligner.runtime.ragged import Ragged, sizes, within
 
 _MARGIN_STEPS = 200
@@ -104,7 +103,7 @@ def decode(
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
     """For every token but the time stamps, in the model's precision."""
-    return F.linear(states, model.decoder.token_embedding.weight[:N_TOKENS])
+    return F.linear(states, model.decoder.token_embedding.weight[: model.vocabulary.n_tokens])
 
 
 def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:

@@ -39,8 +39,7 @@ def glance(model: Model, memory: Memory) -> Tensor:
     vocabulary = model.vocabulary
     start = torch.full((memory.n_windows, 1), vocabulary.tokenizer.sot, device=model.device)
     log_probs = logits_of(model, decode(model, memory, start)[0][:, 0]).log_softmax(1, dtype=torch.float32)
-    first = min(vocabulary.languages.values())
-    languages = log_probs[:, first : first + len(vocabulary.languages)].log_softmax(1)
+    languages = log_probs[:, list(vocabulary.languages.values())].log_softmax(1)
     return torch.cat([languages, log_probs[:, vocabulary.tokenizer.no_speech, None]], 1)
 
 

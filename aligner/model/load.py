@@ -12,12 +12,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 
-from aligner.errors import ModelError
-from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, read_adapter
-from aligner.model.checkpoint import Checkpoint, read_checkpoint
+from aligner.errors import ModelError, option
+from aligner.model.adapter import Adapter, read_adapter
+from aligner.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint, read_checkpoint
 from aligner.model.fp8 import Fp8Linear
 from aligner.model.int8 import Int8Linear
-from aligner.model.vocabulary import Vocabulary, vocabulary_of
+from aligner.model.vocabulary import N_TOKENS, Vocabulary, vocabulary_of
 from aligner.model.weights import place_weights
 
 _log = logging.getLogger("aligner")
@@ -56,8 +56,11 @@ def load_model(name: str, device: torch.device, precision: str = "auto", adapter
     if precision not in dtypes:
         raise ModelError(f"unknown precision {precision!r}: give {', '.join(dtypes)}")
     if precision == "int8" and device.type != "cpu":
-        raise ModelError("int8 is for a CPU: use --device cpu, or --precision fp8 to hold a GPU's weights in 8 bits")
+        cpu, fp8 = option("device", "cpu"), option("precision", "fp8")
+        raise ModelError(f"int8 is for a CPU: use {cpu}, or {fp8} to hold a GPU's weights in 8 bits")
     checkpoint = read_checkpoint(name)
+    if checkpoint.dims.n_vocab < N_TOKENS and not checkpoint.encoding:
+        raise ModelError(f"{name}: its vocabulary is not Whisper's, and it has no tokenizer.json")
     tuning = None if adapter is None else read_adapter(adapter, checkpoint, name)
     model = build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
     int8_is_best = fastest == torch.float32 and _cpu_has(_INT8) and model.dims.n_audio_state <= _WIDEST_TRIED_IN_INT8
@@ -93,7 +96,8 @@ def build_model(
         decoder.token_embedding = _UntiedEmbedding(weights[EMBEDDING], projection)
     upper_half = tuple((i, j) for i in range(d.n_text_layer // 2, d.n_text_layer) for j in range(d.n_text_head))
     heads, identity = checkpoint.heads or upper_half, fingerprint(checkpoint.weights)
-    model = Model(name, d, encoder, decoder, heads, identity, vocabulary_of(d.n_vocab), device, dtype)
+    vocabulary = vocabulary_of(d.n_vocab, checkpoint.encoding)
+    model = Model(name, d, encoder, decoder, heads, identity, vocabulary, device, dtype)
     if adapter:
         return replace(
             model, adapter=adapter.name, fingerprint=adapter.fingerprint_on(identity), base_fingerprint=identity
@@ -115,8 +119,9 @@ def pick_device(name: str) -> torch.device:
         raise ModelError(f"unknown device {name!r}: give auto, cpu, cuda or cuda:N")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
+    way_round = f"use {option('device', 'cpu')}"
     if not torch.cuda.is_available():
-        raise ModelError(f"device {name}: PyTorch {torch.__version__} finds no CUDA GPU here; use --device cpu")
+        raise ModelError(f"device {name}: PyTorch {torch.__version__} finds no CUDA GPU here; {way_round}")
     number = name.partition(":")[2]
     if number and int(number) >= torch.cuda.device_count():
         raise ModelError(f"device {name}: the GPUs here are numbered 0 to {torch.cuda.device_count() - 1}")
@@ -126,7 +131,7 @@ def pick_device(name: str) -> torch.device:
     except RuntimeError as error:
         problem = f"PyTorch {torch.__version__} cannot use the GPU ({str(error).strip().splitlines()[0]})"
         if name != "auto":
-            raise ModelError(f"device {name}: {problem}; use --device cpu") from error
+            raise ModelError(f"device {name}: {problem}; {way_round}") from error
         _log.warning(f"{problem}, so the CPU does the work")
         return torch.device("cpu")
 

@@ -1,6 +1,7 @@
 """Whisper's tokens: prompts, languages, and the spelling of words."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,17 +9,20 @@ import torch
 from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
 
 from aligner.errors import ModelError
+from aligner.model.encoding import OwnEncoding
 
-N_TOKENS = 50_368  # text and special tokens, rounded up to a size that tensor cores take
+N_TOKENS = 50_368  # OpenAI's text and special tokens, rounded up to a size that tensor cores take
+_ENGLISH_END = 50_256  # the end token of the English-only models, whose tokenizers list every language all the same
+_PROBE = " The same tokens, joined by other merges, spell this in another way."
 _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """`languages` maps codes to tokens, in the order of the tokens.
+    """`languages` maps codes to tokens.
 
     `never_heard` and `never_spelling` list tokens: those that the first pass may not choose, and those that are
-    punctuation or special, the end token apart.
+    punctuation or special, the end token apart. Every token that is of use comes before `n_tokens`.
     """
 
     tokenizer: Tokenizer
@@ -26,6 +30,7 @@ class Vocabulary:
     multilingual: bool
     never_heard: torch.Tensor
     never_spelling: torch.Tensor
+    n_tokens: int
 
     @property
     def end(self) -> int:
@@ -48,7 +53,8 @@ class Vocabulary:
         if code == "yue" and self.multilingual and code not in self.languages:
             return "zh"  # older models were taught Cantonese under this code
         if code not in self.languages:
-            raise ModelError(f"{model} knows only English, not {LANGUAGES[code].title()}: use a multilingual model")
+            known = "does not know" if self.multilingual else "knows only English, not"
+            raise ModelError(f"{model} {known} {LANGUAGES[code].title()}: use a multilingual model that does")
         return code
 
 
@@ -71,21 +77,44 @@ def language_code(language: str) -> str:
 _lock = threading.Lock()
 
 
-def vocabulary_of(n_vocab: int) -> Vocabulary:
+def vocabulary_of(n_vocab: int, own: OwnEncoding | None = None) -> Vocabulary:
+    """OpenAI's vocabulary of that size, unless the model has its `own` that differs."""
     with _lock:
-        return _vocabulary_of(n_vocab)
+        published = _published(max(n_vocab, 51_864))
+    return _vocabulary_from(own, n_vocab) if own and not _agrees(own, published.tokenizer) else published
 
 
 @cache
-def _vocabulary_of(n_vocab: int) -> Vocabulary:
+def _published(n_vocab: int) -> Vocabulary:
     multilingual = n_vocab >= 51_865
     n_languages = min(len(LANGUAGES), n_vocab - 51_765 - multilingual)
     tokenizer = get_tokenizer(multilingual, num_languages=n_languages)
     codes = list(LANGUAGES)[:n_languages] if multilingual else ["en"]
-    signs = (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
-    spelt = [tokenizer.encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
-    special = range(tokenizer.eot + 1, N_TOKENS)
-    never_heard = torch.tensor([*tokenizer.non_speech_tokens, *special])
+    return _vocabulary(tokenizer, codes, multilingual, range(tokenizer.eot + 1, N_TOKENS), N_TOKENS)
+
+
+def _agrees(own: OwnEncoding, tokenizer: Tokenizer) -> bool:
+    texts = dict(enumerate(tokenizer.encoding.decode_tokens_bytes(range(tokenizer.eot))))
+    controls = {name: i for name, i in tokenizer.special_tokens.items() if i <= tokenizer.no_timestamps}
+    spelt_alike = own.encode_ordinary(_PROBE) == tokenizer.encoding.encode_ordinary(_PROBE)
+    return own.texts == texts and own.controls.items() >= controls.items() and spelt_alike
+
+
+def _vocabulary_from(own: OwnEncoding, n_vocab: int) -> Vocabulary:
+    codes = [code for code in LANGUAGES if f"<|{code}|>" in own.controls]
+    multilingual = own.eot_token != _ENGLISH_END
+    special = sorted(set(range(n_vocab)) - own.texts.keys() - {own.eot_token})
+    return _vocabulary(Tokenizer(own, len(codes)), codes if multilingual else ["en"], multilingual, special, n_vocab)
+
+
+def _vocabulary(
+    tokenizer: Tokenizer, codes: list[str], multilingual: bool, special: Sequence[int], n_tokens: int
+) -> Vocabulary:
+    encoding, signs = tokenizer.encoding, (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
+    spelt = [encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
+    # Whisper's list takes the first token of " -" and of " ♪", which in some fine-tunes is the space of every word.
+    non_speech = [token for token in tokenizer.non_speech_tokens if encoding.decode_tokens_bytes([token]) != [b" "]]
+    never_heard = torch.tensor([*non_speech, *special])
     never_spelling = torch.tensor([*(tokens[0] for tokens in spelt if len(tokens) == 1), *special])
     languages = {code: tokenizer.to_language_token(code) for code in codes}
-    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling)
+    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling, n_tokens)

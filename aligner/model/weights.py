@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from aligner.kernels.merge import merge_low_rank
-from aligner.model.adapter import EMBEDDING, PROJECTION, Adapter, Update
-from aligner.model.checkpoint import Checkpoint
+from aligner.model.adapter import Adapter, Update
+from aligner.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint
 from aligner.model.fp8 import narrowed
 
 
@@ -17,12 +17,12 @@ def place_weights(
 ) -> dict[str, Tensor]:
     """The model's state, in which a weight is float8 if the name of its rows' scales is in `scaled`.
 
-    It has a `PROJECTION` only if the adapter made that differ from the token embedding.
+    It has a `PROJECTION` only if that differs from the token embedding.
     """
     stored, updates = checkpoint.weights, adapter.updates if adapter else {}
     if adapter:
         if adapter.touches(EMBEDDING) or adapter.touches(PROJECTION):
-            stored = stored | {PROJECTION: stored[EMBEDDING]}
+            stored = {PROJECTION: stored[EMBEDDING]} | stored
         stored = stored | adapter.replaced
     placed = {}
     for key, value in stored.items():

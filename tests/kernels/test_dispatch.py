@@ -105,5 +105,5 @@ def test_auto_passes_over_a_gpu_that_pytorch_cannot_use(monkeypatch, caplog):
     monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("CUDA error: no kernel image\nAdvice.")))
     assert pick_device("auto") == torch.device("cpu")
     assert "(CUDA error: no kernel image), so the CPU" in caplog.text
-    with pytest.raises(AlignerError, match=r"no kernel image\); use --device cpu"):
+    with pytest.raises(AlignerError, match=r"no kernel image\); use device=.cpu."):
         pick_device("cuda")

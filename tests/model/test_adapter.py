@@ -168,16 +168,14 @@ def test_a_pickle_and_a_hub_name_are_the_same_adapter(base, plain, tmp_path, mon
     assert models[0].fingerprint != models[0].base_fingerprint == load_model(base, CPU).fingerprint
 
 
-def test_a_hub_name_is_downloaded_or_the_failure_explained(base, plain, monkeypatch):
-    def download(repository, file):
-        if repository != "someone/tuned":
-            raise ConnectionError
-        return str(plain[0] / file)
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    torch.testing.assert_close(state_of(load_model(base, CPU, "float32", "someone/tuned")), plain[1], rtol=0, atol=1e-6)
-    with pytest.raises(ModelError, match="hf download someone/else"):
-        load_model(base, CPU, adapter="someone/else")
+def test_a_hub_name_is_downloaded_or_the_failure_explained(base, plain, hub):
+    hub.publish("someone/tuned", plain[0], "v2")
+    merged = load_model(base, CPU, "float32", "someone/tuned@v2")
+    torch.testing.assert_close(state_of(merged), plain[1], rtol=0, atol=1e-6)
+    hub.publish("someone/whole", {"config.json": b"{}"})
+    for name, message in (("someone/else", "no such repository"), ("someone/whole", "a whole model goes to")):
+        with pytest.raises(ModelError, match=message):
+            load_model(base, CPU, adapter=name)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +215,7 @@ def configured(**changes):
 def test_an_adapter_for_other_weights_of_the_same_shape(base, plain, for_tiny, tmp_path, caplog):
     configured(base_model_name_or_path="openai/whisper-tiny.en")(shutil.copytree(for_tiny[0], tmp_path / "en"))
     for model in ("tiny", "openai/whisper-tiny"):
-        with pytest.raises(ModelError, match=rf"is for openai/whisper-tiny\.en, not {model}; pass --model tiny\.en"):
+        with pytest.raises(ModelError, match=rf"is for openai/whisper-tiny\.en, not {model}; pass model=.tiny\.en"):
             load_model(model, CPU, adapter=str(tmp_path / "en"))
     load_model(base, CPU, adapter=str(plain[0]))
     assert "was made for" not in caplog.text
@@ -268,7 +266,11 @@ def test_a_damaged_adapter_is_named_in_one_line(base, plain, tmp_path, samples, 
 
 
 def test_a_path_that_is_no_adapter(base, plain, tmp_path):
-    paths = {tmp_path / "none": "no such folder", plain[0] / "adapter_config.json": "is a folder", base: "to --model"}
+    paths = {
+        tmp_path / "none": "no such folder",
+        plain[0] / "adapter_config.json": "is a folder",
+        base: "goes to model=",
+    }
     paths[tmp_path / ("long" * 99)] = "no such folder"
     for step in (500, 1000):
         shutil.copytree(plain[0], tmp_path / f"run/checkpoint-{step}")
