@@ -278,7 +278,7 @@ def test_a_path_that_is_no_adapter(base, plain, tmp_path):
     for path, reason in paths.items():
         with pytest.raises(ModelError, match=reason):
             load_model(base, CPU, adapter=str(path))
-    with pytest.raises(ModelError, match="give it as --adapter"):
+    with pytest.raises(ModelError, match="give it as adapter="):
         load_model(str(plain[0]), CPU)
     assert run("a.wav", "--adapter", "") == 2
 
