@@ -110,7 +110,7 @@ def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> 
         return ass.read_ass(text, name)
     if subrip.is_srt(text):
         return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
-    if results.is_json(text) or suffix == ".json":
+    if results.is_json(text) or suffix in (".json", ".jsonl", ".ndjson"):
         return results.read_json(text, name)
     if lrc.is_lrc(text) or suffix == ".lrc":
         return lrc.read_lrc(text, name)

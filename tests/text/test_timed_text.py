@@ -25,6 +25,10 @@ TIMED = {
     "markdown.md": "| Start | End | Text |\n|---|---|---|\n| 0:00 | 0:02 | We sail |\n| 0:02 | 0:04 | at six |\n",
     "fenced.tsv": "```tsv\nstart\tend\ttext\n0\t900\tWe sail\n900\t2000\tat six\n```\n",
     "words.csv": "word,start_ms,end_ms\nWe,100,300\nsail,300,700\nsil,700,1000\nat,1000,1200\nsix,1200,1600\n",
+    "other-names.csv": "Start,End,Inhalt\n0,900,We sail\n900,2000,at six\n",
+    "confidence.tsv": "0.1\t0.3\tWe\t0.9\n0.3\t0.7\tsail\t1\n1.0\t1.2\tat\t0.85\n1.2\t1.6\tsix\t0.9\n",
+    "spoilt.txt": "#N/A\t0.3\tWe\n0.3\t0.7\tsail\n1.0\t1.2\tat\n1.2\t1.6\tsix\n",
+    "comment.jsonl": '// exported\n{"text": "We sail"}\n{"text": "at six"}\n',
     "bare.tsv": "0\t900\tWe sail\n900\t2000\tat six\n",
     "bare.csv": '0.5,1.5,"We sail"\n1.5,2.5,at six\n',
     "semicolons.csv": "Trip;;\n0,5;1,5;We sail\n;;\n1,5;2,5;at six\n",
@@ -72,6 +76,10 @@ def test_only_the_spoken_text_is_read(tmp_path, name):
 
 def test_a_timit_sentence_is_one_row():
     assert read_transcript("0 31744 We sail at six.\n").text == "We sail at six."
+
+
+def test_a_cell_keeps_its_own_commas():
+    assert read_transcript('0.1,0.3,"Well,",\n0.3,0.7,yes,\n').text == "Well, yes"
 
 
 def test_whisper_does_not_quote_its_cells():
@@ -135,12 +143,15 @@ def test_prose_with_numbers_stays_as_it_is(tmp_path, text):
         ("a.csv", 'start,end,text\n0,1,We\n1,2,"sail\n2,3,at\n', "line 3 has a quotation mark"),
         ("a.csv", "text,start,end\nWell, we,0,1\n", "line 2 has more cells"),
         ("a.tsv", "tier\tMira\t0.5\t1.5\tWe\ntier\tTom\t1.5\t2.5\tsail\n", "which column is the text"),
+        ("a.txt", "0.5\t1.5\tMira\tWe sail\n1.5\t2.5\tTom\tAt six\n", "which column is the text"),
+        ("a.txt", "start,end,confidence,status\n0.5,1.5,0.9,aligned\n", 'no column named "text"'),
+        ("a.json", '[{"text": "We"}, {"text": null}]', "segment 2 has no"),
         ("a.tsv", "start\tend\ttext\n", "no words"),
         ("a.json", "[" * 100_000 + "]" * 100_000, "nested too deeply"),
         ("a.txt", '{"text":' * 100_000, "nested too deeply"),
         ("a.jsonl", '{"text": "a"}\n' + "[" * 100_000, "nested too deeply"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_what_is_unclear_gets_one_line(tmp_path, name, text, message):
     with pytest.raises(TranscriptError, match=f"{name}: .*{message}"):

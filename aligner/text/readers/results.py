@@ -11,22 +11,26 @@ from aligner.text.source import Cue, join_cues
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _LISTS = ("segments", "transcription", "chunks", "lines", "utterances")
+_COMMENTS = re.compile(r"\A(?:\s*//.*\n)+")
 _ENDS_LINE = re.compile(r"[.?!。？！][\"”’」)]*$")
 _LONGEST_LINE = 200
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'[\s\[]*\{\s*"[^"\n]*"\s*:', text))
+    return bool(re.match(r'[\s\[]*\{\s*"[^"\n]*"\s*:', _without_comments(text)))
 
 
 def read_json(text: str, name: str) -> Transcript:
-    data = _load(text, name)
+    data = _load(_without_comments(text), name)
     record = data if isinstance(data, dict) else {"segments": data}
     items: list[Any] = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
     whole = _text(record)
     if not items and whole is None and isinstance(record.get("words"), list):
         items = record["words"]
     texts = [own for own in map(_text, items) if own is not None]
+    if 0 < len(texts) < len(items):
+        number = next(n for n, item in enumerate(items, 1) if _text(item) is None)
+        raise TranscriptError(f'{name}: segment {number} has no "text"')
     if len(texts) < len(items) or not (texts or whole is not None or record.get("segments") == []):
         raise TranscriptError(f'{name}: this JSON is no transcript; it needs "text", or "segments" that each have it')
     # With word times, transformers makes a chunk of each word.
@@ -52,6 +56,11 @@ def _from_pieces(pieces: Sequence[str], speakers: Sequence[str | None]) -> Itera
         else:
             line += f" {piece}"
     yield Cue(line.strip(), speaker=speaker)
+
+
+def _without_comments(text: str) -> str:
+    """Those at the top. Their line ends stay, so that errors give the right line."""
+    return _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)
 
 
 def _load(text: str, name: str) -> Any:

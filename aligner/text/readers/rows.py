@@ -25,7 +25,7 @@ _DECIMAL = r"\d{1,9}(?:\.\d{1,20})?"
 _CTM = re.compile(rf"(\S+)\s+(\S+)\s+({_DECIMAL})\s+({_DECIMAL})\s+(\S+)(\s.*)?")
 _USUAL_CTM = re.compile(r"\S+\s+(\d{1,2}|[A-Z])(\s+\S+){3}(\s+(-?[\d.]+|NA)(\s.*)?)?")
 _STM = re.compile(rf"(\S+)\s+(?:\d{{1,2}}|[A-Z])\s+(\S+)\s+({_DECIMAL})\s+({_DECIMAL})(?:\s+<[^<>]*>)?(\s.*)?")
-_SCORED = re.compile(r"(\S+)\s+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?:\s+(\S+)(?:\s+-?[\d.]+)?)?")
+_SCORED = re.compile(r"(\S+)\s+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?: +(\S+)(?: +-?[\d.]+)?)?")
 _FRACTION = re.compile(r"\d[.,]\d|:\d\d:")
 _TITLE_LINES, _SAMPLE_LINES = 5, 200
 
@@ -37,6 +37,7 @@ class _Entry(NamedTuple):
     speaker: str = ""
     recording: str = ""
     is_whole: bool = False  # typed as two whole numbers
+    is_spoilt: bool = False  # one of its times cannot be read, which need not cost its text
 
 
 _Lines = Sequence[tuple[int, str]]
@@ -54,11 +55,12 @@ def read_rows(text: str, name: str, suffix: str) -> Transcript | None:
     fitting = (parse for parse, is_distinct in parsers if _is_table(sample, parse, is_distinct or is_declared))
     parse = _ctm if suffix == ".ctm" else next(fitting, None)
     if parse is None:
-        n_timed = sum(sum(time_in(cell) is not None for cell in re.split(r"[\s;,]", line)) > 1 for _, line in sample)
-        if is_declared and suffix != ".lab" and 2 * n_timed > len(sample):
-            raise TranscriptError(f"{name}: it is unclear which column is the text; add a header like start,end,text")
+        if is_declared and suffix != ".lab" and 2 * sum(_has_two_times(line) for _, line in sample) > len(sample):
+            raise _unclear(name)
         return None
     entries = [entry for entry in _entries(text, parse, name) if not is_silence(entry.text)]
+    if entries and all("\t" in entry.text for entry in entries):
+        raise _unclear(name)
     if parse is _ctm:  # Its rows are sorted by channel first.
         entries.sort(key=lambda entry: entry.start)
     intervals = in_seconds([(entry.start, entry.end, entry.text) for entry in entries])
@@ -69,13 +71,25 @@ def ctm_words(text: str, name: str) -> list[Interval]:
     return [(entry.start, entry.end, entry.text) for entry in _entries(text, _ctm, name)]
 
 
+def _has_two_times(line: str) -> bool:
+    return sum(time_in(cell) is not None for cell in re.split(r"[\s;,]", line[:1000])) > 1
+
+
+def _unclear(name: str) -> TranscriptError:
+    return TranscriptError(f"{name}: it is unclear which column is the text; add a header such as start, end, text")
+
+
 def _numbered(lines: Sequence[str]) -> _Lines:
-    return [(number, line.strip()) for number, line in enumerate(lines, 1) if not _NO_ROW.fullmatch(line.strip())]
+    return [
+        (number, line.rstrip().lstrip(" "))
+        for number, line in enumerate(lines, 1)
+        if not _NO_ROW.fullmatch(line.strip())
+    ]
 
 
 def _is_table(sample: _Lines, parse: _Parser, is_distinct: bool) -> bool:
     """`is_distinct` says that the layout or the extension already speaks for a table."""
-    parsed = [parse(line) for _, line in sample]
+    parsed = [None if (entry := parse(line)) and entry.is_spoilt else entry for _, line in sample]
     entries = [entry for entry in parsed if entry]
     if not any(re.search(r"[^\W\d]", entry.text) or is_distinct for entry in entries):
         return False
@@ -114,7 +128,8 @@ def _entries(text: str, parse: _Parser, name: str) -> list[_Entry]:
 def _without_scores(entries: list[_Entry]) -> list[_Entry]:
     """HTK puts a score after each label. If the labels are phones, a word follows the score of its first one."""
     scored = [found for entry in entries if (found := _SCORED.fullmatch(entry.text.strip()))]
-    if len(scored) < len(entries) or not any(re.search(r"\s(-\d|\d+\.\d{3})", found[0]) for found in scored):
+    score = re.compile(r"\s-\d|\t" + (r"|\s\d+\.\d" if len(entries) > 1 else ""))  # "Pay 3.50" has none
+    if len(scored) < len(entries) or not any(score.search(found[0]) for found in scored):
         return entries
     has_phones = any(found[2] for found in scored)
     words: list[_Entry] = []
@@ -130,19 +145,26 @@ def _separated(separator: str) -> _Parser:
     """For a start, an end and the text."""
 
     def parse(line: str) -> _Entry | None:
-        is_quoted = separator != " " and (line.startswith('"') or '""' in line or (separator != "\t" and '"' in line))
-        cells = split_line(line, separator) if is_quoted else line.split(separator.strip(" ") or None, 2)
+        if separator == " ":
+            cells = line.split(None, 2)
+        elif '"' in line and (separator != "\t" or line[0] == '"' or '""' in line or line.count("\t") > 2):
+            cells = split_line(line, separator)
+        else:
+            cells = line.split(separator)
+        if not cells[0] and len(cells) > 3 and time_in(cells[2].strip()) is not None:  # indented
+            del cells[0]
         start, end = (time_in(cell.strip()) for cell in [*cells, ""][:2])
-        if start is None or end is None:
-            return None
-        text = separator.join(cells[2:]).strip(f"{separator} ").replace("\t", " ")
-        return _Entry(start, end, text, is_whole=not _FRACTION.search(f"{cells[0]} {cells[1]}"))
+        text = separator.join(filter(str.strip, cells[2:])).strip()
+        if start is not None and end is not None:
+            return _Entry(start, end, text, is_whole=not _FRACTION.search(f"{cells[0]} {cells[1]}"))
+        known = end if start is None else start
+        return None if known is None or separator == " " or not text else _Entry(known, known, text, is_spoilt=True)
 
     return parse
 
 
 def _ctm(line: str) -> _Entry | None:
-    found = _CTM.fullmatch(line)
+    found = _CTM.fullmatch(line.lstrip())
     if not found:
         return None
     start, length = found.group(3, 4)

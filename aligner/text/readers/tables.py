@@ -41,15 +41,15 @@ def read_table(text: str, name: str, suffix: str) -> Transcript | None:
     is_declared = suffix in (".csv", ".tsv")
     for at, line in enumerate(text.split("\n", _HEADER_LINES)[:_HEADER_LINES]):
         for separator in "\t,;| " if line.strip() else ():
-            header = split_line(line.strip() if separator == " " else line, separator)
+            header = line[:1000].split() if separator == " " else split_line(line, separator)
             columns = _columns(header)
-            if "text" not in columns or not ("start" in columns or (is_declared and len(header) > 1)):
-                continue
-            if separator == " " and not _is_spaced(header, columns):
+            if not (_is_spaced(header, columns) if separator == " " else _is_header(header, columns, is_declared)):
                 continue
             rows = _rows(text.split("\n"), at, separator, len(header), name)
             times = [time_in(_cell(cells, columns, "start")) for _, cells in rows[:1000]]
             if is_declared or {"end", "status"} <= columns.keys() or 2 * times.count(None) < len(times):
+                if "text" not in columns:
+                    raise TranscriptError(f'{name}: the header in line {at + 1} has no column named "text" or "word"')
                 return join_cues(_cues(list(_entries(rows, header, columns, separator, name))), name)
     return None
 
@@ -66,12 +66,22 @@ def _rows(lines: Sequence[str], at: int, separator: str, n_columns: int, name: s
 def _columns(header: Sequence[str]) -> dict[str, int]:
     names = [_UNIT.sub("", cell.replace("_", " ").strip()).lower() for cell in header]
     found = {role: [names.index(one) for one in known.split() if one in names] for role, known in _NAMES.items()}
-    return {role: places[0] for role, places in found.items() if places}
+    columns = {role: places[0] for role, places in found.items() if places}
+    others = [at for at, one in enumerate(names) if one and at not in columns.values()]
+    if columns.keys() == {"start", "end"} and len(others) == 1:
+        columns["text"] = others[0]
+    return columns
+
+
+def _is_header(header: Sequence[str], columns: dict[str, int], is_declared: bool) -> bool:
+    if "start" in columns:
+        return "text" in columns or "end" in columns
+    return "text" in columns and is_declared and len(header) > 1
 
 
 def _is_spaced(header: Sequence[str], columns: dict[str, int]) -> bool:
     """With only spaces between the cells, the text has to come last."""
-    return "end" in columns and columns["text"] == len(header) - 1 <= len(columns)
+    return {"start", "end"} <= columns.keys() and columns.get("text") == len(header) - 1 <= len(columns)
 
 
 def _cell(cells: Sequence[str], columns: dict[str, int], role: str) -> str:
