@@ -59,7 +59,8 @@ def _as_numpy(audio: Any) -> np.ndarray:
         return (tensor.float() if tensor.is_floating_point() else tensor).numpy()
     if hasattr(audio, "__array__"):
         return np.asarray(audio)
-    raise AudioError(f"the audio must be a path, a NumPy array or a tensor, not {type(audio).__name__}")
+    kinds = "a path, bytes, a file object, a NumPy array or a tensor"
+    raise AudioError(f"the audio must be {kinds}, not {type(audio).__name__}")
 
 
 def _scale(samples: np.ndarray, name: str) -> tuple[float, float]:
@@ -72,7 +73,14 @@ def _scale(samples: np.ndarray, name: str) -> tuple[float, float]:
         return half_range, half_range
     if dtype.kind == "i" and dtype.itemsize <= 2:
         return 0.0, half_range
-    if dtype.kind == "f" and peak <= _FLOAT_PEAK:
-        return 0.0, 1.0
-    # Wide types often hold narrow samples, as np.array(list_of_16_bit_values) does.
-    return 0.0, next((scale for scale in (2.0**15, 2.0**23, 2.0**31) if peak <= scale), peak)
+    return 0.0, float_scale(peak) if dtype.kind == "f" else _integer_scale(peak)
+
+
+def float_scale(peak: float) -> float:
+    """The value of full scale, for floats with this greatest magnitude."""
+    return 1.0 if peak <= _FLOAT_PEAK else _integer_scale(peak)
+
+
+def _integer_scale(peak: float) -> float:
+    """Wide types often hold narrow samples, as np.array(list_of_16_bit_values) does."""
+    return next((scale for scale in (2.0**15, 2.0**23, 2.0**31) if peak <= scale), peak)

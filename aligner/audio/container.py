@@ -1,60 +1,77 @@
 """MP3, AAC, MP4, Matroska and whatever else FFmpeg's libraries decode, on the clock that a player shows."""
 
 import logging
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
 
-from aligner.audio.headers import is_partial_frame
+from aligner.audio.clock import Clock, Stamps
+from aligner.audio.damage import Damage, Loss
+from aligner.audio.file import AudioFile
+from aligner.audio.headers import count_adts_frames, frame_length, has_fragment
+from aligner.audio.packets import Decoder, decode
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError, option
 
 log = logging.getLogger("aligner")
 
-# A start this late is the codec's own first block. Later stamps are rounded, and live recorders jitter.
-_START_SLACK_S, _SLACK_S = 0.005, 0.05
-# In broadcast streams and chained Ogg, a jump this long is a new clock and not a silence.
-_NEW_CLOCK_S = 10.0
+# A start this late is the codec's own first block.
+_START_SLACK_S = 0.005
 _FORMATS_WITH_JUMPS = ("mpegts", "mpeg", "ogg")
-# These have no time stamps of their own, so only counting from the start finds a time exactly.
+# These have no index, and most have no time stamps, so only counting from the start finds a time exactly.
 _BARE_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav", "flac")
+# These count their packets too, but state how many there should be.
+_COUNTED_FORMATS = ("avi", "mxf")
+_AVI_PLACEHOLDER = 2**30  # for that count, in a file that was written to a pipe
+_STAMPS = {
+    **dict.fromkeys(("mp3", "aac", "ac3", "eac3", "amr"), Stamps(are_counted=True, is_packed=True)),
+    **dict.fromkeys(_COUNTED_FORMATS, Stamps(are_counted=True)),
+    **dict.fromkeys(("mpegts", "mpeg"), Stamps(may_restart=True, may_pause=False)),
+    "flac": Stamps(may_pause=False),
+    "ogg": Stamps(may_restart=True, lag_s=5.0),
+}
 # A decoder needs some packets before its output is right.
 _RUN_UP_S = 1.0
-_MAX_DAMAGED_SHARE = 0.1
+# A stream may end this much before its stated length and still be whole.
+_SHORT_S = 0.25
+_MAX_DAMAGED_SHARE = 0.5
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise. 19 has no such argument.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-def open_container(path: str, audio_stream: int | None, *, to_the_end: bool = False, rate: int | None = None) -> Source:
+def open_container(
+    file: AudioFile, audio_stream: int | None, *, to_the_end: bool = False, rate: int | None = None
+) -> Source:
     """`audio_stream` counts from 1, and None is the one that a player starts with.
 
-    `to_the_end` ignores the length in a WAV's header. `rate` replaces the stream's own.
+    `to_the_end` ignores the length in a WAV's header. `rate` is given for a file that libsndfile knows, which has one
+    stream on one clock, and replaces the stream's own.
     """
     # A playlist in disguise must not make FFmpeg fetch anything.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
-    location = "file:" + os.path.abspath(path)
     try:
-        with _open(location, options) as container:
-            stream = _choose(container, audio_stream, path)
+        with _open(file, options) as container:
+            stream = _choose(container, audio_stream, file.name)
             duration_s = container.duration / av.time_base if container.duration else None
             # The header may be wrong about rate and channels (HE-AAC doubles both), and the decoder is not.
-            frame = next((frame for packet in container.demux(stream) for frame in _decode(packet) or ()), None)
+            frame = next((frame for packet in container.demux(stream) for frame in decode(packet) or ()), None)
             if frame is None:
-                raise AudioError(f"{path}: there is no sound in it that can be decoded")
-            zero_s = _time_zero(container, frame)
-            track = _Track(path, location, options, stream.index, rate or frame.sample_rate, frame.layout, zero_s)
+                raise AudioError(f"{file.name}: there is no sound in it that can be decoded")
+            stamps = _STAMPS.get(container.format.name, Stamps())
+            stamps = replace(stamps, may_restart=False) if rate else stamps
+            rate, zero_s = rate or frame.sample_rate, _time_zero(container, frame)
+            track = _Track(file, options, stream.index, rate, frame.layout, zero_s, stamps, Damage(file.name))
+            is_unscaled = stream.codec_context.name.startswith("pcm_f")
     except av.FFmpegError:
-        raise AudioError(f"{path}: this is not audio or video in a known format, or it is damaged") from None
-    return Source(track.rate, len(track.layout.channels), duration_s, track.read)
+        raise AudioError(f"{file.name}: this is not audio or video in a known format, or it is damaged") from None
+    return Source(track.rate, len(track.layout.channels), duration_s, track.read, is_unscaled=is_unscaled)
 
 
-def _open(location: str, options: dict[str, str]) -> InputContainer:
-    return av.open(location, "r", container_options=options, **_LENIENT_TAGS)
+def _open(file: AudioFile, options: dict[str, str]) -> InputContainer:
+    return av.open(f"file:{file.location}", "r", container_options=options, **_LENIENT_TAGS)
 
 
 def _choose(container: InputContainer, number: int | None, path: str) -> av.AudioStream:
@@ -84,94 +101,71 @@ def _time_zero(container: InputContainer, first: av.AudioFrame) -> float:
     return max(start_s, 0.0)  # What lies before zero is the encoder's delay, which a player leaves out.
 
 
-def _decode(packet: av.Packet) -> list[av.AudioFrame] | None:
-    """None for a damaged packet."""
-    try:
-        return [frame for frame in packet.decode() if isinstance(frame, av.AudioFrame)]
-    except av.FFmpegError:
-        return None
-
-
 @dataclass(frozen=True)
 class _Track:
-    path: str
-    location: str
+    file: AudioFile
     options: dict[str, str]
     index: int
     rate: int
     layout: av.AudioLayout
     zero_s: float
+    stamps: Stamps
+    damage: Damage
 
     def read(self, offset_s: float) -> Iterator[Samples]:
         try:
-            with _open(self.location, self.options) as container:
-                origin_s = self.zero_s + offset_s
-                if offset_s > _RUN_UP_S and container.format.name not in _BARE_FORMATS + _FORMATS_WITH_JUMPS:
-                    container.seek(int((origin_s - _RUN_UP_S) * av.time_base))
-                frames = self._frames(container, origin_s)
-                yield from self._on_the_clock(frames, origin_s, container.format.name in _FORMATS_WITH_JUMPS)
-        except av.FFmpegError as error:
-            raise AudioError(f"{self.path}: the file is damaged ({str(error.strerror).lower()})") from None
+            with _open(self.file, self.options) as container:
+                origin_s, from_s = self.zero_s + offset_s, None
+                # Where the clock may restart, only following it from the start finds a time.
+                if container.format.name not in _FORMATS_WITH_JUMPS:
+                    from_s = origin_s - _RUN_UP_S if origin_s > 2 * _RUN_UP_S else None
+                    if offset_s > _RUN_UP_S and container.format.name not in _BARE_FORMATS:
+                        container.seek(int((origin_s - _RUN_UP_S) * av.time_base))
+                decoder = Decoder(container, self.index, self.rate, self.layout)
+                clock = Clock(self.rate, self.zero_s, offset_s, self.stamps, self.damage)
+                yield from clock.place(decoder.pieces(from_s))
+                self._check_end(container, decoder, clock)
+        except (av.FFmpegError, OSError) as error:
+            raise AudioError(f"{self.file.name}: the file is damaged ({str(error.strerror).lower()})") from None
+        finally:
+            self.damage.report(offset_s)
 
-    def _frames(self, container: InputContainer, origin_s: float) -> Iterator[av.AudioFrame]:
-        n_packets = n_damaged = n_failing = 0
-        last = None
-        started = container.format.name in _FORMATS_WITH_JUMPS
-        for packet in container.demux(container.streams[self.index]):
-            if not started and packet.pts is not None and packet.time_base:
-                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                if origin_s > 2 * _RUN_UP_S and end_s < origin_s - _RUN_UP_S:
-                    continue
-            started = True
-            n_packets += 1
-            last = packet if packet.size else last
-            frames = _decode(packet)
-            if frames is None:
-                n_failing += 1
-            elif frames:
-                # Failures count only when sound follows them: tags at the end of a file fail to decode too.
-                n_damaged, n_failing = n_damaged + n_failing, 0
-                yield from frames
-        if n_damaged + n_failing > max(2, _MAX_DAMAGED_SHARE * n_packets):
-            raise AudioError(f"{self.path}: the file is damaged; much of it cannot be decoded")
-        # Not an error: a recording of a radio stream ends in this way too.
-        if last is not None and container.format.name in ("mp3", "aac") and is_partial_frame(bytes(last), self.rate):
-            log.warning("%s ends in the middle of a frame, so it may be cut off", self.path)
-        if n_damaged:
-            log.warning("%s is damaged: %d of its %d packets cannot be decoded", self.path, n_damaged, n_packets)
+    def _check_end(self, container: InputContainer, decoder: Decoder, clock: Clock) -> None:
+        kind, last = container.format.name, decoder.last
+        if decoder.n_failed > max(2, _MAX_DAMAGED_SHARE * decoder.n_packets):
+            raise AudioError(f"{self.file.name}: the file is damaged; much of it cannot be decoded")
+        if kind == "aac" and last and last.duration and last.time_base and decoder.end_byte < (container.size or 0):
+            whole_s = float(count_adts_frames(self.file.location) * last.duration * last.time_base)
+            if whole_s < clock.now_s - _SHORT_S:
+                self.damage.note(Loss.SHIFT, whole_s)
+        if kind in _COUNTED_FORMATS and (missing_s := self._counted_s(container) - clock.now_s) > _SHORT_S:
+            n_passed, passed_s = clock.longest_pass or (0, 0.0)
+            if 4 * n_passed > missing_s * decoder.bytes_per_s:
+                self.damage.note(Loss.SHIFT, passed_s)
+            else:
+                self.damage.note(Loss.SHORT, clock.now_s)
+        elif self._ends_early(container, decoder):
+            self.damage.note(Loss.END, clock.now_s)
+        elif kind in ("mp3", "aac") and last and (decoder.gave_up or last.size < frame_length(bytes(last), self.rate)):
+            # Not an error: a recording of a radio stream ends in this way too.
+            log.warning("%s ends in the middle of a frame, so it may be cut off", self.file.name)
 
-    def _on_the_clock(self, frames: Iterator[av.AudioFrame], origin_s: float, jumps: bool) -> Iterator[Samples]:
-        """Fills a late start and gaps with silence, and drops what lies before the origin or is stamped twice."""
-        at = None  # Where the next sample belongs, in frames from the origin.
-        n_given = 0
-        for time_s, block in self._converted(frames):
-            stamped = None if time_s is None else round((time_s - origin_s) * self.rate)
-            if at is None:
-                at = round(-origin_s * self.rate) if stamped is None else stamped
-            elif stamped is not None and abs(jump_s := (stamped - at) / self.rate) > _SLACK_S:
-                if jump_s < -1 or (jumps and jump_s > _NEW_CLOCK_S):
-                    origin_s += jump_s
-                else:
-                    at = stamped
-            while n_given < at:
-                n_silent = min(at - n_given, self.rate)
-                yield np.zeros((n_silent, block.shape[1]), np.float32)
-                n_given += n_silent
-            fresh = block[n_given - at :]
-            at += len(block)
-            n_given += len(fresh)
-            if len(fresh):
-                yield fresh
+    def _counted_s(self, container: InputContainer) -> float:
+        """The length that the header gives the stream, or 0. FFmpeg shortens an AVI's duration to suit its size."""
+        stream = container.streams[self.index]
+        n_units = stream.frames if container.format.name == "avi" else stream.duration
+        return 0.0 if n_units == _AVI_PLACEHOLDER else float((n_units or 0) * (stream.time_base or 0))
 
-    def _converted(self, frames: Iterator[av.AudioFrame]) -> Iterator[tuple[float | None, Samples]]:
-        """Each frame's time and samples, in the first frame's rate and layout: a broadcast changes them midway."""
-        n_channels = len(self.layout.channels)
-        resampler, kind = None, None
-        for frame in frames:
-            time_s, frame.pts = frame.time, None
-            if resampler is None or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
-                kind = (frame.format.name, frame.layout.name, frame.sample_rate)
-                resampler = av.AudioResampler("flt", self.layout, self.rate)
-            for converted in resampler.resample(frame):
-                yield time_s, converted.to_ndarray().astype(np.float32).reshape(-1, n_channels)
-                time_s = None
+    def _ends_early(self, container: InputContainer, decoder: Decoder) -> bool:
+        """Whether the bytes after the last sound are more than the tags and the index that a file may end with."""
+        kind, unread_s = container.format.name, ((container.size or 0) - decoder.end_byte) / decoder.bytes_per_s
+        if kind in _BARE_FORMATS:
+            return decoder.gave_up and unread_s > 1
+        if decoder.n_failing > 2 or (decoder.gave_up and unread_s > _SHORT_S):
+            return True
+        if "mp4" in kind:
+            return has_fragment(self.file.location, decoder.end_byte)
+        if not container.duration:
+            return "matroska" in kind and unread_s > _SHORT_S
+        missing_s = container.duration / av.time_base - decoder.end_s
+        return missing_s > _SHORT_S and unread_s > missing_s / 4

@@ -15,6 +15,7 @@ _PLACEHOLDERS = (range(0x7E00_0000, 0x8000_0100), range(0xFFFF_0000, 2**32))
 _WAV_MP3 = 0x55
 _OGG_PAGE_BYTES = 65_307
 _MAX_CHUNKS = 100_000
+_FRAGMENT = b"moof\0\0\0\x10mfhd"
 _MP3_KBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MP3_LOW_RATE_KBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 
@@ -59,14 +60,33 @@ def inspect(file: BinaryIO, size: int, path: str) -> Layout:
     return layout
 
 
-def is_partial_frame(frame: bytes, rate: int) -> bool:
-    """Whether an MP3 or ADTS frame is shorter than its header says: all that shows of a cut in a bare stream."""
+def frame_length(frame: bytes, rate: int) -> int:
+    """The bytes that an MP3 or ADTS frame's header gives it, less any padding byte, or 0 if it does not say."""
     if len(frame) < 6 or frame[0] != 0xFF:
-        return False
+        return 0
     if frame[1] & 0xF6 == 0xF0:
-        return len(frame) < int.from_bytes(frame[3:6]) >> 5 & 0x1FFF
+        return int.from_bytes(frame[3:6]) >> 5 & 0x1FFF
     table, bytes_per_kbit = (_MP3_KBITS, 144_000) if frame[1] & 0x08 else (_MP3_LOW_RATE_KBITS, 72_000)
-    return frame[1] & 0xE6 == 0xE2 and len(frame) < table[frame[2] >> 4] * bytes_per_kbit // rate
+    return table[frame[2] >> 4] * bytes_per_kbit // rate if frame[1] & 0xE6 == 0xE2 else 0
+
+
+def count_adts_frames(location: str) -> int:
+    """How many follow one another from the start. FFmpeg passes over what lies between two, and leaves no sign."""
+    with open(location, "rb") as file:
+        at = n_frames = 0
+        while length := frame_length(_read(file, at := _after_id3(file, at), 6), 1):
+            at, n_frames = at + length, n_frames + 1
+    return n_frames
+
+
+def has_fragment(location: str, start: int) -> bool:
+    """Whether a fragment of an MP4 begins after byte `start`. FFmpeg takes a broken one for the end of the file."""
+    with open(location, "rb") as file:
+        while len(block := _read(file, start, 1 << 20)) >= len(_FRAGMENT):
+            if _FRAGMENT in block:
+                return True
+            start += len(block) - len(_FRAGMENT) + 1
+    return False
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
@@ -78,8 +98,7 @@ def _is_placeholder(length: int) -> bool:
     return any(length in values for values in _PLACEHOLDERS)
 
 
-def _after_id3(file: BinaryIO) -> int:
-    at = 0
+def _after_id3(file: BinaryIO, at: int = 0) -> int:
     while len(tag := _read(file, at, 10)) == 10 and tag[:3] == b"ID3":
         at += 10 + sum(byte << shift for byte, shift in zip(tag[6:], (21, 14, 7, 0), strict=True))
     return at

@@ -1,8 +1,7 @@
-"""Open a file or an array as a stream of mono samples at 16 kHz."""
+"""Open a file, a stream or an array as a stream of mono samples at 16 kHz."""
 
 import math
 import os
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -11,17 +10,18 @@ from typing import Any
 import numpy as np
 import soxr
 
-from aligner.audio.array import is_fit, open_array
+from aligner.audio.array import float_scale, is_fit, open_array
+from aligner.audio.file import AudioFile, as_file
 from aligner.audio.headers import Layout, inspect
 from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source
-from aligner.errors import AudioError, advice, option
+from aligner.errors import AudioError, option
 from aligner.runtime.limits import MAX_AUDIO_HOURS
 
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
-_PATHS, _NUMBERS = str | os.PathLike, int | float | np.integer | np.floating
+_NUMBERS = int | float | np.integer | np.floating
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Recording:
         return self._source.held if whole else None
 
     def blocks(self) -> Iterator[Samples]:
-        """Mono float32 at 16 kHz, about a second at a time. Damage inside a file raises AudioError on the way."""
+        """Mono float32 at 16 kHz, about a second at a time. Damage gets a warning or an AudioError on the way."""
         if (held := self.held) and is_fit(held):
             return iter([held.samples])
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
@@ -75,13 +75,16 @@ def open_audio(
     offset: float = 0.0,
     duration: float | None = None,
 ) -> Recording:
-    """Open a path, a NumPy array or a tensor, or raise AudioError.
+    """Open a path, "-", a file's bytes, a file object, a NumPy array or a tensor, or raise AudioError.
 
     `sample_rate` is that of an array; a file states its own. `channel` and `audio_stream` count from 1.
     `offset` and `duration` pick a part, in seconds, and the first sample of that part is at time zero.
+    A recording that is already open is returned as it is.
     """
-    path = os.fsdecode(audio) if isinstance(audio, _PATHS) else None
-    name = "the audio array" if path is None else path
+    if isinstance(audio, Recording):
+        return audio
+    file = as_file(audio)
+    path, name = (file.path, file.name) if file else (None, "the audio array")
     for argument, number in (("channel", channel), ("audio_stream", audio_stream)):
         if number is not None and not (isinstance(number, Integral) and number >= 1):
             raise AudioError(f"{name}: {option(argument)} counts from 1, so it cannot be {number!r}")
@@ -90,8 +93,8 @@ def open_audio(
     if duration is not None and not (_is_finite(duration) and duration > 0):
         raise AudioError(f"{name}: the duration must be more than 0 seconds, not {duration!r}")
 
-    if path is not None:
-        source = _open_file(path, audio_stream)
+    if file:
+        source = _open_file(file, audio_stream)
     elif audio_stream not in (None, 1):
         raise AudioError(f"{name}: there is no audio stream {audio_stream}; it has 1")
     else:
@@ -107,47 +110,56 @@ def open_audio(
         _check_duration(hint, name)
     recording = Recording(path, name, hint if hint and hint > 0 else None, source, channel, offset, duration)
     if recording.duration_hint is None:
-        next(
-            recording.blocks(), None
-        )  # The stated length may be an estimate: only reading shows that nothing is there.
+        # The stated length may be an estimate: only reading shows that nothing is there.
+        next(recording.blocks(), None)
     return recording
 
 
-def _open_file(path: str, audio_stream: int | None) -> Source:
-    layout = _inspect_file(path)
-    if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(path)):
+def _open_file(file: AudioFile, audio_stream: int | None) -> Source:
+    source = _decoded(file, _inspect_file(file), audio_stream)
+    return _scaled(source, file, audio_stream) if source.is_unscaled else source
+
+
+def _decoded(file: AudioFile, layout: Layout, audio_stream: int | None) -> Source:
+    if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(file)):
         return source
     try:
         from aligner.audio.container import open_container  # PyAV is a large import.
     except ImportError:
-        if audio_stream in (None, 1) and (source := open_sndfile(path)):  # libsndfile reads a plain MP3 too
+        if audio_stream in (None, 1) and (source := open_sndfile(file)):  # libsndfile reads a plain MP3 too
             return source
-        raise AudioError(f"{path}: reading this needs PyAV; run `pip install av`") from None
+        raise AudioError(f"{file.name}: reading this needs PyAV; run `pip install av`") from None
 
-    return open_container(path, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV)
+    return open_container(file, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV)
 
 
-def _inspect_file(path: str) -> Layout:
+def _scaled(source: Source, file: AudioFile, audio_stream: int | None) -> Source:
+    """The peak of the whole file decides, as an array's does, so that a quiet part is scaled like the rest."""
+
+    def find_peak() -> float:
+        return max(
+            (float(np.abs(block).max(where=np.isfinite(block), initial=0)) for block in source.read(0)), default=0
+        )
+
+    def read(offset_s: float) -> Iterator[Samples]:
+        full_scale = np.float32(float_scale(file.remembered(f"peak of stream {audio_stream}", find_peak)))
+        return (block / full_scale for block in source.read(offset_s))
+
+    return source._replace(read=read, is_unscaled=False)
+
+
+def _inspect_file(file: AudioFile) -> Layout:
     try:
-        status = os.stat(path)
-        if stat.S_ISDIR(status.st_mode):
-            way = advice(python="`align_many` takes many recordings", command_line="`align batch` takes a folder")
-            raise AudioError(f"{path}: this is a folder, not a recording; {way}")
-        if not stat.S_ISREG(status.st_mode):
-            raise AudioError(f"{path}: audio cannot be read from a pipe or a device; save it to a file first")
-        if not status.st_size:
-            raise AudioError(f"{path}: the file is empty")
-        with open(path, "rb") as file:
-            if is_text(file.read(HEAD_BYTES)):
-                raise AudioError(f"{path}: this is text, not audio; are the arguments swapped? The audio comes first")
-            return inspect(file, status.st_size, path)
-    except (OSError, ValueError) as error:
-        if "\n" in path or len(path) > 1000 or (len(path.split()) > 3 and not os.path.splitext(path)[1][1:].isalnum()):
-            raise AudioError(f"{path[:40]!r}: no such file; are the arguments swapped? The audio comes first") from None
-        if "://" in path:
-            raise AudioError(f"{path}: no such file; download the recording first") from None
-        cause = "no such file" if isinstance(error, FileNotFoundError | ValueError) else str(error.strerror).lower()
-        raise AudioError(f"{path}: {cause}") from None
+        with open(file.location, "rb") as stream:
+            if not (head := stream.read(HEAD_BYTES)):
+                raise AudioError(f"{file.name}: {'it' if file.is_copy else 'the file'} is empty")
+            if is_text(head):
+                raise AudioError(
+                    f"{file.name}: this is text, not audio; are the arguments swapped? The audio comes first"
+                )
+            return inspect(stream, os.fstat(stream.fileno()).st_size, file.name)
+    except OSError as error:
+        raise AudioError(f"{file.name}: {str(error.strerror).lower()}") from None
 
 
 def _is_finite(number: Any) -> bool:

@@ -4,10 +4,13 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 
 import soundfile
 
+from aligner.audio.file import AudioFile
 from aligner.audio.headers import cut_off
+from aligner.audio.ogg import has_all_pages
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
 
@@ -24,44 +27,53 @@ class _Sequential(soundfile.SoundFile):
         return False
 
 
-def open_sndfile(path: str) -> Source | None:
+def open_sndfile(file: AudioFile) -> Source | None:
     """None for a file that libsndfile cannot read whole, and FFmpeg may."""
     # As bytes, a name that is not valid in the locale's encoding still opens.
-    location = os.path.abspath(path) if sys.platform == "win32" else os.fsencode(os.path.abspath(path))
+    location = file.location if sys.platform == "win32" else os.fsencode(file.location)
     try:
-        file = soundfile.SoundFile(location)
+        sound = soundfile.SoundFile(location)
     except (soundfile.SoundFileError, TypeError):  # TypeError: it takes any *.raw for samples with no header.
         return None
-    with file:
-        rate, n_channels, n_frames, kind = file.samplerate, file.channels, file.frames, file.format
-        if not 0 < n_frames < _UNKNOWN_LENGTH or not file.seekable():
+    with sound:
+        rate, n_channels, n_frames, kind = sound.samplerate, sound.channels, sound.frames, sound.format
+        is_unscaled = sound.subtype in ("FLOAT", "DOUBLE")
+        if not 0 < n_frames < _UNKNOWN_LENGTH or not sound.seekable():
             return None
-        if kind == "FLAC" and not _has_last_frame(file):
-            raise cut_off(path)
+        if kind == "FLAC" and not _has_last_frame(sound):
+            raise cut_off(file.name)
+
+    @cache
+    def through_ffmpeg() -> Source:
+        """It goes on after damage, and keeps later sound at its time."""
+        from aligner.audio.container import open_container
+
+        return open_container(file, None, rate=rate)
 
     def read(offset_s: float) -> Iterator[Samples]:
         at = round(offset_s * rate)
         if at >= n_frames:
             return
-        try:
-            with _Sequential(location) as file:
-                if at:
-                    file.seek(at)
-                while len(block := file.read(rate, dtype="float32", always_2d=True)):
-                    at += len(block)
-                    yield block
-        except soundfile.SoundFileError:
-            if kind != "OGG":
-                raise AudioError(f"{path}: the file is damaged at {at / rate:.0f} s") from None
-            # libsndfile gives up at the uneven time stamps of Opus that was copied out of WebM. Players do not.
-            from aligner.audio.container import open_container
+        # libsndfile skips a damaged Ogg page without a word, which would make all later times early.
+        if kind != "OGG" or file.remembered("pages", lambda: has_all_pages(file.location)):
+            try:
+                with _Sequential(location) as sound:
+                    if at:
+                        sound.seek(at)
+                    while len(block := sound.read(rate, dtype="float32", always_2d=True)):
+                        at += len(block)
+                        yield block
+            except soundfile.SoundFileError:
+                # It also gives up at the uneven time stamps of Opus that was copied out of WebM. Players do not.
+                if kind not in ("OGG", "FLAC"):
+                    raise AudioError(f"{file.name}: the file is damaged at {at / rate:.1f} s") from None
+            else:
+                if (lost_s := (n_frames - at) / rate) > _SLACK_S:
+                    log.warning("%s is damaged: it ends at %.1f s, %.1f s early", file.name, at / rate, lost_s)
+                return
+        yield from through_ffmpeg().read(at / rate)
 
-            yield from open_container(path, None, rate=rate).read(at / rate)
-        else:
-            if (lost_s := (n_frames - at) / rate) > _SLACK_S:  # libsndfile skips a damaged Ogg page without a word.
-                log.warning("%s is damaged: %.1f s are missing, so later times are that much early", path, lost_s)
-
-    return Source(rate, n_channels, n_frames / rate, read)
+    return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled)
 
 
 def _has_last_frame(file: soundfile.SoundFile) -> bool:

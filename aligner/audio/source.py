@@ -23,6 +23,7 @@ class Source(NamedTuple):
     """Audio at its own rate. `read(offset_s)` yields blocks of [frames, channels] from that time to the end.
 
     `duration_s` may be an estimate. `held` is all of it, if it may need no converting.
+    `is_unscaled` is for floats as a file stores them, which may be on the scale of integers.
     """
 
     rate: int
@@ -30,3 +31,4 @@ class Source(NamedTuple):
     duration_s: float | None
     read: Callable[[float], Iterator[Samples]]
     held: Held | None = None
+    is_unscaled: bool = False
