@@ -5,12 +5,26 @@ Each record's `extra` holds the keys of a loaded file that this version does not
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from types import ModuleType
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 if TYPE_CHECKING:
     import numpy as np
+    from torch import Tensor
 
-    from aligner.formats import Audio
+Audio: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | np.ndarray | Tensor | None"
+
+
+class _Options(TypedDict, total=False):
+    audio: Audio
+    sample_rate: int | None
+    max_chars: int | None
+    max_lines: int
+    max_seconds: float
+    word_cues: bool
+    fps: float | None
+    drop_notes: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +103,7 @@ class Alignment:
         path: str | os.PathLike[str],
         *,
         format: str | None = None,
-        audio: "Audio" = None,
+        audio: Audio = None,
         sample_rate: int | None = None,
         max_chars: int | None = None,
         max_lines: int = 2,
@@ -103,20 +117,38 @@ class Alignment:
         `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
         The other options shape subtitles; `max_chars` defaults to what suits the language.
         """
-        from aligner import formats
+        _formats().save(
+            self,
+            path,
+            format,
+            audio=audio,
+            sample_rate=sample_rate,
+            max_chars=max_chars,
+            max_lines=max_lines,
+            max_seconds=max_seconds,
+            word_cues=word_cues,
+            fps=fps,
+            drop_notes=drop_notes,
+        )
 
-        subtitles = formats.Subtitles(max_chars, max_lines, max_seconds, word_cues, fps, drop_notes)
-        formats.save(self, path, format, formats.Request(os.fspath(path), audio, subtitles, sample_rate))
+    @overload
+    def render(self, format: Literal["png"], **options: Unpack[_Options]) -> bytes: ...  # type: ignore[overload-overlap]
+    @overload
+    def render(self, format: str, **options: Unpack[_Options]) -> str: ...
+    def render(self, format: str, **options: Unpack[_Options]) -> str | bytes:
+        """What `save` would write with these options, as a string. A picture is bytes."""
+        return _formats().content(self, format, **options)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Alignment":
         """Read a result that was saved as JSON."""
-        from aligner.formats import native
-
-        return native.load(path)
+        return _formats().load(path)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as it is stored in JSON."""
-        from aligner.formats import native
+        return _formats().to_dict(self)
 
-        return native.to_dict(self)
+
+def _formats() -> ModuleType:
+    """The formats are built on these records, so the methods that read and write find them only when called."""
+    return import_module("aligner.formats")

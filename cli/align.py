@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from aligner.cli.options import input_options, model_options
-from aligner.cli.outputs import Outputs, output_options
+from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.version import VERSION
 
 MISMATCH = 3
@@ -32,17 +32,19 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this
 def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) -> None:
     """Say when each word of TRANSCRIPT is spoken in AUDIO.
 
-    TRANSCRIPT is plain text, subtitles, a TextGrid or Whisper's JSON, or - for standard input. Without it, the audio is
-    transcribed.
+    TRANSCRIPT is plain text, subtitles, a TextGrid or Whisper's JSON. Without it, the audio is transcribed. Either may
+    be - for standard input.
     """
     from aligner.audio.read import open_audio
     from aligner.text.read import read_stdin, read_transcript
 
+    if audio == transcript == "-":
+        raise click.UsageError("only one of AUDIO and TRANSCRIPT can be standard input")
     # Before torch loads, so that a wrong file is refused at once.
     recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
     folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
     weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
-    outputs.check([audio, transcript, options["calibration"], options["model"], *weights])
+    outputs.check([input_path(audio), input_path(transcript), options["calibration"], options["model"], *weights])
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
     if transcript is not None:
@@ -51,7 +53,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     from aligner import pipeline
     from aligner.formats.summary import summarise
 
-    result = pipeline.align(audio, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
+    result = pipeline.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)
     for line in summarise(result):
         click.echo(f"align: {line}", err=True)

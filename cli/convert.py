@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from aligner.cli.outputs import Outputs, output_options
+from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
 from aligner.result import Alignment
 
@@ -13,14 +13,14 @@ from aligner.result import Alignment
 @click.command(no_args_is_help=True)
 @click.argument("result", type=click.Path(path_type=Path, readable=False))
 @output_options
-@click.option("--audio", metavar="PATH", help="The recording, for a page or a picture, if it has moved.")
+@click.option("--audio", metavar="PATH", help="The recording, for a page or a picture, if it has moved; or -.")
 def convert(result: Path, outputs: Outputs, audio: str | None) -> None:
     """Rewrite RESULT, a JSON file that align wrote, in other formats. Needs no model."""
     alignment = Alignment.load(result)
-    if audio is not None and not os.path.exists(audio):
+    if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
     audio = audio or _recording_of(alignment, result)
-    outputs.check([result, audio, alignment.audio])
+    outputs.check([result, input_path(audio), alignment.audio])
     outputs.write(alignment, audio)
 
 

@@ -1,50 +1,55 @@
-"""The `align` program: it picks the command, and turns errors into one line and an exit status."""
+"""The entry point of the `align` program. It imports next to nothing, so that it handles Ctrl-C from the start."""
 
-import logging
-import os
+import signal
 import sys
-from difflib import get_close_matches
-from importlib import import_module
-from itertools import pairwise
-
-import click
-
-from aligner.errors import AlignerError, naming_flags
-
-COMMANDS = ("batch", "calibrate", "convert", "score")
+from types import FrameType
 
 
 def main(args: list[str] | None = None) -> None:
-    args = sys.argv[1:] if args is None else args
-    name = args[0] if args and args[0] in COMMANDS else "align"
-    command = getattr(import_module(f"aligner.cli.{name}"), name)
-    log, handler = logging.getLogger("aligner"), logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("align: %(message)s"))
-    log.addHandler(handler)
+    """With no `args`, this is the whole process."""
+    if args is not None or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        return _dispatch(sys.argv[1:] if args is None else args)
+    interrupted = False
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def pass_on(lost: "sys.UnraisableHookArgs") -> None:
+        """Python prints what a finaliser or a callback from C raises, and goes on."""
+        if not interrupted:
+            sys.__unraisablehook__(lost)
+        elif isinstance(lost.exc_value, KeyboardInterrupt):
+            _interrupt_again()
+
     try:
-        if name == "align" and (problem := _misspelt_command(command, args)):
-            log.error("%s", problem)
-            sys.exit(2)
-        own, program = (args, "align") if name == "align" else (args[1:], f"align {name}")
-        with naming_flags():
-            command.main(own, program, help_option_names=["-h", "--help"])
-    except AlignerError as error:
-        log.error("%s", error)
+        try:
+            signal.signal(signal.SIGINT, interrupt)
+            sys.unraisablehook = pass_on
+            _dispatch(sys.argv[1:])
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # what is left is Python's own clearing up
+    except SystemExit:
+        raise
+    except BaseException as error:
+        # A library that is interrupted while it loads may raise any error.
+        if not (interrupted or isinstance(error, KeyboardInterrupt)):
+            raise
+        print("\nAborted!", file=sys.stderr)  # as click says it
         sys.exit(1)
-    finally:
-        log.removeHandler(handler)
 
 
-def _misspelt_command(align: click.Command, args: list[str]) -> str | None:
-    """A command that is mistyped or follows its options would otherwise be taken for a missing recording."""
-    valued = {option for each in align.params if not getattr(each, "is_flag", False) for option in each.opts}
-    for before, word in pairwise(["", *args]):
-        if word.startswith("-") or before in valued:
-            continue
-        if os.path.lexists(word) or not word.isalpha():
-            return None
-        if word in COMMANDS:
-            return f"the command comes before its options: align {word} ..."
-        close = get_close_matches(word.lower(), (*COMMANDS, "--help", "--version"), 1, 0.7)
-        return f"{word}: no such file or command; did you mean `align {close[0]}`?" if close else None
-    return None
+def _dispatch(args: list[str]) -> None:
+    from aligner.cli.dispatch import dispatch
+
+    dispatch(args)
+
+
+def _interrupt_again() -> None:
+    import _thread
+    import threading
+
+    timer = threading.Timer(0.01, _thread.interrupt_main)
+    timer.daemon = True
+    timer.start()

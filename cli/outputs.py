@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -53,6 +53,11 @@ class Outputs:
         for path, format in self._targets():
             request = formats.Request("standard output" if path == STDOUT else os.fspath(path), audio, self.subtitles)
             try:
+                if format in formats.WITH_SOUND and audio is not None:
+                    from aligner.formats.sound import recording_of
+
+                    audio = recording_of(alignment, request)  # once, since a pipe cannot be read again
+                    request = replace(request, audio=audio)
                 data = formats.render(alignment, format, request)
                 if path == STDOUT:
                     _print(data)
@@ -74,6 +79,11 @@ class Outputs:
         if self.format and named and len(self.paths) > 1:
             return self.format if formats.extension_of(named) == formats.extension_of(self.format) else named
         return self.format
+
+
+def input_path(argument: str | None) -> str | None:
+    """The shell may have redirected standard input from a file, which no output may replace either."""
+    return "/dev/stdin" if argument == "-" else argument
 
 
 def format_options(format_help: str) -> Callable[[Command], Command]:

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import aligner
 from aligner.errors import OutputError
+from aligner.formats import FORMATS
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
 from aligner.text.readers.textgrid import parse_textgrid
 
@@ -101,6 +103,10 @@ def with_word(**changes):
         (with_word(end=float("nan")), r"words\[1\]: it cannot start"),
         (with_word(char_end=99), r"words\[1\]: its offsets"),
         (STORED.read_bytes().replace(b"[[0, 0, ", b"[[0, "), r"lines\[0\]: 'source' is malformed"),
+        (STORED.read_bytes().replace(b"\n}", b",\n}"), "a comma comes before a closing bracket"),
+        (b"// checked\n" + STORED.read_bytes(), "line 1: JSON has no comments"),
+        (STORED.read_text("utf-8").encode("cp1252", "replace"), "another encoding than UTF-8"),
+        (with_word(end=10**400), r"words\[1\]: it cannot start"),
         (None, "cannot be read: no such file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -146,3 +152,52 @@ def test_a_result_whose_text_was_edited_gets_a_warning(tmp_path, caplog):
     (tmp_path / "a.json").write_text(json.dumps(stored() | {"text": "HOST: Hello, 🌍\ncafé.\nNever."}))
     Alignment.load(tmp_path / "a.json")
     assert 'a.json: the word "café." is not at its offsets' in caplog.text
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_render_gives_what_save_writes(tmp_path, format):
+    result = replace(Alignment.load(STORED), audio="caf\udce9.mp3")
+    options = {"audio": np.zeros(100_000, np.float32), "sample_rate": 8000, "max_chars": 5, "drop_notes": True}
+    result.save(tmp_path / "out", format=format, **options)
+    saved = (tmp_path / "out").read_bytes()
+    assert result.render(format.upper(), **options) == (saved if format == "png" else saved.decode())
+
+
+def test_render_names_what_it_lacks():
+    with pytest.raises(OutputError, match="no format 'yaml'; use one of json"):
+        Alignment.load(STORED).render("yaml")
+    with pytest.raises(OutputError, match=r"the html output: needs the recording.*give it with audio=$"):
+        Alignment.load(STORED).render("html")
+
+
+def test_the_recording_is_not_written_over_when_it_is_a_file_object(tmp_path):
+    (path := tmp_path / "a.wav").write_bytes(b"sound")
+    with path.open("rb") as file, pytest.raises(OutputError, match="would replace the input"):
+        Alignment.load(STORED).save(path, format="srt", audio=file)
+
+
+def test_the_records_can_be_imported_without_the_formats():
+    script = "import sys; from aligner import Alignment, Line, Untranscribed, Word; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout.split()
+    assert "aligner.result" in loaded
+    assert not {"aligner.formats", "numpy", "torch"} & set(loaded)
+    result = aligner.Alignment.load(STORED)
+    records = result.words[0], result.lines[0], result.untranscribed[0]
+    assert list(map(type, records)) == [aligner.Word, aligner.Line, aligner.Untranscribed]
+
+
+@pytest.mark.parametrize("depth", [200, 950, 1000, 100_000])
+@pytest.mark.parametrize("place", [b'"made_with": {', b'"source": {', b'{"text": "Hello", ', b"{\n"])
+def test_deep_nesting_is_refused(tmp_path, depth, place):
+    nested = b'"deep": ' + b"[" * depth + b"]" * depth + b", "
+    (tmp_path / "a.json").write_bytes(STORED.read_bytes().replace(place, place + nested, 1))
+    with pytest.raises(OutputError, match=r"a\.json: .*nested too deeply"):
+        Alignment.load(tmp_path / "a.json")
+
+
+def test_a_result_that_another_program_wrote_back(tmp_path):
+    rewritten = json.loads(STORED.read_bytes(), parse_int=float) | {"language": " EN"}
+    (tmp_path / "a.json").write_text(json.dumps(rewritten, sort_keys=True), "utf-8-sig")
+    again = Alignment.load(tmp_path / "a.json")
+    assert again == Alignment.load(STORED)
+    assert again.render("vtt") == Alignment.load(STORED).render("vtt")

@@ -3,24 +3,16 @@
 A writer is a function `(alignment, request) -> str | bytes`. It touches no output file.
 """
 
-import math
 import os
-from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any
 
 from aligner.errors import OutputError, option
-from aligner.runtime.files import StrPath, check_writable, write_atomically
-
-if TYPE_CHECKING:
-    from numpy import ndarray
-    from torch import Tensor
-
-    from aligner.audio.read import Recording
-    from aligner.result import Alignment
-
-# A path, samples, or a recording that is already open, which can be one channel of a file.
-Audio: TypeAlias = "StrPath | ndarray | Tensor | Recording | None"
+from aligner.formats.native import load as load
+from aligner.formats.native import to_dict as to_dict
+from aligner.formats.request import Audio, Request, Subtitles
+from aligner.result import Alignment
+from aligner.runtime.files import StrPath, check_writable, encode, write_atomically
 
 # Name: (extension, "module.function"). An extension stands for the first format that has it.
 FORMATS = {
@@ -39,36 +31,7 @@ FORMATS = {
     "png": (".png", "picture.render"),
     "table": (".txt", "tables.readable"),
 }
-
-
-@dataclass(frozen=True)
-class Subtitles:
-    """How text is cut into cues. `max_chars` is for one line; None picks what suits the language."""
-
-    max_chars: int | None = None
-    max_lines: int = 2
-    max_seconds: float = 7.0
-    word_cues: bool = False
-    fps: float | None = None
-    drop_notes: bool = False
-
-    def __post_init__(self) -> None:
-        for name in ("max_chars", "max_lines", "max_seconds"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                raise OutputError(f"{name} must be more than zero, not {value}")
-        if self.fps is not None and not 1 <= self.fps <= 1000:
-            raise OutputError(f"fps must be from 1 to 1000, not {self.fps}")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a writer needs besides the result. `name` is what errors and warnings call the output."""
-
-    name: str
-    audio: Audio = None
-    subtitles: Subtitles = Subtitles()
-    sample_rate: int | None = None  # of `audio`, if that is samples
+WITH_SOUND = ("html", "png")
 
 
 def extension_of(format: str) -> str:
@@ -101,7 +64,7 @@ def choose(path: StrPath, format: str | None = None) -> str:
     return chosen
 
 
-def render(alignment: "Alignment", format: str, request: Request) -> str | bytes:
+def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
     if request.subtitles.drop_notes and is_subtitles(format):
         from aligner.formats.subtitles.notes import without_notes
 
@@ -110,9 +73,28 @@ def render(alignment: "Alignment", format: str, request: Request) -> str | bytes
     return getattr(import_module(f"aligner.formats.{module}"), function)(alignment, request)
 
 
-def save(alignment: "Alignment", path: StrPath, format: str | None, request: Request) -> None:
-    format, audio = choose(path, format), request.audio
-    check_writable(
-        path, [alignment.audio, audio if isinstance(audio, str | os.PathLike) else getattr(audio, "path", None)]
-    )
+def save(alignment: Alignment, path: StrPath, format: str | None, **options: Any) -> None:
+    """`Alignment.save`."""
+    request = _request(os.fspath(path), **options)
+    format = choose(path, format)
+    check_writable(path, [alignment.audio, _path_of(request.audio)])
     write_atomically(path, render(alignment, format, request))
+
+
+def content(alignment: Alignment, format: str, **options: Any) -> str | bytes:
+    """`Alignment.render`."""
+    if not (isinstance(format, str) and format.lower() in FORMATS):
+        raise OutputError(f"there is no format {format!r}; use one of {', '.join(FORMATS)}")
+    request = _request(f"the {format} output", **options)
+    data = render(alignment, choose(request.name, format), request)
+    return encode(data).decode() if isinstance(data, str) else data
+
+
+def _request(name: str, audio: Audio = None, sample_rate: int | None = None, **subtitles: Any) -> Request:
+    return Request(name, audio, Subtitles(**subtitles), sample_rate)
+
+
+def _path_of(audio: Audio) -> StrPath | None:
+    """That of an open recording or a file object too."""
+    found = (audio, getattr(audio, "path", None), getattr(audio, "name", None))
+    return next((path for path in found if isinstance(path, str | os.PathLike)), None)

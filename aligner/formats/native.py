@@ -2,14 +2,16 @@
 
 import json
 import logging
-import math
+import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
+from unicodedata import normalize
 
 from aligner.errors import OutputError
-from aligner.formats import Request
 from aligner.formats.plain import excerpt
+from aligner.formats.request import Request
 from aligner.result import Alignment, Line, Untranscribed, Word
 from aligner.runtime.files import StrPath
 
@@ -47,6 +49,9 @@ _SOURCE: _Schema = {
     "fields": (dict, _NULL),
 }
 _TIER: _Schema = {"name": (str,), "start": _NUMBER, "end": _NUMBER, "intervals": (list, _NULL), "points": (list, _NULL)}
+# Python copies, compares and writes nested values by recursion. Our own keys go six deep.
+_MAX_DEPTH = 100
+_LONGEST_S = 1e9
 _LEFT_OUT_IF_NULL = ("speaker", "source")
 
 
@@ -87,6 +92,8 @@ def render(alignment: Alignment, request: Request) -> str:
 def dumps(value: Any, request: Request) -> str:
     try:
         return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_python_number)
+    except RecursionError:
+        raise OutputError(f"{request.name}: the result is nested too deeply to be stored as JSON") from None
     except (TypeError, ValueError) as error:
         raise OutputError(f"{request.name}: the result cannot be stored as JSON: {error}") from error
 
@@ -97,12 +104,17 @@ def load(path: StrPath) -> Alignment:
     except OSError as error:
         raise OutputError(f"{path}: cannot be read: {(error.strerror or str(error)).lower()}") from error
     except json.JSONDecodeError as error:
-        raise OutputError(f"{path}: is not a JSON result, or is cut short (line {error.lineno})") from error
-    except (ValueError, RecursionError) as error:
+        fault = f"line {error.lineno}: {syntax_fault(error)}"
+        raise OutputError(f"{path}: is not a JSON result, or is cut short ({fault})") from error
+    except UnicodeDecodeError as error:
+        raise OutputError(f"{path}: is not a JSON result, or has been saved in another encoding than UTF-8") from error
+    except RecursionError:
+        raise OutputError(f"{path}: is not a JSON result: it is nested too deeply") from None
+    except ValueError as error:
         raise OutputError(f"{path}: is not a JSON result") from error
     version = stored.get("format_version") if isinstance(stored, dict) else None
-    if type(version) is not int or version < 1:
-        raise OutputError(f"{path}: is not a result of this program: it has no valid format_version")
+    if not _is_whole(version) or version < 1:
+        raise OutputError(f"{path}: is not a result of this program: it has no valid format_version, which is a number")
     if version > FORMAT_VERSION:
         raise OutputError(f"{path}: has format_version {version}, and this program reads {FORMAT_VERSION}; upgrade it")
     try:
@@ -119,6 +131,23 @@ def load(path: StrPath) -> Alignment:
     return result
 
 
+def syntax_fault(error: ValueError) -> str:
+    """The parser's cause, with names for what editors and people most often add to JSON."""
+    if not isinstance(error, json.JSONDecodeError):
+        return "a number is too long"
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if re.match(r",\s*[]}]", before[-1:] + rest[:100]) or "trailing comma" in error.msg:
+        return "a comma comes before a closing bracket"
+    if rest.startswith(("//", "/*", "#", "```")):
+        return "JSON has no comments or fences"
+    return error.msg.removesuffix(" at").lower()
+
+
+def _is_whole(value: Any) -> TypeGuard[float]:
+    """R and MATLAB may write any number back with a point."""
+    return type(value) is int or (type(value) is float and value.is_integer())
+
+
 def _stored(record: Word | Line | Untranscribed, schema: _Schema) -> dict[str, Any]:
     stored = {
         key: value for key in schema if (value := getattr(record, key)) is not None or key not in _LEFT_OUT_IF_NULL
@@ -133,11 +162,15 @@ def _python_number(value: Any) -> Any:
 
 
 def _from_dict(stored: dict[str, Any]) -> Alignment:
+    if _is_too_deep(stored):
+        raise _Broken("it is nested too deeply")
     fields = _fields(stored, _RESULT)
-    if not 0 <= fields["duration"] < math.inf:
+    if not 0 <= fields["duration"] < _LONGEST_S:
         raise _Broken("'duration' is not a length of time")
     del fields["format_version"]
     _check_source(fields["source"] or {})
+    if code := re.fullmatch(r"\W*([a-z]{2,3})\W*", normalize("NFKC", fields["language"]).lower()):
+        fields["language"] = code[1]  # It shapes subtitles, and is what people correct by hand.
     fields["made_with"] = fields["made_with"] or {}
     for key, record, schema in (
         ("words", Word, _WORD),
@@ -148,16 +181,24 @@ def _from_dict(stored: dict[str, Any]) -> Alignment:
     return Alignment(**fields)
 
 
+def _is_too_deep(stored: dict[str, Any]) -> bool:
+    level: list[Any] = [stored]
+    for _ in range(_MAX_DEPTH):
+        inner = chain.from_iterable(value.values() if type(value) is dict else value for value in level)
+        level = [value for value in inner if type(value) in (dict, list)]
+    return bool(level)
+
+
 def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _Schema, n_chars: int) -> tuple[Any, ...]:
     records: list[Any] = []
     try:
         for item in items:
             fields = _fields(item, schema)
             start, end = fields["start"], fields["end"]
-            if (start is None) != (end is None) or (start is not None and not 0 <= start <= end < math.inf):
+            if (start is None) != (end is None) or (start is not None and not 0 <= start <= end < _LONGEST_S):
                 raise _Broken(f"it cannot start at {start} and end at {end}")
             if "char_start" in schema and not 0 <= fields["char_start"] <= fields["char_end"] <= n_chars:
-                raise _Broken("its offsets lie outside the text")
+                raise _Broken("its offsets lie outside 'text'; if that was edited, align it again")
             if fields.get("source"):
                 _check_source(fields["source"])
             records.append(record(**fields))
@@ -168,6 +209,9 @@ def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _S
 
 def _check_source(source: dict[str, Any]) -> None:
     fields = _fields(source, _SOURCE)
+    for row in fields["markup"] or ():
+        if isinstance(row, list):
+            row[:2] = [int(value) if _is_whole(value) else value for value in row[:2]]
     tables: list[tuple[Any, list[tuple[type, ...]]]] = [(fields["markup"] or [], [(int,), (int,), (str,)])]
     for tier in fields["tiers"] or ():
         _fields(tier, _TIER)
@@ -189,7 +233,9 @@ def _fields(item: Any, schema: _Schema) -> dict[str, Any]:
     fields = {}
     for key, types in schema.items():
         value = fields[key] = item.get(key)
-        if type(value) not in types:
+        if types == (int,) and _is_whole(value):
+            fields[key] = int(value)
+        elif type(value) not in types:
             raise _Broken(f"{key!r} is missing" if value is None else f"{key!r} has the wrong type")
     if not item.keys() <= schema.keys():
         fields["extra"] = {key: value for key, value in item.items() if key not in schema}

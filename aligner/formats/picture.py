@@ -15,8 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from aligner.formats import Request
 from aligner.formats.plain import clock, excerpt, one_line
+from aligner.formats.request import Request
 from aligner.result import Alignment, ScoreMap
 
 _log = logging.getLogger("aligner")

@@ -8,7 +8,7 @@ import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
 from aligner.errors import OutputError, option
-from aligner.formats import Request
+from aligner.formats.request import Request
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")

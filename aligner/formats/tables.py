@@ -5,8 +5,8 @@ import re
 from csv import writer
 from pathlib import PurePath
 
-from aligner.formats import Request
 from aligner.formats.plain import one_line, words_by_line
+from aligner.formats.request import Request
 from aligner.result import Alignment
 
 

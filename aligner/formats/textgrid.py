@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from aligner.formats import Request
+from aligner.formats.request import Request
 from aligner.result import Alignment, Line, Untranscribed, Word
 
 _ROUNDING_S = 1e-3  # of our times

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from aligner.formats import Request
 from aligner.formats.native import dumps
 from aligner.formats.plain import squeeze, words_by_line
+from aligner.formats.request import Request
 from aligner.formats.subtitles.breaks import Breaker, chunks_of
 from aligner.result import Alignment
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from aligner.errors import ModelError
+from aligner.errors import ModelError, option
 from aligner.heap import trimming
 from aligner.model.load import Model
 
@@ -42,7 +42,8 @@ def in_batches(work: Callable[[Sequence[T]], R], items: Sequence[T], size: int) 
             result = work(batch)
         except torch.cuda.OutOfMemoryError:
             if len(batch) == 1:
-                raise ModelError("the GPU has too little free memory: use a smaller --model, or --device cpu") from None
+                way = f"use a smaller {option('model')}, or {option('device', 'cpu')}"
+                raise ModelError(f"the GPU has too little free memory: {way}") from None
             size = len(batch) // 2
             continue
         yield batch, result

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from aligner.errors import ModelError
+from aligner.errors import ModelError, option
 from aligner.model.load import Model, load_model
 from aligner.timing.calibration import Calibration, shipped_for
 from aligner.timing.timer import CalibratedTimer, Timer, WhisperTimer
@@ -15,7 +15,7 @@ _LARGER_THAN_BASE = 512  # encoder width
 def choose_timer(model: Model, timing: str, calibration: Path | None, precision: str) -> Timer:
     if timing == "whisper":
         if calibration:
-            raise ModelError(f"{calibration}: --timing whisper uses no calibration; leave one of the two out")
+            raise ModelError(f"{calibration}: {option('timing', 'whisper')} uses no calibration; leave one out")
         return WhisperTimer(model)
     if timing != "calibrated":
         raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
@@ -42,7 +42,7 @@ def _checked(path: Path, model: Model) -> Calibration:
     calibration, dims = Calibration.load(path), model.dims
     card = calibration.card
     if (card.n_heads, card.encoder_width) != (dims.n_text_layer * dims.n_text_head, dims.n_audio_state):
-        wanted = "that --model and --adapter" if " with " in card.model else "that --model"
+        wanted = f"that {option('model')}" + f" and {option('adapter')}" * (" with " in card.model)
         raise ModelError(f"{path}: it was fitted to {card.model} and cannot serve {model.name}; pass {wanted}")
     if card.fingerprint != model.fingerprint:
         _log.warning(

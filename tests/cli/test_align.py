@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -140,3 +141,22 @@ def test_calibrate_learns_from_timed_and_untimed_recordings(align, samples, tmp_
     figures = json.loads(align("score", samples / "lighthouse.words.tsv", tmp_path / "x.json", "--json")[1])
     assert figures["timed_pct"] == 100
     assert figures["mean_ms"] < 40
+
+
+def test_audio_from_standard_input(align, samples, tmp_path, monkeypatch):
+    speech, text = samples / "lighthouse.flac", samples / "lighthouse.txt"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(speech.read_bytes())))
+    assert align("-", text, "--model", "tiny", "-o", tmp_path / "a.json", "-o", tmp_path / "a.html")[0] == 0
+    from_file = json.loads(align(speech, text, "--model", "tiny", "--format", "json")[1])
+    assert json.loads((tmp_path / "a.json").read_text()) == from_file | {"audio": None}
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Pipe(speech.read_bytes()))))
+    outputs = ("-o", tmp_path / "b.png", "-o", tmp_path / "b.html")
+    assert align("convert", tmp_path / "a.json", "--audio", "-", *outputs)[0] == 0
+    assert (tmp_path / "b.html").read_bytes() == (tmp_path / "a.html").read_bytes()
+    assert align("-", "-")[0] == 2
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False

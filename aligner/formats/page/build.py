@@ -11,9 +11,9 @@ from pathlib import PurePath
 from string import Template
 
 from aligner.errors import OutputError
-from aligner.formats import Request
 from aligner.formats.page.clips import CLIP_S, MARGIN_S, encode_sound
 from aligner.formats.plain import clock, count, unnamed_speaker, words_by_line
+from aligner.formats.request import Request
 from aligner.formats.sound import check_length, recording_of
 from aligner.result import Alignment, Untranscribed, Word
 

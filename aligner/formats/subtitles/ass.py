@@ -2,8 +2,8 @@
 
 import re
 
-from aligner.formats import Request
 from aligner.formats.plain import one_line
+from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
 from aligner.formats.subtitles.markup import WORD_JOINER, spell
 from aligner.result import Alignment

@@ -3,8 +3,8 @@
 import logging
 from dataclasses import dataclass
 
-from aligner.formats import Request, Subtitles
 from aligner.formats.plain import clock, count, excerpt, n_visible, some, squeeze, words_by_line
+from aligner.formats.request import Request, Subtitles
 from aligner.formats.subtitles.breaks import Breaker, Span, chunks_of
 from aligner.formats.subtitles.schedule import Wish, schedule
 from aligner.result import Alignment, Line, Word

@@ -2,7 +2,7 @@
 
 import re
 
-from aligner.formats import Request
+from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags
 from aligner.result import Alignment

@@ -4,8 +4,8 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from aligner.formats import Request
 from aligner.formats.plain import excerpt, one_line, some, squeeze
+from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, source_format
 from aligner.result import Alignment
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from aligner.formats import Subtitles
+from aligner.formats.request import Subtitles
 
 Times = tuple[float, float]
 

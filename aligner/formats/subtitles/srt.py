@@ -2,8 +2,8 @@
 
 import re
 
-from aligner.formats import Request
 from aligner.formats.plain import clock
+from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import make_cues, source_format
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags, without_blank_rows
 from aligner.result import Alignment

@@ -1,7 +1,7 @@
 """WebVTT."""
 
-from aligner.formats import Request
 from aligner.formats.plain import clock, one_line, unnamed_speaker
+from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import make_cues, source_format
 from aligner.formats.subtitles.markup import spell, without_blank_rows
 from aligner.result import Alignment
