@@ -3,20 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from os.path import splitext
 from pathlib import Path
 
+from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.batch.items import Item, fold, scratch_database
+from aligner.batch.suffixes import AUDIO_SUFFIXES, SHARED_SUFFIXES, TRANSCRIPT_SUFFIXES
 
-AUDIO_SUFFIXES = frozenset(
-    (
-        *(".wav", ".wave", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".ape", ".wv"),
-        *(".mp3", ".mp2", ".ogg", ".oga", ".opus", ".spx", ".aac", ".m4a", ".m4b", ".wma", ".amr", ".ac3", ".mka"),
-        *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mpg", ".mpeg", ".mts", ".3gp", ".ogv"),
-    )
-)
-# In order of preference: what a person typed comes before what a program may have written from it.
-TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".textgrid", ".json")
 _AUDIO, _TRANSCRIPT, _FOLDER = range(3)
 
 
@@ -74,7 +68,17 @@ def _entries(folder: str) -> Iterator[tuple[int, bytes, bytes]]:
                 continue
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 yield _FOLDER, fold(entry.name), os.fsencode(entry.name)
+            elif suffix.lower() in SHARED_SUFFIXES and _is_text(entry):
+                continue
             elif suffix.lower() in AUDIO_SUFFIXES:
                 yield _AUDIO, fold(stem), os.fsencode(entry.name)
             elif suffix.lower() in TRANSCRIPT_SUFFIXES:
                 yield _TRANSCRIPT, fold(stem), os.fsencode(entry.name)
+
+
+def _is_text(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        if entry.is_file():
+            with open(entry, "rb") as file:
+                return bool(head := file.read(HEAD_BYTES)) and is_text(head)
+    return False

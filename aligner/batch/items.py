@@ -34,6 +34,10 @@ class Item:
     duration: float | None = None
     problem: str | None = None
 
+    @property
+    def files(self) -> list[str | Path]:
+        return [self.audio, self.transcript] if isinstance(self.transcript, Path) else [self.audio]
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:

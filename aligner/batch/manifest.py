@@ -3,12 +3,14 @@
 import math
 import os
 import re
+import reprlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from aligner.batch.folder import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
+from aligner.batch import ljspeech
 from aligner.batch.items import Item
 from aligner.batch.rows import Row, read_rows
+from aligner.batch.suffixes import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
 from aligner.errors import TranscriptError
 from aligner.formats.plain import excerpt
 
@@ -31,7 +33,7 @@ def read_manifest(path: str, encoding: str | None = None) -> Iterator[Item]:
         raise TranscriptError(f"{path}: this is a recording; `align batch` takes a folder or a manifest")
     folder = os.path.dirname(os.path.abspath(path))
     row = None
-    for row in read_rows(path, encoding, _is_header):
+    for row in read_rows(path, encoding, _is_header, lambda cell: bool(ljspeech.recording_of(cell, folder))):
         origin = f"{path}: line {row.line}"
         try:
             yield _item(row, origin, folder)
@@ -39,7 +41,8 @@ def read_manifest(path: str, encoding: str | None = None) -> Iterator[Item]:
             yield Item("", origin, problem=str(error))
     if row is None:
         raise TranscriptError(
-            f"{path}: no items in it; a manifest is JSON Lines, or CSV or TSV whose header names `audio` and `text`"
+            f"{path}: no items in it; a manifest is JSON Lines, CSV or TSV whose header names `audio` and `text`, "
+            "or rows of `id|text` with the recordings in wavs/"
         )
 
 
@@ -50,6 +53,8 @@ def _is_header(columns: Collection[str]) -> bool:
 def _item(row: Row, origin: str, folder: str) -> Item:
     if row.problem:
         raise _BadRow(row.problem)
+    if row.bare:
+        row = _with_columns(row, folder)
     if not (typed := _cell(row, *_AUDIO)):
         raise _BadRow("it names no recording under `audio`")
     audio, base = _locate(typed, folder)
@@ -67,13 +72,26 @@ def _item(row: Row, origin: str, folder: str) -> Item:
     return Item(name, origin, audio, transcript, language, locale, offset or 0.0, duration, problem)
 
 
+def _with_columns(row: Row, folder: str) -> Row:
+    """A row of a table with no header, in LJ Speech's layout."""
+    name, second, third, *more = (cell.strip() for cell in (*row.bare, "", ""))
+    if any(more):
+        raise _BadRow(f"it has {len(row.bare)} cells; add a header that names `audio` and `text`")
+    found = ljspeech.recording_of(name, folder)
+    if ljspeech.is_file_name(name) or not name:
+        cells = {"audio": found or name}
+    else:
+        cells = {"audio": found or os.path.join("wavs", f"{name}.wav"), "id": name}
+    return Row(row.line, cells | {"text": ljspeech.spoken_text(second, third)})
+
+
 def _cell(row: Row, *columns: str) -> str:
     for column in columns:
         value = row.cells.get(column)
         if value is None or value != value:  # pandas writes NaN for a missing value
             continue
         if isinstance(value, bool | list | dict):
-            raise _BadRow(f"`{column}` must be text or a number, not {excerpt(str(value))}")
+            raise _BadRow(f"`{column}` must be text or a number, not {excerpt(reprlib.repr(value))}")
         if text := str(value).strip():
             return text
     return ""

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from aligner.batch.folder import AUDIO_SUFFIXES
+from aligner.batch.suffixes import AUDIO_SUFFIXES
 from aligner.errors import TranscriptError
+from aligner.formats.native import syntax_fault
 from aligner.text.encoding import decode
 
 Lines = Iterator[tuple[int, str]]
@@ -22,21 +23,25 @@ _GUESSED_BYTES = 4 << 20  # a file up to this size is read whole, so that its en
 _HEADER_LINES = 20  # a title may come before the header
 _CELL_LINES = 100_000  # that a quoted cell may span
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_ID_AND_TEXT = re.compile(r'"?(id|name)"?[|\t;,].*(text|transcript|sentence)', re.IGNORECASE)
 _NAMES_AUDIO = re.compile(rf"\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES)))})\"?\s*([\t,;|]|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`cells` are by column, in lower case and with underscores for spaces."""
+    """`cells` are by column, in lower case and with underscores for spaces. With no header, they are `bare`."""
 
     line: int
     cells: dict[str, Any]
     problem: str | None = None
     decimal_comma: bool = False
+    bare: tuple[str, ...] = ()
 
 
-def read_rows(path: str, encoding: str | None, is_header: Callable[[Collection[str]], bool]) -> Iterator[Row]:
-    """Nothing, if the file is neither JSON Lines nor a table with such a header."""
+def read_rows(
+    path: str, encoding: str | None, is_header: Callable[[Collection[str]], bool], is_recording: Callable[[str], bool]
+) -> Iterator[Row]:
+    """Nothing, unless the file is JSON Lines, or a table with such a header or with recordings in its first column."""
     try:
         with _open(path, encoding) as file:
             lines = enumerate((line.rstrip("\n").lstrip("\ufeff") for line in file), 1)
@@ -53,6 +58,7 @@ def read_rows(path: str, encoding: str | None, is_header: Callable[[Collection[s
                     if is_header(header):
                         yield from _table(lines, header, delimiter)
                         return
+            yield from _headless(head, lines, is_recording)
     except OSError as error:
         raise TranscriptError(f"{path}: {str(error.strerror).lower()}") from None
     except UnicodeError as error:
@@ -77,12 +83,16 @@ def _open(path: str, encoding: str | None) -> TextIO:
 
 def _objects(lines: Lines) -> Iterator[Row]:
     for number, line in lines:
-        if not line.strip():
+        if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
             continue
         try:
-            cells = json.loads(line, strict=False)
-        except (ValueError, RecursionError):
-            cells = None
+            cells = json.loads(line.rstrip().removesuffix(","), strict=False)
+        except RecursionError:
+            yield Row(number, {}, "it is nested too deeply")
+            continue
+        except ValueError as error:
+            yield Row(number, {}, f"it is not a whole JSON object: {syntax_fault(error)}")
+            continue
         if isinstance(cells, dict):
             yield Row(number, {_column(key): value for key, value in cells.items()}, _undecoded(line))
         else:
@@ -100,7 +110,7 @@ def _table(lines: Lines, header: list[str], delimiter: str) -> Iterator[Row]:
         if quoting and '"' in line:
             cells = _quoted(line, delimiter) or _spanning(line, delimiter, ahead, lines)
         cells = cells or line.split(delimiter)
-        if not any(cell.strip() for cell in cells) or (line.startswith("#") and not _NAMES_AUDIO.search(line)):
+        if not any(cell.strip() for cell in cells) or (line.startswith(("#", "```")) and not _NAMES_AUDIO.search(line)):
             continue
         if _column(cells[0]) == header[0] and list(map(_column, cells)) == header:  # as after joining two files
             continue
@@ -108,6 +118,32 @@ def _table(lines: Lines, header: list[str], delimiter: str) -> Iterator[Row]:
         if any(cell.strip() for cell in cells[width:]):
             problem = f"it has {len(cells)} cells and the header {width}; put quotes round a cell with {delimiter!r}"
         yield Row(number, dict(zip(header, cells, strict=False)), problem, decimal_comma=delimiter == ";")
+
+
+def _headless(head: list[tuple[int, str]], lines: Lines, is_recording: Callable[[str], bool]) -> Iterator[Row]:
+    starts = ((each, i) for each in "|\t;," for i, (_, line) in enumerate(head) if each in line)
+    found = (start for start in starts if is_recording(head[start[1]][1].partition(start[0])[0].strip(' "')))
+    if start := next(found, None):
+        delimiter, first = start
+    elif head and all(re.match(r"\S+\|", line) for _, line in head):
+        delimiter, first = "|", 0
+    else:
+        return
+    # Above the first recording that is there may be a title, a header, and rows whose recordings are missing.
+    above = [pair for pair in head[:first] if delimiter in pair[1].strip(f"{delimiter} ") and pair[1][0] != "#"]
+    above = [pair for pair in above if not _ID_AND_TEXT.match(pair[1])]
+    if above and delimiter != "|":  # a header of unknown columns
+        return
+    for number, line in chain(above, head[first:], lines):
+        cells, problem = line.split(delimiter), _undecoded(line)
+        # LJ Speech's quotation marks are part of its sentences. A spreadsheet doubles those, or quotes every cell.
+        if delimiter in ";," or '""' in line or line.startswith('"'):
+            cells = _quoted(line, delimiter) or cells
+        if not any(cell.strip() for cell in cells) or line.startswith(("#", "```")):
+            continue
+        if delimiter in ";," and len(cells) > 2 and f"{delimiter} " in line and '"' not in line:
+            problem = f"it is unclear which {delimiter!r} ends a cell; put quotes round the text, or | between cells"
+        yield Row(number, {}, problem, bare=tuple(cells))
 
 
 def _quoted(text: str, delimiter: str) -> list[str] | None:

@@ -8,18 +8,21 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from pathlib import Path
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from aligner.batch import ljspeech
 from aligner.batch.draft import draft_of, drafting
-from aligner.batch.folder import TRANSCRIPT_SUFFIXES, read_folder
+from aligner.batch.folder import read_folder
 from aligner.batch.items import Item, Outcome, with_own_names
 from aligner.batch.manifest import read_manifest
 from aligner.batch.report import HEADER, is_foreign, merged_lines, report_row
-from aligner.batch.store import Store
+from aligner.batch.store import Store, starts_as_result
+from aligner.batch.suffixes import TRANSCRIPT_SUFFIXES
 from aligner.batch.worker import Settings, Worker
-from aligner.errors import AudioError, OutputError
+from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.plain import one_line
 from aligner.formats.summary import mismatch_of
 from aligner.result import Alignment
@@ -61,7 +64,7 @@ def run_batch(
     on_ray: bool = False,
     progress: bool = False,
 ) -> Tally:
-    shard = shard or Shard()
+    shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
     _check_places(source, store, report, merge)
     protected = frozenset(os.path.realpath(path) for path in (source, report, merge) if path)
@@ -87,6 +90,22 @@ def run_batch(
     except sqlite3.OperationalError as error:
         raise OutputError(f"{source}: listing it needs scratch space, and TMPDIR says where: {error}") from error
     return Tally(verdicts, n_reused, report)
+
+
+def _manifest_in(folder: str, store: Store, settings: Settings) -> str | None:
+    """A corpus's own manifest, if none of its recordings has a transcript beside it."""
+    if not os.path.isfile(path := os.path.join(folder, ljspeech.FILE_NAME)):
+        return None
+    try:
+        next(read_manifest(path, settings.reading.get("encoding")))
+        transcripts = (item.transcript for item in read_folder(folder, skip=store.folder))
+        return None if any(one and not _is_result(one) for one in transcripts) else path
+    except (TranscriptError, sqlite3.OperationalError):
+        return None
+
+
+def _is_result(transcript: Path | str) -> bool:
+    return str(transcript).endswith(".json") and starts_as_result(transcript)
 
 
 def _check_places(source: str, store: Store, report: str, merge: str | None) -> None:

@@ -8,6 +8,7 @@ its state so appear in one rename, and any number of machines can share a folder
 import hashlib
 import json
 import os
+import re
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -79,8 +80,11 @@ class Store:
             return True
         return _outputs_of(result).get(self.suffixes[0]) == self._style and os.path.isfile(self._paths(item)[0])
 
-    def save(self, item: Item, stamp: str, result: Alignment, audio: formats.Audio = None) -> None:
-        """A result that `find` gave keeps its record of the files that earlier runs wrote from it."""
+    def save(self, item: Item, stamp: str | None, result: Alignment, audio: formats.Audio = None) -> None:
+        """A result that `find` gave keeps its record of the files that earlier runs wrote from it.
+
+        With no stamp, the next run does the item again.
+        """
         *others, own = self._paths(item)
         outputs = _outputs_of(result) | ({self.suffixes[0]: self._style} if others else {})
         state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
@@ -101,12 +105,11 @@ class Store:
 
     def _paths(self, item: Item) -> list[str]:
         paths = [os.path.join(self.folder, item.name + suffix) for suffix in self.suffixes]
-        inputs: list[str | Path] = [item.audio, item.transcript] if isinstance(item.transcript, Path) else [item.audio]
         for path in paths:
             real = os.path.realpath(path)
             if not os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(self._inside):
                 raise OutputError(f"{path}: a link on the way leads out of the output folder")
-            if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in inputs)):
+            if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in item.files)):
                 raise OutputError(f"{path}: writing it would replace another file of this job; choose another folder")
         return paths
 
@@ -119,6 +122,25 @@ def describe(path: str | Path) -> list[Any]:
     """What tells that a large file has changed, without reading it. It survives `mv`, `cp -p` and `rsync -a`."""
     status = os.stat(path)
     return [os.path.basename(path), status.st_size, status.st_mtime_ns]
+
+
+def marks_of(item: Item) -> list[tuple[int, ...] | None]:
+    """Differ after any write to the item's files, even one that is undone or that keeps their size and time."""
+
+    def mark(path: str | Path) -> tuple[int, ...] | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    return [mark(path) for path in item.files]
+
+
+def starts_as_result(path: str | Path) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return bool(re.match(rb'\s*\{\s*"format_version":\s*%d\b' % RESULT_VERSION, file.read(100)))
+    return False
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -141,8 +163,10 @@ def _check_is_damaged_result(path: str) -> None:
         stored, _ = json.JSONDecoder().raw_decode(Path(path).read_text("utf-8-sig", "replace").lstrip())
     except OSError as error:
         raise refusal(path, error) from error
-    except (ValueError, RecursionError):
+    except ValueError:
         return
+    except RecursionError:
+        stored = {"format_version": RESULT_VERSION} if starts_as_result(path) else None
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not isinstance(version, int) or version > RESULT_VERSION:
         raise OutputError(f"{path}: it is not a result of this release, so it stays; choose another output folder")

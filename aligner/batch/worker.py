@@ -1,6 +1,7 @@
 """Align the items that are not done yet and save their results, in this process or in one of Ray's."""
 
 import errno
+import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from aligner import formats
 from aligner.batch.items import Item, Outcome
-from aligner.batch.store import Store, describe
+from aligner.batch.store import Store, describe, marks_of
 from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.result import Alignment
 from aligner.runtime.files import adapter_files
@@ -21,6 +23,7 @@ from aligner.text.transcript import Transcript
 if TYPE_CHECKING:
     from aligner.pipeline import Aligner
 
+_log = logging.getLogger("aligner")
 _AT_ONCE = 1024  # items in memory
 _ON_DISK = ("model", "calibration", "adapter")  # options that may name files
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
@@ -48,6 +51,14 @@ class Settings:
         return replace(self, loading=self.loading | whole)
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    """An item's files as they were before it was aligned."""
+
+    marks: list[tuple[int, ...] | None]
+    stamp: str
+
+
 def _files_of(name: str) -> list[Path]:
     """Empty for a model's name, even if a folder with no weights happens to share it."""
     path = Path(os.path.expanduser(name))
@@ -65,28 +76,30 @@ class Worker:
         remaining = iter(items)
         while some := list(islice(remaining, _AT_ONCE)):
             looks = [(item, self._look(item)) for item in some]
-            results = self._align([item for item, look in looks if isinstance(look, str)])
+            results = self._align([item for item, look in looks if isinstance(look, _Inputs)])
             for item, look in looks:
-                yield self._save(item, look, next(results)) if isinstance(look, str) else look
+                yield self._save(item, look, next(results)) if isinstance(look, _Inputs) else look
 
-    def _look(self, item: Item) -> Outcome | str:
-        """The outcome of an item that needs no aligning, or the stamp that its result will get."""
+    def _look(self, item: Item) -> Outcome | _Inputs:
+        """The outcome of an item that needs no aligning, or what its result will be made from."""
         if item.problem:
             return Outcome.failure(item, item.problem)
         try:
-            stamp = self._store.stamp(item, self._identity)
-            result = self._store.find(item, stamp)
+            if pipe := next((path for path in item.files if Path(path).is_fifo()), None):
+                return Outcome.failure(item, f"{pipe}: a batch cannot read a pipe; save it to a file first")
+            inputs = _Inputs(marks_of(item), self._store.stamp(item, self._identity))
+            result = self._store.find(item, inputs.stamp)
         except OSError as error:
             cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
             return Outcome.failure(item, f"{error.filename}: {cause}")
         except AlignerError as error:
             return Outcome.failure(item, error)
         if result is None:
-            return stamp
+            return inputs
         if self._store.is_written(item, result):
             return Outcome.of(item, result, reused=True)
         # A picture shows the scores, which a saved result does not hold.
-        return stamp if self._store.format == "png" else self._save(item, stamp, result, reused=True)
+        return inputs if self._store.format == "png" else self._save(item, inputs, result, reused=True)
 
     def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
         """A fault that takes a whole batch down is traced to its item by going on one at a time."""
@@ -103,11 +116,13 @@ class Worker:
                     yield error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
                 singly = not singly
 
-    def _save(self, item: Item, stamp: str, result: Alignment | AlignerError, reused: bool = False) -> Outcome:
+    def _save(self, item: Item, inputs: _Inputs, result: Alignment | AlignerError, reused: bool = False) -> Outcome:
         if isinstance(result, AlignerError):
             return Outcome.failure(item, result)
+        if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
+            _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
         try:
-            self._store.save(item, stamp, result, self._recording(item))
+            self._store.save(item, None if changed else inputs.stamp, result, self._recording(item))
         except AlignerError as error:
             if getattr(error.__cause__, "errno", None) in _NO_ROOM:
                 raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
@@ -142,7 +157,7 @@ class Worker:
 
     def _recording(self, item: Item) -> Any:
         """The part and the channel that were aligned, for the formats that show the sound."""
-        if self._store.format not in ("html", "png"):
+        if self._store.format not in formats.WITH_SOUND:
             return None
         from aligner.audio.read import open_audio
 

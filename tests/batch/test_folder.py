@@ -72,3 +72,10 @@ def test_shards_cover_every_item_once_from_zero_or_one(n_items, count, first):
     shares = [list(Shard(first + i, count).pick(iter(range(n_items)))) for i in range(count)]
     assert sorted(item for share in shares for item in share) == list(range(n_items))
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
+
+
+def test_broadcast_files_are_recordings_and_typescript_is_not(tmp_path):
+    (tmp_path / "a.ts").write_bytes(b"G\x40\x11\x10\0" + b"\xff" * 183)
+    (tmp_path / "index.ts").write_text("export const clips = [];\n")
+    found = pairs(tmp_path, "a.txt", "b.M2TS", "b.srt", "c.mxf", "c.txt")
+    assert found == [("a", "a.txt"), ("b", "b.srt"), ("c", "c.txt")]

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import tracemalloc
 from itertools import islice
 
@@ -160,3 +161,60 @@ def test_a_large_manifest_is_streamed(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < path.stat().st_size / 4
+
+
+@pytest.mark.parametrize("depth", [900, 1000, 100_000])
+def test_deep_nesting_costs_only_its_row(tmp_path, depth):
+    deep = '{"audio": "a.wav", "text": ' + "[" * depth + "]" * depth + "}\n"
+    bad, good = read(tmp_path, deep + lines({"audio": "b.wav", "text": "y"}))
+    assert "nested too deeply" in bad.problem or "must be text" in bad.problem
+    assert good.transcript == "y"
+
+
+def test_comments_and_commas_between_objects(tmp_path):
+    items = read(tmp_path, '// clips\n{"audio": "a.wav", "text": "x"},\n# more\n{"audio": "b.wav", "text": "y"}\n')
+    assert [(item.name, item.problem) for item in items] == [("a", None), ("b", None)]
+
+
+@pytest.fixture
+def voice(tmp_path):
+    (tmp_path / "wavs").mkdir()
+    for name in ("V1-01.wav", "V1-02.flac"):
+        (tmp_path / "wavs" / name).touch()
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'V1-01|"At 9, Dr. Ames|"At nine, Doctor Ames\nV1-02|came in."|came in."\n',
+        'V1-01|"At nine, Doctor Ames\nV1-02|came in."|\n',
+        'V1-01|7|"At nine, Doctor Ames\nV1-02|Ana|came in."\n',
+        'V1-01|"At nine, Doctor Ames|Ana\nV1-02|came in."|7\n',
+        '\ufeffMy voice\r\n\r\nID|Text|Normalized text\r\nV1-01|x y| "At nine, Doctor Ames\r\n||\r\nV1-02|came in."',
+        'V1-01\t"At nine, Doctor Ames\nV1-02\tcame in."\n'.encode("utf-16"),
+        'V1-01;"""At nine, Doctor Ames"\nV1-02;"came in."""\n',
+        '"V1-01","""At nine, Doctor Ames",\n"V1-02","came in.""",\n',
+    ],
+)
+def test_lj_speech(voice, content):
+    assert [(item.name, item.audio, item.transcript, item.problem) for item in read(voice, content)] == [
+        ("V1-01", str(voice / "wavs/V1-01.wav"), '"At nine, Doctor Ames', None),
+        ("V1-02", str(voice / "wavs/V1-02.flac"), 'came in."', None),
+    ]
+
+
+def test_lj_speech_keeps_every_row(voice):
+    items = read(voice, "gone|One.\nwavs/V1-01.wav|Two.\nV1-02\nV1-02|a|b|c\n../V1-01|Five.\n")
+    assert [(item.name, os.path.relpath(item.audio, voice)) for item in items[:2]] == [
+        ("gone", "wavs/gone.wav"),
+        ("wavs/V1-01", "wavs/V1-01.wav"),
+    ]
+    causes = ("no transcript", "4 cells", "inside the output folder")
+    assert all(cause in item.problem for cause, item in zip(causes, items[2:], strict=True))
+
+
+def test_columns_are_not_guessed_where_they_are_unclear(voice):
+    assert "unclear which ','" in read(voice, "V1-01,Well, then\n")[0].problem
+    with pytest.raises(AlignerError, match="header names"):
+        read(voice, "clip,mood,caption\nV1-01,calm,Hello\n")

@@ -109,3 +109,55 @@ def test_parts_of_a_recording_and_their_languages(run, samples, tmp_path):
     starts = [result.extra["batch"]["offset"] + word.start for word in result.words]
     assert starts == pytest.approx([float(word[0]) for word in words], abs=0.12)
     assert "list.json: line 2: unknown language 'rw'" in (tmp_path / "report.tsv").read_text()
+
+
+@pytest.mark.parametrize("changed", ["0.txt", "0.wav"])
+@pytest.mark.parametrize("undone", [False, True])
+def test_an_input_that_changes_during_its_alignment_is_done_again(
+    run, tiny, corpus, tmp_path, monkeypatch, caplog, changed, undone
+):
+    """The change keeps the file's size and time, as `cp -p` of a silenced copy would."""
+    folder = shutil.copytree(corpus / "0", tmp_path / "in", ignore=shutil.ignore_patterns("[23].*"))
+    path, align_many = folder / changed, tiny.align_many
+    first, status = path.read_bytes(), path.stat()
+
+    def put(content):
+        path.write_bytes(content)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def meddling(items, **options):
+        put(first.upper() if changed == "0.txt" else first[:-20_000] + bytes(20_000))
+        results = list(align_many(items, **options))
+        if undone:
+            put(first)
+        return results
+
+    with monkeypatch.context() as patched:
+        patched.setattr(tiny, "align_many", meddling)
+        run(folder, tmp_path / "out")
+    assert f"{changed} changed while it was being aligned" in caplog.text
+    assert run(folder, tmp_path / "out").n_reused == 1
+    assert Alignment.load(tmp_path / "out/0.json").text == (folder / "0.txt").read_text()
+    assert run(folder, tmp_path / "out").n_reused == 2
+
+
+@pytest.mark.parametrize("depth", [950, 1000, 100_000])
+def test_a_deeply_nested_result_is_redone_and_other_json_stays(run, corpus, tmp_path, depth):
+    folder = shutil.copytree(corpus / "0", tmp_path / "in", ignore=shutil.ignore_patterns("[23].*"))
+    run(folder, out := tmp_path / "out")
+    whole, nested = (out / "0.json").read_text(), "[" * depth + "]" * depth
+    (out / "0.json").write_text(whole.replace('"stamp"', f'"outputs": {nested}, "stamp"'))
+    (out / "1.json").write_text(nested)
+    assert run(folder, out).verdicts == {"match": 1, "failed": 1}
+    assert ((out / "0.json").read_text(), (out / "1.json").read_text()) == (whole, nested)
+
+
+def test_a_corpus_in_lj_speech_s_layout(run, corpus, tmp_path):
+    wavs = shutil.copytree(corpus / "0", tmp_path / "voice/wavs", ignore=shutil.ignore_patterns("[23].*", "*.txt"))
+    texts = [(corpus / f"0/{i}.txt").read_text() for i in range(2)]
+    (wavs.parent / "metadata.csv").write_text("".join(f"{i}|as printed|{text}\n" for i, text in enumerate(texts)))
+    assert run(wavs.parent / "metadata.csv", tmp_path / "out").verdicts == {"match": 2}
+    assert [Alignment.load(tmp_path / f"out/{i}.json").text for i in range(2)] == texts
+    assert run(wavs.parent, tmp_path / "out").n_reused == 2
+    shutil.copy(corpus / "0/0.txt", wavs)
+    assert run(wavs.parent, tmp_path / "out").verdicts == {"match": 1, "failed": 1}
