@@ -91,7 +91,7 @@ def run_on_ray(items: Iterator[Item], settings: Settings, store: Store, scratch:
         _configure()
         crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"))
         settings = settings.from_anywhere()
-        settings = replace(settings, loading=settings.loading | {"device": "cuda" if crew.n_gpus else "cpu"})
+        settings = settings if crew.n_gpus else replace(settings, loading=settings.loading | {"device": "cpu"})
         keys = map(str, count())
         while wave := list(islice(items, _WAVE)):
             size = min(256 if crew.n_gpus else 32, math.ceil(len(wave) / (4 * crew.n_workers)))

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import huggingface_hub
 import pytest
+from huggingface_hub import file_download
 
 
 class Hub(ThreadingHTTPServer):
@@ -79,6 +80,7 @@ def hub(tmp_path, monkeypatch):
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
     }.items():
         monkeypatch.setattr(huggingface_hub.constants, name, value)
+        monkeypatch.setattr(file_download, name, value, raising=False)  # older releases copy them at import
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     yield server
     server.shutdown()

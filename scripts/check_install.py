@@ -1,0 +1,149 @@
+"""Build the wheel and use it as a new user would: `python scripts/check_install.py pinned newest`.
+
+pinned    Python 3.11, with pip and constraints.txt
+newest    the newest Python, with the newest release of every dependency and the extra `all`
+oldest    Python 3.11, with every dependency at its lower bound. It also runs a Ray batch and the compatibility tests
+whisperx  only asks pip to resolve the wheel together with WhisperX
+
+Each environment is made in a temporary folder outside the checkout, where it aligns a WAV, an MP3 and an MP4. The
+Pythons come from conda-forge. It needs micromamba, uv and ffmpeg; `newest` and `oldest` each download about 3 GB.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+ROOT = Path(__file__).resolve().parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+OLDEST_PYTHON = PROJECT["requires-python"].removeprefix(">=")
+WHISPERX = "whisperx==3.8.6"
+# ffmpeg's arguments, after the sound. The video has a picture.
+MEDIA = {"a.wav": "", "a.mp3": "", "a.mp4": "-f lavfi -i color=size=64x64:rate=5:duration=14"}
+
+
+def run(*command: str | Path, cwd: Path) -> str:
+    """Its standard output. Nothing of the checkout or of the caller's environment can be imported."""
+    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    done = subprocess.run(command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))}\nended with status {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def build_wheel(folder: Path) -> Path:
+    """From a source distribution of a copy, so that no leftover of an earlier build can fill a gap."""
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0")
+    for name in filter(lambda name: (ROOT / name).is_file(), names):
+        (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / "source" / name)
+    run("uv", "build", "source", "--out-dir", "dist", "--python", sys.executable, cwd=folder)
+    shutil.rmtree(folder / "source")
+    return next(folder.glob("dist/*.whl"))
+
+
+def install(kind: str, wheel: Path, folder: Path) -> Path:
+    """The new environment's Python."""
+    wanted, python = "python" if kind == "newest" else f"python={OLDEST_PYTHON}", folder / "env/bin/python"
+    run(
+        "micromamba",
+        "create",
+        "-y",
+        "-p",
+        folder / "env",
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        wanted,
+        "pip",
+        cwd=folder,
+    )
+    pip, uv = (python, "-m", "pip", "install"), ("uv", "pip", "install", "--python", python)
+    if kind == "pinned":
+        run(*pip, "--no-compile", "--constraint", ROOT / "constraints.txt", wheel, cwd=folder)
+    elif kind == "newest":
+        run(*uv, f"{wheel}[all]", cwd=folder)
+    elif kind == "oldest":
+        run(*uv, f"{wheel}[all]", *lower_bounds(), "pytest", "hypothesis", cwd=folder)
+    return python
+
+
+def lower_bounds() -> list[str]:
+    """Each dependency of the package and of its extras for users, pinned to its bound."""
+    extras = [each for name, extra in PROJECT["optional-dependencies"].items() if name != "dev" for each in extra]
+    pins = []
+    for requirement in map(Requirement, PROJECT["dependencies"] + extras):
+        if canonicalize_name(requirement.name) != PROJECT["name"]:
+            bounds = [Version(each.version) for each in requirement.specifier if each.operator == ">="]
+            if not bounds:
+                sys.exit(f"pyproject.toml: {requirement} has no lower bound")
+            pins.append(
+                f"{requirement.name}=={max(bounds)}" + (f"; {requirement.marker}" if requirement.marker else "")
+            )
+    return pins
+
+
+def align_media(align: Path, folder: Path) -> None:
+    shutil.copy(ROOT / "samples/lighthouse.txt", folder / "a.txt")
+    for name, arguments in MEDIA.items():
+        run("ffmpeg", "-i", ROOT / "samples/lighthouse.flac", *arguments.split(), name, cwd=folder)
+        run(align, name, "a.txt", "--model", "tiny", "-o", "a.json", "-o", "a.html", cwd=folder)
+        verdict = json.loads((folder / "a.json").read_text("utf-8"))["verdict"]
+        score = json.loads(run(align, "score", ROOT / "samples/lighthouse.words.tsv", "a.json", "--json", cwd=folder))
+        print(f"  {name}: {verdict}, a mean of {score['mean_ms']} ms from the sample's times", flush=True)
+        if verdict != "match" or score["mean_ms"] > 50:
+            sys.exit(f"{name} was not aligned")
+
+
+def run_tests(python: Path, folder: Path) -> None:
+    """Those that need no other package, and between them use every dependency."""
+    for name in ("samples", "tests"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    chosen = ["tests/compat", *(f"tests/model/test_{name}.py" for name in ("hub", "pickles", "encoding"))]
+    print(" ", run(python, "-m", "pytest", "-q", "--import-mode=importlib", *chosen, cwd=folder).splitlines()[-1])
+    run(python.with_name("align"), "batch", "samples", "-o", "on-ray", "--model", "tiny", "--ray", cwd=folder)
+
+
+def check(kind: str, wheel: Path, folder: Path) -> None:
+    python = install(kind, wheel, folder)
+    if kind == "whisperx":
+        report = run(python, "-m", "pip", "install", "--dry-run", "-q", "--report", "-", wheel, WHISPERX, cwd=folder)
+        packages = [each["metadata"] for each in json.loads(report)["install"]]
+    else:
+        packages = json.loads(run(python, "-m", "pip", "list", "--format", "json", cwd=folder))
+    shown = ("av", "numba", "numpy", "torch", "triton", "whisperx")
+    versions = sorted(f"{each['name']} {each['version']}" for each in packages if each["name"] in shown)
+    print(f"{kind}: {run(python, '--version', cwd=folder).strip()}, {', '.join(versions)}", flush=True)
+    if kind != "whisperx":
+        align_media(python.with_name("align"), folder)
+    if kind == "oldest":
+        run_tests(python, folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("kinds", nargs="+", choices=["pinned", "newest", "oldest", "whisperx"])
+    kinds = parser.parse_args().kinds
+    if missing := [program for program in ("micromamba", "uv", "ffmpeg", "git") if not shutil.which(program)]:
+        sys.exit(f"Install {' and '.join(missing)} first.")
+    with tempfile.TemporaryDirectory() as built:
+        wheel = build_wheel(Path(built))
+        for kind in kinds:
+            start = time.monotonic()
+            with tempfile.TemporaryDirectory() as folder:
+                check(kind, wheel, Path(folder))
+            print(f"  done in {time.monotonic() - start:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
