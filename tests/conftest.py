@@ -9,6 +9,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Ray's processes take 2 GB, so they run before this one has loaded any model."""
+    items.sort(key=lambda item: item.path.name != "test_cluster.py")
+
+
 @pytest.fixture(scope="session")
 def samples():
     return Path(__file__).parents[1] / "samples"

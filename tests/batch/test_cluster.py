@@ -2,6 +2,7 @@ import ipaddress
 import pickle
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 
 import psutil
 import pytest
@@ -31,6 +32,7 @@ def holds_model(process):
         return any("libtorch" in part.path for part in process.memory_maps())
 
 
+@pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 @pytest.mark.skipif(psutil.cpu_count() < 2, reason="two workers need two cores")
 def test_a_local_ray_keeps_to_loopback_and_outlives_a_worker(start, unbroken, tmp_path):
     process = start(tmp_path, "--ray")
