@@ -10,13 +10,16 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from aligner.matching.head import LetterHead
 from aligner.runtime.progress import track
+from aligner.runtime.ragged import sizes
 from aligner.timing.bands import BAND, N_MELS
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
 from aligner.timing.readout import FLOOR, SCALE, Readout
 from aligner.timing.speech import SpeechDetector
 from aligner.training.material import IGNORED, LOG_STEP, PAUSE, Example, Tile
+from aligner.training.spelling import Spelt
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,21 @@ class Fitter:
             return F.binary_cross_entropy_with_logits(detector(encoded), wanted)
 
         self._descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
+
+    def letters(self, head: LetterHead, stretches: Sequence[Spelt], steps: int, batch: int, rate: float = 3e-3) -> None:
+        def loss() -> Tensor:
+            chosen = [stretches[i] for i in self.rng.integers(len(stretches), size=batch)]
+            n_frames, n_letters = [len(one.encoded) for one in chosen], [len(one.letters) for one in chosen]
+            encoded = nn.utils.rnn.pad_sequence([one.encoded for one in chosen], batch_first=True).to(self.device)
+            log_probs = head(encoded, sizes(n_frames, self.device)).transpose(0, 1)
+            letters = torch.cat([one.letters for one in chosen]).to(self.device)
+            total = F.ctc_loss(log_probs, letters, n_frames, n_letters, reduction="sum", zero_infinity=True)  # type: ignore[arg-type]
+            return total / max(1, sum(n_letters))
+
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(0)  # for dropout
+            self._descend("letter head", head.train(), loss, steps, rate, decay=0.1)
+        head.eval()
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
         offset, one_up = -SCALE * math.log(FLOOR), -SCALE * LOG_STEP

@@ -1,0 +1,1 @@
+"""Which words are said in which window."""
