@@ -118,3 +118,39 @@ def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | Non
         gain = torch.tensor(448.0) / x.float().abs().amax(-1, keepdim=True).clamp(min=1e-30)
         x = (x.float() * gain).to(torch.float8_e4m3fn).double() / gain
     return x.double() @ (weight.double() * row_scales[:, None]).T + (0 if bias is None else bias.double())
+
+
+def viterbi(
+    scores: Tensor, letters: Tensor, leap_costs: Tensor, cuts: Tensor, centres: Tensor, band: int, bonus: float = 0.0
+) -> Tensor:
+    """Every state keeps its best total with the whole path to it, and every leap is tried."""
+    Best = dict[int, tuple[float, list[int]]]
+    symbols, costs, path = letters.tolist(), leap_costs.tolist(), []
+
+    def leaping(inside: Best, outside: Best, place: int) -> list[tuple[float, list[int]]]:
+        leaving = [(total - costs[at], so_far) for at, (total, so_far) in inside.items() if at <= place]
+        return [best for at, best in outside.items() if at <= place] + leaving
+
+    def ready(inside: Best, outside: Best, place: int) -> list[tuple[float, list[int]]]:
+        landing = [(total - costs[place], so_far) for total, so_far in leaping(inside, outside, place)]
+        return ([inside[place]] if place in inside else []) + landing
+
+    for (start, first), (stop, end) in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+        inside: Best = {first: (0.0, [])}
+        outside: Best = {}
+        width = min(band, end - first + 1)
+        places = range(first, first + width)
+        for frame, centre in zip(scores[start:stop].tolist(), centres[start:stop].tolist(), strict=True):
+            low = max(first, min(centre - band // 2, end + 1 - width))
+            before, places, now = places, range(low, low + width), {}
+            for place in places:
+                letter, score = (place - 1, frame[symbols[place - 1]]) if place > first else (-1, frame[0])
+                ways = [(inside[place][0] + max(score, frame[0]), inside[place][1])] if place in inside else []
+                if place - 1 in before:
+                    ways += [(total + score + bonus, so_far) for total, so_far in ready(inside, outside, place - 1)]
+                if ways:
+                    now[place] = max((total, [*so_far, letter]) for total, so_far in ways)
+            flown = {place: max(leaping(inside, outside, place)) for place in places}
+            inside, outside = now, {place: (total, [*so_far, -1]) for place, (total, so_far) in flown.items()}
+        path += max(ready(inside, outside, end))[1]
+    return torch.tensor(path, dtype=torch.int32)
