@@ -10,8 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from aligner.api import Aligner, align
     from aligner.interop.patch import patch_whisper
-    from aligner.pipeline import Aligner, align
     from aligner.result import Alignment, Line, Untranscribed, Word
 
 __version__ = VERSION
@@ -19,7 +19,7 @@ __all__ = ["Aligner", "AlignerError", "Alignment", "Line", "Untranscribed", "Wor
 
 # Loaded on first use, so that `align --help` and the kernel layer pay for neither torch nor Whisper.
 _HOMES = {
-    **dict.fromkeys(("Aligner", "align"), "pipeline"),
+    **dict.fromkeys(("Aligner", "align"), "api"),
     **dict.fromkeys(("Alignment", "Line", "Untranscribed", "Word"), "result"),
     "patch_whisper": "interop.patch",
 }

@@ -68,9 +68,9 @@ def recordings(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.with_suffix(".txt").exists())
 
 
-def read_clips(folder: Path) -> list[Clip]:
+def read_clips(folder: Path, prefixes: str | tuple[str, ...] = "") -> list[Clip]:
     clips = []
-    for path in recordings(folder):
+    for path in (path for path in recordings(folder) if path.name.startswith(prefixes)):
         rows = read_timed_words(path.with_suffix(".words.tsv"))
         clips.append(Clip(samples_of(path), tuple(row[2] for row in rows), np.array([row[:2] for row in rows]), "en"))
     return clips

@@ -55,9 +55,9 @@ def build(clips: list[Clip], others: list[list[Clip]], rng: np.random.Generator)
         "speakers": speakers,
         "take": [take] * 25,
         "word": [part for _ in range(16) for part in (word, hush(rng.uniform(0.1, 0.9)))],
-        "thump": [part for i, one in enumerate(quiet) for part in [thump, hush(0.3, 1e-6)][: 2 * (i % 4 == 0)] + [one]],
+        "thump": [x for i, one in enumerate(quiet) for x in ([one] if i % 4 else [thump, hush(0.3, 1e-6), one])],
         "languages": [part for one in chain.from_iterable(turns) for part in (one, hush(0.3))],
-        "retake": [part for i, (cut, one) in enumerate(broken) for part in [cut, hush(0.6)][: 2 * (i % 2)] + [one]],
+        "retake": [x for i, (cut, one) in enumerate(broken) for x in ([cut, hush(0.6), one] if i % 2 else [one])],
     }
 
 

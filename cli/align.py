@@ -50,10 +50,10 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     if transcript is not None:
         text = read_stdin(**reading) if transcript == "-" else read_transcript(Path(transcript), **reading)
 
-    from aligner import pipeline
+    from aligner import api
     from aligner.formats.summary import summarise
 
-    result = pipeline.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
+    result = api.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)
     for line in summarise(result):
         click.echo(f"align: {line}", err=True)

@@ -54,7 +54,9 @@ def _fill(
             here = max(flying[lane], leaving)
             best = max(best, here)
             landing = best - price[lane]
-            bits[lane] |= TOOK_OFF * (leaving > flying[lane]) | FROM_BELOW * (best > here) | LANDED * (landing > own[lane])
+            bits[lane] |= (
+                TOOK_OFF * (leaving > flying[lane]) | FROM_BELOW * (best > here) | LANDED * (landing > own[lane])
+            )
             flying[lane], ready[lane + 1] = best, max(own[lane], landing)
 
 

@@ -16,7 +16,7 @@ import triton
 from torch import nn
 from triton.backends.compiler import GPUTarget
 
-from aligner.kernels import _cells, _norm, dtw, linear, median, merge, mix, rope
+from aligner.kernels import _cells, _norm, dtw, linear, median, merge, mix, rope, viterbi
 
 FP8 = torch.float8_e4m3fn
 
@@ -39,10 +39,16 @@ def read_out() -> None:
     _cells.convolve(x, nn.Conv2d(16, 4, (1, 3), padding=(0, 1)).half())
 
 
+def coarse_path(n_letters: int) -> None:
+    cuts, letters = torch.tensor([[0, 0], [200, n_letters]]), torch.ones(n_letters).long()
+    viterbi.viterbi(half(200, 38), letters, torch.ones(n_letters + 1), cuts, torch.zeros(200).long(), 1024)
+
+
 SIZES = torch.tensor([5, 7])
 OPS: dict[str, Callable[[], Any]] = {
     "median": lambda: [median.median_filter(torch.zeros(2, 8, n), width, SIZES) for n, width in ((200, 3), (201, 7))],
     "dtw": lambda: [dtw.dtw(torch.zeros(2, 40, 200), SIZES, SIZES, rows) for rows in (None, half(2, 40).bool())],
+    "viterbi": lambda: [coarse_path(n_letters) for n_letters in (10, 100, 1000)],
     "rope": rope_and_its_gradients,
     "mix": lambda: mix.mix_attention(half(2, 24, 20, 64), half(2, 24, 200, 64), torch.zeros(24, 32), SIZES, SIZES),
     "merge": lambda: merge.merge_low_rank(half(384, 384), half(384, 8), half(8, 384), seed=0),

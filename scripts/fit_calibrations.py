@@ -3,7 +3,8 @@
     python scripts/fit_calibrations.py TRAIN OUT --model base [--positions rope learned none]
 
 TRAIN holds timed clips named mfa-* and sphinx-* after the aligner that labelled them. Each kind of positions gives
-OUT/<model>-1-<positions>.safetensors, with the same read-out, and a line with its error on the held-out speakers.
+OUT/<model>-2-<positions>.safetensors, with the same read-out, and a line with its error on the held-out speakers.
+fit_letter_heads.py then adds the letter head.
 """
 
 import argparse
@@ -78,9 +79,10 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     clips, held_out = read_clips(args.train)
     model = load_model(args.model, pick_device("auto"))
-    effort, name = calibrate.Effort(hours=3, steps=3000), f"{args.model}-1"
+    effort, name = calibrate.Effort(hours=3, steps=3000), f"{args.model}-2"
     fitter = Fitter(model.device, np.random.default_rng(0), progress=False)
-    shared, outcomes = calibrate.fit_all_but_boundaries(model, clips, name, CREDIT, effort, fitter)
+    examples = calibrate.encode_scenes(model, clips, effort.hours, fitter)
+    shared, outcomes = calibrate.fit_all_but_boundaries(model, examples, name, CREDIT, effort, fitter)
     fitted = {}
     for positions in args.positions:
         one = fitted[positions] = calibrate.untrained(replace(shared.card, positions=positions)).to(model.device)

@@ -16,18 +16,27 @@ import soundfile
 import torch
 from fit_calibrations import HELD_OUT
 
+from aligner.audio.windows import RATE
 from aligner.matching.head import LetterHead
 from aligner.model.load import Model, load_model, pick_device
 from aligner.timing.calibration import Calibration
+from aligner.training import sounds
 from aligner.training.clips import Clip
 from aligner.training.fit import Fitter
 from aligner.training.material import example_of
 from aligner.training.scenes import scenes
 from aligner.training.spelling import Spelt, spelt_stretches
 
-HOURS = {"mfa-": 6, "sphinx-": 5, "read-": 3, "espeak-": 6}  # of training windows, from each source
-STEPS, BATCH = 6000, 64
-CREDIT = "; the letter head also on FLEURS (Conneau et al.; CC BY 4.0), model-labelled, and on espeak-ng's speech"
+HOURS = {
+    "mfa-": 5,
+    "sphinx-": 5,
+    "read-": 3,
+    "espeak-": 6,
+    "piper-": 2,
+    "sung-": 4,
+}  # of training windows, from each source
+STEPS, BATCH = 7000, 64
+CREDIT = "; the letter head also on FLEURS (Conneau et al.; CC BY 4.0), model-labelled, and on synthetic speech"
 
 
 def read_clip(table: Path) -> Clip:
@@ -38,13 +47,28 @@ def read_clip(table: Path) -> Clip:
     return Clip(soundfile.read(audio, dtype="float32")[0], tuple(row[2] for row in rows), times, "")
 
 
+def shuffled_words(clips: list[Clip], rng: np.random.Generator) -> list[Clip]:
+    """Words cut out of their sentences, some said several times, so that the head cannot learn the text by heart."""
+    words = [clip.part(i, i + 1) for clip in clips for i in np.flatnonzero(np.diff(clip.times)[:, 0] > 0.15)]
+    made = []
+    for word in (words[i] for i in rng.permutation(len(words))):
+        samples, n = np.pad(word.samples, (0, round(RATE * rng.choice([0, 0.1, 0.4, 1])))), rng.choice([1, 1, 1, 1, 4])
+        times = word.times + len(samples) / RATE * np.arange(n)[:, None]
+        made.append(replace(word, samples=np.tile(samples, n), words=word.words * n, times=times))
+    return made
+
+
 def an_hour(tables: list[Path], seed: int) -> list[Clip]:
-    """One window in eight is made very quiet."""
+    """Two hours in five of English are single words. Most singing gets a band."""
     torch.set_num_threads(1)
     rng, made, total_s = np.random.default_rng(seed), [], 0.0
-    for scene in scenes([read_clip(table) for table in tables], rng):
-        gain = 10 ** -rng.uniform(0.5, 2) if rng.random() < 1 / 8 else 1.0
-        made.append(replace(scene, samples=scene.samples * gain))
+    clips, source = [read_clip(table) for table in tables], tables[0].name.partition("-")[0]
+    for scene in scenes(shuffled_words(clips, rng) if source in ("mfa", "sphinx") and seed % 5 < 2 else clips, rng):
+        samples = scene.samples
+        if source == "sung" and rng.random() < 0.7:
+            samples = sounds.reverberant(samples, rng)
+            samples = samples + sounds.music(len(samples), rng) * samples.std() * 10 ** rng.uniform(-0.6, 0.15)
+        made.append(replace(scene, samples=samples.astype(np.float32)))
         if (total_s := total_s + scene.duration_s) > 3600:
             break
     return made

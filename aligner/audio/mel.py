@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
@@ -15,13 +16,18 @@ STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
 _RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
 _DIGITAL_SILENCE = -1.5
+_QUIET = 0.5  # speech that peaks at about -35 dBFS, the quietest that the calibrations were fitted on
+_CREST = 0.6  # 24 dB: how far the peaks of speech rise above its sustained level
+_SUSTAINED = 200  # steps
+_REACH = 5  # steps
 _SAMPLES_AT_ONCE = 1 << 24
 
 
 def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
     """Each window's [steps, n_mels] in float16, for an even number of steps that covers its samples.
 
-    The floor follows each window's own maximum, so a loud neighbour in the batch cannot change it.
+    They are Whisper's own, with two exceptions. Its floor follows the loudest cell, and ours ignores a brief thump.
+    And a very quiet window is turned up, all but that thump. Neighbours in the batch change nothing.
     """
     lengths = np.fromiter(map(len, windows), np.int64)
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
@@ -29,13 +35,23 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     signals = _signals(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
     mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
     own = within(sent(n_steps, device), longest)
-    return Ragged(torch.maximum(mel, silence_of(mel, own)).half(), n_steps.tolist())
+    usual = _usual_peak(level := mel.amax(2), own)
+    gain = torch.minimum(_QUIET - usual, _QUIET - F.max_pool1d(level, 2 * _REACH + 1, 1, _REACH) + _CREST).clamp(min=0)
+    floor = (usual.clamp(min=_QUIET) - _RANGE)[..., None]
+    return Ragged(torch.maximum(mel + (gain * (level > _DIGITAL_SILENCE))[..., None], floor).half(), n_steps.tolist())
 
 
 def silence_of(mel: Tensor, own: Tensor) -> Tensor:
     """[batch, 1, 1]: the value that zeros would get in each window. `own` [batch, steps] marks its real steps."""
-    loudest = mel.amax(2).masked_fill(~own, -torch.inf).amax(1)
-    return (loudest - _RANGE).clamp(min=_DIGITAL_SILENCE)[:, None, None]
+    return (_usual_peak(mel.amax(2).float(), own).clamp(min=_QUIET) - _RANGE)[..., None].to(mel.dtype)
+
+
+def _usual_peak(level: Tensor, own: Tensor) -> Tensor:
+    """[batch, 1]: the loudest of the steps' levels [batch, steps], unless it stands far above all sustained sound."""
+    sounding = own & (level > level.masked_fill(~own, torch.inf).amin(1, keepdim=True))
+    ranked = level.masked_fill(~own, -torch.inf).sort(descending=True).values
+    sustained = ranked.gather(1, (sounding.sum(1, keepdim=True) // 3).clamp(max=_SUSTAINED))
+    return torch.minimum(ranked[:, :1], sustained + _CREST)
 
 
 def _log_mel(signal: Tensor, n_mels: int) -> Tensor:

@@ -24,7 +24,7 @@ def quietest(power: np.ndarray, first: int, last: int) -> int:
     so_far = np.zeros(len(power) + 1)
     for frame in range(len(power)):
         so_far[frame + 1] = so_far[frame] + power[frame]
-    floor, best, lowest = 1e-5 * so_far[-1] / len(power) + 1e-12, first, np.inf
+    floor, best, lowest = 1e-4 * np.median(power) + 1e-16, first, np.inf
     for frame in range(first, last):
         level = -0.5 * (frame - first) / (last - first)  # among equals, fewer and fuller windows
         for reach in _REACHES:

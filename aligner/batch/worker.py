@@ -21,7 +21,7 @@ from aligner.runtime.files import adapter_files
 from aligner.text.transcript import Transcript
 
 if TYPE_CHECKING:
-    from aligner.pipeline import Aligner
+    from aligner.api import Aligner
 
 _log = logging.getLogger("aligner")
 _AT_ONCE = 1024  # items in memory
@@ -62,7 +62,8 @@ class _Inputs:
 def _files_of(name: str) -> list[Path]:
     """Empty for a model's name, even if a folder with no weights happens to share it."""
     path = Path(os.path.expanduser(name))
-    return [path] if os.path.isfile(path) else sorted({*path.glob("*.safetensors"), *adapter_files(name)})
+    weights = {*path.glob("*.safetensors"), *path.glob("pytorch_model*.bin")}
+    return [path] if os.path.isfile(path) else sorted({*weights, *adapter_files(name)})
 
 
 class Worker:
@@ -131,8 +132,8 @@ class Worker:
 
     @cached_property
     def _model(self) -> "Aligner":
+        from aligner.api import Aligner
         from aligner.model.vocabulary import language_code
-        from aligner.pipeline import Aligner
 
         if language := self._settings.reading.get("language"):
             language_code(language)  # refused once, and not for each item

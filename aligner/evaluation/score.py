@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from aligner.evaluation.letters import align_letters
 from aligner.result import Alignment
-from aligner.text.letters import align_letters
 from aligner.text.timed import TimedWord
 from aligner.text.words import plain_words
 

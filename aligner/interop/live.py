@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from whisper.model import Whisper
@@ -13,21 +14,26 @@ from whisper.timing import WordTiming, merge_punctuations
 from whisper.tokenizer import Tokenizer
 
 from aligner.audio.mel import STEP_S
-from aligner.dealing.deal import EXACT, Entry
-from aligner.dealing.review import Hand, stretched
+from aligner.audio.windows import RATE
 from aligner.interop.units import Clock, Unit
+from aligner.matching.policy import Policy
+from aligner.matching.sound import read_sound
 from aligner.model.forward import decode, logits_of
-from aligner.model.listen import listen
 from aligner.model.load import Model, fingerprint
 from aligner.model.script import n_fitting
-from aligner.model.shelf import Shelf
+from aligner.model.transcribe import transcribe
 from aligner.model.vocabulary import vocabulary_of
-from aligner.model.window import FRAME_S, Window, memory_of
+from aligner.model.windows import FRAME_S, Windows, encode_windows, windows_of
 from aligner.runtime.ragged import Ragged
+from aligner.runtime.store import TensorStore
+from aligner.runtime.table import objects
 from aligner.text.words import Spelling, plain_words
 from aligner.timing.calibration import Calibration, shipped_for
-from aligner.timing.timer import CalibratedTimer, Passage
+from aligner.timing.review import with_whole_numerals
+from aligner.timing.tables import Placed
+from aligner.timing.timer import CalibratedTimer, time_words
 
+_POLICY = Policy()
 _LEFT_OVER_S = 1.0  # of speech after the last segment, which Whisper leaves for its next window
 
 
@@ -69,18 +75,20 @@ def add_words(
     if not ours or n_fitting(model.vocabulary, spellings, n_frames) < len(ours):
         return False
 
-    with closing(Shelf(model.device)) as shelf:
-        mels = {model.dims.n_mels: shelf.put(Ragged.of(mel[:, : 2 * n_frames].T.half()))[0]}
-        window = Window(0.0, n_frames * FRAME_S, n_frames, shelf, mels)
-        (window.speech,) = timer.find_speech([window], False)
+    with closing(TensorStore(model.device)) as store:
+        keys = store.put(Ragged.of(mel[:, : 2 * n_frames].T.half()))[:, None]
+        n_samples = np.array([round(n_frames * FRAME_S * RATE)])
+        window = encode_windows(windows_of(np.zeros(1, int), n_samples, keys, store, (len(mel),), model))
+        speech, language = read_sound(window, timer.calibration, _POLICY).speech, tokenizer.language or "en"
         _add_probabilities(model, window, tokenizer, [word for own in split for word in own])
-        language = tokenizer.language or "en"
-        spellings += _left_over(model, window, language, segments[-1]["end"] - offset_s)
-        del spellings[n_fitting(model.vocabulary, spellings, n_frames) :]
-        (timed,) = timer.time([Passage(window, language, tuple(spellings))], False)
-    times = stretched(Hand(window, [Entry(i, one, EXACT) for i, one in enumerate(spellings)], timed)).times
+        spellings += _left_over(window, speech, language, segments[-1]["end"] - offset_s)
+        column = objects(spellings[: n_fitting(model.vocabulary, spellings, n_frames)])
+        words = Placed.unguided(np.zeros(len(column), int), column, np.full(len(column), "", object))
+        times = with_whole_numerals(
+            time_words(timer, window, [language], words, _POLICY), window, speech, _POLICY
+        ).times
     placed = [(first, last, start, end) for (first, last, _), (start, end) in zip(ours, times.tolist(), strict=False)]
-    _fill(segments, split, marks, Clock(text, placed, window.duration_s), offset_s)
+    _fill(segments, split, marks, Clock(text, placed, n_frames * FRAME_S), offset_s)
     return True
 
 
@@ -89,22 +97,23 @@ def _split(tokenizer: Tokenizer, tokens: list[int]) -> list[WordTiming]:
     return [WordTiming(word, own, 0.0, 0.0, 0.0) for word, own in pairs if own[-1] != tokenizer.eot]
 
 
-def _add_probabilities(model: Model, window: Window, tokenizer: Tokenizer, words: Sequence[WordTiming]) -> None:
+def _add_probabilities(model: Model, window: Windows, tokenizer: Tokenizer, words: Sequence[WordTiming]) -> None:
     """As Whisper defines them, since its test for hallucinations has thresholds on them."""
     prompt, own = [*tokenizer.sot_sequence, tokenizer.no_timestamps], [token for word in words for token in word.tokens]
     tokens = torch.tensor([prompt + own], device=model.device)
-    states = decode(model, memory_of(model, [window]), tokens)[0][0, len(prompt) - 1 : -1]
+    states = decode(model, window.memory(model), tokens)[0][0, len(prompt) - 1 : -1]
     shares = logits_of(model, states)[:, : tokenizer.eot].float().softmax(1).gather(1, tokens[0, len(prompt) :, None])
     for word, some in zip(words, shares.cpu().split([len(word.tokens) for word in words]), strict=True):
         word.probability = some.mean().item()
 
 
-def _left_over(model: Model, window: Window, language: str, from_s: float) -> list[Spelling]:
+def _left_over(window: Windows, speech: np.ndarray, language: str, from_s: float) -> list[Spelling]:
     """The words after the last segment. Without them, that segment's last words could be drawn into their sound."""
     first = max(0, round(from_s / FRAME_S))
-    if window.speech is None or window.speech.count(1, first) * FRAME_S < _LEFT_OVER_S:
+    if speech[first:].sum() * FRAME_S < _LEFT_OVER_S:
         return []
-    (heard,) = listen(model, memory_of(model, [window.part(first, window.n_frames)]), [language])
+    rest = encode_windows(window.parts(np.array([[first, window.frames[0, 1]]])))
+    (heard,) = transcribe(window.model, rest.memory(window.model), [language])
     return [spelling for *_, spelling in plain_words(heard.text)]
 
 

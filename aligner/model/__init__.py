@@ -1,1 +1,1 @@
-"""Load Whisper and run it: encode, listen, teacher-force."""
+"""Load Whisper and run it: encode, transcribe, teacher-force."""

@@ -1,4 +1,4 @@
-"""The transcript as a guess at what the first pass will hear next. It changes the speed, and never what is heard."""
+"""The transcript as a guess at what Whisper will transcribe next. It changes the speed, and never what is heard."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Draft(NamedTuple):
         places = np.flatnonzero(key_of[tokens] != _MARK)
         keys = key_of[tokens[places]]
         bounds = np.append(0, np.bincount(keys, minlength=vocabulary.n_tokens).cumsum())
-        return cls(tokens, key_of, places, keys, np.argsort(keys.astype(np.uint16), kind="stable"), bounds)
+        return cls(tokens, key_of, places, keys, np.argsort(keys, kind="stable"), bounds)
 
 
 @numba.njit(cache=True, nogil=True)

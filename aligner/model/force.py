@@ -53,45 +53,32 @@ def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
     """Script i is read against window i of the memory."""
     table = table_of(scripts)
     tokens, _, kinds, owners = sent(table, model.device)
-    states, queries = _read(model, memory, scripts, tokens)
+    prompts = padded([script.prompt for script in scripts], 0, model.device)
+    states, queries = decode(model, memory, torch.cat([prompts, tokens], 1))
+    states = states[:, prompts.shape[1] - 1 :]
     asked, n_tokens = torch.cat(queries, 1)[:, :, -states.shape[1] :], (kinds != PADDING).sum(1)
     return Forced(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
 
 
-def word_log_probs(model: Model, memory: Memory, scripts: Sequence[Script], may_end: bool) -> np.ndarray:
-    """[scripts, words]. Each window of the memory serves an equal run of the scripts."""
-    table = table_of(scripts)
-    states, _ = _read(model, memory, scripts, sent(table[0], model.device))
-    return likelihood(model, table, states, may_end).total.cpu().numpy()
-
-
-def likelihood(model: Model, table: np.ndarray, states: Tensor, may_end: bool = True) -> Likelihood:
+def likelihood(model: Model, table: np.ndarray, states: Tensor) -> Likelihood:
     spells = (table[2] == FIRST) | (table[2] == LATER)
     tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, spells], *spells.nonzero()]), model.device)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
-    chosen, best = torch.cat([_log_probs(model, a, b, c, may_end) for a, b, c in parts], dim=1)
+    chosen, best = torch.cat([_log_probs(model, a, b, c) for a, b, c in parts], dim=1)
     n_words = int(table[3, :, -1].max())
     terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)])
     sums = terms.new_zeros(4, len(states) * n_words).index_add_(1, item * n_words + owners, terms)
     return Likelihood(*sums.unflatten(1, (-1, n_words)))
 
 
-def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor, may_end: bool) -> Tensor:
+def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor) -> Tensor:
     """[2, tokens]: of each token in either case, and of the best in its place."""
     logits, both = logits_of(model, states), torch.stack([tokens, recased], 1)
     own, other = logits.gather(1, both).float().T
     own = torch.where(tokens == recased, own, torch.logaddexp(own, other))
     logits.index_fill_(1, on_device(model.vocabulary.never_spelling, model.device), -torch.inf)
     logits.scatter_(1, both, -torch.inf)
-    if not may_end:
-        logits[:, model.vocabulary.end] = -torch.inf
     rival, which = logits.max(1, keepdim=True)
     # No other op of torch's gives the sum in float32 in so few passes over the logits.
     rest = (rival - logits.log_softmax(1, dtype=torch.float32).gather(1, which))[:, 0]
     return torch.stack([own, own.maximum(rival[:, 0])]) - torch.logaddexp(own, rest)
-
-
-def _read(model: Model, memory: Memory, scripts: Sequence[Script], tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
-    prompts = padded([script.prompt for script in scripts], 0, model.device)
-    states, queries = decode(model, memory, torch.cat([prompts, tokens], 1))
-    return states[:, prompts.shape[1] - 1 :], queries

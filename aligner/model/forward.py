@@ -13,7 +13,7 @@ from aligner.model.attention import attend, key_mask
 from aligner.model.load import Model
 from aligner.runtime.ragged import Ragged, sizes, within
 
-_MARGIN_STEPS = 200
+MARGIN_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Memory:
 def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     """Each window's [frames, width] in float16: 1,500 frames, or if `short` its own length and 2 s more."""
     device, encoder = model.device, model.encoder
-    steps = [min(WINDOW_STEPS, length + _MARGIN_STEPS) if short else WINDOW_STEPS for length in mels.lengths]
+    steps = [min(WINDOW_STEPS, length + MARGIN_STEPS) if short else WINDOW_STEPS for length in mels.lengths]
     x = F.pad(mels.values.to(device), (0, 0, 0, max(steps) - mels.values.shape[1]))
     own = within(sizes(mels.lengths, device), max(steps))
     x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])

@@ -1,10 +1,8 @@
 """Words as the token sequence that the decoder is made to read."""
 
 from array import array
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -62,10 +60,13 @@ def table_of(scripts: Sequence[Script]) -> np.ndarray:
     return table
 
 
+def count_tokens(vocabulary: Vocabulary, words: Iterable[Spelling]) -> np.ndarray:
+    return np.fromiter(map(len, map(_speller(vocabulary), words)), int) // _ROW_BYTES
+
+
 def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) -> int:
     """How many of the words Whisper can read at once, with a frame for each."""
-    so_far = list(accumulate(map(len, map(_speller(vocabulary), words))))
-    return min(bisect_right(so_far, MAX_TOKENS * _ROW_BYTES), n_frames)
+    return min(int((count_tokens(vocabulary, words).cumsum() <= MAX_TOKENS).sum()), n_frames)
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:

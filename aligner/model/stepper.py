@@ -1,4 +1,4 @@
-"""The decoder's side of the first pass: a few more tokens for each window at a step, over a static cache."""
+"""The decoder's side of transcription: a few more tokens for each window at a step, over a static cache."""
 
 from functools import partial
 

@@ -21,7 +21,7 @@ _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 class Vocabulary:
     """`languages` maps codes to tokens.
 
-    `never_heard` and `never_spelling` list tokens: those that the first pass may not choose, and those that are
+    `never_heard` and `never_spelling` list tokens: those that transcription may not choose, and those that are
     punctuation or special, the end token apart. Every token that is of use comes before `n_tokens`.
     """
 

@@ -10,14 +10,15 @@ import torch
 from torch import nn
 
 from aligner.errors import ModelError
+from aligner.matching.head import LetterHead
 from aligner.runtime.files import write_atomically
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
 from aligner.timing.readout import Readout
 from aligner.timing.speech import SpeechDetector
 
-FORMAT_VERSION = 1
-SHIPPED = {model: Path(__file__).with_name(f"{model}-1.safetensors") for model in ("tiny", "base", "small")}
+FORMAT_VERSION = 2  # version 1 has no letter head
+SHIPPED = {model: Path(__file__).with_name(f"{model}-2.safetensors") for model in ("tiny", "base", "small")}
 
 
 @dataclass(frozen=True)
@@ -42,26 +43,30 @@ class Calibration(nn.Module):
         self.readout = Readout(card.n_heads)
         self.boundary = BoundaryDecoder(card.positions)
         self.confidence = Confidence()
+        self.letters: LetterHead | None = None
 
     def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
         """On a GPU, the networks that see many cells follow the model into half precision."""
         self.to(device, torch.float32)
         if device.type == "cuda" and dtype != torch.float32:
-            for network in (self.speech, self.readout, self.boundary):
+            for network in filter(None, (self.speech, self.letters, self.readout, self.boundary)):
                 network.half()
         return self
 
     def save(self, path: Path) -> None:
-        about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})
+        about = json.dumps({"format_version": FORMAT_VERSION if self.letters else 1, **asdict(self.card)})
         tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
+        tensors |= {key: value.half() for key, value in tensors.items() if key.startswith("letters.")}
         write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
         card = read_card(path)
         try:
-            calibration = cls(card)
-            calibration.load_state_dict(safetensors.torch.load_file(path))
+            calibration, tensors = cls(card), safetensors.torch.load_file(path)
+            if any(key.startswith("letters.") for key in tensors):
+                calibration.letters = LetterHead(card.encoder_width)
+            calibration.load_state_dict(tensors)
         except (RuntimeError, TypeError) as error:
             raise ModelError(f"{path}: the calibration is damaged") from error
         return calibration.requires_grad_(False).eval()

@@ -1,4 +1,4 @@
-"""Choose what times the words for a given listening model."""
+"""Choose what times the words for a given model."""
 
 import logging
 from pathlib import Path
@@ -16,26 +16,36 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
     if timing == "whisper":
         if calibration:
             raise ModelError(f"{calibration}: {option('timing', 'whisper')} uses no calibration; leave one out")
-        return WhisperTimer(model)
+        return WhisperTimer(model, _shipped(model))
     if timing != "calibrated":
         raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
     if calibration:
-        return CalibratedTimer(model, _checked(calibration, model).for_use_on(model.device, model.dtype))
-    if model.base_fingerprint and (path := shipped_for(model.base_fingerprint)):
+        own = _checked(calibration, model).for_use_on(model.device, model.dtype)
+        if not own.letters and (shipped := _shipped(model)):
+            own.letters = shipped.letters
+        return CalibratedTimer(model, own)
+    found = _shipped(model)
+    if found and model.adapter:
         _log.warning(
             f"{model.adapter} is timed with the calibration of its base model, {model.name}; "
             "`align calibrate --adapter` fits one to the merged model"
         )
-    elif not (path := shipped_for(model.fingerprint)):
+    elif not found:
         # Never a smaller timer than a smaller model would have had, so that a bigger model is never worse.
         name = "small" if model.dims.n_audio_state > _LARGER_THAN_BASE else "base"
         _log.warning(
-            f"{model.title} has no calibration, so it listens and {name} times the words; `align calibrate` fits one"
+            f"{model.title} has no calibration, so it transcribes and {name} times the words; "
+            "`align calibrate` fits one"
         )
         model = load_model(name, model.device, precision)
-        if not (path := shipped_for(model.fingerprint)):
+        if not (found := _shipped(model)):
             raise ModelError(f"{name}: the weights on this machine are not the published ones; download them again")
-    return CalibratedTimer(model, Calibration.load(path).for_use_on(model.device, model.dtype))
+    return CalibratedTimer(model, found)
+
+
+def _shipped(model: Model) -> Calibration | None:
+    path = shipped_for(model.base_fingerprint or model.fingerprint)
+    return Calibration.load(path).for_use_on(model.device, model.dtype) if path else None
 
 
 def _checked(path: Path, model: Model) -> Calibration:

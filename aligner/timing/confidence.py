@@ -24,7 +24,7 @@ class Confidence(nn.Module):
 
 def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:
     """[batch, words, cues]: how well each word, its neighbours and its window fit the sound."""
-    shares, scripts = reading.shares, reading.forced.scripts
+    shares, scripts = reading.attended, reading.forced.scripts
     steps = torch.arange(shares.shape[2], device=shares.device)
     inside = (steps >= reading.spans[..., :1]) & (steps < reading.spans[..., 1:])
     lengths, held = (reading.spans[..., 1] - reading.spans[..., 0]).clamp(min=1), shares * inside

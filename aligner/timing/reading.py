@@ -11,6 +11,7 @@ from aligner.kernels.median import median_filter
 from aligner.model.force import Forced
 from aligner.model.script import FIRST
 from aligner.runtime.ragged import sizes
+from aligner.timing.prior import guide
 from aligner.timing.readout import Readout
 
 MEDIAN_WIDTH = 3
@@ -24,7 +25,8 @@ class Reading:
     n_words: Tensor
     n_frames: Tensor
     firsts: Tensor  # [words + 1]: where each word's first token is, and the end token
-    shares: Tensor  # [words, steps]: the probability that a step is in each word
+    attended: Tensor  # [words, steps]: the probability that a step is in each word, as far as attention supports it
+    shares: Tensor  # [words, steps]: with what the coarse path adds
     pause: Tensor  # [steps]: and that it is in none
     scores: Tensor  # [2 * words + 1, steps]: their logarithms, with a pause row around every word
     features: Tensor  # [tokens, frames, channels]
@@ -34,7 +36,12 @@ class Reading:
 
 @torch.no_grad()
 def read_out(
-    readout: Readout, forced: Forced, speech: Tensor, n_frames: Tensor, median_width: int = MEDIAN_WIDTH
+    readout: Readout,
+    forced: Forced,
+    speech: Tensor,
+    n_frames: Tensor,
+    prior: Tensor | None = None,
+    median_width: int = MEDIAN_WIDTH,
 ) -> Reading:
     """`speech` is [batch, frames], as wide as the longest item's audio."""
     counts, device = [script.n_words for script in forced.scripts], speech.device
@@ -44,10 +51,19 @@ def read_out(
     words = torch.arange(most + 1, device=device)[:, None]
     shares, pause = (forced.owners[:, None] == words[:-1]).float() @ tokens.clamp(min=-30).exp_(), pause.exp()
     firsts = ((forced.kinds == FIRST).cumsum(1)[:, None] <= words).sum(2).minimum(forced.n_tokens[:, None] - 1)
+    attended = shares
+    if prior is not None:
+        attended, gained = guide(shares, prior)
+        shares, pause = (
+            attended + gained,
+            pause * (1 - gained.sum(1) / (1 - attended.sum(1)).clamp(min=1e-3)).clamp(min=0.05),
+        )
 
     scores = F.pad((pause + 1e-6).log(), (0, -pause.shape[1] % 4))  # the kernels are fastest on rows of fours
     scores = scores[:, None].repeat(1, 2 * most + 1, 1)
     scores[:, 1::2, : pause.shape[1]] = (shares + 1e-6).log_()
     skippable = (torch.arange(2 * most + 1, device=device) % 2 == 0).expand(len(counts), -1)
     spans = dtw(median_filter(scores, median_width, 2 * n_frames).neg_(), 2 * n_words + 1, 2 * n_frames, skippable)
-    return Reading(forced, n_words, n_frames, firsts, shares, pause, scores, features, speech, spans[:, 1::2].long())
+    return Reading(
+        forced, n_words, n_frames, firsts, attended, shares, pause, scores, features, speech, spans[:, 1::2].long()
+    )

@@ -1,7 +1,7 @@
-"""Time the words of some windows: by a calibration, or by Whisper's own method."""
+"""Time words in their windows: by a calibration, or by Whisper's own method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,85 +11,31 @@ from torch import Tensor
 from aligner.audio.mel import STEP_S
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
+from aligner.matching.policy import Policy
 from aligner.model.force import Forced, force, likelihood
 from aligner.model.forward import remember
 from aligner.model.load import Model
 from aligner.model.script import FIRST, LATER, write_script
-from aligner.model.window import FRAME_S, Window, encodings, mels_of
-from aligner.runtime.ragged import Ragged, sizes
-from aligner.text.words import Spelling
+from aligner.model.windows import FRAME_S, Windows
+from aligner.runtime.ragged import Ragged, sent, sizes
+from aligner.runtime.table import indices
 from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration
 from aligner.timing.confidence import cues_of
 from aligner.timing.order import in_order
+from aligner.timing.prior import prior_of, witnessed
 from aligner.timing.reading import MEDIAN_WIDTH, read_out
+from aligner.timing.tables import Placed, Scores, Timed
 
 _WHISPER_MEDIAN_WIDTH = 7
 
 
-class Passage(NamedTuple):
-    """Words to be timed in a window. If `short`, the window is encoded at its own length; a batch agrees on that."""
+class Found(NamedTuple):
+    """What a timer finds in a batch of windows. What lies past an item's words means nothing."""
 
-    window: Window
-    language: str
-    words: tuple[Spelling, ...]
-    short: bool = False
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What the path was found in: `values` is [rows, steps], and `words` gives each row's word or -1."""
-
-    values: np.ndarray
-    words: np.ndarray
-    step_s: float
-
-
-class Timed(NamedTuple):
-    times: np.ndarray  # [words, 2], seconds from the window's start
-    confidence: np.ndarray
-    scores: Scores | None
-
-
-@dataclass(frozen=True)
-class WhisperTimer:
-    """The mean of a few heads, as in openai-whisper. A pause goes to the word after it, or to a punctuation mark."""
-
-    model: Model
-    threshold = 0.02
-
-    def find_speech(self, windows: Sequence[Window], short: bool) -> list[bytes | None]:
-        """Only a calibration can say where the speech is."""
-        return [None] * len(windows)
-
-    def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
-        (forced, _), device = _force(self.model, passages), self.model.device
-        frames = [passage.window.n_frames for passage in passages]
-        scores = torch.zeros(*forced.kinds.shape, -(-max(frames) // 4) * 4, device=device)
-        for item, n_frames in enumerate(frames):
-            weights = median_filter(self._weights(forced, item, n_frames), _WHISPER_MEDIAN_WIDTH)
-            scores[item, : weights.shape[1], :n_frames] = weights.mean(0)
-        entered_s = dtw(-scores, forced.n_tokens, sizes(frames, device))[..., 0].cpu().numpy() * FRAME_S
-        likely = likelihood(self.model, forced.table, forced.states)
-        confidence = (likely.total / likely.n_tokens).exp().cpu().numpy()
-        timed = []
-        for i, (script, passage) in enumerate(zip(forced.scripts, passages, strict=True)):
-            kinds, owners = forced.table[2:, i, : script.n_tokens]
-            spelling, firsts = np.isin(kinds, (FIRST, LATER)), np.flatnonzero(kinds == FIRST)
-            times = entered_s[i, np.stack([firsts, firsts + np.bincount(owners[spelling])], 1)]
-            kept = None
-            if keep_scores:
-                values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
-                kept = Scores(values, np.where(spelling, owners, -1), FRAME_S)
-            timed.append(Timed(in_order(times, passage.window.duration_s), confidence[i, : script.n_words], kept))
-        return timed
-
-    def _weights(self, forced: Forced, item: int, n_frames: int) -> Tensor:
-        """[heads, tokens, frames]: the attention that predicts each token, standardised over the tokens."""
-        heads = [layer * self.model.dims.n_text_head + head for layer, head in self.model.heads]
-        weights = forced.attention(item, n_frames, heads)
-        spread, mean = torch.std_mean(weights, dim=1, keepdim=True, correction=0)
-        return ((weights - mean) / spread.clamp(min=1e-20))[:, :-1]
+    times: np.ndarray  # [batch, words, 2], seconds from the window's start
+    confidence: np.ndarray  # [batch, words]
+    scores: list[Scores]
 
 
 @dataclass(frozen=True)
@@ -105,45 +51,106 @@ class CalibratedTimer:
     def threshold(self) -> float:
         return self.calibration.card.threshold
 
-    def find_speech(self, windows: Sequence[Window], short: bool) -> list[bytes | None]:
-        speech = (self._speech(windows, encodings(self.model, windows, short))[0] > 0).cpu().numpy()
-        return [row[: window.n_frames].tobytes() for row, window in zip(speech, windows, strict=True)]
-
-    def time(self, passages: Sequence[Passage], keep_scores: bool) -> list[Timed]:
-        model, calibration, windows = self.model, self.calibration, [passage.window for passage in passages]
-        forced, encoded = _force(model, passages)
-        reading = read_out(calibration.readout, forced, *self._speech(windows, encoded), self.median_width)
+    def time(self, windows: Windows, encoded: Ragged, forced: Forced, prior: Tensor | None, keep_scores: bool) -> Found:
+        model, calibration, frames = self.model, self.calibration, windows.n_frames.tolist()
+        n_frames = sizes(frames, model.device)
+        speech = calibration.speech(encoded.values[:, : max(frames)], n_frames)
+        reading = read_out(calibration.readout, forced, speech, n_frames, prior, self.median_width)
         confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.table, forced.states)))
         times = reading.spans * STEP_S
         if self.refine:
-            bands = cut_bands(reading, mels_of(model, windows).values)
+            bands = cut_bands(reading, windows.mels(model).values)
             times = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
         found = torch.cat([times, confidence.sigmoid()[..., None]], dim=-1).double().cpu().numpy()
-        counts, timed = [len(passage.words) for passage in passages], []
-        ordered = in_order(found[..., :2], np.array([window.duration_s for window in windows]), np.array(counts))
-        for i, n_words in enumerate(counts):
-            kept = None
+        kept = []
+        for i, script in enumerate(forced.scripts if keep_scores else ()):
+            rows = np.arange(2 * script.n_words + 1)
+            values = reading.scores[i, : len(rows), : 2 * frames[i]].cpu().numpy()
+            kept.append(Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S))
+        return Found(found[..., :2], found[..., 2], kept)
+
+
+@dataclass(frozen=True)
+class WhisperTimer:
+    """The mean of a few heads, as in openai-whisper. A pause goes to the word after it, or to a punctuation mark.
+
+    A `calibration` serves only to find the speech and the coarse path.
+    """
+
+    model: Model
+    calibration: Calibration | None
+    threshold = 0.02
+
+    def time(self, windows: Windows, encoded: Ragged, forced: Forced, prior: Tensor | None, keep_scores: bool) -> Found:
+        device, frames = self.model.device, windows.n_frames.tolist()
+        scores = torch.zeros(*forced.kinds.shape, -(-max(frames) // 4) * 4, device=device)
+        for item, n_frames in enumerate(frames):
+            weights = median_filter(self._weights(forced, item, n_frames), _WHISPER_MEDIAN_WIDTH)
+            scores[item, : weights.shape[1], :n_frames] = weights.mean(0)
+        entered_s = dtw(-scores, forced.n_tokens, sizes(frames, device))[..., 0].cpu().numpy() * FRAME_S
+        likely = likelihood(self.model, forced.table, forced.states)
+        confidence = (likely.total / likely.n_tokens).exp().double().cpu().numpy()
+        times, kept = np.zeros((*confidence.shape, 2)), []
+        for i, script in enumerate(forced.scripts):
+            kinds, owners = forced.table[2:, i, : script.n_tokens]
+            spelling, firsts = np.isin(kinds, (FIRST, LATER)), np.flatnonzero(kinds == FIRST)
+            times[i, : script.n_words] = entered_s[i, np.stack([firsts, firsts + np.bincount(owners[spelling])], 1)]
             if keep_scores:
-                rows = np.arange(2 * n_words + 1)
-                values = reading.scores[i, : len(rows), : 2 * windows[i].n_frames].cpu().numpy()
-                kept = Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S)
-            timed.append(Timed(ordered[i, :n_words], found[i, :n_words, 2], kept))
-        return timed
+                values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
+                kept.append(Scores(values, np.where(spelling, owners, -1), FRAME_S))
+        return Found(times, confidence, kept)
 
-    def _speech(self, windows: Sequence[Window], encoded: Ragged) -> tuple[Tensor, Tensor]:
-        """Log odds of speech [batch, frames], and each window's frames."""
-        frames = [window.n_frames for window in windows]
-        n_frames = sizes(frames, self.model.device)
-        return self.calibration.speech(encoded.values[:, : max(frames)], n_frames), n_frames
-
-
-Timer = WhisperTimer | CalibratedTimer
+    def _weights(self, forced: Forced, item: int, n_frames: int) -> Tensor:
+        """[heads, tokens, frames]: the attention that predicts each token, standardised over the tokens."""
+        heads = [layer * self.model.dims.n_text_head + head for layer, head in self.model.heads]
+        weights = forced.attention(item, n_frames, heads)
+        spread, mean = torch.std_mean(weights, dim=1, keepdim=True, correction=0)
+        return ((weights - mean) / spread.clamp(min=1e-20))[:, :-1]
 
 
-def _force(model: Model, passages: Sequence[Passage]) -> tuple[Forced, Ragged]:
-    """The forced pass, and the encoder's output that it read."""
-    encoded = encodings(model, [p.window for p in passages], passages[0].short)
-    memory = remember(model, encoded)  # a GPU works while Python spells
-    vocabulary = model.vocabulary
-    scripts = [write_script(vocabulary, vocabulary.own_code(p.language, model.name), p.words) for p in passages]
-    return force(model, memory, scripts), encoded
+Timer = CalibratedTimer | WhisperTimer
+
+
+def time_words(
+    timer: Timer,
+    windows: Windows,
+    languages: Sequence[str],
+    placed: Placed,
+    policy: Policy,
+    keep_scores: bool = False,
+    progress: bool = False,
+) -> Timed:
+    """The one way in which words get times. `languages` has one for each recording."""
+    model, vocabulary, firsts = timer.model, timer.model.vocabulary, windows.frames[placed.window, 0]
+    used, starts, counts = np.unique(placed.window, return_index=True, return_counts=True)
+    spans, spellings = np.column_stack([starts, starts + counts]), placed.spelling.tolist()
+    codes = {language: vocabulary.own_code(language, model.name) for language in set(languages)}
+    priors = prior_of(placed, firsts, policy) if placed.guided else None
+    times, confidence, scores = np.zeros((len(placed), 2)), np.zeros(len(placed)), dict[int, Scores]()
+
+    def time_batch(batch: np.ndarray) -> None:
+        some, rows, real = (
+            windows[used[batch]],
+            indices(spans[batch]),
+            np.arange(counts[batch].max()) < counts[batch, None],
+        )
+        memory = remember(model, encoded := some.encoded())  # a GPU works while Python spells
+        each = zip(some.recording.tolist(), spans[batch].tolist(), strict=True)
+        scripts = [write_script(vocabulary, codes[languages[number]], spellings[a:b]) for number, (a, b) in each]
+        prior = None
+        if priors is not None:
+            padded = np.full((*real.shape, priors.shape[1]), 0.5, np.float32)  # no word is of kind 0.5
+            padded[real] = priors[rows]
+            prior = sent(padded, model.device)
+        found = timer.time(some, encoded, force(model, memory, scripts), prior, keep_scores)
+        times[rows], confidence[rows] = (
+            in_order(found.times, some.duration_s, counts[batch])[real],
+            found.confidence[real],
+        )
+        scores.update(zip(used[batch].tolist(), found.scores, strict=False))
+
+    list(windows[used].in_batches(model, time_batch, "Timing" if progress else None))
+    timed = Timed(
+        **vars(placed), times=times.round(3) + FRAME_S * firsts[:, None], confidence=confidence, scores=scores
+    )
+    return replace(timed, confidence=witnessed(timed, policy)) if placed.guided else timed

@@ -10,18 +10,20 @@ from numpy.random import Generator
 from torch import Tensor
 
 from aligner.audio.mel import STEP_S
+from aligner.matching.head import LetterHead
 from aligner.model.force import likelihood
 from aligner.model.load import Model
 from aligner.runtime.progress import bar, track
 from aligner.runtime.ragged import sizes
 from aligner.timing.bands import Bands, cut_bands
-from aligner.timing.calibration import Calibration, Card
+from aligner.timing.calibration import Calibration, Card, shipped_for
 from aligner.timing.confidence import cues_of
 from aligner.timing.reading import Reading, read_out
 from aligner.training.clips import Clip
 from aligner.training.fit import Fitter, LabelledBands
 from aligner.training.material import TILE_FRAMES, TILE_TOKENS, Example, Tile, example_of, forced_readings, tiles_of
 from aligner.training.scenes import scenes
+from aligner.training.spelling import spelt_stretches
 from aligner.training.wording import Wording
 
 _TILE_BYTES = 3 << 30
@@ -49,20 +51,21 @@ def calibrate(
     model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, progress: bool = False
 ) -> Calibration:
     fitter = Fitter(model.device, np.random.default_rng(0), progress)
-    calibration, outcomes = fit_all_but_boundaries(model, clips, name, fitted_on, effort, fitter)
+    examples = encode_scenes(model, clips, effort.hours, fitter)
+    calibration, outcomes = fit_all_but_boundaries(model, examples, name, fitted_on, effort, fitter)
     fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
+    calibration.letters = fit_letters(model, examples, effort.steps, fitter)
     return calibration.requires_grad_(False).eval()
 
 
 def fit_all_but_boundaries(
-    model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, fitter: Fitter
+    model: Model, examples: Sequence[Example], name: str, fitted_on: str, effort: Effort, fitter: Fitter
 ) -> tuple[Calibration, Outcomes]:
     dims = model.dims
     n_heads = dims.n_text_layer * dims.n_text_head
     title = " with ".join(Path(part).name for part in (model.name, model.adapter) if part)
     card = Card(name, title, model.fingerprint, n_heads, dims.n_audio_state, "rope", 0.5, fitted_on)
     calibration = untrained(card).to(model.device)
-    examples = encode_scenes(model, clips, effort.hours, fitter)
     fit_readout(model, calibration, examples, effort.steps, fitter)
     outcomes = try_out(model, calibration, examples, fitter)
     fit_confidence(calibration, outcomes, effort.steps, fitter)
@@ -86,6 +89,20 @@ def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fit
             if (left_s := left_s - scene.duration_s) <= 0:
                 break
     return examples
+
+
+def fit_letters(model: Model, examples: Sequence[Example], steps: int, fitter: Fitter) -> LetterHead:
+    """A shipped head for these weights has heard many languages and singing, so it is only adjusted."""
+    stretches = [stretch for example in examples for stretch in spelt_stretches(example)]
+    shipped = shipped_for(model.base_fingerprint or model.fingerprint)
+    head = Calibration.load(shipped).letters if shipped else None
+    steps, rate = (steps // 4, 2e-4) if head else (2 * steps, 3e-3)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        head = (head or LetterHead(model.dims.n_audio_state)).to(model.device).requires_grad_(True)
+    if stretches:
+        fitter.letters(head, stretches, max(10, steps), 16, rate)
+    return head
 
 
 def fit_readout(

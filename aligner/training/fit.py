@@ -57,10 +57,14 @@ class Fitter:
             chosen = [stretches[i] for i in self.rng.integers(len(stretches), size=batch)]
             n_frames, n_letters = [len(one.encoded) for one in chosen], [len(one.letters) for one in chosen]
             encoded = nn.utils.rnn.pad_sequence([one.encoded for one in chosen], batch_first=True).to(self.device)
-            log_probs = head(encoded, sizes(n_frames, self.device)).transpose(0, 1)
+            speech = nn.utils.rnn.pad_sequence([one.speech for one in chosen], True, -1).to(self.device)
             letters = torch.cat([one.letters for one in chosen]).to(self.device)
-            total = F.ctc_loss(log_probs, letters, n_frames, n_letters, reduction="sum", zero_infinity=True)  # type: ignore[arg-type]
-            return total / max(1, sum(n_letters))
+            log_probs, odds = head(encoded, sizes(n_frames, self.device))
+            misspelt = F.ctc_loss(log_probs.transpose(0, 1), letters, n_frames, n_letters, 0, "sum", True)  # type: ignore[arg-type]
+            missed = F.binary_cross_entropy_with_logits(
+                odds, speech.clamp(min=0), (speech >= 0).float(), reduction="sum"
+            )
+            return (misspelt + 0.3 * missed) / max(1, sum(n_letters))
 
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(0)  # for dropout

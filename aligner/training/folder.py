@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aligner.api import Aligner
 from aligner.audio.mel import log_mels
 from aligner.audio.read import open_audio
 from aligner.audio.windows import LONGEST, RATE
@@ -16,10 +17,9 @@ from aligner.batch.folder import AUDIO_SUFFIXES
 from aligner.errors import AlignerError, AudioError, TranscriptError
 from aligner.evaluation.score import reference_stem
 from aligner.model.forward import encode, remember
-from aligner.model.listen import glance
+from aligner.model.language import language_log_probs
 from aligner.model.load import Model, load_model, pick_device
 from aligner.model.vocabulary import language_code
-from aligner.pipeline import Aligner
 from aligner.result import Alignment
 from aligner.runtime.progress import track
 from aligner.text.language import choose_languages
@@ -131,7 +131,7 @@ def _language(model: Model, clip: Clip, text: str) -> str:
     if not model.vocabulary.multilingual:
         return "en"
     encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), short=True)
-    log_probs = glance(model, remember(model, encoded))[:, :-1].cpu().numpy()
+    log_probs = language_log_probs(model, remember(model, encoded))[:, :-1].cpu().numpy()
     return choose_languages(list(model.vocabulary.languages), log_probs, np.ones(1), [1], [text])[0]
 
 

@@ -21,6 +21,7 @@ _FRAMES_A_SECOND = 50
 class Spelt:
     encoded: Tensor  # [frames, encoder width]
     letters: Tensor  # classes of the letter head; none in a pause
+    speech: Tensor  # [frames]: 1 inside a word
 
 
 def spelt_stretches(example: Example) -> Iterator[Spelt]:
@@ -33,11 +34,12 @@ def spelt_stretches(example: Example) -> Iterator[Spelt]:
     for place, following in pairwise([*places, example.n_frames]):
         if following - cuts[-1] > _LONGEST:
             cuts.append(place)
-    middles = (starts + ends) / 2
+    middles, speech = (starts + ends) / 2, example.speech()
     for first, end in pairwise([*cuts, example.n_frames]):
         inside = np.flatnonzero((first <= middles) & (middles < end))
         keys = [spelling.key for i in inside for *_, spelling in plain_words(example.words[i])]
         letters = "".join(re.sub(r"(.)\1+", r"\1", key) for key in keys)
         if end > first and re.fullmatch("[a-z]*", letters):
             end = end if letters else min(end, first + _LONGEST)
-            yield Spelt(example.encoded[first:end], torch.tensor([ord(c) - ord("a") + 1 for c in letters], dtype=torch.long))
+            classes = torch.tensor([ord(letter) - ord("a") + 1 for letter in letters], dtype=torch.long)
+            yield Spelt(example.encoded[first:end], classes, speech[first:end])

@@ -61,5 +61,5 @@ def unbroken(start, tmp_path_factory):
 @pytest.fixture
 def run(settings, tiny, monkeypatch):
     """Runs a batch in this process, on the model that is already loaded."""
-    monkeypatch.setattr("aligner.pipeline.Aligner", lambda **options: tiny)
+    monkeypatch.setattr("aligner.api.Aligner", lambda **options: tiny)
     return lambda source, output, **options: run_batch(str(source), Store(str(output)), settings, **options)

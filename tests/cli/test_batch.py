@@ -73,7 +73,7 @@ def test_another_format_is_written_from_the_saved_results(batch, folder, tmp_pat
     batch("in", "-o", "out", "--format", "textgrid")
     grid.write_text("corrected in Praat")
     with monkeypatch.context() as patched:
-        patched.delattr("aligner.pipeline.Aligner")
+        patched.delattr("aligner.api.Aligner")
         for options, n_cues in (([], 4), (["--word-cues"], 35), ([], 4)):
             assert "(1 done before)" in batch("in", "-o", "out", "--format", "srt", *options)[1]
             assert subtitles.read_text().count("-->") == n_cues

@@ -53,7 +53,10 @@ def test_equals_the_reference(device):
     @given(st.integers(0, 999), st.integers(0, 14), st.integers(0, 12), st.integers(1, 3), st.integers(1, 14))
     def check(seed, n_frames, n_letters, n_pieces, band):
         scores, *rest = random_problem(seed, n_frames, n_letters, n_pieces)
-        assert viterbi(scores.to(device), *rest, band, 0.25).tolist() == _reference.viterbi(scores, *rest, band, 0.25).tolist()
+        assert (
+            viterbi(scores.to(device), *rest, band, 0.25).tolist()
+            == _reference.viterbi(scores, *rest, band, 0.25).tolist()
+        )
 
     check()
 

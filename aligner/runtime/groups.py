@@ -6,40 +6,40 @@ from concurrent.futures import Executor
 from typing import Any
 
 from aligner.errors import AlignerError
-from aligner.job import Job, open_job
+from aligner.runtime.request import Request, open_request
 
-_ARGUMENTS = frozenset(inspect.signature(open_job).parameters)
+_ARGUMENTS = frozenset(inspect.signature(open_request).parameters)
 
 
-class Supply:
+class Groups:
     """`failure` is the caller's own error that ended the items, to be raised once those before it are done."""
 
     def __init__(self, items: Iterable[Any], options: dict[str, Any]) -> None:
         self._items, self._options = items, options
         self.failure: Exception | None = None
 
-    def groups(self, most_s: float, most_items: int, pool: Executor) -> Iterator[list[Job | AlignerError]]:
-        group: list[Job | AlignerError] = []
+    def of(self, most_s: float, most_items: int, pool: Executor) -> Iterator[list[Request | AlignerError]]:
+        group: list[Request | AlignerError] = []
         held_s = 0.0
-        for job in self._jobs():
-            group.append(job)
-            if isinstance(job, Job):
-                job.decode_ahead(pool)
-                held_s += job.recording.duration_hint or most_s
+        for request in self._requests():
+            if isinstance(request, Request):
+                request = request.decoding_in(pool)
+                held_s += request.recording.duration_hint or most_s
+            group.append(request)
             if held_s >= most_s or len(group) >= most_items:
                 yield group
                 group, held_s = [], 0.0
         if group:
             yield group
 
-    def _jobs(self) -> Iterator[Job | AlignerError]:
+    def _requests(self) -> Iterator[Request | AlignerError]:
         try:
             for index, item in enumerate(self._items):
                 yield self._open(index, item)
         except Exception as error:
             self.failure = error
 
-    def _open(self, index: int, item: Any) -> Job | AlignerError:
+    def _open(self, index: int, item: Any) -> Request | AlignerError:
         if isinstance(item, tuple | list) and len(item) == 2:
             named = {**self._options, "audio": item[0], "transcript": item[1]}
         elif isinstance(item, Mapping):
@@ -49,6 +49,6 @@ class Supply:
         if not _ARGUMENTS.issuperset(named) or "audio" not in named:
             raise TypeError(f"item {index} must have `audio` and no keys but `align`'s arguments, not {list(named)}")
         try:
-            return open_job(**named)
+            return open_request(**named)
         except AlignerError as error:
             return error

@@ -1,49 +1,30 @@
-"""The first pass: greedy, batched transcription."""
+"""Greedy, batched transcription."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numba
 import numpy as np
-import torch
-from torch import Tensor
 
 from aligner.model.draft import N_GUESSES, Draft, guess
-from aligner.model.forward import Memory, decode, logits_of
+from aligner.model.forward import Memory
 from aligner.model.load import Model
 from aligner.model.stepper import Stepper
-from aligner.text.words import TextWord, plain_words
 
 _LONGEST_LOOP = 40  # tokens
 _CHECK_EVERY = 8  # tokens between looks for a loop
 
 
-@dataclass(frozen=True)
-class Heard:
+class Decoded(NamedTuple):
     """What the model makes of one window. `log_probs` has an entry for each character of `text`: its token's."""
 
     text: str
     log_probs: np.ndarray
     no_speech: float
-    overflowed: bool
-    words: list[TextWord]
-
-    @classmethod
-    def of(cls, text: str, log_probs: np.ndarray, no_speech: float, overflowed: bool = False) -> "Heard":
-        return cls(text, log_probs, no_speech, overflowed, plain_words(text))
+    overflowed: bool  # it ran out of room before the window's end
 
 
-def glance(model: Model, memory: Memory) -> Tensor:
-    """[windows, languages + 1]: the log probability of each language, and then that of holding no speech."""
-    vocabulary = model.vocabulary
-    start = torch.full((memory.n_windows, 1), vocabulary.tokenizer.sot, device=model.device)
-    log_probs = logits_of(model, decode(model, memory, start)[0][:, 0]).log_softmax(1, dtype=torch.float32)
-    languages = log_probs[:, list(vocabulary.languages.values())].log_softmax(1)
-    return torch.cat([languages, log_probs[:, vocabulary.tokenizer.no_speech, None]], 1)
-
-
-def listen(model: Model, memory: Memory, languages: Sequence[str], draft: Draft | None = None) -> list[Heard]:
+def transcribe(model: Model, memory: Memory, languages: Sequence[str], draft: Draft | None = None) -> list[Decoded]:
     """Each step also checks the `draft`'s guesses, and keeps those that the model would have chosen itself."""
     prompts = np.array([model.vocabulary.prompt(language) for language in languages])
     (n_windows, first), room = prompts.shape, model.dims.n_text_ctx
@@ -55,13 +36,13 @@ def listen(model: Model, memory: Memory, languages: Sequence[str], draft: Draft 
         np.ones(n_windows, bool),
         np.full(n_windows, -1),
     )
-    no_speech, heard = stepper.no_speech.tolist(), dict[int, Heard]()
+    no_speech, heard = stepper.no_speech.tolist(), dict[int, Decoded]()
 
     def read_finished() -> None:
         for row in set(np.flatnonzero(~so_far.going).tolist()) - heard.keys():
             n = int(so_far.lengths[row])
             text = _as_text(model, so_far.tokens[row, first:n].tolist(), so_far.log_probs[row, first:n])
-            heard[row] = Heard.of(*text, no_speech[row], overflowed=n == room)
+            heard[row] = Decoded(*text, no_speech[row], overflowed=n == room)
 
     while (going := so_far.going[rows]).any():
         rows = rows[going] if stepper.drop_idle(going) else rows

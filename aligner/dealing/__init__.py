@@ -1,1 +1,0 @@
-"""Decide which words are spoken in which window."""

@@ -1,0 +1,106 @@
+"""Find where the freely read letters lie in a long text, so that the coarse path needs only a band around them.
+
+Runs of letters that both share are hits. A hit is worth as much as it is rare, and a link between two costs what it
+takes to say where the next one lies, so a chain of chance hits is worth nothing.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from aligner.matching.sound import SYMBOLS
+from aligner.runtime.table import indices, sums
+
+_SEEDS = (12, 8, 5)  # letters. The longest fits 63 bits, and the shortest survives when half the letters are wrong.
+_MOST_HITS = 16  # of one seed; a commoner one says little
+_CORRIDOR = 32  # diagonals, and hits to look back over
+
+
+class Anchors(NamedTuple):
+    """Places that rise in both strings. A `sure` one is in a long, straight run of hits that have no rivals."""
+
+    heard: np.ndarray
+    text: np.ndarray
+    sure: np.ndarray
+
+
+def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
+    at_heard, at_text, seeds, rivals = _hits(heard, text)
+    chain = _best_chain(at_heard, at_text, seeds, np.log(len(text) / rivals), len(heard), len(text))
+    unique = rivals == 1
+    said_twice = np.bincount(at_text[unique], minlength=len(text))[at_text] > 1
+    at_heard, at_text = at_heard[chain], at_text[chain]
+    drift = np.abs(np.diff(at_heard - at_text, prepend=len(heard), append=len(heard)))
+    around = np.arange(len(chain))[:, None] + np.array([-_CORRIDOR, _CORRIDOR + 1])
+    straight = sums((drift > min(_SEEDS)) | np.append(said_twice[chain], True), around) == 0
+    sure = straight & (2 * sums(unique[chain], around) > _CORRIDOR) & (drift[:-1] + drift[1:] == 0) & unique[chain]
+    return Anchors(at_heard, at_text, sure)
+
+
+def _hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
+    (heard_order, wanted), (text_order, known) = map(_sorted_seeds, (heard, text))
+    found = np.zeros((len(heard), 3), int)  # for the longest seed that the text has: its span in `known`, and length
+    for seed in _SEEDS:
+        unit = len(SYMBOLS) ** (_SEEDS[0] - seed)
+        lowest, rows = wanted // unit * unit, heard_order
+        spans = np.searchsorted(known, [lowest, lowest + unit]).T
+        has = spans[:, 1] > spans[:, 0]
+        found[rows[has], :2], found[rows[has], 2] = spans[has], seed
+        heard_order, wanted = rows[~has], wanted[~has]
+    starts = np.flatnonzero(found[:, 1] - found[:, 0] <= _MOST_HITS)
+    spans, seeds = found[starts, :2], found[starts, 2]
+    counts = spans[:, 1] - spans[:, 0]
+    return starts.repeat(counts), text_order[indices(spans)], seeds.repeat(counts), counts.repeat(counts)
+
+
+def _sorted_seeds(letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The longest seed at each place as a number. Sorted, those that start alike lie together."""
+    padded, seeds = np.append(letters, np.zeros(_SEEDS[0], int)), np.zeros(len(letters), np.int64)
+    for shift in range(_SEEDS[0]):
+        seeds = seeds * len(SYMBOLS) + padded[shift : shift + len(letters)]
+    order = np.argsort(seeds)
+    return order, seeds[order]
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_chain(
+    heard: np.ndarray, text: np.ndarray, seeds: np.ndarray, worth: np.ndarray, n_heard: int, n_text: int
+) -> np.ndarray:
+    """A hit follows a recent one on a nearby diagonal, or leaps from the best one earlier in the text."""
+    leap = np.log(1.0 + n_heard * n_text)
+    totals, before = np.zeros(len(heard) + 1), np.full(len(heard), -1)  # hit -1 is the chain's start
+    latest, older = np.full((n_heard + n_text) // _CORRIDOR + 3, -1), np.full(len(heard), -1)  # by corridor
+    best_below, settled = np.full(n_text + 1, -1), 0  # a Fenwick tree over the text, of hits heard earlier
+    for hit in range(len(heard)):
+        while heard[settled] < heard[hit]:
+            node = text[settled] + 1
+            while node <= n_text and totals[settled] > totals[best_below[node]]:
+                best_below[node], node = settled, node + (node & -node)
+            settled += 1
+        node = text[hit]
+        while node:
+            if totals[best_below[node]] > totals[before[hit]]:
+                before[hit] = best_below[node]
+            node -= node & -node
+        totals[hit] = totals[before[hit]] - leap + worth[hit]
+        corridor = (text[hit] - heard[hit] + n_heard) // _CORRIDOR + 1
+        for other in latest[corridor - 1 : corridor + 2]:
+            for _ in range(min(_SEEDS)):
+                if other < 0:
+                    break
+                across, down = heard[hit] - heard[other], text[hit] - text[other]
+                if across > 0 and down > 0:
+                    gain = worth[hit] * min(1.0, min(across, down) / min(_SEEDS))
+                    if across != down or across > seeds[other]:
+                        gain -= 1 + 1.5 * np.log(across * (1.0 + abs(down - across)))
+                    if totals[other] + gain > totals[hit]:
+                        totals[hit], before[hit] = totals[other] + gain, other
+                other = older[other]
+        older[hit], latest[corridor] = latest[corridor], hit
+    chain, hit = [], int(totals.argmax()) if totals.max() > 0 else -1
+    while hit >= 0:
+        chain.append(hit)
+        hit = before[hit]
+    return np.array(chain[::-1], np.int64)

@@ -1,0 +1,73 @@
+"""Where the letter head leaves doubt, and what Whisper's transcription of those windows changes."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch.nn.functional as F
+from torch import Tensor
+
+from aligner.matching.head import N_CLASSES
+from aligner.matching.path import OUTSIDE, CoarsePath, find_path
+from aligner.matching.policy import Policy
+from aligner.matching.sound import SYMBOLS, Sound, letter_scores, symbols_of
+from aligner.model.windows import FRAME_S, Windows
+from aligner.runtime.ragged import sent
+from aligner.runtime.table import covered, sums
+from aligner.text.table import Words
+from aligner.timing.transcription import Transcription
+
+
+def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarsePath, policy: Policy) -> np.ndarray:
+    """Marks those with speech outside the text, and those whose letters bear the text out poorly.
+
+    Where text is left over, anything that may be a voice counts as speech.
+    """
+    left_over = np.bincount(path.word[path.entered], minlength=len(words)) == 0
+    lacking = np.isin(windows.recording, words.recording[left_over & (words.note[:, 0] < 0)])
+    speech = sound.speech | (sound.voice & covered(windows.frames[lacking], len(sound.voice)))
+    speech_s, outside_s = (sums(x, windows.frames) * FRAME_S for x in (speech, speech & (path.word == OUTSIDE)))
+    poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
+    return (outside_s >= policy.shortest_heard_s) | poor | (not sound.calibration)
+
+
+def settle_doubts(
+    words: Words, windows: Windows, doubtful: np.ndarray, sound: Sound, heard: Transcription, policy: Policy
+) -> tuple[Sound, CoarsePath]:
+    """Each doubtful window keeps the head's letters, or takes the transcription's if they fit the text far better."""
+    size, device = len(sound.speech), sound.scores.device
+    if not sound.calibration:
+        sound = replace(sound, speech=covered(heard.frames, size))
+    has_head = bool(sound.calibration and sound.calibration.letters)
+    transcribed = _with_letters_of(heard[~_is_repeat(heard)] if has_head else heard, sound.scores, policy)
+    paths = (find_path(words, scores, windows.bounds, policy) for scores in (sound.scores, transcribed))
+    by_head, by_whisper = (sums(path.gain, windows.frames) for path in paths)
+    better = doubtful & (by_whisper > np.maximum(by_head, policy.transcribed_lead * by_head))
+    scores = transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], sound.scores)
+
+    clear = np.bincount(windows.at(heard.frames[:, 0]), heard.log_prob - policy.unclear, len(windows)) > 0
+    in_clear = clear[windows.at(heard.frames[:, 0])]
+    guessed = covered(windows.frames[doubtful & ~clear], size) & (sound.speech | sound.voice)
+    shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[in_clear], size)
+    scores[:, 1:N_CLASSES] += sent(shift, device)[:, None]
+    return replace(sound, scores=scores), find_path(words, scores, windows.bounds, policy)
+
+
+def _is_repeat(heard: Transcription) -> np.ndarray:
+    """Marks pairs of words that come more than once in a window, where attention may have slipped by a repeat."""
+    pairs = list(zip(heard.window.tolist(), pairwise(word.key for word in heard.spelling), strict=False))
+    counts = Counter(pairs)
+    firsts = np.flatnonzero([counts[pair] > 1 for pair in pairs])
+    return covered(firsts[:, None] + [0, 2], len(heard))
+
+
+def _with_letters_of(heard: Transcription, scores: Tensor, policy: Policy) -> Tensor:
+    """The scores, with each transcribed word's letters spread evenly over its frames in place of the head's."""
+    (symbols, spans), frames = symbols_of(heard.spelling), heard.frames
+    word, spelt = np.arange(len(heard)).repeat(np.diff(spans)[:, 0]), np.zeros(len(scores), int)
+    through = (np.arange(len(symbols)) - spans[word, 0] + 0.5) / np.diff(spans)[word, 0]
+    spelt[frames[word, 0] + (through * np.diff(frames)[word, 0]).astype(int)] = symbols
+    under = np.flatnonzero(covered(frames, len(scores)))
+    certain = F.one_hot(sent(spelt[under], scores.device), len(SYMBOLS))
+    return scores.index_copy(0, sent(under, scores.device), letter_scores(certain, certain.sum(1), policy))

@@ -1,0 +1,64 @@
+"""One recording and its transcript, opened and checked."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from aligner.audio.read import Recording, open_audio
+from aligner.audio.windows import cut
+from aligner.errors import TranscriptError
+from aligner.model.vocabulary import language_code
+from aligner.text.read import read_transcript
+from aligner.text.transcript import Transcript
+from aligner.text.words import has_words
+
+_LONGEST_DECODED_S = 600
+
+Part = tuple[int, np.ndarray]  # a window's first sample, and its samples
+
+
+@dataclass(frozen=True)
+class Request:
+    recording: Recording
+    transcript: Transcript | None
+    language: str | None
+    keep_scores: bool
+    picked: Mapping[str, int]  # the channel and the audio stream, if given
+    decoded: Future[list[Part]] | None = None
+
+    def decoding_in(self, pool: Executor) -> "Request":
+        """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
+        if self.recording.held or (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S:
+            return self
+        return replace(self, decoded=pool.submit(list, cut(self.recording.blocks())))
+
+    def parts(self) -> Iterable[Part]:
+        return self.decoded.result() if self.decoded else cut(self.recording.blocks())
+
+
+def open_request(
+    audio: Any,
+    transcript: Any = None,
+    *,
+    language: str | None = None,
+    encoding: str | None = None,
+    tier: str | None = None,
+    scores: bool = False,
+    sample_rate: int | None = None,
+    channel: int | None = None,
+    audio_stream: int | None = None,
+    offset: float = 0.0,
+    duration: float | None = None,
+) -> Request:
+    """Checks all that can be checked without a model."""
+    recording = open_audio(
+        audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream, offset=offset, duration=duration
+    )
+    typed = None if transcript is None else read_transcript(transcript, encoding=encoding, tier=tier)
+    if typed and not has_words(typed.text):
+        raise TranscriptError(f"{typed.name}: it has no words")
+    picked = {name: int(number) for name, number in (("channel", channel), ("audio_stream", audio_stream)) if number}
+    return Request(recording, typed, language_code(language) if language else None, scores, picked)

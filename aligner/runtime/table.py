@@ -1,0 +1,61 @@
+"""Frozen tables, with an array for each column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every array field is a column. Other fields describe the whole table."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns().values())))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+
+    def __add__(self, other: Self) -> Self:
+        joined: dict[str, Any] = {name: np.concatenate([x, vars(other)[name]]) for name, x in self._columns().items()}
+        return replace(self, **joined)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+def objects(values: Sequence[Any]) -> np.ndarray:
+    """A column of Python objects, even if they are tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def runs(marks: np.ndarray) -> np.ndarray:
+    """[runs, 2]: where each run of true values starts, and one past its end."""
+    return np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
+
+
+def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """The sum of the values in each of the `spans` [spans, 2]."""
+    so_far, spans = np.append(0, values.cumsum(dtype=np.result_type(values, np.int64))), spans.clip(0, len(values))
+    return so_far[spans[:, 1]] - so_far[spans[:, 0]]
+
+
+def covered(spans: np.ndarray, size: int) -> np.ndarray:
+    """[size]: true inside any of the `spans` [spans, 2]."""
+    starts, ends = (np.bincount(edges, minlength=size + 1) for edges in spans.clip(0, size).T)
+    return (starts - ends).cumsum()[:-1] > 0
+
+
+def stretches(marks: np.ndarray, walls: np.ndarray, bridge: float) -> np.ndarray:
+    """As `runs` outside the walls, joined across gaps that are shorter than `bridge` and hold no wall."""
+    edges = runs(marks & ~walls).ravel()
+    gaps = edges[1:-1].reshape(-1, 2)
+    apart = (gaps[:, 1] - gaps[:, 0] >= bridge) | (sums(walls, gaps) > 0)
+    return np.concatenate([edges[:1], gaps[apart].ravel(), edges[-1:]]).reshape(-1, 2)
+
+
+def indices(spans: np.ndarray) -> np.ndarray:
+    """The numbers in each of the `spans` [spans, 2], end to end."""
+    lengths = spans[:, 1] - spans[:, 0]
+    return np.repeat(spans[:, 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())

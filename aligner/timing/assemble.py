@@ -1,0 +1,130 @@
+"""Make each recording's Alignment, with its statuses, untranscribed speech and verdict."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from aligner.matching.policy import Policy
+from aligner.model.windows import FRAME_S, Windows
+from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+from aligner.runtime.request import Request
+from aligner.runtime.table import covered, stretches, sums
+from aligner.text.speakers import speakers_of
+from aligner.text.table import Words
+from aligner.text.words import Span
+from aligner.timing.review import uncovered_speech
+from aligner.timing.tables import FILLER, Timed
+
+
+def assemble(
+    requests: Sequence[Request],
+    languages: Sequence[str],
+    words: Words,
+    windows: Windows,
+    timed: Timed,
+    speech: np.ndarray,
+    threshold: float,
+    made_with: dict[str, Any],
+    policy: Policy,
+) -> list[Alignment]:
+    origins_s, n = windows.bounds[:-1] * FRAME_S, len(requests)
+    durations_s = np.bincount(windows.recording, windows.duration_s).round(3)
+    own = timed[(timed.word != FILLER) & ~np.isnan(timed.times[:, 0])]
+    recording, confidence = words.recording[own.word], own.confidence.round(4)
+    times = np.minimum((own.times - origins_s[recording, None]).round(3), durations_s[recording, None])
+    sure = confidence >= threshold
+    columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
+    columns[:, own.word] = *times.T, confidence, np.where(sure, "aligned", "uncertain").astype(object)
+    cells = list(zip(*columns.tolist(), *words.chars.T.tolist(), strict=True))
+
+    gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
+    timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
+    vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
+    in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
+    results, bounds = [], words.bounds.tolist()
+    for i, (request, transcript) in enumerate(zip(requests, words.transcripts, strict=True)):
+        text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
+        made = [Word(text[a:b], start, end, odds, status, a, b) for start, end, odds, status, a, b in cells[rows]]
+        if in_notes[i] or words.signs[i]:
+            made = _with_notes(text, made, words.note[rows].tolist(), words.signs[i])
+        share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
+        results.append(
+            Alignment(
+                audio=request.recording.path,
+                language=languages[i],
+                duration=float(durations_s[i]),
+                verdict=_verdict(made, gaps[i], share, policy)
+                if request.transcript
+                else "partial"
+                if gaps[i]
+                else "match",
+                made_with={**made_with, **request.picked},
+                text=text,
+                words=tuple(made),
+                lines=tuple(_lines(transcript.lines, made)),
+                untranscribed=tuple(gaps[i]),
+                source=transcript.source,
+                scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
+            )
+        )
+    return results
+
+
+def _with_notes(text: str, words: list[Word], notes: list[list[int]], signs: list[Span]) -> list[Word]:
+    """A label or bracket that nobody reads out becomes one note."""
+    spans = [(start, end) for start, end in notes]
+    unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
+    kept = [word for span, word in zip(spans, words, strict=True) if span not in unread]
+    kept += [Word(text[start:end], None, None, None, "note", start, end) for start, end in (*unread, *signs)]
+    return sorted(kept, key=lambda word: word.char_start)
+
+
+def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
+    spoken = [word for word in words if word.start is not None]
+    starts = [word.char_start for word in spoken]
+    for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
+        first, after = bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)
+        start, end = (spoken[first].start, spoken[after - 1].end) if first < after else (None, None)
+        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
+
+
+def _untranscribed(
+    timed: Timed, own: Timed, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
+) -> list[list[Untranscribed]]:
+    """For each recording, filler and speech with no word on it, joined where none of the text's `own` comes between."""
+    bounds, filler = windows.bounds, timed[(timed.word == FILLER) & ~np.isnan(timed.times[:, 0])]
+    unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
+    walls = covered(np.vstack([own.frames, bounds[1:, None] - [1, 0]]), len(speech))
+    spans = stretches(covered(np.vstack([filler.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
+    spans = spans[sums(speech, spans) * FRAME_S >= policy.shortest_heard_s]
+    found: list[list[Untranscribed]] = [[] for _ in durations_s]
+    held = np.searchsorted(filler.frames[:, 0], spans).tolist()
+    for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
+        start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
+        found[i].append(Untranscribed(start, end, "".join(filler.typed[first:after]).strip()))
+    return found
+
+
+def _verdict(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float, policy: Policy) -> str:
+    """`vouched` is the share of the speech under words that the sound bears out, as against forced on it."""
+    statuses = [word.status for word in words if word.status != "note"]
+    if (statuses or untranscribed) and vouched <= policy.hardly_any:
+        return "mismatch"
+    doubtful = statuses.count("uncertain") > max(2, policy.many_doubts * len(statuses))
+    return "partial" if untranscribed or doubtful or "unspoken" in statuses else "match"
+
+
+def _score_maps(
+    recording: int, words: Words, windows: Windows, timed: Timed, made: Sequence[Word]
+) -> Iterator[ScoreMap]:
+    place = {word.char_start: i for i, word in enumerate(made) if word.start is not None}
+    for window in np.flatnonzero(windows.recording == recording).tolist():
+        if scores := timed.scores.get(window):
+            own = timed.word[slice(*np.searchsorted(timed.window, [window, window + 1]))].tolist()
+            owners = [None if word == FILLER else place.get(words.chars[word, 0]) for word in own]
+            start_s = round(float(windows.frames[window, 0] - windows.bounds[recording]) * FRAME_S, 3)
+            yield ScoreMap(
+                start_s, scores.step_s, scores.values, tuple(None if i < 0 else owners[i] for i in scores.words)
+            )

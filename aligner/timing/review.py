@@ -1,0 +1,68 @@
+"""Look over timed words for those that found no sound, and for sound that found no word."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from aligner.matching.policy import Policy
+from aligner.model.windows import FRAME_S, Windows
+from aligner.runtime.table import covered, runs, stretches, sums
+from aligner.timing.tables import Timed
+
+
+def review(timed: Timed, windows: Windows, speech: np.ndarray, policy: Policy) -> Timed:
+    """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
+    hopeless = (timed.confidence < policy.hopeless) & (timed.gain < 0)
+    spans = runs(hopeless)
+    absent = spans[sums(timed.gain, spans) < -policy.plain_gain]
+    soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(speech, timed.frames) == 0))
+    timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
+    return with_whole_numerals(timed, windows, speech, policy)
+
+
+def is_squeezed(timed: Timed, policy: Policy) -> np.ndarray:
+    """Marks runs of three or more words that last next to no time."""
+    brief = runs(np.diff(timed.times)[:, 0] < 2 * FRAME_S)
+    return covered(brief[np.diff(brief)[:, 0] > 2], len(timed))
+
+
+def with_whole_numerals(timed: Timed, windows: Windows, speech: np.ndarray, policy: Policy) -> Timed:
+    """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
+    rows, times = np.flatnonzero(~np.isnan(timed.times[:, 0])), timed.times.copy()
+    if not any(word.abbreviated for word in timed.spelling[rows]):
+        return timed
+    spare = uncovered_speech(timed, speech, windows.frames[:, 0], policy.tolerance * FRAME_S, policy)
+    spare = spare[np.diff(spare)[:, 0] * FRAME_S < policy.same_stretch_s]
+    following = np.searchsorted(timed.frames[rows, 0], spare[:, 0]).tolist()
+    for (start, end), window, after in zip((spare * FRAME_S).tolist(), windows.at(spare[:, 0]), following, strict=True):
+        left, right = rows[after - 1], rows[after % len(rows)]
+        latest = windows.frames[window, 0] * FRAME_S + windows.duration_s[window]
+        start, end = (
+            max(start, times[left, 1] * (after > 0)),
+            min(end, times[right, 0] if after < len(rows) else end, latest),
+        )
+        for row, side, distance in ((left, 1, start - times[left, 1]), (right, 0, times[right, 0] - end)):
+            if (
+                timed.spelling[row].abbreviated
+                and timed.window[row] == window
+                and 0 <= distance < policy.shortest_pause_s
+            ):
+                times[row, side] = (start, end)[side]
+                break
+    return replace(timed, times=times)
+
+
+def uncovered_speech(
+    timed: Timed, speech: np.ndarray, edges: np.ndarray, shortest_s: float, policy: Policy
+) -> np.ndarray:
+    """[stretches, 2]: frames with at least this much speech and no word. None crosses one of the `edges`."""
+    walls = covered(np.vstack([timed.frames, edges[:, None] + [0, 1]]), len(speech))
+    found = stretches(speech, walls, policy.shortest_pause_s / FRAME_S)
+    return found[sums(speech, found) * FRAME_S >= shortest_s]
+
+
+def _is_too_fast(timed: Timed, spans: np.ndarray, policy: Policy) -> np.ndarray:
+    """Marks those of the spans of rows that take less time than anyone could say them in."""
+    letters = np.array([len(word.key) for word in timed.spelling], int)
+    needed_s = np.maximum(letters / policy.fastest, 2 * FRAME_S)
+    return covered(spans[sums(np.diff(timed.times)[:, 0] - needed_s, spans) < 0], len(timed))
