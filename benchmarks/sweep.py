@@ -32,7 +32,7 @@ from aligner.training.clips import Clip
 
 HELD_OUT = ("mfa-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-777-")
 COARSE = "temperature misread unsounded unwritten untranscribed wildcard bonus leap_inside leap_clause leap_sentence "
-COARSE += "doubt_gain transcribed_lead unclear leniency strictness"
+COARSE += "doubt_gain unclear leniency strictness"
 FINE = "plain_gain lead reach firm_slack loose_slack gain_weight most_for most_against hopeless"
 Case = tuple[str, str, list[Clip]]  # its kind, its language and its parts; words that nobody says have NaN times
 
@@ -89,7 +89,7 @@ def cases(data: Path) -> list[Case]:
         ]
         made += [("wrong text", language, [sound(clip.samples) for clip in a[:5]] + unspoken(a[5:]))]
         made += [("wrong text", language, [sound(a[i].samples), *unspoken([a[i + 1]])]) for i in range(0, 8, 2)]
-        made += [("noisy", language, [degraded(clip, [1, 2.4][i % 2])]) for i, clip in enumerate(some(source, 6))]
+        made += [("noisy", language, [degraded(clip, [1, 2.4][i % 2])]) for i, clip in enumerate(some(source, 12, 9))]
         made += [("one word", language, [hush(), word(clip), hush()]) for clip in some(source, 6)]
         made += [
             ("repeats", language, [x for _ in range(10) for x in (one, hush())]) for one in map(word, some(source, 5))

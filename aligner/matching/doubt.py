@@ -22,36 +22,39 @@ from aligner.timing.transcription import Transcription
 def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarsePath, policy: Policy) -> np.ndarray:
     """Marks those with speech outside the text, and those whose letters bear the text out poorly.
 
-    Where text is left over, anything that may be a voice counts as speech.
+    The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt.
     """
-    left_over = np.bincount(path.word[path.entered], minlength=len(words)) == 0
-    lacking = np.isin(windows.recording, words.recording[left_over & (words.note[:, 0] < 0)])
-    speech = sound.speech | (sound.voice & covered(windows.frames[lacking], len(sound.voice)))
-    speech_s, outside_s = (sums(x, windows.frames) * FRAME_S for x in (speech, speech & (path.word == OUTSIDE)))
+    left_over = (np.bincount(path.word[path.entered], minlength=len(words)) == 0) & (words.note[:, 0] < 0)
+    outside = path.word == OUTSIDE
+    speech_s, outside_s, both_s = (sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside))
+    lacking = np.isin(windows.recording, words.recording[left_over]) & (outside_s > 0)
     poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
-    return (outside_s >= policy.shortest_heard_s) | poor | (not sound.calibration)
+    return (both_s >= policy.shortest_heard_s) | lacking | poor | (not sound.calibration)
 
 
 def settle_doubts(
     words: Words, windows: Windows, doubtful: np.ndarray, sound: Sound, heard: Transcription, policy: Policy
 ) -> tuple[Sound, CoarsePath]:
-    """Each doubtful window keeps the head's letters, or takes the transcription's if they fit the text far better."""
-    size, device = len(sound.speech), sound.scores.device
-    if not sound.calibration:
-        sound = replace(sound, speech=covered(heard.frames, size))
-    has_head = bool(sound.calibration and sound.calibration.letters)
-    transcribed = _with_letters_of(heard[~_is_repeat(heard)] if has_head else heard, sound.scores, policy)
-    paths = (find_path(words, scores, windows.bounds, policy) for scores in (sound.scores, transcribed))
-    by_head, by_whisper = (sums(path.gain, windows.frames) for path in paths)
-    better = doubtful & (by_whisper > np.maximum(by_head, policy.transcribed_lead * by_head))
-    scores = transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], sound.scores)
+    """Each doubtful window takes the head's letters or the transcription's, whichever bear the text out better.
 
-    clear = np.bincount(windows.at(heard.frames[:, 0]), heard.log_prob - policy.unclear, len(windows)) > 0
-    in_clear = clear[windows.at(heard.frames[:, 0])]
-    guessed = covered(windows.frames[doubtful & ~clear], size) & (sound.speech | sound.voice)
-    shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[in_clear], size)
-    scores[:, 1:N_CLASSES] += sent(shift, device)[:, None]
-    return replace(sound, scores=scores), find_path(words, scores, windows.bounds, policy)
+    The head's count for less where Whisper heard clearly, and for more where it too was guessing.
+    """
+    size, device, window = len(sound.speech), sound.scores.device, windows.at(heard.frames[:, 0])
+    speech = sound.speech if sound.calibration else covered(heard.frames, size)
+    clear = np.bincount(window, heard.log_prob - policy.unclear, len(windows)) > 0
+    guessed = covered(windows.frames[doubtful & ~clear], size) & (speech | sound.voice)
+    shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[clear[window]], size)
+    read = sound.scores.clone()
+    read[:, 1:N_CLASSES] += sent(shift, device)[:, None]
+
+    has_head = bool(sound.calibration and sound.calibration.letters)
+    transcribed = _with_letters_of(heard[~_is_repeat(heard)] if has_head else heard, read, policy)
+    path, other = (find_path(words, scores, windows.bounds, policy) for scores in (read, transcribed))
+    better = doubtful & ((sums(other.gain - path.gain, windows.frames) > 0) | (not has_head))
+    if better.any():
+        read = transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], read)
+        path = find_path(words, read, windows.bounds, policy)
+    return replace(sound, speech=speech, scores=read), path
 
 
 def _is_repeat(heard: Transcription) -> np.ndarray:

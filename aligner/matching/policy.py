@@ -27,7 +27,6 @@ class Policy:
 
     # Transcription
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
-    transcribed_lead: float = 2.0  # how many times the head's gain its transcription must reach. Sweep
     unclear: float = -0.8  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep
     leniency: float = 1.0  # added to letters where both are guessing, so that the text wins. Sweep
     strictness: float = 0.5  # taken from letters under words that Whisper heard clearly. Sweep
