@@ -1,10 +1,12 @@
-"""Word times against people's, on short clips: `python benchmarks/accuracy.py DATA [--variants FOLDER]`.
+"""Word times against people's: `python benchmarks/accuracy.py DATA [--variants FOLDER] [--only ROW...]`.
 
-DATA holds timit/ and french/. FOLDER is what scripts/fit_calibrations.py wrote for base with every kind of positions.
-Intervals are 95%, from resampling speakers; the last column is the paired difference from the default.
+DATA holds timit/, french/, german/, fieldwork/ and singing/. FOLDER is what scripts/fit_calibrations.py wrote for base
+with every kind of positions. The table is of timit. Its intervals are 95%, from resampling speakers; the last column is
+the paired difference from the default, if that row is run.
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from common import against, print_machine, recordings, samples_of, scored
 
 import aligner
 from aligner.evaluation.score import Comparison, figures
+
+NOISY = "noise"
+SETS = (NOISY, "french", "german", "fieldwork", "singing")
 
 
 def run(model: aligner.Aligner, paths: list[Path], snr_db: float | None = None) -> list[Comparison]:
@@ -28,7 +33,7 @@ def run(model: aligner.Aligner, paths: list[Path], snr_db: float | None = None) 
 
 def without(**stages: int) -> aligner.Aligner:
     model = aligner.Aligner()
-    model._stages = replace(model._stages, timer=replace(model._stages.timer, **stages))
+    model._pipeline = replace(model._pipeline, timer=replace(model._pipeline.timer, **stages))
     return model
 
 
@@ -40,15 +45,32 @@ def resampled_means(comparisons: list[Comparison], speakers: list[str]) -> np.nd
     return totals[draws].sum(1) / counts[draws].sum(1)
 
 
+def print_table(rows: dict[str, Callable[[], aligner.Aligner]], timit: list[Path]) -> None:
+    speakers = [path.name.split("-")[1] for path in timit]
+    default = None
+    for name, make in rows.items():
+        comparisons = run(make(), timit)
+        means, row = resampled_means(comparisons, speakers), figures(comparisons)
+        default = means if name == "default" else default
+        low, high = np.percentile(means, [2.5, 97.5])
+        within = " / ".join(f"{row[f'within_{ms}_pct']:.1f}" for ms in (20, 50, 100))
+        cells = (
+            name,
+            f"{row['mean_ms']} ({low:.1f} to {high:.1f})",
+            within,
+            row["timed_pct"],
+            "" if default is None else "{:+.1f} to {:+.1f}".format(*np.percentile(means - default, [2.5, 97.5])),
+        )
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--variants", type=Path)
+    parser.add_argument("--only", nargs="+", metavar="ROW", help=f"rows of the table by name, or {', '.join(SETS)}")
     args = parser.parse_args()
-    print_machine()
-    timit = recordings(args.data / "timit")
-    speakers = [path.name.split("-")[1] for path in timit]
-    rows = {
+    rows: dict[str, Callable[[], aligner.Aligner]] = {
         "default": aligner.Aligner,
         "Whisper's method": lambda: aligner.Aligner(timing="whisper"),
         "read-out alone": lambda: without(refine=False),
@@ -57,24 +79,19 @@ def main() -> None:
     for path in sorted(args.variants.glob("base-*.safetensors")) if args.variants else ():
         rows[f"positions: {path.stem.split('-')[-1]}"] = lambda path=path: aligner.Aligner(calibration=path)
     rows |= {name: lambda name=name: aligner.Aligner(name) for name in ("tiny", "small")}
-    default = None
-    for name, make in rows.items():
-        comparisons = run(make(), timit)
-        means, row = resampled_means(comparisons, speakers), figures(comparisons)
-        default = means if default is None else default
-        (low, high), (less, more) = (np.percentile(x, [2.5, 97.5]) for x in (means, means - default))
-        within = " / ".join(f"{row[f'within_{ms}_pct']:.1f}" for ms in (20, 50, 100))
-        cells = (
-            name,
-            f"{row['mean_ms']} ({low:.1f} to {high:.1f})",
-            within,
-            row["timed_pct"],
-            f"{less:+.1f} to {more:+.1f}",
-        )
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
-    model = aligner.Aligner()
-    print("timit, white noise at 10 dB:", scored(run(model, timit, snr_db=10)), flush=True)
-    print("french:", scored(run(model, recordings(args.data / "french"))))
+    known = [*rows, *SETS]
+    if not set(wanted := args.only or known) <= set(known):
+        parser.error(f"the rows are: {', '.join(known)}")
+    print_machine()
+    if table := {name: make for name, make in rows.items() if name in wanted}:
+        print_table(table, recordings(args.data / "timit"))
+    if sets := [name for name in SETS if name in wanted]:
+        model = aligner.Aligner()
+        for name in sets:
+            title, folder, snr_db = (
+                ("timit, white noise at 10 dB", "timit", 10) if name == NOISY else (name, name, None)
+            )
+            print(f"{title}:", scored(run(model, recordings(args.data / folder), snr_db)), flush=True)
 
 
 if __name__ == "__main__":

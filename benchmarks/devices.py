@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from common import against, load, model_parser, print_machine, recordings, scored
 
-_KERNELS = ("median_filter", "dtw_", "rope_", "mix_", "add_norm_", "pair_cells", "convolve_cells")
+_KERNELS = ("median_filter", "dtw_", "rope_", "mix_", "add_norm_", "pair_cells", "convolve_cells", "solve_pieces")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Times the kernel layer: `python benchmarks/kernels.py [median] [dtw] [rope] [mix] [merge] [linear] [cpu]`.
+"""Times the kernels: `python benchmarks/kernels.py [median] [dtw] [viterbi] [rope] [mix] [merge] [linear] [cpu]`.
 
 "device" is the median time between CUDA events, with the L2 cache flushed before each call. "wall" is the
 mean time of calls made back to back, so it includes Python and the launch. Every result is checked first.
@@ -25,6 +25,7 @@ from aligner.kernels.median import median_filter
 from aligner.kernels.merge import merge_low_rank
 from aligner.kernels.mix import mix_attention
 from aligner.kernels.rope import position_tables, rotate_qk
+from aligner.kernels.viterbi import viterbi
 
 Call = Callable[[], object]
 FP8 = torch.float8_e4m3fn
@@ -99,6 +100,27 @@ def bench_dtw() -> None:
         if batch == 1 and not pauses:
             calls["Whisper"] = partial(timing.dtw_cuda, cost[0])
         compare(f"DTW{' with pauses' * pauses}, {batch}×{rows}×{steps}", calls)
+
+
+def viterbi_inputs(frames: int, letters: int, pieces: int, device: str = "cpu") -> tuple[Tensor, ...]:
+    """The scores, letters, leap costs, cuts and centres, with the text spread evenly over the frames."""
+    scores, symbols = torch.randn(frames, 38).half(), torch.randint(1, 27, (letters,))
+    cuts = torch.arange(pieces + 1)[:, None] * torch.tensor([frames, letters]) // pieces
+    costs, centres = 4 + 8 * torch.rand(letters + 1), torch.arange(frames) * letters // frames
+    return scores.to(device), symbols.to(device), costs.to(device), cuts, centres.to(device)
+
+
+def bench_viterbi() -> None:
+    """Ten minutes and an hour, whole and cut at anchors; and a batch of clips."""
+    shapes = [(30_000, 7500, 1), (30_000, 7500, 30), (180_000, 45_000, 1), (180_000, 45_000, 180)]
+    for frames, letters, pieces in [*shapes, (150_000, 40_000, 1000)]:
+        inputs = viterbi_inputs(frames, letters, pieces, "cuda")
+        calls: dict[str, Call] = {
+            "ours": partial(viterbi, *inputs, 1024),
+            "ours, on the CPU": partial(viterbi, *(x.cpu() for x in inputs), 1024),
+        }
+        assert torch.equal(calls["ours"]().cpu(), calls["ours, on the CPU"]())
+        compare(f"Viterbi, {frames}×{letters}, band 1024, {pieces} pieces", calls)
 
 
 def torch_rotate_qk(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> list[Tensor]:
@@ -255,6 +277,7 @@ def bench_cpu() -> None:
     learned = torch.randn(128, 4, 48, 2, requires_grad=True), torch.rand(6, requires_grad=True)
     attention = mix_inputs(1, 48, 110, 1500, dtype=torch.bfloat16)
     merging = merge_inputs(1280, 1280, 32, FP8, "cpu")
+    whole, in_pieces = (viterbi_inputs(30_000, 7500, pieces) for pieces in (1, 30))
     calls: dict[str, Call] = {
         "merge, 1280×1280, rank 32, float8": lambda: our_merge(*merging),
         "  the same steps in PyTorch": lambda: torch_merge(*merging),
@@ -263,6 +286,8 @@ def bench_cpu() -> None:
         "median of 7, 10×448×1500": lambda: median_filter(x, 7),
         "DTW, 448×1500": lambda: dtw(x[:1]),
         "DTW with pauses, 900×3000": lambda: dtw(cost, skippable=torch.arange(900)[None] % 2 == 0),
+        "Viterbi, 30000×7500, band 1024": lambda: viterbi(*whole, 1024),
+        "  in 30 pieces": lambda: viterbi(*in_pieces, 1024),
         "rotate_qk and backward, 128×4×48×12": lambda: torch.autograd.grad(rotate_qk(q, k, angles), (q, k), upstream),
         "  the same in eager PyTorch": lambda: torch.autograd.grad(
             torch_rotate_qk(q, k, angles.cos(), angles.sin()), (q, k), upstream
@@ -277,7 +302,7 @@ def bench_cpu() -> None:
 
 
 def main() -> None:
-    benches = {"median": bench_median, "dtw": bench_dtw, "rope": bench_rope, "mix": bench_mix}
+    benches = {"median": bench_median, "dtw": bench_dtw, "viterbi": bench_viterbi, "rope": bench_rope, "mix": bench_mix}
     benches |= {"merge": bench_merge, "linear": bench_linear, "cpu": bench_cpu}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", help=f"any of {', '.join(benches)}; by default all that this machine can run")

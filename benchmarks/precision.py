@@ -88,7 +88,7 @@ def speeds(model: Model) -> str:
     calls = {
         "encoder": lambda: encode(model, mels),
         "decoder on 100 known tokens": lambda: decode(model, remember(model, encoded), tokens),
-        "one step of the first pass": lambda: stepper.step(np.zeros((WINDOWS, 1), np.int64), np.full(WINDOWS, 50)),
+        "one step of transcription": lambda: stepper.step(np.zeros((WINDOWS, 1), np.int64), np.full(WINDOWS, 50)),
     }
     for call in calls.values():
         timed(call, 2)

@@ -17,13 +17,12 @@ from typing import Any, TypeVar
 import whisper
 from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, stock_model, timed
 from stages import print_stages
-from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
 import aligner
 from aligner.evaluation.score import compare
+from aligner.matching.sound import _known as _known_symbols
 from aligner.model.script import _speller
-from aligner.stages import Stages
 from aligner.text.words import _known_pieces
 from aligner.training.clips import Clip
 
@@ -35,7 +34,7 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
 
     def run() -> T:
         _speller.cache_clear()
-        for memo in _known_pieces.values():
+        for memo in (*_known_pieces.values(), _known_symbols):
             memo.clear()
         return work()
 
@@ -55,7 +54,7 @@ def whole_command_s(args: argparse.Namespace) -> float:
 
 def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
     samples, text = samples_of(args.path), args.path.with_suffix(".txt").read_text()
-    device, start = model._stages.listener.device, samples[: 16_000 * 45]
+    device, start = model._pipeline.transcriber.device, samples[: 16_000 * 45]
     on_gpu, work = device.type == "cuda", afresh(lambda: model.align(samples, text))
     first_s, _ = timed(lambda: model.align(samples if on_gpu else start, text))
     ours_s, result = timed(work, 7 if on_gpu else 1)
@@ -89,7 +88,7 @@ def cut_to(clip: Clip, most_s: float) -> Iterable[Clip]:
 
 
 def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
-    whole, device = read_clips(args.path), model._stages.listener.device
+    whole, device = read_clips(args.path), model._pipeline.transcriber.device
     cuts = [piece for most_s in args.cut for clip in whole for piece in cut_to(clip, most_s)]
     pieces = list({(clip.words, len(clip.samples)): clip for clip in cuts}.values())
     items, on_gpu = [(clip.samples, " ".join(clip.words)) for clip in pieces], device.type == "cuda"
@@ -102,12 +101,6 @@ def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
     print(scored(list(map(compare, references, results))), flush=True)
     if on_gpu:
         print_stages(work)
-        plain = [item for item in items if len(item[1].split()) >= 3]
-        model._stages = Stages((timer := random_timer("base", random_whisper("base", device))).model, timer, False)
-        seconds, _ = timed(afresh(lambda: list(model.align_many(plain, language="en"))), 7)
-        print(
-            f"  base on random weights, with no first pass and the language given: {len(plain) / seconds:.0f} a second"
-        )
     if not args.peers:
         return
     stock, tokenizer = (

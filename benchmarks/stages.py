@@ -11,37 +11,39 @@ import torch
 from common import timed
 
 from aligner import pipeline
-from aligner.model import force, listen, stepper, window
+from aligner.model import force, language, stepper, windows
 from aligner.model.forward import Memory
 from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
 from aligner.runtime.ragged import Ragged
-from aligner.stages import Stages
+from aligner.text.table import Words
 from aligner.timing import timer
+from aligner.timing.transcription import Transcriber
 
 FLOPS, MEMORY_BYTES_A_SECOND, BUS_BYTES_A_SECOND = 790e12, 3.35e12, 64e9
-ENCODING, REVIEW = "words, encoder and speech detector", "review"
-STAGES = {
-    "cut": "cutting and mel",
-    "_encode": ENCODING,
-    "encode": ENCODING,
-    "try_without_listening": ENCODING,
-    "find_languages": "language",
-    "listen": "first pass",
-    "deal": "matching and trials",
-    "time": "timing",
-    "split_crowded": REVIEW,
-    "forget_inventions": REVIEW,
-    "split_at_skipped_speech": REVIEW,
-    "strike_soundless": REVIEW,
-}
+STAGES = (
+    (pipeline, "cut_windows"),
+    (pipeline, "encode_windows"),
+    (Words, "of"),
+    (pipeline, "read_sound"),
+    (pipeline, "find_path"),
+    (pipeline, "doubtful_windows"),
+    (pipeline, "detect_languages"),
+    (Transcriber, "transcribe"),
+    (pipeline, "settle_doubts"),
+    (pipeline, "assign_words"),
+    (pipeline, "split_crowded"),
+    (pipeline, "time_words"),
+    (pipeline, "review"),
+    (pipeline, "assemble"),
+)
 
 
-def copying_s(windows: list[Any], *_: Any) -> float:
-    return sum(samples.nbytes for samples in windows) / BUS_BYTES_A_SECOND
+def copying_s(parts: list[Any], *_: Any) -> float:
+    return sum(samples.nbytes for samples in parts) / BUS_BYTES_A_SECOND
 
 
-def encoding_s(model: Model, mels: Ragged, short: bool) -> float:
+def encoding_s(model: Model, mels: Ragged, short: bool = False) -> float:
     d = model.dims
     frames = [min(1500, n // 2 + 100) if short else 1500 for n in mels.lengths]
     return sum(d.n_audio_layer * n * d.n_audio_state * (24 * d.n_audio_state + 4 * n) for n in frames) / FLOPS
@@ -63,30 +65,33 @@ def stepping_s(self: stepper.Stepper, tokens: Any, *_: Any) -> float:
 
 
 FLOORS = (
-    (window, "log_mels", copying_s),
-    (window, "encode", encoding_s),
-    (window, "remember", remembering_s),
+    (windows, "log_mels", copying_s),
+    (windows, "encode", encoding_s),
+    (windows, "remember", remembering_s),
     (timer, "remember", remembering_s),
     (force, "decode", decoding_s),
-    (listen, "decode", decoding_s),
+    (language, "decode", decoding_s),
     (stepper.Stepper, "step", stepping_s),
 )
 
 
 def print_stages(work: Callable[[], object]) -> None:
-    """One more run. It waits for the device after each stage, so it takes a little longer than the timed ones."""
+    """One more run. It waits for the device after each stage, so it takes a little longer than the timed ones.
+
+    A stage includes all that it calls: `transcribe` times its own words, and `settle_doubts` finds its own paths.
+    """
     seconds: Counter[str] = Counter()
     floors: Counter[str] = Counter()
     running: list[str] = []
 
     def watched(title: str, stage: Callable[..., Any]) -> Callable[..., Any]:
         def watch(*args: Any, **kwargs: Any) -> Any:
-            inner, start = seconds.total(), time.perf_counter()
+            start = time.perf_counter()
             running.append(title)
             result = stage(*args, **kwargs)
-            if torch.cuda.is_available() and title != REVIEW and running.count(title) == 1:
+            if torch.cuda.is_available():
                 torch.cuda.synchronize()
-            seconds[running.pop()] += time.perf_counter() - start - (seconds.total() - inner)
+            seconds[running.pop()] += time.perf_counter() - start
             return result
 
         return watch
@@ -99,9 +104,9 @@ def print_stages(work: Callable[[], object]) -> None:
         return count
 
     with ExitStack() as patches:
-        for name, title in STAGES.items():
-            patches.enter_context(patch.object(Stages, name, watched(title, getattr(Stages, name))))
-        patches.enter_context(patch.object(pipeline, "assemble", watched("assembling", pipeline.assemble)))
+        for owner, name in STAGES:
+            title = name if owner is pipeline else f"{owner.__name__}.{name}"
+            patches.enter_context(patch.object(owner, name, watched(title, getattr(owner, name))))
         for owner, name, floor in FLOORS:
             patches.enter_context(patch.object(owner, name, counted(floor, getattr(owner, name))))
         total, _ = timed(work)

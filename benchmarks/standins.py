@@ -3,6 +3,7 @@
 import torch
 import whisper
 
+from aligner.matching.head import LetterHead
 from aligner.model.checkpoint import Checkpoint
 from aligner.model.load import build_model
 from aligner.timing.calibration import Calibration, Card
@@ -26,10 +27,9 @@ def random_whisper(name: str, device: torch.device) -> whisper.Whisper:
 
 
 def random_timer(name: str, stock: whisper.Whisper) -> CalibratedTimer:
-    """It is sure of every word and finds no other speech, so that no clip needs a first pass."""
     d = stock.dims
     model = build_model(name, Checkpoint(d, stock.state_dict(), ()), stock.device, torch.float16)
     calibration = Calibration(Card(name, name, "", d.n_text_layer * d.n_text_head, d.n_audio_state, "rope", 0.5, ""))
-    calibration.requires_grad_(False).confidence.layers[-1].bias.fill_(20)
-    calibration.speech.smooth.bias.fill_(-20)
+    calibration.letters = LetterHead(d.n_audio_state)
+    calibration.requires_grad_(False).eval()
     return CalibratedTimer(model, calibration.for_use_on(model.device, model.dtype))

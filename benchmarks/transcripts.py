@@ -7,14 +7,18 @@ real      the share of words timed, where there are no reference times
 book      the folder's clean.flac against its own text, and against that text inside 200,000 words
 """
 
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import against, load, model_parser, print_machine, recordings, scored, timed
 
 import aligner
+from aligner import pipeline
 from aligner.evaluation.score import Comparison
 from aligner.text.timed import read_timed_words
+from aligner.timing.transcription import Transcriber
 
 
 def rows_of(one: Comparison, rows: np.ndarray | slice) -> Comparison:
@@ -28,14 +32,37 @@ def overlap_s(spans: np.ndarray, result: aligner.Alignment) -> float:
     )
 
 
+def align_counting(model: aligner.Aligner, path: Path) -> tuple[aligner.Alignment, int, int]:
+    """The result, the number of windows that were sent to be transcribed, and the number of all windows."""
+    with (
+        patch.object(pipeline, "read_sound", wraps=pipeline.read_sound) as reading,
+        patch.object(Transcriber, "transcribe", autospec=True, side_effect=Transcriber.transcribe) as transcribing,
+    ):
+        result = model.align(path, path.with_suffix(".txt"))
+    return result, sum(len(call.args[1]) for call in transcribing.call_args_list), len(reading.call_args.args[0])
+
+
+def words_off_ms(one: Comparison) -> np.ndarray:
+    """For each spoken word, the error of its worse end; NaN where the result has no time."""
+    return one.errors_ms.reshape(-1, 2).max(1)
+
+
+def only_aligned(result: aligner.Alignment) -> aligner.Alignment:
+    """With no times for the words of any other status."""
+    words = [word if word.status == "aligned" else replace(word, start=None, end=None) for word in result.words]
+    return replace(result, words=tuple(words))
+
+
 def cases(model: aligner.Aligner, folders: list[Path]) -> None:
     for path in (path for folder in folders for path in recordings(folder)):
-        result = model.align(path, path.with_suffix(".txt"))
-        one, left_out = (
-            against(path, result),
-            np.array(path.with_suffix(".untranscribed.tsv").read_text().split(), float),
-        )
+        result, n_transcribed, n_windows = align_counting(model, path)
+        one, listed = against(path, result), path.with_suffix(".untranscribed.tsv")
+        left_out = np.array(listed.read_text().split() if listed.exists() else [], float)
         line = f"{path.parent.name}/{path.stem}: {result.verdict} {scored([one])}"
+        if len(off_ms := words_off_ms(one)):
+            line += f" words_within_200_pct={100 * (off_ms <= 200.01).mean():.1f}"
+        line += f" aligned_over_500={(words_off_ms(against(path, only_aligned(result))) > 500.01).sum()}"
+        line += f" windows_transcribed={n_transcribed}/{n_windows}"
         if len(spans := left_out.reshape(-1, 2)):
             line += f" untranscribed_found_pct={100 * overlap_s(spans, result) / np.diff(spans).sum():.1f}"
         print(
@@ -47,7 +74,7 @@ def cases(model: aligner.Aligner, folders: list[Path]) -> None:
 
 
 def replaced(model: aligner.Aligner, folders: list[Path]) -> None:
-    wrong, flagged, under = [], [], []
+    wrong, flagged = [], []
     for seed, folder in enumerate(folders):
         rng, lines = (
             np.random.default_rng(seed),
@@ -62,13 +89,10 @@ def replaced(model: aligner.Aligner, folders: list[Path]) -> None:
         result = model.align(folder / "clean.flac", "\n".join(" ".join(next(supply) for _ in line) for line in lines))
         wrong += [len(result.text[: word.char_start + 1].split()) - 1 in chosen for word in result.words]
         flagged += [word.status != "aligned" for word in result.words]
-        under += [word.confidence < model._stages.timer.threshold for word in result.words]
-    is_wrong = np.array(wrong)
-    for name, marks in (("confidence under the threshold", np.array(under)), ("status not aligned", np.array(flagged))):
-        caught, false = 100 * marks[is_wrong].mean(), 100 * marks[~is_wrong].mean()
-        print(
-            f"{name}: {caught:.1f}% of {is_wrong.sum()} replaced words, {false:.1f}% of {(~is_wrong).sum()} right ones"
-        )
+    is_wrong, marks = np.array(wrong), np.array(flagged)
+    caught, false = 100 * marks[is_wrong].mean(), 100 * marks[~is_wrong].mean()
+    print(f"status not aligned: {caught:.1f}% of {is_wrong.sum()} replaced words,", end=" ")
+    print(f"{false:.1f}% of {(~is_wrong).sum()} right ones")
 
 
 def songs(model: aligner.Aligner, folders: list[Path]) -> None:
