@@ -61,7 +61,7 @@ class Pipeline:
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
 
         sound = read_sound(windows, timer.calibration, policy)
-        path = find_path(words, sound.scores, windows.bounds, policy)
+        path = find_path(words, sound, windows.bounds, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
         again = doubtful & windows.short  # Whisper transcribes well only what is padded to 30 s
         windows = with_replaced(windows, again, encode_windows(windows[again]))
@@ -77,7 +77,7 @@ class Pipeline:
         windows, placed = split_crowded(windows, assign_words(words, path, heard, sound, windows, policy))
         keep_scores = any(request.keep_scores for request in requests)
         timed = time_words(timer, windows, languages, placed, policy, keep_scores, progress)
-        timed = review(timed, windows, sound.speech, policy)
+        timed = review(timed, windows, sound, policy)
         return assemble(
             requests, languages, words, windows, timed, sound.speech, timer.threshold, self.made_with, policy
         )

@@ -102,12 +102,13 @@ def bench_dtw() -> None:
         compare(f"DTW{' with pauses' * pauses}, {batch}×{rows}×{steps}", calls)
 
 
-def viterbi_inputs(frames: int, letters: int, pieces: int, device: str = "cpu") -> tuple[Tensor, ...]:
-    """The scores, letters, leap costs, cuts and centres, with the text spread evenly over the frames."""
+def viterbi_inputs(frames: int, letters: int, pieces: int, device: str = "cpu") -> tuple[Any, ...]:
+    """The op's arguments, with the text spread evenly over the frames."""
     scores, symbols = torch.randn(frames, 38).half(), torch.randint(1, 27, (letters,))
     cuts = torch.arange(pieces + 1)[:, None] * torch.tensor([frames, letters]) // pieces
     costs, centres = 4 + 8 * torch.rand(letters + 1), torch.arange(frames) * letters // frames
-    return scores.to(device), symbols.to(device), costs.to(device), cuts, centres.to(device)
+    text = scores.to(device), symbols.to(device), costs.to(device)
+    return *text, cuts, centres.to(device), 1024, torch.rand(frames, 2).to(device), (symbols % 2).to(device)
 
 
 def bench_viterbi() -> None:
@@ -116,8 +117,8 @@ def bench_viterbi() -> None:
     for frames, letters, pieces in [*shapes, (150_000, 40_000, 1000)]:
         inputs = viterbi_inputs(frames, letters, pieces, "cuda")
         calls: dict[str, Call] = {
-            "ours": partial(viterbi, *inputs, 1024),
-            "ours, on the CPU": partial(viterbi, *(x.cpu() for x in inputs), 1024),
+            "ours": partial(viterbi, *inputs),
+            "ours, on the CPU": partial(viterbi, *(x.cpu() if isinstance(x, Tensor) else x for x in inputs)),
         }
         assert torch.equal(calls["ours"]().cpu(), calls["ours, on the CPU"]())
         compare(f"Viterbi, {frames}×{letters}, band 1024, {pieces} pieces", calls)
@@ -286,8 +287,8 @@ def bench_cpu() -> None:
         "median of 7, 10×448×1500": lambda: median_filter(x, 7),
         "DTW, 448×1500": lambda: dtw(x[:1]),
         "DTW with pauses, 900×3000": lambda: dtw(cost, skippable=torch.arange(900)[None] % 2 == 0),
-        "Viterbi, 30000×7500, band 1024": lambda: viterbi(*whole, 1024),
-        "  in 30 pieces": lambda: viterbi(*in_pieces, 1024),
+        "Viterbi, 30000×7500, band 1024": lambda: viterbi(*whole),
+        "  in 30 pieces": lambda: viterbi(*in_pieces),
         "rotate_qk and backward, 128×4×48×12": lambda: torch.autograd.grad(rotate_qk(q, k, angles), (q, k), upstream),
         "  the same in eager PyTorch": lambda: torch.autograd.grad(
             torch_rotate_qk(q, k, angles.cos(), angles.sin()), (q, k), upstream

@@ -121,7 +121,14 @@ def fp8_linear(x: Tensor, weight: Tensor, row_scales: Tensor, bias: Tensor | Non
 
 
 def viterbi(
-    scores: Tensor, letters: Tensor, leap_costs: Tensor, cuts: Tensor, centres: Tensor, band: int, bonus: float = 0.0
+    scores: Tensor,
+    letters: Tensor,
+    leap_costs: Tensor,
+    cuts: Tensor,
+    centres: Tensor,
+    band: int,
+    bonuses: Tensor,
+    kinds: Tensor,
 ) -> Tensor:
     """Every state keeps its best total with the whole path to it, and every leap is tried."""
     Best = dict[int, tuple[float, list[int]]]
@@ -140,14 +147,15 @@ def viterbi(
         outside: Best = {}
         width = min(band, end - first + 1)
         places = range(first, first + width)
-        for frame, centre in zip(scores[start:stop].tolist(), centres[start:stop].tolist(), strict=True):
+        for frame, bonus, centre in zip(*(x[start:stop].tolist() for x in (scores, bonuses, centres)), strict=True):
             low = max(first, min(centre - band // 2, end + 1 - width))
             before, places, now = places, range(low, low + width), {}
             for place in places:
                 letter, score = (place - 1, frame[symbols[place - 1]]) if place > first else (-1, frame[0])
                 ways = [(inside[place][0] + max(score, frame[0]), inside[place][1])] if place in inside else []
                 if place - 1 in before:
-                    ways += [(total + score + bonus, so_far) for total, so_far in ready(inside, outside, place - 1)]
+                    gain = score + bonus[kinds[place - 1]]
+                    ways += [(total + gain, so_far) for total, so_far in ready(inside, outside, place - 1)]
                 if ways:
                     now[place] = max((total, [*so_far, letter]) for total, so_far in ways)
             flown = {place: max(leaping(inside, outside, place)) for place in places}

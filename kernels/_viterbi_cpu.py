@@ -14,25 +14,39 @@ _NEVER = np.float32(-np.inf)
 
 
 def viterbi(
-    scores: Tensor, letters: Tensor, leap_costs: Tensor, cuts: Tensor, centres: Tensor, band: int, bonus: float
+    scores: Tensor,
+    letters: Tensor,
+    leap_costs: Tensor,
+    cuts: Tensor,
+    centres: Tensor,
+    band: int,
+    bonuses: Tensor,
+    kinds: Tensor,
 ) -> Tensor:
     path = np.empty(len(scores), np.int32)
-    symbols, costs, middles = (x.cpu().numpy() for x in (letters, leap_costs, centres))
+    symbols, costs, middles, extra, sorts = (x.cpu().numpy() for x in (letters, leap_costs, centres, bonuses, kinds))
     for (start, first), (stop, end) in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
         n_places = min(band, end - first + 1)
         lows = np.append(0, (middles[start:stop] - first - band // 2).clip(0, end - first + 1 - n_places))
         own, trace = scores[start:stop].to("cpu", torch.float32).numpy(), np.empty((len(lows), n_places), np.uint8)
         lows = np.maximum.accumulate(lows)
-        _fill(own, np.append(0, symbols[first:end]), costs[first : end + 1], lows, np.float32(bonus), trace)
+        text = np.append(0, symbols[first:end]), np.append(0, sorts[first:end]), costs[first : end + 1]
+        _fill(own, extra[start:stop], *text, lows, trace)
         _walk_back(trace, lows, first, end - first, path[start:stop])
     return torch.from_numpy(path).to(scores.device)
 
 
 @njit(cache=True, nogil=True)
 def _fill(
-    scores: np.ndarray, symbols: np.ndarray, costs: np.ndarray, lows: np.ndarray, bonus: np.float32, trace: np.ndarray
+    scores: np.ndarray,
+    bonuses: np.ndarray,
+    symbols: np.ndarray,
+    kinds: np.ndarray,
+    costs: np.ndarray,
+    lows: np.ndarray,
+    trace: np.ndarray,
 ) -> None:
-    """`symbols` has the letter before each place. Row 0 of the trace, and of `lows`, comes before the first frame."""
+    """`symbols` and `kinds` are of the letter before each place. Row 0 of `trace` and `lows` is before any frame."""
     n, size = trace.shape[1], len(symbols) + 1
     inside, air, ground = np.full(size, _NEVER), np.full(size, _NEVER), np.full(size, _NEVER)  # ground[p + 1] is p's
     inside[0] = 0
@@ -42,10 +56,11 @@ def _fill(
         bits[:] = 0
         if row:
             frame, before, top = scores[row - 1], symbols[low:], lows[row - 1] + n - 1
+            bonus, kind = bonuses[row - 1], kinds[low:]
             air[top : low + n] = air[top]
             for lane in range(n):
                 score = frame[before[lane]]
-                stayed, entered = own[lane] + max(score, frame[0]), ready[lane] + (score + bonus)
+                stayed, entered = own[lane] + max(score, frame[0]), ready[lane] + (score + bonus[kind[lane]])
                 own[lane], bits[lane] = max(stayed, entered), ENTERED * (entered > stayed)
             ready[0] = _NEVER
         best = _NEVER

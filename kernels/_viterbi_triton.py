@@ -16,7 +16,14 @@ _TRACE_BYTES = 1 << 28  # of the pieces in one launch, unless one alone needs mo
 
 
 def viterbi(
-    scores: Tensor, letters: Tensor, leap_costs: Tensor, cuts: Tensor, centres: Tensor, band: int, bonus: float
+    scores: Tensor,
+    letters: Tensor,
+    leap_costs: Tensor,
+    cuts: Tensor,
+    centres: Tensor,
+    band: int,
+    bonuses: Tensor,
+    kinds: Tensor,
 ) -> Tensor:
     path = scores.new_empty(len(scores), dtype=torch.int32)
     n_frames, n_letters = np.diff(cuts.numpy(), axis=0).T
@@ -30,7 +37,8 @@ def viterbi(
             lanes = 16 << 3 * -(-max(0, int(widths[some].max() - 1).bit_length() - 4) // 3)  # few sizes to compile
             pieces = torch.from_numpy(table).to(scores.device)
             solve_pieces[(len(some),)](
-                *(scores, letters, leap_costs, centres, pieces, trace, path, scores.shape[1], band, bonus, lanes),
+                *(scores, bonuses, letters, kinds, leap_costs, centres, pieces, trace, path),
+                *(scores.shape[1], bonuses.shape[1], band, lanes),
                 num_warps=1 if lanes <= 128 else 8,
                 **LAUNCH_OPTIONS,
             )
@@ -42,18 +50,20 @@ def _larger(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return tl.maximum(a, b)
 
 
-@triton.jit(do_not_specialize=["n_symbols", "band"])
+@triton.jit(do_not_specialize=["n_symbols", "n_kinds", "band"])
 def solve_pieces(
     scores: tl.tensor,
+    bonuses: tl.tensor,
     letters: tl.tensor,
+    kinds: tl.tensor,
     costs: tl.tensor,
     centres: tl.tensor,
     pieces: tl.tensor,
     trace: tl.tensor,
     path: tl.tensor,
     n_symbols: tl.tensor,
+    n_kinds: tl.tensor,
     band: tl.tensor,
-    bonus: tl.tensor,
     LANES: tl.constexpr,
 ) -> None:
     piece = pieces + 5 * tl.program_id(0)
@@ -62,7 +72,7 @@ def solve_pieces(
     width = tl.minimum(band, n_letters + 1)
     trace += tl.load(piece + 4) - (n_frames + 1).to(tl.int64) * width
     scores, centres, path = scores + start * n_symbols, centres + start, path + start
-    letters, costs = letters + first, costs + first
+    bonuses, letters, kinds, costs = bonuses + start * n_kinds, letters + first, kinds + first, costs + first
 
     lane, never = tl.arange(0, LANES), float("-inf")
     real = lane < width
@@ -81,7 +91,9 @@ def solve_pieces(
             ready = tl.gather(ground, tl.minimum(tl.maximum(old - 1, 0), width - 1), 0)
             ready = tl.where((old > 0) & (old <= width), ready, never)
             frame = scores + (row - 1).to(tl.int64) * n_symbols
-            score = tl.load(frame + tl.load(letters + low + lane - 1, real & (low + lane > 0), 0)).to(tl.float32)
+            letter, is_letter = low + lane - 1, real & (low + lane > 0)
+            score = tl.load(frame + tl.load(letters + letter, is_letter, 0)).to(tl.float32)
+            bonus = tl.load(bonuses + (row - 1).to(tl.int64) * n_kinds + tl.load(kinds + letter, is_letter, 0))
             stayed, entered = inside + tl.maximum(score, tl.load(frame).to(tl.float32)), ready + (score + bonus)
             inside, bits = tl.maximum(stayed, entered), tl.where(entered > stayed, _ENTERED, 0)
         price = tl.load(costs + low + lane, real, 0.0)

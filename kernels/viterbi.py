@@ -9,13 +9,21 @@ __all__ = ["viterbi"]
 
 
 def viterbi(
-    scores: Tensor, letters: Tensor, leap_costs: Tensor, cuts: Tensor, centres: Tensor, band: int, bonus: float = 0.0
+    scores: Tensor,
+    letters: Tensor,
+    leap_costs: Tensor,
+    cuts: Tensor,
+    centres: Tensor,
+    band: int,
+    bonuses: Tensor,
+    kinds: Tensor,
 ) -> Tensor:
     """The letter that each frame belongs to on the best path, or -1: int32 [frames] on `scores`' device.
 
     `scores` is [frames, symbols], finite, with the blank as symbol 0, and `letters` gives the text's symbols. A letter
-    takes one frame at its own score plus `bonus`, and any further frames at that score or the blank's, whichever is
-    higher. Frames before the first letter score as blanks.
+    takes one frame at its own score, and any further frames at that score or the blank's, whichever is higher. Its
+    first frame also earns that frame's entry in `bonuses` [frames, kinds] for the letter's own of the `kinds`.
+    Frames before the first letter score as blanks.
 
     The path may leap from before one letter to before the same or a later one, and pays `leap_costs` [letters + 1],
     none of them negative, at both places. A leap takes any number of frames, each at a score of 0.
@@ -36,8 +44,12 @@ def viterbi(
     if band < 1:
         raise ValueError(f"band must be at least 1, not {band}")
     letters = _dispatch.integers("letters", letters, len(letters), scores.device).clamp(0, scores.shape[1] - 1)
+    if bonuses.ndim != 2 or len(bonuses) != len(scores):
+        raise ValueError(f"bonuses must be [{len(scores)}, kinds], not {list(bonuses.shape)}")
+    kinds = _dispatch.integers("kinds", kinds, len(letters), scores.device).clamp(0, bonuses.shape[1] - 1)
     centres = _dispatch.integers("centres", centres, len(scores), scores.device)
     if not (len(scores) and len(letters)):
         return torch.full((len(scores),), -1, dtype=torch.int32, device=scores.device)
-    given = scores.detach().contiguous(), letters, leap_costs.to(scores.device, torch.float32).contiguous(), cuts
-    return _dispatch.run("viterbi", scores, lambda kernels: kernels.viterbi(*given, centres, band, bonus))
+    leap_costs, bonuses = (x.to(scores.device, torch.float32).contiguous() for x in (leap_costs, bonuses))
+    given = scores.detach().contiguous(), letters, leap_costs, cuts, centres, band, bonuses, kinds
+    return _dispatch.run("viterbi", scores, lambda kernels: kernels.viterbi(*given))

@@ -41,7 +41,8 @@ def read_out() -> None:
 
 def coarse_path(n_letters: int) -> None:
     cuts, letters = torch.tensor([[0, 0], [200, n_letters]]), torch.ones(n_letters).long()
-    viterbi.viterbi(half(200, 38), letters, torch.ones(n_letters + 1), cuts, torch.zeros(200).long(), 1024)
+    costs, centres = torch.ones(n_letters + 1), torch.zeros(200).long()
+    viterbi.viterbi(half(200, 38), letters, costs, cuts, centres, 1024, torch.zeros(200, 2), letters)
 
 
 SIZES = torch.tensor([5, 7])

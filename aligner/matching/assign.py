@@ -19,7 +19,7 @@ def assign_words(
     words: Words, path: CoarsePath, heard: Transcription, sound: Sound, windows: Windows, policy: Policy
 ) -> Placed:
     inside = path.word != OUTSIDE
-    spoken, letters, onsets = _letters_read(path, sound.speech | sound.voice, policy)
+    spoken, letters, onsets = _letters_read(path, sound, policy)
     gain = np.bincount(path.word[inside], path.gain[inside], len(words))[spoken]
     mostly_outside = 2 * sums(sound.speech & ~inside, heard.frames) > np.diff(heard.frames)[:, 0]
     filler = heard[mostly_outside & (sums(path.entered, heard.frames) < 2)]
@@ -41,16 +41,16 @@ def assign_words(
     )
 
 
-def _letters_read(path: CoarsePath, voiced: np.ndarray, policy: Policy) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _letters_read(path: CoarsePath, sound: Sound, policy: Policy) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The words on the path, the frames of each one's first and last letters, and the earliest that it could start.
 
-    A letter that was not read is put anywhere, and so is left out. So are stray ones beyond a pause.
+    A letter that was not read is put anywhere but at an onset, and so is left out. So are stray ones beyond a pause.
     """
     entries = np.flatnonzero(path.entered)
-    is_read, owners = path.gain[entries] > 0, path.word[entries]
+    is_read, owners = (path.gain[entries] > 0) | sound.onset[entries], path.word[entries]
     kept = np.flatnonzero(is_read | (np.bincount(owners, is_read)[owners] == 0))
     frames, word = entries[kept], owners[kept]
-    pause_s = np.diff((~voiced).cumsum()[frames], prepend=0) * FRAME_S
+    pause_s = np.diff((~(sound.speech | sound.voice)).cumsum()[frames], prepend=0) * FRAME_S
     opens = (np.diff(word, prepend=OUTSIDE) != 0) | (pause_s >= policy.shortest_pause_s)
     firsts = np.flatnonzero(opens)
     lasts, gains = np.append(firsts, len(frames))[1:] - 1, np.bincount(opens.cumsum() - 1, path.gain[frames])
@@ -72,7 +72,8 @@ def _room(
     # The sound that runs on from a word's last letter is its own, but attention knows better just where that ends.
     limit = np.minimum(latest, np.append(onsets, len(inside))[1:])
     spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (sound.speech, sound.voice))
-    held = np.max([last, spoken - policy.tolerance, sung - round(policy.shortest_pause_s / FRAME_S)], 0)
+    fading = np.minimum((sung - first) // 3, round(policy.shortest_pause_s / FRAME_S)).clip(policy.tolerance)
+    held = np.max([last, spoken - policy.tolerance, sung - fading], 0)
     return np.column_stack([earliest, latest]), held
 
 

@@ -26,7 +26,9 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
     """
     left_over = (np.bincount(path.word[path.entered], minlength=len(words)) == 0) & (words.note[:, 0] < 0)
     outside = path.word == OUTSIDE
-    speech_s, outside_s, both_s = (sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside))
+    speech_s, outside_s, both_s = (
+        sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside)
+    )
     lacking = np.isin(windows.recording, words.recording[left_over]) & (outside_s > 0)
     poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
     return (both_s >= policy.shortest_heard_s) | lacking | poor | (not sound.calibration)
@@ -39,26 +41,29 @@ def settle_doubts(
 
     The head's count for less where Whisper heard clearly, and for more where it too was guessing.
     """
-    size, device, window = len(sound.speech), sound.scores.device, windows.at(heard.frames[:, 0])
+    size, device = len(sound.speech), sound.scores.device
     speech = sound.speech if sound.calibration else covered(heard.frames, size)
+    has_head = bool(sound.calibration and sound.calibration.letters)
+    heard = heard[~_is_repeat(heard)] if has_head else heard
+    window = windows.at(heard.frames[:, 0])
     clear = np.bincount(window, heard.log_prob - policy.unclear, len(windows)) > 0
     guessed = covered(windows.frames[doubtful & ~clear], size) & (speech | sound.voice)
     shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[clear[window]], size)
     read = sound.scores.clone()
     read[:, 1:N_CLASSES] += sent(shift, device)[:, None]
 
-    has_head = bool(sound.calibration and sound.calibration.letters)
-    transcribed = _with_letters_of(heard[~_is_repeat(heard)] if has_head else heard, read, policy)
-    path, other = (find_path(words, scores, windows.bounds, policy) for scores in (read, transcribed))
+    transcribed = _with_letters_of(heard, read, policy)
+    sound = replace(sound, speech=speech, scores=read)
+    path, other = (find_path(words, one, windows.bounds, policy) for one in (sound, replace(sound, scores=transcribed)))
     better = doubtful & ((sums(other.gain - path.gain, windows.frames) > 0) | (not has_head))
-    if better.any():
-        read = transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], read)
-        path = find_path(words, read, windows.bounds, policy)
-    return replace(sound, speech=speech, scores=read), path
+    if not better.any():
+        return sound, path
+    sound = replace(sound, scores=transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], read))
+    return sound, find_path(words, sound, windows.bounds, policy)
 
 
 def _is_repeat(heard: Transcription) -> np.ndarray:
-    """Marks pairs of words that come more than once in a window, where attention may have slipped by a repeat."""
+    """Marks pairs of words that come more than once in a window, where Whisper may have looped or slipped."""
     pairs = list(zip(heard.window.tolist(), pairwise(word.key for word in heard.spelling), strict=False))
     counts = Counter(pairs)
     firsts = np.flatnonzero([counts[pair] > 1 for pair in pairs])

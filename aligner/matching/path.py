@@ -9,7 +9,7 @@ from torch import Tensor
 from aligner.kernels.viterbi import viterbi
 from aligner.matching.anchors import find_anchors
 from aligner.matching.policy import Policy
-from aligner.matching.sound import symbols_of
+from aligner.matching.sound import Sound, symbols_of
 from aligner.runtime.ragged import sent
 from aligner.runtime.table import indices
 from aligner.text.table import Words
@@ -28,31 +28,35 @@ class CoarsePath:
     gain: np.ndarray  # its score
 
 
-def find_path(words: Words, scores: Tensor, bounds: np.ndarray, policy: Policy) -> CoarsePath:
+def find_path(words: Words, sound: Sound, bounds: np.ndarray, policy: Policy) -> CoarsePath:
     """`bounds` are the recordings' first frames. Notes are free to leap, and count only if they are plainly read."""
     in_note = words.note[:, 0] >= 0
     opens = (np.diff(words.note[:, 0], prepend=-1) != 0) | (in_note & (np.diff(words.recording, prepend=-1) != 0))
     costs = np.array([policy.leap_inside, policy.leap_clause, policy.leap_sentence])[words.breaks]
-    path = _path(words, np.arange(len(words)), np.where(opens, 0, costs), scores, bounds, policy)
+    path = _path(words, np.arange(len(words)), np.where(opens, 0, costs), sound, bounds, policy)
     if not in_note.any():
         return path
     part, inside = opens.cumsum(), path.word != OUTSIDE
     unread = in_note & (np.bincount(part[path.word[inside]], path.gain[inside], part[-1] + 1)[part] < policy.plain_gain)
-    return _path(words, np.flatnonzero(~unread), np.where(opens, policy.leap_sentence, costs), scores, bounds, policy)
+    return _path(words, np.flatnonzero(~unread), np.where(opens, policy.leap_sentence, costs), sound, bounds, policy)
 
 
 def _path(
-    words: Words, rows: np.ndarray, costs: np.ndarray, scores: Tensor, bounds: np.ndarray, policy: Policy
+    words: Words, rows: np.ndarray, costs: np.ndarray, sound: Sound, bounds: np.ndarray, policy: Policy
 ) -> CoarsePath:
     """Through these `rows` of the words. `costs` are those of a leap from or to each word's start."""
     symbols, spans = symbols_of(words.spelling[rows])
     owners, edges = rows.repeat(spans[:, 1] - spans[:, 0]), np.full(len(symbols), _INSIDE_A_WORD)
     edges[spans[:, 0]] = costs[rows]
-    kept, cuts, centres = _band(symbols, np.searchsorted(owners, words.bounds), spans, scores, bounds, policy.band)
-    owners, device = np.append(owners[kept], OUTSIDE), scores.device
-    letters, edges = sent(np.append(symbols[kept], 0), device), np.append(edges[kept], policy.leap_sentence)
-    given = sent(edges, device), torch.from_numpy(cuts), sent(centres, device)
-    letter = viterbi(scores, letters[:-1], *given, policy.band, policy.bonus).long()
+    kept, cuts, centres = _band(
+        symbols, np.searchsorted(owners, words.bounds), spans, sound.scores, bounds, policy.band
+    )
+    opens, scores, device = edges[kept] < _INSIDE_A_WORD, sound.scores, sound.scores.device
+    owners, letters = np.append(owners[kept], OUTSIDE), sent(np.append(symbols[kept], 0), device)
+    leaps = sent(np.append(edges[kept], policy.leap_sentence), device), torch.from_numpy(cuts), sent(centres, device)
+    onset = sent(sound.onset, device)
+    bonuses = policy.bonus + policy.onset * torch.stack([torch.zeros_like(onset), onset], 1)
+    letter = viterbi(scores, letters[:-1], *leaps, policy.band, bonuses, sent(opens.astype(int), device)).long()
 
     entered = (letter != OUTSIDE) & (letter.diff(prepend=letter.new_full((1,), OUTSIDE)) != 0)
     own, blank = scores.gather(1, letters[letter, None])[:, 0].float(), scores[:, 0].float()

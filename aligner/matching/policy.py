@@ -16,9 +16,10 @@ class Policy:
     unwritten: float = 3.5  # the most that a sounded letter costs if the text lacks it. Sweep
     untranscribed: float = 1.05  # what each sounded letter costs outside the text. Sweep
     wildcard: float = 0.1  # and how much more inside a numeral, so that one cannot swallow a passage. Sweep
-    bonus: float = 0.6  # for each letter placed: a transcript is mostly spoken. Sweep
+    bonus: float = 0.8  # for each letter placed: a transcript is mostly spoken. Sweep
 
     # The coarse path
+    onset: float = 2.0  # for a word that starts where a voice does, so that each burst of sound gets its own. Sweep
     leap_inside: float = 12.0  # to leave or rejoin the text between two words of a clause. Sweep
     leap_clause: float = 8.0  # between clauses. Sweep
     leap_sentence: float = 4.0  # between sentences or lines. Sweep
@@ -27,9 +28,9 @@ class Policy:
 
     # Transcription
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
-    unclear: float = -0.8  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep
-    leniency: float = 1.0  # added to letters where both are guessing, so that the text wins. Sweep
-    strictness: float = 0.5  # taken from letters under words that Whisper heard clearly. Sweep
+    unclear: float = -0.6  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep
+    leniency: float = 0.8  # added to letters where both are guessing, so that the text wins. Sweep
+    strictness: float = 0.4  # taken from letters under words that Whisper heard clearly. Sweep
     no_speech: float = 0.6  # Whisper's own threshold
     retries: int = 3  # of speech that a transcription skipped; each may uncover one more sentence
 

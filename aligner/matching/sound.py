@@ -15,7 +15,7 @@ from aligner.matching.policy import Policy
 from aligner.model.windows import Windows
 from aligner.runtime.memo import Memo
 from aligner.runtime.ragged import sent, sizes
-from aligner.runtime.table import indices
+from aligner.runtime.table import indices, stretches
 from aligner.text.words import Spelling
 from aligner.timing.calibration import Calibration
 
@@ -29,6 +29,7 @@ class Sound:
 
     speech: np.ndarray  # by the detector; with no calibration, any frame may be speech
     voice: np.ndarray  # by the letter head; with none, no frame
+    onset: np.ndarray  # whether a word is likely to start there
     scores: Tensor  # [symbols]: how much better each explains the frame than untranscribed speech does
     calibration: Calibration | None
 
@@ -38,7 +39,7 @@ def read_sound(windows: Windows, calibration: Calibration | None, policy: Policy
     device, size = windows.store.device, int(windows.bounds[-1])
     scores = letter_scores(torch.ones(1, 1, device=device), torch.zeros(1, device=device), policy).repeat(size, 1)
     if not calibration:
-        return Sound(np.ones(size, bool), np.zeros(size, bool), scores, None)
+        return Sound(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None)
     marks = torch.zeros(2, size, dtype=torch.bool, device=device)
 
     def read(rows: np.ndarray) -> None:
@@ -54,7 +55,19 @@ def read_sound(windows: Windows, calibration: Calibration | None, policy: Policy
 
     list(windows.in_batches(windows.model, read))
     speech, voice = marks.cpu().numpy()
-    return Sound(speech, voice, scores, calibration)
+    return Sound(speech, voice, _onsets(voice, (scores[:, 0] < 0).cpu().numpy(), policy), scores, calibration)
+
+
+def _onsets(voice: np.ndarray, sounded: np.ndarray, policy: Policy) -> np.ndarray:
+    """Marks a frame in each burst of voice after a pause: its first sounded letter if that is near, else its start."""
+    bursts = stretches(voice, np.zeros_like(voice), policy.tolerance)
+    starts, letters = (
+        bursts[np.diff(bursts)[:, 0] > policy.tolerance, 0],
+        np.append(np.flatnonzero(sounded), 2 * len(voice)),
+    )
+    following, onset = letters[np.searchsorted(letters, starts)], np.zeros_like(voice)
+    onset[np.where(following - starts <= 2 * policy.reach, following, starts)] = True
+    return onset
 
 
 def letter_scores(shares: Tensor, speech: Tensor, policy: Policy) -> Tensor:

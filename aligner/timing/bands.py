@@ -87,7 +87,8 @@ def _boundaries(reading: Reading) -> tuple[Tensor, Tensor, Tensor, Tensor, Tenso
 def moved_times(reading: Reading, bands: Bands, log_probs: Tensor) -> Tensor:
     """Word times [batch, words, 2] in seconds, from the boundary decoder's [bands, 2, steps].
 
-    Each is the median of its distribution, between steps: the guess with the least absolute error.
+    Each is the median of its distribution, between steps: the guess with the least absolute error. The decoder
+    reads attention too, so a word that attention had lost stays where it is.
     """
     probs = log_probs.exp()
     medians = ((0.5 - (probs.cumsum(-1) - probs)) / probs.clamp(min=1e-9)).clamp(0, 1).sum(-1) - 0.5
@@ -96,4 +97,4 @@ def moved_times(reading: Reading, bands: Bands, log_probs: Tensor) -> Tensor:
     steps = torch.where(touching[:, None], steps.mean(1, keepdim=True), steps)
     times = steps.new_zeros(len(reading.spans), reading.spans.shape[1] + 1, 2)  # the spare row takes word -1
     times[bands.items, bands.words[:, 0], 1], times[bands.items, bands.words[:, 1], 0] = steps.T
-    return times[:, :-1] * STEP_S
+    return torch.where(reading.lost[..., None], reading.spans, times[:, :-1]) * STEP_S

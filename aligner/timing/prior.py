@@ -1,5 +1,7 @@
 """The coarse path as a prior on where attention puts each word, and as a second witness to its confidence."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,42 +13,48 @@ from aligner.timing.tables import Placed, Timed
 _OPEN_MIND = 0.05  # the share that each witness leaves to the other
 
 
+class Guided(NamedTuple):
+    shares: Tensor  # [batch, words, steps]: the probability that a step is in each word
+    pause: Tensor  # [batch, steps]: and that it is in none
+    attended: Tensor  # the part of `shares` that attention vouches for
+
+
 def prior_of(placed: Placed, firsts: np.ndarray, policy: Policy) -> np.ndarray:
-    """[words, 7] for `guide`, in frames from `firsts`, the start of each word's window."""
+    """[words, 8] for `guide`, in frames from `firsts`, the start of each word's window."""
     numbers: dict[str, int] = {}
     kinds = [numbers.setdefault(word.key, len(numbers)) for word in placed.spelling]
     room = placed.room + np.array([-policy.tolerance, policy.tolerance])
     frames = np.column_stack([placed.letters[:, 0], placed.held, placed.room[:, 1] - policy.lead, room])
-    return np.column_stack([frames - firsts[:, None], _slack(placed, policy), kinds])
+    return np.column_stack([frames - firsts[:, None], _slack(placed, policy), placed.gain > 0, kinds])
 
 
-def guide(shares: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
-    """Attention's `shares` [batch, words, steps] given the `prior` [batch, words, 7], and what each word gains.
-
-    Attention cannot tell one repeat of a word from another, so the repeats pool their shares, and the one that the
-    coarse path has nearest takes them. Each word's shares then fade outside its room. Where attention has lost its
-    place, what no word claims goes to the one whose letters are there, or whose sound runs on from them.
-    """
-    start, held, end, earliest, latest, slack, kind = prior[..., None].unbind(2)
+def guide(shares: Tensor, pause: Tensor, prior: Tensor) -> Guided:
+    """Attention's `shares` and `pause`, given the `prior` [batch, words, 8]."""
+    start, held, end, earliest, latest, slack, is_read, kind = prior[..., None].unbind(2)
     frames = torch.arange(shares.shape[2], device=shares.device) / 2
+
+    def outside(low: Tensor, high: Tensor) -> Tensor:
+        return torch.maximum(low - frames, frames - high).clamp_(min=0)
+
+    # Attention cannot tell one repeat of a word from another, so they pool their shares, and the nearest takes them.
     repeats = (kind == kind.mT).float()
-    claims = (shares + _OPEN_MIND) / (1 + torch.maximum(start - frames, frames - end).clamp_(min=0)).pow_(3)
+    claims = (shares + _OPEN_MIND) / outside(start, end).add_(1).pow_(3)
     pooled = (repeats @ shares) * claims / (repeats @ claims)
-    kept = pooled * (torch.maximum(earliest - frames, frames - latest).clamp_(min=0) / -slack).exp_()
-    unclaimed = (1 - _OPEN_MIND) * (1 - kept.sum(1, keepdim=True)).clamp_(min=0) + _OPEN_MIND**2
-    return kept, ((start <= frames) & (frames < held)) * unclaimed
+    kept = pooled * (outside(earliest, latest) / -slack).exp_()
+    # Where attention has lost its place, what no word claims goes to the one that the coarse path holds there.
+    taken = (1 - _OPEN_MIND) * ((start <= frames) & (frames < held))
+    unclaimed = (1 - kept.sum(1, keepdim=True)).clamp_(min=_OPEN_MIND**2)
+    attended = torch.where(is_read > 0, kept, kept.minimum(shares))
+    return Guided(kept + taken * unclaimed, pause * (1 - taken.amax(1)), attended)
 
 
 def witnessed(timed: Timed, policy: Policy) -> np.ndarray:
     """Confidence, raised by letters that fit, and lowered by times that miss them or reach outside their room."""
+    support = np.exp((policy.gain_weight * timed.gain).clip(-policy.most_against, policy.most_for))
+    both = timed.confidence * support / (timed.confidence * support + 1 - timed.confidence)
     (start, end), (earliest, latest) = timed.times.T / FRAME_S, timed.room.T
-    apart = (
-        np.max([start - timed.letters[:, 0], timed.held - end, earliest - start, end - latest], 0) - policy.tolerance
-    )
-    support = (policy.gain_weight * timed.gain).clip(-policy.most_against, np.where(apart > 0, 0, policy.most_for))
-    odds = np.exp(support - apart.clip(0) * policy.firm_slack / _slack(timed, policy))
-    sure = timed.confidence.clip(max=0.9999)
-    return sure * odds / (sure * odds + 1 - sure)
+    apart = np.max([start - timed.letters[:, 0], timed.held - end, earliest - start, end - latest], 0)
+    return both * np.exp(-(apart - policy.tolerance).clip(0) / _slack(timed, policy))
 
 
 def _slack(placed: Placed, policy: Policy) -> np.ndarray:

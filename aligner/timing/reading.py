@@ -32,6 +32,7 @@ class Reading:
     features: Tensor  # [tokens, frames, channels]
     speech: Tensor  # [frames], log odds
     spans: Tensor  # [words, 2]: a word's first step, and the step after its last
+    lost: Tensor  # [words]: whether the coarse path placed it more than its own attention did
 
 
 @torch.no_grad()
@@ -51,19 +52,14 @@ def read_out(
     words = torch.arange(most + 1, device=device)[:, None]
     shares, pause = (forced.owners[:, None] == words[:-1]).float() @ tokens.clamp(min=-30).exp_(), pause.exp()
     firsts = ((forced.kinds == FIRST).cumsum(1)[:, None] <= words).sum(2).minimum(forced.n_tokens[:, None] - 1)
-    attended = shares
-    if prior is not None:
-        attended, gained = guide(shares, prior)
-        shares, pause = (
-            attended + gained,
-            pause * (1 - gained.sum(1) / (1 - attended.sum(1)).clamp(min=1e-3)).clamp(min=0.05),
-        )
+    own = shares
+    shares, pause, attended = (own, pause, own) if prior is None else guide(own, pause, prior)
 
     scores = F.pad((pause + 1e-6).log(), (0, -pause.shape[1] % 4))  # the kernels are fastest on rows of fours
     scores = scores[:, None].repeat(1, 2 * most + 1, 1)
     scores[:, 1::2, : pause.shape[1]] = (shares + 1e-6).log_()
     skippable = (torch.arange(2 * most + 1, device=device) % 2 == 0).expand(len(counts), -1)
     spans = dtw(median_filter(scores, median_width, 2 * n_frames).neg_(), 2 * n_words + 1, 2 * n_frames, skippable)
-    return Reading(
-        forced, n_words, n_frames, firsts, attended, shares, pause, scores, features, speech, spans[:, 1::2].long()
-    )
+    spans, steps = spans[:, 1::2].long(), torch.arange(shares.shape[2], device=device)
+    lost = ((2 * own - shares) * ((steps >= spans[..., :1]) & (steps < spans[..., 1:]))).sum(2) < 0
+    return Reading(forced, n_words, n_frames, firsts, attended, shares, pause, scores, features, speech, spans, lost)

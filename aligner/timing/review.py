@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from aligner.matching.policy import Policy
+from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.table import covered, runs, stretches, sums
 from aligner.timing.tables import Timed
 
 
-def review(timed: Timed, windows: Windows, speech: np.ndarray, policy: Policy) -> Timed:
+def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Timed:
     """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
     hopeless = (timed.confidence < policy.hopeless) & (timed.gain < 0)
     spans = runs(hopeless)
     absent = spans[sums(timed.gain, spans) < -policy.plain_gain]
-    soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(speech, timed.frames) == 0))
+    soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
-    return with_whole_numerals(timed, windows, speech, policy)
+    return with_whole_numerals(timed, windows, sound.speech, policy)
 
 
 def is_squeezed(timed: Timed, policy: Policy) -> np.ndarray:
