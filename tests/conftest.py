@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import aligner
+from aligner.model.checkpoint import read_checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -22,3 +24,23 @@ def samples():
 @pytest.fixture(scope="session")
 def tiny():
     return aligner.Aligner("tiny", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def edited_tiny(tmp_path_factory):
+    """Saves tiny as a checkpoint file, with the weights that `edit` returns in place of its own."""
+
+    def save(edit):
+        published, path = read_checkpoint("tiny"), tmp_path_factory.mktemp("weights") / "edited.pt"
+        weights = {key: value.half() for key, value in (published.weights | edit(published.weights)).items()}
+        torch.save({"dims": vars(published.dims), "model_state_dict": weights}, path)
+        return path
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def tuned_tiny(edited_tiny):
+    """Weights that no shipped calibration was fitted to."""
+    name = "decoder.blocks.1.cross_attn.query.weight"
+    return edited_tiny(lambda weights: {name: weights[name] * 1.01})

@@ -100,6 +100,22 @@ def test_align_many_is_lazy_ordered_and_equal_to_align(tiny, clip, tmp_path):
     assert list(islice(tiny.align_many(first for _ in count()), 2)) == [part, part]
 
 
+def test_a_result_does_not_depend_on_the_recordings_beside_it(tiny, clip, tmp_path):
+    """The file fails only once it is read, when it already has a place among the others."""
+    (speech, text), lines = clip, clip[1].splitlines()
+    soundfile.write(tmp_path / "nan.wav", np.append(speech[:90_000], np.nan), 16_000, "FLOAT")
+    items = [
+        (speech[:55_000], f"HOST: {lines[0]} [laughs]"),
+        (speech[125_000:], None),
+        (np.zeros(8000, np.float32), "Nobody speaks."),
+        (speech[:125_000], lines[1]),
+        (np.tile(speech, 3), text * 3),
+    ]
+    together = list(tiny.align_many([*items[:2], (tmp_path / "nan.wav", text), *items[2:]], on_error="yield"))
+    assert "nan.wav: some samples are NaN" in str(together.pop(2))
+    assert together == [tiny.align(*item) for item in items]
+
+
 def test_a_missing_value_fails_its_own_item(tiny, clip):
     items = [
         {"audio": clip[0], "transcript": clip[1], name: float("nan")} for name in ("language", "encoding", "channel")

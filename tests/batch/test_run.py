@@ -90,8 +90,8 @@ def test_a_full_disk_stops_the_run_and_leaves_no_part(run, corpus, tmp_path, mon
 def test_a_fault_inside_the_pipeline_stays_with_its_item(run, corpus, tmp_path, monkeypatch):
     from aligner.pipeline import assemble
 
-    def faulty(jobs, *rest):
-        return 1 / 0 if any(job.recording.path.endswith("1.wav") for job in jobs) else assemble(jobs, *rest)
+    def faulty(requests, *rest):
+        return 1 / 0 if any(one.recording.path.endswith("1.wav") for one in requests) else assemble(requests, *rest)
 
     monkeypatch.setattr("aligner.pipeline.assemble", faulty)
     assert run(corpus / "0", tmp_path).verdicts == {"match": 3, "failed": 1}

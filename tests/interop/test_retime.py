@@ -49,7 +49,7 @@ def without(value, *keys):
 
 
 def test_whisper_gets_better_times_and_nothing_else_changes(tiny, sound, plain, error_ms, monkeypatch):
-    monkeypatch.setattr("aligner.stages.listen", None)  # the segments stand in for the first pass
+    monkeypatch.setattr("aligner.timing.transcription.transcribe", None)  # the segments make it needless
     before = deepcopy(plain)
     after = tiny.retime(sound, plain)
     assert plain == before

@@ -1,34 +1,16 @@
 """Transcripts that differ from their audio, on our samples, with real whisper-tiny."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-import soundfile
+import torch
 
-from aligner import stages
+import aligner
 from aligner.formats.summary import summarise
+from aligner.model.transcribe import transcribe
+from aligner.timing.calibration import SHIPPED
 from aligner.training.sounds import music
 
 UNSPOKEN = "Quarterly invoices must be countersigned by the regional auditor."
-
-
-class Sample:
-    def __init__(self, audio):
-        self.sound = soundfile.read(audio, dtype="float32")[0]
-        self.lines = audio.with_suffix(".txt").read_text().splitlines()
-        rows = iter(np.loadtxt(audio.with_suffix(".words.tsv"), usecols=(0, 1), encoding="utf-8"))
-        self.times = [np.array([next(rows) for _ in line.split()]) for line in self.lines]
-
-
-@pytest.fixture(scope="module")
-def short(samples):
-    return Sample(samples / "lighthouse.flac")
-
-
-@pytest.fixture(scope="module")
-def long(samples):
-    return Sample(samples / "orchard.opus")
 
 
 def timed(result):
@@ -78,7 +60,8 @@ def test_notes_take_no_audio_and_leave_the_verdict_alone(tiny, short, tmp_path):
     result = tiny.align(short.sound, text)
     assert having(result, "note") == ["HOST:", "[laughs]", "♪", "(music)", "♪"]
     result.save(tmp_path / "notes.vtt")
-    assert (tmp_path / "notes.vtt").read_text("utf-8").count("HOST") == 1
+    first_cue = (tmp_path / "notes.vtt").read_text("utf-8").split("\n\n")[1]
+    assert first_cue.count("HOST") == 1
     assert (result.verdict, result.lines[0].speaker, result.lines[1].start) == ("match", "HOST", None)
     np.testing.assert_allclose(timed(result), np.concatenate(short.times), atol=0.2)
 
@@ -104,21 +87,61 @@ def test_a_false_start_stays_out_of_the_words(tiny, short):
     np.testing.assert_allclose(timed(result), np.concatenate(short.times) + len(stumble) / 16_000, atol=0.25)
 
 
-def test_text_is_still_placed_when_the_first_pass_hears_nothing(tiny, long, monkeypatch):
-    listen = stages.listen
-    monkeypatch.setattr(
-        stages, "listen", lambda *args: [replace(one, text="", log_probs=np.zeros(0)) for one in listen(*args)]
+def test_text_is_still_placed_when_whisper_transcribes_nothing(edited_tiny, long):
+    def ending_at_once(weights):
+        end_of_text = weights["decoder.token_embedding.weight"][50_257]
+        others = weights["decoder.token_embedding.weight"].float().mean(0)
+        return {"decoder.ln.weight": torch.zeros_like(end_of_text), "decoder.ln.bias": end_of_text - others}
+
+    model = aligner.Aligner(edited_tiny(ending_at_once), device="cpu", calibration=SHIPPED["tiny"])
+    result = model.align(long.sound, "\n".join(long.lines[1:]), language="en")
+    assert [part.text for part in result.untranscribed] == [""]
+    np.testing.assert_allclose(timed(result), np.concatenate(long.times[1:]), atol=0.3)
+
+
+@pytest.mark.parametrize("read_aloud", [False, True])
+def test_a_label_is_timed_only_if_it_is_read_aloud(tiny, short, read_aloud):
+    (label, label_times), (line, times) = short.cut(0, slice(2, 3), 0), short.cut(2)
+    before = np.concatenate([np.zeros(8000, np.float32), label * read_aloud, np.zeros(4000, np.float32)])
+    result = tiny.align(np.concatenate([before, line]), f"LIGHTHOUSE: {short.lines[2]}")
+    assert (result.verdict, having(result, "note")) == ("match", [] if read_aloud else ["LIGHTHOUSE:"])
+    wanted = [label_times + 0.5] * read_aloud + [times + len(before) / 16_000]
+    np.testing.assert_allclose(timed(result), np.concatenate(wanted), atol=0.2)
+
+
+def test_a_chapter_is_found_inside_a_long_book(tiny, long):
+    """The rest of the book is made of the chapter's own words."""
+    chapter, rng = "\n".join(long.lines) + "\n", np.random.default_rng(0)
+    before, after = (
+        "".join(" ".join(line) + "\n" for line in rng.choice(chapter.split(), (400, 12))) for _ in range(2)
     )
-    result = tiny.align(long.sound, "\n".join(long.lines))
+    result = tiny.align(long.sound, before + chapter + after)
+    inside = [0 <= word.char_start - len(before) < len(chapter) for word in result.words]
+    assert [word.start is not None for word in result.words] == inside
+    assert (result.verdict, result.untranscribed) == ("partial", ())
     np.testing.assert_allclose(timed(result), np.concatenate(long.times), atol=0.3)
 
 
+def test_only_speech_that_the_text_lacks_makes_whisper_transcribe(tiny, short, long, monkeypatch):
+    transcribed = []
+
+    def counted(model, memory, *rest):
+        transcribed.append(memory.n_windows)
+        return transcribe(model, memory, *rest)
+
+    monkeypatch.setattr("aligner.timing.transcription.transcribe", counted)
+    for sample in (short, long):
+        assert tiny.align(sample.sound, "\n".join(sample.lines)).verdict == "match"
+    assert not transcribed
+    tiny.align(short.sound, "\n".join(short.lines[1:]))
+    assert transcribed
+
+
 @pytest.fixture(scope="module")
-def forms(tiny, samples):
-    sample = Sample(samples / "forms.opus")
-    result = tiny.align(sample.sound, "\n".join(sample.lines))
+def forms(tiny, written_forms):
+    result = tiny.align(written_forms.sound, "\n".join(written_forms.lines))
     assert result.verdict == "match"
-    return list(zip(result.words, np.concatenate(sample.times), strict=True))
+    return list(zip(result.words, np.concatenate(written_forms.times), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -143,11 +166,7 @@ def test_a_written_form_covers_its_whole_spoken_span(forms, typed):
     assert (word.start, word.end) == pytest.approx(wanted, abs=0.2)
 
 
-def test_a_last_word_that_was_not_heard_stays_with_its_sentence(tiny, short, monkeypatch):
-    listen = stages.listen
-    monkeypatch.setattr(
-        stages, "listen", lambda *args: [replace(h, text=h.text.replace("home", "    ")) for h in listen(*args)]
-    )
+def test_a_last_word_that_was_not_heard_stays_with_its_sentence(tiny, short):
     sound = np.concatenate([short.sound, np.zeros(50 * 16_000, np.float32)])
     result = tiny.align(sound, "\n".join(short.lines).replace("home", "cabinet"))
     assert having(result, "uncertain") == ["cabinet."]

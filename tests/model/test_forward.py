@@ -3,19 +3,14 @@ import pytest
 import soundfile
 import torch
 import whisper
-from hypothesis import given
-from hypothesis import strategies as st
 
 from aligner.audio.mel import log_mels
-from aligner.errors import ModelError
-from aligner.model.batching import batched
 from aligner.model.checkpoint import read_checkpoint
 from aligner.model.draft import Draft
 from aligner.model.forward import decode, encode, logits_of, remember
-from aligner.model.listen import _repeated, listen
 from aligner.model.load import load_model
-from aligner.model.shelf import Shelf, gather
 from aligner.model.stepper import Stepper
+from aligner.model.transcribe import _repeated, transcribe
 from aligner.runtime.ragged import Ragged
 from aligner.text.words import plain_words
 
@@ -42,18 +37,18 @@ def test_our_passes_give_whispers_own_logits_and_text(model, speech):
     ours = logits_of(model, decode(model, memory, tokens)[0])
     torch.testing.assert_close(ours, stock.decoder(tokens, features)[..., : ours.shape[-1]], atol=0.1, rtol=0)
     theirs = whisper.decode(stock, features[0], language="en", without_timestamps=True, fp16=False)
-    assert listen(model, memory, ["en"])[0].text.strip() == theirs.text
+    assert transcribe(model, memory, ["en"])[0].text.strip() == theirs.text
 
 
-def test_a_short_clip_is_encoded_and_heard_alike_in_any_batch(model, speech):
+def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speech):
     mels = log_mels([speech[:55_000], speech], 80, CPU)
     mel, _ = mels
     (alone,), (together, _) = encode(model, Ragged.of(mel), short=True), encode(model, mels, short=True)
     assert len(alone) == len(mel) // 2 + 100
     torch.testing.assert_close(alone, together, atol=0.02, rtol=0)
     assert (
-        listen(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
-        == listen(model, remember(model, encode(model, Ragged.of(mel))), ["en"])[0].text
+        transcribe(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
+        == transcribe(model, remember(model, encode(model, Ragged.of(mel))), ["en"])[0].text
     )
 
 
@@ -67,41 +62,14 @@ def test_a_draft_saves_steps_and_changes_nothing(model, speech, samples, monkeyp
     steps, step = [], Stepper.step
     monkeypatch.setattr(Stepper, "step", lambda *args: steps.append(1) or step(*args))
 
-    def hear(text):
+    def with_draft(text):
         steps.clear()
         draft = Draft.of(model.vocabulary, [word for *_, word in plain_words(text)]) if text else None
-        return listen(model, memory, ["en"] * 3, draft), len(steps)
+        return transcribe(model, memory, ["en"] * 3, draft), len(steps)
 
     right = (samples / "lighthouse.txt").read_text()
-    (plain, n_plain), (drafted, n_drafted), (misled, _) = map(hear, (None, right, " ".join(right.split()[::-2])))
+    (plain, n_plain), (drafted, n_drafted), (misled, _) = map(with_draft, (None, right, " ".join(right.split()[::-2])))
     assert n_drafted < n_plain / 2
     for one, other in zip(plain * 2, drafted + misled, strict=True):
         assert one.text == other.text
         np.testing.assert_allclose(one.log_probs, other.log_probs, atol=1e-3)
-
-
-def test_a_batch_shrinks_until_it_fits():
-    def work(batch):
-        if len(batch) > 2:
-            raise torch.cuda.OutOfMemoryError
-        return [2 * item for item in batch]
-
-    assert list(batched(work, range(9), 8)) == [(i, 2 * i) for i in range(9)]
-    with pytest.raises(ModelError, match="too little free memory"):
-        list(batched(lambda batch: work([*batch] * 3), range(9), 8))
-
-
-def test_the_shelf_gives_back_what_overflowed_to_disk():
-    shelf, tensors = Shelf(CPU), [torch.randn(3 << 20, 2).half().T for _ in range(3)]
-    kept = [shelf.put(Ragged.of(tensor))[0] for tensor in tensors]
-    assert kept[-1].fetch().data_ptr() != tensors[-1].data_ptr()
-    assert torch.equal(gather(kept, CPU).values, torch.stack(tensors))
-    shelf.close()
-
-
-@given(st.lists(st.lists(st.integers(1, 6), min_size=1, max_size=4), min_size=1, max_size=3), st.data())
-def test_any_items_of_any_batches_are_gathered(lengths, data):
-    shelf, batches = Shelf(CPU), [Ragged(torch.randn(len(own), max(own), 2), own) for own in lengths]
-    items = [pair for batch in batches for pair in zip(shelf.put(batch), batch, strict=True)]
-    chosen, wanted = zip(*data.draw(st.lists(st.sampled_from(items), min_size=1, max_size=6)), strict=True)
-    assert all(torch.equal(found, item) for found, item in zip(gather(chosen, CPU), wanted, strict=True))

@@ -12,6 +12,7 @@ import whisper
 import aligner
 from aligner.model.checkpoint import read_checkpoint
 from aligner.model.load import load_model
+from aligner.timing.calibration import SHIPPED
 
 CPU = torch.device("cpu")
 
@@ -38,15 +39,14 @@ def test_a_folder_a_file_and_whispers_cache_are_the_same_model(published, tmp_pa
     assert load_model("medium", CPU).fingerprint == by_name.fingerprint
 
 
-def test_other_weights_listen_while_a_calibrated_model_times(published, tmp_path, samples, caplog):
-    name = "decoder.blocks.1.cross_attn.query.weight"
-    file = save(tmp_path / "tuned.pt", published.dims, published.weights | {name: published.weights[name] * 1.01})
+def test_other_weights_transcribe_while_a_calibrated_model_times(tuned_tiny, samples, caplog):
+    file = tuned_tiny
     result = aligner.Aligner(file, device="cpu").align(samples / "lighthouse.flac")
-    assert result.made_with.items() >= {"model": str(file), "timing_model": "base", "calibration": "base-1"}.items()
+    assert result.made_with.items() >= {"model": str(file), "timing_model": "base", "calibration": "base-2"}.items()
     assert "lighthouse" in result.text
     assert caplog.text.count("align calibrate") == 1
 
-    calibration = Path(aligner.__file__).parent / "timing" / "tiny-1.safetensors"
+    calibration = SHIPPED["tiny"]
     aligner.Aligner(file, device="cpu", calibration=calibration)
     assert "fitted to other weights" in caplog.text
     with pytest.raises(aligner.AlignerError, match="fitted to tiny and cannot serve base"):

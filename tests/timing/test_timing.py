@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,12 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aligner
-from aligner.model.shelf import Shelf
-from aligner.model.window import Window
-from aligner.text.words import plain_words
-from aligner.timing.calibration import SHIPPED, Calibration, read_card
+from aligner.matching.assign import assign_words
+from aligner.matching.path import find_path
+from aligner.matching.policy import Policy
+from aligner.matching.sound import read_sound
+from aligner.model.load import load_model
+from aligner.model.windows import cut_windows, encode_windows
+from aligner.runtime.request import open_request
+from aligner.runtime.store import TensorStore
+from aligner.text.table import Words
+from aligner.timing.calibration import FORMAT_VERSION, SHIPPED, Calibration, read_card
+from aligner.timing.choose import choose_timer
 from aligner.timing.order import in_order
-from aligner.timing.timer import Passage
+from aligner.timing.timer import time_words
+from aligner.timing.transcription import Transcriber
 
 
 @given(st.lists(st.tuples(st.floats(-1, 31), st.floats(-1, 31)), min_size=1, max_size=30), st.floats(0.05, 30))
@@ -36,31 +45,39 @@ def test_a_batch_is_put_in_order_as_its_items_are(seed, counts):
 
 @pytest.mark.parametrize("timing", ["calibrated", "whisper"])
 @torch.no_grad()
-def test_a_passage_gets_the_same_times_in_a_ragged_batch(samples, timing):
-    timer = aligner.Aligner("tiny", device="cpu", precision="float32", timing=timing)._stages.timer
-    speech, text = (
-        soundfile.read(samples / "lighthouse.flac", dtype="float32")[0],
-        (samples / "lighthouse.txt").read_text(),
-    )
-    windows = Window.all_of([(0, speech[:51_000]), (0, speech)], [timer.model], Shelf(timer.model.device))
-    words = [tuple(word for *_, word in plain_words(part)) for part in (text.splitlines()[0], text)]
-    passages = [Passage(window, "en", some, True) for window, some in zip(windows, words, strict=True)]
-    for passage, together in zip(passages, timer.time(passages, False), strict=True):
-        (alone,) = timer.time([passage], False)
-        np.testing.assert_allclose(together.times, alone.times, atol=1e-3)
-        np.testing.assert_allclose(together.confidence, alone.confidence, atol=1e-3)
+def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeypatch):
+    model, policy, languages = load_model("tiny", torch.device("cpu"), "float32"), Policy(), ["en"] * 2
+    timer = choose_timer(model, timing, None, "float32")
+    speech = soundfile.read(samples / "lighthouse.flac", dtype="float32")[0]
+    text = (samples / "lighthouse.txt").read_text()
+    requests = [open_request(speech[:51_000], text.splitlines()[0]), open_request(speech, text)]
+    words = Words.of([request.transcript for request in requests])
+    with closing(TensorStore(model.device)) as store:
+        windows = encode_windows(cut_windows(requests, model, model, store, False)[0], short=True)
+        sound = read_sound(windows, timer.calibration, policy)
+        path = find_path(words, sound, windows.bounds, policy)
+        no_filler = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
+        placed = assign_words(words, path, no_filler, sound, windows, policy)
+        alone = time_words(timer, windows, languages, placed, policy)
+        monkeypatch.setattr("aligner.model.windows.batch_size", lambda *_: 2)  # as on a GPU
+        together = time_words(timer, windows, languages, placed, policy)
+    assert len(together) == len(words)
+    np.testing.assert_allclose(together.times, alone.times, atol=1e-3)
+    np.testing.assert_allclose(together.confidence, alone.confidence, atol=1e-3)
 
 
 @pytest.mark.parametrize("model", SHIPPED)
 def test_shipped_calibrations_are_small_and_credited(model):
-    card = Calibration.load(SHIPPED[model]).card
-    assert SHIPPED[model].stat().st_size < 1_000_000
-    assert (card.name, card.model) == (f"{model}-1", model)
+    calibration = Calibration.load(SHIPPED[model])
+    card = calibration.card
+    assert calibration.letters
+    assert SHIPPED[model].stat().st_size < 1_500_000
+    assert (card.name, card.model) == (f"{model}-2", model)
     assert "LibriSpeech" in card.fitted_on
 
 
 def test_a_newer_or_foreign_calibration_is_refused(tmp_path):
-    safetensors.torch.save_file({}, tmp_path / "new", {"aligner": json.dumps({"format_version": 2})})
+    safetensors.torch.save_file({}, tmp_path / "new", {"aligner": json.dumps({"format_version": FORMAT_VERSION + 1})})
     (tmp_path / "text").write_text("hello")
     for name, cause in (("new", "newer release"), ("text", "not a calibration"), ("absent", "no such")):
         with pytest.raises(aligner.AlignerError, match=f"{name}: .*{cause}"):
