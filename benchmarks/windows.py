@@ -53,7 +53,7 @@ def bench(name: str, device: torch.device) -> None:
             windows = encode_windows(cut_windows(requests, model, model, store, False)[0])
             assert len(windows) == n
             words = Words.of([request.transcript for request in requests])
-            find_path(words, read_sound(windows, timer.calibration, policy).scores, windows.bounds, policy)
+            find_path(words, read_sound(windows, timer.calibration, policy), windows.bounds, policy)
             if n_steps:  # random weights never end their text, so the steps are counted out
                 stepper = Stepper(model, windows.memory(model), np.array([model.vocabulary.prompt("en")] * n))
                 for place in np.linspace(4, 104, n_steps).astype(int):
