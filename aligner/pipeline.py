@@ -11,7 +11,7 @@ import torch
 from aligner.errors import AlignerError
 from aligner.matching.assign import assign_words, split_crowded
 from aligner.matching.doubt import doubtful_windows, settle_doubts
-from aligner.matching.path import find_path
+from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
@@ -61,7 +61,7 @@ class Pipeline:
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
 
         sound = read_sound(windows, timer.calibration, policy)
-        path = find_path(words, sound, windows.bounds, policy)
+        path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
         again = doubtful & windows.short  # Whisper transcribes well only what is padded to 30 s
         windows = with_replaced(windows, again, encode_windows(windows[again]))

@@ -26,6 +26,7 @@ STAGES = (
     (pipeline, "encode_windows"),
     (Words, "of"),
     (pipeline, "read_sound"),
+    (pipeline, "lay_out"),
     (pipeline, "find_path"),
     (pipeline, "doubtful_windows"),
     (pipeline, "detect_languages"),

@@ -13,7 +13,7 @@ from common import print_machine, timed
 from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
-from aligner.matching.path import find_path
+from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.draft import N_GUESSES
@@ -53,7 +53,8 @@ def bench(name: str, device: torch.device) -> None:
             windows = encode_windows(cut_windows(requests, model, model, store, False)[0])
             assert len(windows) == n
             words = Words.of([request.transcript for request in requests])
-            find_path(words, read_sound(windows, timer.calibration, policy), windows.bounds, policy)
+            read = read_sound(windows, timer.calibration, policy)
+            find_path(lay_out(words, read, windows.bounds, policy), read, policy)
             if n_steps:  # random weights never end their text, so the steps are counted out
                 stepper = Stepper(model, windows.memory(model), np.array([model.vocabulary.prompt("en")] * n))
                 for place in np.linspace(4, 104, n_steps).astype(int):

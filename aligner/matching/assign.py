@@ -72,7 +72,7 @@ def _room(
     # The sound that runs on from a word's last letter is its own, but attention knows better just where that ends.
     limit = np.minimum(latest, np.append(onsets, len(inside))[1:])
     spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (sound.speech, sound.voice))
-    fading = np.minimum((sung - first) // 3, round(policy.shortest_pause_s / FRAME_S)).clip(policy.tolerance)
+    fading = policy.tolerance * (1 + sound.speech[first])  # after spoken words, the head's voice runs on into breaths
     held = np.max([last, spoken - policy.tolerance, sung - fading], 0)
     return np.column_stack([earliest, latest]), held
 

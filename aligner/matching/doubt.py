@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.matching.head import N_CLASSES
-from aligner.matching.path import OUTSIDE, CoarsePath, find_path
+from aligner.matching.path import OUTSIDE, CoarsePath, find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import SYMBOLS, Sound, letter_scores, symbols_of
 from aligner.model.windows import FRAME_S, Windows
@@ -52,14 +52,15 @@ def settle_doubts(
     read = sound.scores.clone()
     read[:, 1:N_CLASSES] += sent(shift, device)[:, None]
 
-    transcribed = _with_letters_of(heard, read, policy)
-    sound = replace(sound, speech=speech, scores=read)
-    path, other = (find_path(words, one, windows.bounds, policy) for one in (sound, replace(sound, scores=transcribed)))
-    better = doubtful & ((sums(other.gain - path.gain, windows.frames) > 0) | (not has_head))
-    if not better.any():
-        return sound, path
-    sound = replace(sound, scores=transcribed.where(sent(covered(windows.frames[better], size), device)[:, None], read))
-    return sound, find_path(words, sound, windows.bounds, policy)
+    by_head = replace(sound, speech=speech, scores=read)
+    by_whisper = replace(by_head, scores=_with_letters_of(heard, read, policy))
+    trellis = lay_out(words, by_whisper, windows.bounds, policy)
+    if not has_head:
+        return by_whisper, find_path(trellis, by_whisper, policy)
+    lead = find_path(trellis, by_whisper, policy).gain - find_path(trellis, by_head, policy).gain
+    better = sent(covered(windows.frames[sums(lead, windows.frames) > 0], size), device)
+    settled = replace(by_head, scores=by_whisper.scores.where(better[:, None], read))
+    return settled, find_path(trellis, settled, policy)
 
 
 def _is_repeat(heard: Transcription) -> np.ndarray:

@@ -23,7 +23,7 @@ class Policy:
     leap_inside: float = 12.0  # to leave or rejoin the text between two words of a clause. Sweep
     leap_clause: float = 8.0  # between clauses. Sweep
     leap_sentence: float = 4.0  # between sentences or lines. Sweep
-    plain_gain: float = 5.0  # that shows words to be plainly there, or as a loss, plainly absent. Sweep
+    plain_gain: float = 6.0  # that shows words to be plainly there, or as a loss, plainly absent. Sweep
     band: int = 1024  # letters, which is over a minute of speech, and one block of a GPU
 
     # Transcription
@@ -38,10 +38,10 @@ class Policy:
     lead: int = 2  # frames by which a word starts before its first letter is read. Sweep
     reach: int = 5  # and the most, for that letter and for each before it that was not read. Sweep
     tolerance: int = 5  # frames by which the two may differ freely: half of what confidence promises
-    firm_slack: float = 3.0  # frames beyond that for each nat, around a word that the head read. Sweep
+    firm_slack: float = 2.0  # frames beyond that for each nat, around a word that the head read. Sweep
     loose_slack: float = 30.0  # around any other. Sweep
-    gain_weight: float = 0.4  # of a word's letters in the log odds of its confidence. Sweep
-    most_for: float = 5.0  # log odds that they can add. Sweep
+    gain_weight: float = 0.3  # of a word's letters in the log odds of its confidence. Sweep
+    most_for: float = 4.0  # log odds that they can add. Sweep
     most_against: float = 1.0  # or take away. Sweep
 
     # Review

@@ -20,6 +20,7 @@ from aligner.text.words import Spelling
 from aligner.timing.calibration import Calibration
 
 SYMBOLS = "_abcdefghijklmnopqrstuvwxyz0123456789*"  # the head's classes, the digits, and a wildcard
+_DOUBLED = re.compile(r"([a-z])(?=\1)")
 _CODES = bytes(SYMBOLS.find(chr(code)) % len(SYMBOLS) for code in range(256))
 
 
@@ -95,7 +96,7 @@ def symbols_of(spellings: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, 
 
 def _symbols(word: Spelling) -> bytes:
     """A doubled letter is one sound. An abbreviation ends in a wildcard, for what it leaves out."""
-    key = re.sub(r"([a-z])\1+", r"\1", word.key) + "*" * (word.abbreviated and word.key.isalpha())
+    key = _DOUBLED.sub("", word.key) + "*" * (word.abbreviated and word.key.isalpha())
     return key.replace("_", "*").encode("ascii", "replace").translate(_CODES)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numba
 import numpy as np
 
 
@@ -36,15 +37,17 @@ def runs(marks: np.ndarray) -> np.ndarray:
 
 
 def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The sum of the values in each of the `spans` [spans, 2]."""
-    so_far, spans = np.append(0, values.cumsum(dtype=np.result_type(values, np.int64))), spans.clip(0, len(values))
-    return so_far[spans[:, 1]] - so_far[spans[:, 0]]
+    """The sum of the values in each of the `spans` [spans, 2], as float64."""
+    return _sums(
+        values if values.dtype == bool else values.astype(float), np.ascontiguousarray(spans.clip(0, len(values)))
+    )
 
 
 def covered(spans: np.ndarray, size: int) -> np.ndarray:
     """[size]: true inside any of the `spans` [spans, 2]."""
-    starts, ends = (np.bincount(edges, minlength=size + 1) for edges in spans.clip(0, size).T)
-    return (starts - ends).cumsum()[:-1] > 0
+    marks = np.zeros(size, bool)
+    _mark(marks, np.ascontiguousarray(spans.clip(0, size)))
+    return marks
 
 
 def stretches(marks: np.ndarray, walls: np.ndarray, bridge: float) -> np.ndarray:
@@ -59,3 +62,14 @@ def indices(spans: np.ndarray) -> np.ndarray:
     """The numbers in each of the `spans` [spans, 2], end to end."""
     lengths = spans[:, 1] - spans[:, 0]
     return np.repeat(spans[:, 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+
+
+@numba.njit(cache=True, nogil=True)
+def _sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.array([float(values[start:end].sum()) for start, end in spans], np.float64)
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark(marks: np.ndarray, spans: np.ndarray) -> None:
+    for start, end in spans:
+        marks[start:end] = True

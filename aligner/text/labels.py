@@ -47,6 +47,7 @@ _HEAD = regex.compile(
     """,
     regex.VERBOSE | regex.MULTILINE,
 )
+_MAY_HOLD_LABEL = regex.compile(r"[:：\d\[(<]|\n\s*\S")  # a clip's one plain line needs no closer look
 _IS_NUMBERED = regex.compile(_NUMBERED)
 # Nobody writes a time of day or a verse like this.
 _ELAPSED = regex.compile(r"^\W*(?:\[|0?0:|\d+:\d\d[:.,]\d)")
@@ -69,6 +70,8 @@ class Label(NamedTuple):
 
 
 def find_labels(text: str) -> list[Label]:
+    if not _MAY_HOLD_LABEL.search(text):
+        return []
     heads = list(_HEAD.finditer(text))
     return sorted([*_stamps(heads), *_names(heads), *_names_alone(text, heads)])
 

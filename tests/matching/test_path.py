@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner.matching.head import N_CLASSES
-from aligner.matching.path import find_path
+from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound, letter_scores, symbols_of
 from aligner.text.table import Words
@@ -35,7 +35,7 @@ def pairs(text, said, lines=()):
     scores = letter_scores(F.one_hot(frames, N_CLASSES), torch.ones(len(frames)), Policy())
     speech = np.ones(len(frames), bool)
     sound = Sound(speech=speech, voice=speech, onset=~speech, scores=scores, calibration=None)
-    path = find_path(words_of(text, lines), sound, np.array([0, len(frames)]), Policy())
+    path = find_path(lay_out(words_of(text, lines), sound, np.array([0, len(frames)]), Policy()), sound, Policy())
     entries = np.flatnonzero(path.entered)
     assert (np.diff(path.word[entries]) >= 0).all()
     found, firsts = np.unique(path.word[entries], return_index=True)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import aligner
 from aligner.matching.assign import assign_words
-from aligner.matching.path import find_path
+from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.load import load_model
@@ -55,7 +55,7 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
     with closing(TensorStore(model.device)) as store:
         windows = encode_windows(cut_windows(requests, model, model, store, False)[0], short=True)
         sound = read_sound(windows, timer.calibration, policy)
-        path = find_path(words, sound, windows.bounds, policy)
+        path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         no_filler = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
         placed = assign_words(words, path, no_filler, sound, windows, policy)
         alone = time_words(timer, windows, languages, placed, policy)
