@@ -56,7 +56,8 @@ class Pipeline:
     def _align(self, requests: Sequence[Request], windows: Windows) -> list[Alignment]:
         timer, policy, progress = self.timer, self.policy, self.progress
         has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
-        is_clip = has_text & (np.bincount(windows.recording)[windows.recording] == 1)
+        n_chars = np.array([len(one.transcript.text) if one.transcript else 0 for one in requests])
+        is_clip = ((n_chars >= policy.shortest_clip) & (np.bincount(windows.recording) == 1))[windows.recording]
         windows = encode_windows(windows, is_clip & isinstance(timer, CalibratedTimer), progress)
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
 

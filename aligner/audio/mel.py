@@ -17,7 +17,7 @@ WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
 _RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
 _DIGITAL_SILENCE = -1.5
 _QUIET = 0.5  # speech that peaks at about -35 dBFS, the quietest that the calibrations were fitted on
-_CREST = 0.6  # 24 dB: how far the peaks of speech rise above its sustained level
+_CREST = 0.6  # 24 dB: the most that the peaks of speech rise above its sustained level
 _SUSTAINED = 200  # steps
 _REACH = 5  # steps
 _SAMPLES_AT_ONCE = 1 << 24
@@ -47,11 +47,17 @@ def silence_of(mel: Tensor, own: Tensor) -> Tensor:
 
 
 def _usual_peak(level: Tensor, own: Tensor) -> Tensor:
-    """[batch, 1]: the loudest of the steps' levels [batch, steps], unless it stands far above all sustained sound."""
-    sounding = own & (level > level.masked_fill(~own, torch.inf).amin(1, keepdim=True))
-    ranked = level.masked_fill(~own, -torch.inf).sort(descending=True).values
-    sustained = ranked.gather(1, (sounding.sum(1, keepdim=True) // 3).clamp(max=_SUSTAINED))
-    return torch.minimum(ranked[:, :1], sustained + _CREST)
+    """[batch, 1]: the loudest of the steps' levels [batch, steps], unless it is a thump above sound that varies.
+
+    Steady noise has no peak of its own, and is taken to be loud enough.
+    """
+    n_sounding = (own & (level > level.masked_fill(~own, torch.inf).amin(1, keepdim=True))).sum(1, keepdim=True)
+    ranks = torch.cat([0 * n_sounding, (n_sounding // 3).clamp(max=_SUSTAINED), 9 * n_sounding // 10], 1)
+    top, sustained, low = level.masked_fill(~own, -torch.inf).sort(descending=True).values.gather(1, ranks).split(1, 1)
+    is_thump = (top > sustained + _CREST) & (sustained > low + _CREST / 2)
+    return torch.where(
+        is_thump, sustained + _CREST / 2, torch.where(top > low + _CREST / 2, top, top.clamp(min=_QUIET))
+    )
 
 
 def _log_mel(signal: Tensor, n_mels: int) -> Tensor:

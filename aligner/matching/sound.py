@@ -95,8 +95,10 @@ def symbols_of(spellings: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, 
 
 
 def _symbols(word: Spelling) -> bytes:
-    """A doubled letter is one sound. An abbreviation ends in a wildcard, for what it leaves out."""
-    key = _DOUBLED.sub("", word.key) + "*" * (word.abbreviated and word.key.isalpha())
+    """A doubled letter is one sound. An abbreviation ends in a wildcard, and an address starts with one too."""
+    key = _DOUBLED.sub("", word.key)
+    if word.abbreviated and key.isalpha():
+        key = f"{key}*" if word.body.isalpha() else f"*{key}*"
     return key.replace("_", "*").encode("ascii", "replace").translate(_CODES)
 
 

@@ -20,18 +20,19 @@ class Guided(NamedTuple):
 
 
 def prior_of(placed: Placed, firsts: np.ndarray, policy: Policy) -> np.ndarray:
-    """[words, 8] for `guide`, in frames from `firsts`, the start of each word's window."""
+    """[words, 8], as `guide` unpacks it. Frames count from `firsts`, the start of each word's window."""
     numbers: dict[str, int] = {}
     kinds = [numbers.setdefault(word.key, len(numbers)) for word in placed.spelling]
-    room = placed.room + np.array([-policy.tolerance, policy.tolerance])
-    frames = np.column_stack([placed.letters[:, 0], placed.held, placed.room[:, 1] - policy.lead, room])
-    return np.column_stack([frames - firsts[:, None], _slack(placed, policy), placed.gain > 0, kinds])
+    earliest, latest = placed.room[:, 0] - policy.tolerance, placed.room[:, 1] + policy.tolerance
+    start, end, is_read = placed.letters[:, 0], placed.room[:, 1] - policy.lead, placed.gain > 0
+    frames = np.column_stack([start, placed.held, end, earliest, latest]) - firsts[:, None]
+    return np.column_stack([frames, _slack(placed, policy), is_read, kinds])
 
 
 def guide(shares: Tensor, pause: Tensor, prior: Tensor) -> Guided:
     """Attention's `shares` and `pause`, given the `prior` [batch, words, 8]."""
     start, held, end, earliest, latest, slack, is_read, kind = prior[..., None].unbind(2)
-    frames = torch.arange(shares.shape[2], device=shares.device) / 2
+    frames = torch.arange(shares.shape[2], device=shares.device, dtype=shares.dtype) / 2
 
     def outside(low: Tensor, high: Tensor) -> Tensor:
         return torch.maximum(low - frames, frames - high).clamp_(min=0)

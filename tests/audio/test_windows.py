@@ -37,8 +37,8 @@ def test_thirty_seconds_are_one_window_and_a_little_more_leaves_no_sliver():
 
 
 def test_mel_is_whispers_and_ignores_a_loud_neighbour():
-    quiet = noise(RATE) * np.linspace(0, 0.01, RATE, dtype=np.float32) ** 2
-    quiet[:4000] = noise(4000) / 100
+    quiet = noise(RATE) * np.linspace(0, 0.03, RATE, dtype=np.float32) ** 2
+    quiet[:6000] = noise(6000) / 2
     ours, _ = log_mels([quiet, noise(3 * RATE) * 9], 80, torch.device("cpu"))
     theirs = whisper.log_mel_spectrogram(whisper.pad_or_trim(quiet))[:, :100].T
     torch.testing.assert_close(ours.float(), theirs, atol=2e-3, rtol=0)

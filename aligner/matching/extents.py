@@ -1,0 +1,81 @@
+"""From the coarse path's frames to where each word surely is, and where it could be."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aligner.matching.path import OUTSIDE, CoarsePath
+from aligner.matching.policy import Policy
+from aligner.matching.sound import Sound
+from aligner.model.windows import FRAME_S
+from aligner.runtime.table import sums
+from aligner.text.table import SENTENCE, Words
+
+
+class Extents(NamedTuple):
+    """A row for each word on the path."""
+
+    word: np.ndarray
+    letters: np.ndarray  # [2]: the frames of its first and last letters that were read
+    earliest: np.ndarray  # the first frame at which it could start
+    gain: np.ndarray
+
+
+def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> Extents:
+    """A letter that was not read is put anywhere, so it is left out unless it starts a burst or none was read.
+
+    Pauses cut a word's letters into groups, and the one counts that is read best and lies nearest to its sentence.
+    An abbreviation may have pauses inside.
+    """
+    inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
+    spoken = np.unique(path.word[path.entered])
+    abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
+    read = inside & ((path.gain > 0) | (path.entered & sound.onset))
+    none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)
+    frames = np.flatnonzero(read | (path.entered & none_read[path.word]))
+    word = path.word[frames]
+
+    pause_s = np.diff((~(sound.speech | sound.voice)).cumsum()[frames], prepend=0) * FRAME_S
+    opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
+    groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
+    owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
+    merit = gains - _seconds_from_sentence(words, owner, groups)
+    best = groups[np.lexsort((-merit, owner))[np.diff(owner, prepend=OUTSIDE) != 0]]
+
+    entries = np.flatnonzero(path.entered)
+    n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
+    earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
+    return Extents(spoken, best, earliest, np.bincount(path.word[inside], path.gain[inside], len(words))[spoken])
+
+
+def _seconds_from_sentence(words: Words, owner: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """From each group of letters to the nearer neighbour of its word in the same sentence, or 0 if there is none."""
+    joined = np.append(words.breaks, SENTENCE) != SENTENCE
+    before = groups[:, 0] - groups[np.searchsorted(owner, owner) - 1, 1]
+    after = groups[np.searchsorted(owner, owner, "right") % max(1, len(owner)), 0] - groups[:, 1]
+    nearest = np.minimum(np.where(joined[owner], abs(before), np.inf), np.where(joined[owner + 1], abs(after), np.inf))
+    return np.nan_to_num(nearest, posinf=0) * FRAME_S
+
+
+def find_room(
+    extents: Extents, limits: np.ndarray, sound: Sound, path: CoarsePath, policy: Policy
+) -> tuple[np.ndarray, np.ndarray]:
+    """For `Placed`: each word's `room` within the `limits` of its window, and the frame until which it is `held`."""
+    (first, last), size = extents.letters.T, len(sound.speech)
+    earliest = np.maximum(np.append(0, last)[:-1], extents.earliest).clip(*limits.T)
+    latest = np.append(first, size)[1:].clip(*limits.T)
+    untranscribed_s = sums(sound.speech & (path.word == OUTSIDE), np.column_stack([last, latest])) * FRAME_S
+    latest = np.where(untranscribed_s >= policy.shortest_unheard_s, last, latest)
+
+    # The sound that runs on from a word's last letter is its own, but attention knows better just where that ends.
+    limit = np.minimum(latest, np.append(extents.earliest, size)[1:])
+    spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (sound.speech, sound.voice))
+    fading = policy.tolerance * (1 + sound.speech[first])  # after spoken words, the head's voice runs on into breaths
+    held = np.max([last, spoken - policy.tolerance, sung - fading], 0)
+    return np.column_stack([earliest, latest]), held
+
+
+def _end_of_run(marks: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The first frame that is not marked, from each of these on."""
+    unmarked = np.append(np.flatnonzero(~marks), len(marks))
+    return unmarked[np.searchsorted(unmarked, frames)]
