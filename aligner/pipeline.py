@@ -79,6 +79,5 @@ class Pipeline:
         keep_scores = any(request.keep_scores for request in requests)
         timed = time_words(timer, windows, languages, placed, policy, keep_scores, progress)
         timed = review(timed, windows, sound, policy)
-        return assemble(
-            requests, languages, words, windows, timed, sound.speech, timer.threshold, self.made_with, policy
-        )
+        threshold, made_with = timer.threshold, self.made_with
+        return assemble(requests, languages, words, windows, timed, sound.speech, threshold, made_with, policy)

@@ -31,9 +31,7 @@ from aligner.training import sounds
 from aligner.training.clips import Clip
 
 HELD_OUT = ("mfa-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-777-")
-COARSE = (
-    "temperature misread unsounded unwritten untranscribed wildcard bonus onset leap_inside leap_clause leap_sentence "
-)
+COARSE = "temperature misread unsounded unwritten untranscribed bonus onset leap_inside leap_sentence "
 COARSE += "doubt_gain unclear leniency strictness"
 FINE = "plain_gain lead reach firm_slack loose_slack gain_weight most_for most_against hopeless"
 Case = tuple[str, str, list[Clip]]  # its kind, its language and its parts; words that nobody says have NaN times

@@ -17,13 +17,13 @@ class Policy:
     unsounded: float = 5.5  # and where nobody speaks. Sweep
     unwritten: float = 3.5  # the most that a sounded letter costs if the text lacks it. Sweep
     untranscribed: float = 1.05  # what each sounded letter costs outside the text. Sweep
-    wildcard: float = 0.1  # and how much more inside a numeral, so that one cannot swallow a passage. Sweep
+    wildcard: float = 0.1  # and how much more inside a numeral: enough that 100 letters pay for a leap
     bonus: float = 0.8  # for each letter placed: a transcript is mostly spoken. Sweep
 
     # The coarse path
     onset: float = 2.0  # for a word that starts where a voice does, so that each burst of sound gets its own. Sweep
     leap_inside: float = 12.0  # to leave or rejoin the text between two words of a clause. Sweep
-    leap_clause: float = 8.0  # between clauses. Sweep
+    leap_clause: float = 8.0  # between clauses: halfway
     leap_sentence: float = 4.0  # between sentences or lines. Sweep
     plain_gain: float = 6.0  # that shows words to be plainly there, or as a loss, plainly absent. Sweep
     band: int = 1024  # letters, which is over a minute of speech, and one block of a GPU

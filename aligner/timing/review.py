@@ -7,23 +7,25 @@ import numpy as np
 from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S, Windows
-from aligner.runtime.table import covered, runs, stretches, sums
+from aligner.runtime.table import covered, stretches, sums
 from aligner.timing.tables import Timed
+
+_SHORTEST_WORD_S = 2 * FRAME_S
 
 
 def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Timed:
     """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
     hopeless = (timed.confidence < policy.hopeless) & (timed.gain < 0)
-    spans = runs(hopeless)
+    spans = _runs(hopeless, windows.recording[timed.window])
     absent = spans[sums(timed.gain, spans) < -policy.plain_gain]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
     return with_whole_numerals(timed, windows, sound.speech, policy)
 
 
-def is_squeezed(timed: Timed, policy: Policy) -> np.ndarray:
+def is_squeezed(timed: Timed, windows: Windows) -> np.ndarray:
     """Marks runs of three or more words that last next to no time."""
-    brief = runs(np.diff(timed.times)[:, 0] < 2 * FRAME_S)
+    brief = _runs(np.diff(timed.times)[:, 0] < _SHORTEST_WORD_S, windows.recording[timed.window])
     return covered(brief[np.diff(brief)[:, 0] > 2], len(timed))
 
 
@@ -37,17 +39,12 @@ def with_whole_numerals(timed: Timed, windows: Windows, speech: np.ndarray, poli
     following = np.searchsorted(timed.frames[rows, 0], spare[:, 0]).tolist()
     for (start, end), window, after in zip((spare * FRAME_S).tolist(), windows.at(spare[:, 0]), following, strict=True):
         left, right = rows[after - 1], rows[after % len(rows)]
-        latest = windows.frames[window, 0] * FRAME_S + windows.duration_s[window]
-        start, end = (
-            max(start, times[left, 1] * (after > 0)),
-            min(end, times[right, 0] if after < len(rows) else end, latest),
-        )
+        ends = [end, windows.frames[window, 0] * FRAME_S + windows.duration_s[window]]
+        start = max(start, times[left, 1]) if after else start
+        end = min([*ends, times[right, 0]] if after < len(rows) else ends)
         for row, side, distance in ((left, 1, start - times[left, 1]), (right, 0, times[right, 0] - end)):
-            if (
-                timed.spelling[row].abbreviated
-                and timed.window[row] == window
-                and 0 <= distance < policy.shortest_pause_s
-            ):
+            is_beside = timed.window[row] == window and 0 <= distance < policy.shortest_pause_s
+            if is_beside and timed.spelling[row].abbreviated:
                 times[row, side] = (start, end)[side]
                 break
     return replace(timed, times=times)
@@ -62,8 +59,14 @@ def uncovered_speech(
     return found[sums(speech, found) * FRAME_S >= shortest_s]
 
 
+def _runs(marks: np.ndarray, recording: np.ndarray) -> np.ndarray:
+    """[runs, 2]: spans of marked rows, none of which reaches into another recording."""
+    joined = np.append(marks[:-1] & marks[1:] & (np.diff(recording) == 0), False)[: len(marks)]
+    return np.column_stack([np.flatnonzero(marks & ~np.roll(joined, 1)), np.flatnonzero(marks & ~joined) + 1])
+
+
 def _is_too_fast(timed: Timed, spans: np.ndarray, policy: Policy) -> np.ndarray:
     """Marks those of the spans of rows that take less time than anyone could say them in."""
     letters = np.array([len(word.key) for word in timed.spelling], int)
-    needed_s = np.maximum(letters / policy.fastest, 2 * FRAME_S)
+    needed_s = np.maximum(letters / policy.fastest, _SHORTEST_WORD_S)
     return covered(spans[sums(np.diff(timed.times)[:, 0] - needed_s, spans) < 0], len(timed))

@@ -78,22 +78,21 @@ class Transcriber:
         placed = Placed.unguided(window.astype(int), spelling, typed)
         timed = time_words(self.timer, windows, self.languages, placed, self.policy)
         heard = Transcription(**vars(timed), recording=windows.recording[timed.window], log_prob=log_prob.astype(float))
-        # Whisper carries a refrain on past the end of the sound. Its own method of timing squeezes spoken words too.
-        heard = heard[~is_squeezed(timed, self.policy)] if self.sound.calibration else heard
+        if self.sound.calibration:
+            heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
+            return heard, self._skipped(heard, windows)
+        # With no speech detector, all that is known to be left is what follows the last word that had room.
+        last = heard[np.diff(heard.window, append=-1) != 0]
+        rest = np.column_stack([last.frames[:, 0], windows.frames[last.window, 1]])
+        overflowed = np.array([decoded[i].overflowed for i in last.window], bool)
+        return heard, rest[overflowed & (rest[:, 0] < rest[:, 1])]
 
-        size, policy = len(self.sound.speech), self.policy
-        answered = covered(windows.frames[heard.window], size) & self.sound.speech
-        if not self.sound.calibration:  # all that is known to be left is what follows the last word that had room
-            ends = heard.frames[np.diff(heard.window, append=-1) != 0, 0]
-            cut_off = [
-                (end, windows.frames[i, 1])
-                for end, i in zip(ends, np.unique(heard.window), strict=True)
-                if decoded[i].overflowed
-            ]
-            return heard, np.array(cut_off, int).reshape(-1, 2)
-        left = uncovered_speech(heard, answered, windows.frames[:, 0], policy.shortest_unheard_s, policy)
-        limits = windows.frames[windows.at(left[:, 0])]
-        return heard, (left + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
+    def _skipped(self, heard: Transcription, windows: Windows) -> np.ndarray:
+        """Spans of speech with no word on them, and a margin, in the windows that gave any words."""
+        policy, speech = self.policy, self.sound.speech & covered(windows.frames[heard.window], len(self.sound.speech))
+        spans = uncovered_speech(heard, speech, windows.frames[:, 0], policy.shortest_unheard_s, policy)
+        limits = windows.frames[windows.at(spans[:, 0])]
+        return (spans + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
 
     def _is_invented(self, decoded: Decoded) -> bool:
         """Whisper makes words up in silence and music. With a speech detector that found none, any sign will do."""
