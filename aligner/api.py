@@ -66,7 +66,7 @@ class Aligner:
         tier: str | None = None,
         scores: bool = False,
     ) -> Alignment:
-        """`audio` is a path, an array or a tensor. `transcript` is text, a Path, or None to transcribe."""
+        """`audio` is a path, "-", bytes, a file or an array. `transcript` is text, a Path, or None to transcribe."""
         request = open_request(
             audio,
             transcript,

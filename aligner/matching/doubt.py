@@ -39,7 +39,8 @@ def settle_doubts(
 ) -> tuple[Sound, CoarsePath]:
     """Each doubtful window takes the head's letters or the transcription's, whichever bear the text out better.
 
-    The head's count for less where Whisper heard clearly, and for more where it too was guessing.
+    So does a word that only the transcription bears out.
+    The head's letters count for less where Whisper heard clearly, and for more where it too was guessing.
     """
     size, device = len(sound.speech), sound.scores.device
     speech = sound.speech if sound.calibration else covered(heard.frames, size)
@@ -57,9 +58,11 @@ def settle_doubts(
     trellis = lay_out(words, by_whisper, windows.bounds, policy)
     if not has_head:
         return by_whisper, find_path(trellis, by_whisper, policy)
-    lead = find_path(trellis, by_whisper, policy).gain - find_path(trellis, by_head, policy).gain
-    better = sent(covered(windows.frames[sums(lead, windows.frames) > 0], size), device)
-    settled = replace(by_head, scores=by_whisper.scores.where(better[:, None], read))
+    path, other = (find_path(trellis, one, policy) for one in (by_head, by_whisper))
+    better = covered(windows.frames[sums(other.gain - path.gain, windows.frames) > 0], size)
+    rescued = np.setdiff1d(np.flatnonzero(np.bincount(other.word + 1, other.gain) > 0) - 1, path.word[path.entered])
+    better |= np.isin(other.word, rescued)
+    settled = replace(by_head, scores=by_whisper.scores.where(sent(better, device)[:, None], read))
     return settled, find_path(trellis, settled, policy)
 
 

@@ -39,22 +39,38 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
     groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
     owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
-    merit = gains - _seconds_from_sentence(words, owner, groups)
+    merit = gains - _to_neighbours(words, owner, groups).min(1).clip(max=len(inside)) * FRAME_S
     best = groups[np.lexsort((-merit, owner))[np.diff(owner, prepend=OUTSIDE) != 0]]
+    gain = np.bincount(path.word[inside], path.gain[inside], len(words))[spoken]
 
     entries = np.flatnonzero(path.entered)
     n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
-    earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
-    return Extents(spoken, best, earliest, np.bincount(path.word[inside], path.gain[inside], len(words))[spoken])
+    vague = (abbreviated | np.append(abbreviated[1:], False))[spoken]  # a numeral's letters may go to the word before
+    earliest = np.where(vague, 0, best[:, 0] - policy.reach * (1 + n_unread))
+    return _with_strays_returned(Extents(spoken, best, earliest, gain), words, sound)
 
 
-def _seconds_from_sentence(words: Words, owner: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """From each group of letters to the nearer neighbour of its word in the same sentence, or 0 if there is none."""
+def _with_strays_returned(extents: Extents, words: Words, sound: Sound) -> Extents:
+    """The head reads vowels into music. A word found there, far from its spoken sentence, goes back beside that."""
+    word, letters, earliest, gain = extents
+    apart = _to_neighbours(words, word, letters)
+    on_speech, leads = sums(sound.speech, letters + np.array([0, 1])) > 0, apart[:, 1] < apart[:, 0]
+    neighbour_on_speech = np.where(leads, np.roll(on_speech, -1), np.roll(on_speech, 1))
+    stray = ~on_speech & neighbour_on_speech & np.isfinite(apart.min(1)) & (apart.min(1) * FRAME_S > gain.clip(1))
+    beside = np.where(leads, np.roll(letters[:, 0], -1) - 1, np.roll(letters[:, 1], 1) + 1)
+    return Extents(word, np.where(stray[:, None], beside[:, None], letters), earliest * ~stray, gain * ~stray)
+
+
+def _to_neighbours(words: Words, owner: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """[groups, 2]: frames from each group to the words before and after; infinite if not in its sentence."""
     joined = np.append(words.breaks, SENTENCE) != SENTENCE
-    before = groups[:, 0] - groups[np.searchsorted(owner, owner) - 1, 1]
-    after = groups[np.searchsorted(owner, owner, "right") % max(1, len(owner)), 0] - groups[:, 1]
-    nearest = np.minimum(np.where(joined[owner], abs(before), np.inf), np.where(joined[owner + 1], abs(after), np.inf))
-    return np.nan_to_num(nearest, posinf=0) * FRAME_S
+    before = np.maximum(np.searchsorted(owner, owner) - 1, 0)
+    after = np.minimum(np.searchsorted(owner, owner, "right"), len(owner) - 1)
+    gaps = np.column_stack([groups[:, 0] - groups[before, 1], groups[after, 0] - groups[:, 1]])
+    adjacent = np.column_stack(
+        [joined[owner] & (owner[before] == owner - 1), joined[owner + 1] & (owner[after] == owner + 1)]
+    )
+    return np.where(adjacent, gaps, np.inf)
 
 
 def find_room(
@@ -69,6 +85,7 @@ def find_room(
 
     # The sound that runs on from a word's last letter is its own, but attention knows better just where that ends.
     limit = np.minimum(latest, np.append(extents.earliest, size)[1:])
+    limit = np.minimum(limit, _end_of_run(path.gain > -policy.untranscribed, last + policy.tolerance))  # other letters
     spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (sound.speech, sound.voice))
     fading = policy.tolerance * (1 + sound.speech[first])  # after spoken words, the head's voice runs on into breaths
     held = np.max([last, spoken - policy.tolerance, sung - fading], 0)
@@ -78,4 +95,4 @@ def find_room(
 def _end_of_run(marks: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The first frame that is not marked, from each of these on."""
     unmarked = np.append(np.flatnonzero(~marks), len(marks))
-    return unmarked[np.searchsorted(unmarked, frames)]
+    return unmarked[np.searchsorted(unmarked, frames.clip(max=len(marks)))]

@@ -15,9 +15,10 @@ _SHORTEST_WORD_S = 2 * FRAME_S
 
 def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Timed:
     """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
-    hopeless = (timed.confidence < policy.hopeless) & (timed.gain < 0)
+    abbreviated = np.array([word.abbreviated for word in timed.spelling], bool)  # any letters fit these
+    hopeless = (timed.confidence < policy.hopeless) & ((timed.gain < 0) | abbreviated)
     spans = _runs(hopeless, windows.recording[timed.window])
-    absent = spans[sums(timed.gain, spans) < -policy.plain_gain]
+    absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
     return with_whole_numerals(timed, windows, sound.speech, policy)

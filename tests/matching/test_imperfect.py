@@ -171,3 +171,21 @@ def test_a_last_word_that_was_not_heard_stays_with_its_sentence(tiny, short):
     result = tiny.align(sound, "\n".join(short.lines).replace("home", "cabinet"))
     assert having(result, "uncertain") == ["cabinet."]
     assert result.words[-1].start == pytest.approx(short.times[-1][-1, 0], abs=0.2)
+
+
+def test_a_numeral_does_not_swallow_a_sentence_that_the_text_leaves_out(tiny, short):
+    result = tiny.align(short.sound, "\n".join([*short.lines[:2], "12", short.lines[3]]))
+    assert result.verdict == "partial"
+    assert sum(part.end - part.start for part in result.untranscribed) > 1.5
+
+
+def test_numbers_that_nobody_reads_out_get_no_time(tiny, short):
+    result = tiny.align(short.sound, "\n".join(f"{17 + i}. {line}" for i, line in enumerate(short.lines)))
+    assert having(result, "unspoken") == ["17.", "18.", "19.", "20."]
+    np.testing.assert_allclose(timed(result), np.concatenate(short.times), atol=0.2)
+
+
+def test_a_word_does_not_run_on_over_words_that_the_text_leaves_out(tiny, short):
+    result = tiny.align(short.sound, "\n".join(short.lines).replace("the lamp.", "[inaudible]"))
+    (lights,) = [word for word in result.words if word.text == "lights"]
+    assert lights.end == pytest.approx(short.times[1][-3, 1], abs=0.2)
