@@ -39,7 +39,7 @@ def settle_doubts(
 ) -> tuple[Sound, CoarsePath]:
     """Each doubtful window takes the head's letters or the transcription's, whichever bear the text out better.
 
-    So does a word that only the transcription bears out.
+    A word that only one of them bears out keeps that one.
     The head's letters count for less where Whisper heard clearly, and for more where it too was guessing.
     """
     size, device = len(sound.speech), sound.scores.device
@@ -60,8 +60,9 @@ def settle_doubts(
         return by_whisper, find_path(trellis, by_whisper, policy)
     path, other = (find_path(trellis, one, policy) for one in (by_head, by_whisper))
     better = covered(windows.frames[sums(other.gain - path.gain, windows.frames) > 0], size)
-    rescued = np.setdiff1d(np.flatnonzero(np.bincount(other.word + 1, other.gain) > 0) - 1, path.word[path.entered])
-    better |= np.isin(other.word, rescued)
+    for one, rival in ((other, path), (path, other)):
+        borne_out = np.flatnonzero(np.bincount(one.word + 1, one.gain) > 0) - 1
+        better[np.isin(one.word, np.setdiff1d(borne_out, rival.word[rival.entered]))] = one is other
     settled = replace(by_head, scores=by_whisper.scores.where(sent(better, device)[:, None], read))
     return settled, find_path(trellis, settled, policy)
 

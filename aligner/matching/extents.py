@@ -45,8 +45,9 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
 
     entries = np.flatnonzero(path.entered)
     n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
-    vague = (abbreviated | np.append(abbreviated[1:], False))[spoken]  # a numeral's letters may go to the word before
-    earliest = np.where(vague, 0, best[:, 0] - policy.reach * (1 + n_unread))
+    earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
+    # A numeral's own letters may go to the word before it, so that word's prove nothing.
+    gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
     return _with_strays_returned(Extents(spoken, best, earliest, gain), words, sound)
 
 

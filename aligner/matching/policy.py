@@ -17,7 +17,7 @@ class Policy:
     unsounded: float = 5.5  # and where nobody speaks. Sweep
     unwritten: float = 3.5  # the most that a sounded letter costs if the text lacks it. Sweep
     untranscribed: float = 1.05  # what each sounded letter costs outside the text. Sweep
-    wildcard: float = 0.4  # and how much more inside a numeral: enough that a short sentence pays for a leap
+    wildcard: float = 0.3  # and how much more inside a numeral: enough that a short sentence pays for a leap
     bonus: float = 0.8  # for each letter placed: a transcript is mostly spoken. Sweep
 
     # The coarse path
