@@ -20,7 +20,7 @@ from aligner.timing.transcription import Transcription
 
 
 def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarsePath, policy: Policy) -> np.ndarray:
-    """Marks those with speech outside the text, and those whose letters bear the text out poorly.
+    """Marks those with speech outside the text, with letters that fit poorly, or with a numeral that lasts too long.
 
     The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt.
     """
@@ -31,7 +31,11 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
     )
     lacking = np.isin(windows.recording, words.recording[left_over]) & (outside_s > 0)
     poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
-    return (both_s >= policy.shortest_heard_s) | lacking | poor | (not sound.calibration)
+    held_s = np.bincount(path.word[~outside], sound.speech[~outside], len(words)) * FRAME_S
+    long = np.flatnonzero(held_s > policy.slowest).tolist()
+    slow = [i for i in long if (word := words.spelling[i]).abbreviated and held_s[i] > policy.slowest * len(word.key)]
+    swallowing = sums(np.isin(path.word, slow), windows.frames) > 0
+    return (both_s >= policy.shortest_heard_s) | lacking | poor | swallowing | (not sound.calibration)
 
 
 def settle_doubts(
@@ -52,6 +56,7 @@ def settle_doubts(
     shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[clear[window]], size)
     read = sound.scores.clone()
     read[:, 1:N_CLASSES] += sent(shift, device)[:, None]
+    read[:, N_CLASSES:] += sent(shift.clip(max=0), device)[:, None]
 
     by_head = replace(sound, speech=speech, scores=read)
     by_whisper = replace(by_head, scores=_with_letters_of(heard, read, policy))
@@ -82,5 +87,6 @@ def _with_letters_of(heard: Transcription, scores: Tensor, policy: Policy) -> Te
     through = (np.arange(len(symbols)) - spans[word, 0] + 0.5) / np.diff(spans)[word, 0]
     spelt[frames[word, 0] + (through * np.diff(frames)[word, 0]).astype(int)] = symbols
     under = np.flatnonzero(covered(frames, len(scores)))
+    strict = replace(policy, wildcard=policy.wildcard + policy.strictness)  # Whisper writes numerals as digits
     certain = F.one_hot(sent(spelt[under], scores.device), len(SYMBOLS))
-    return scores.index_copy(0, sent(under, scores.device), letter_scores(certain, certain.sum(1), policy))
+    return scores.index_copy(0, sent(under, scores.device), letter_scores(certain, certain.sum(1), strict))

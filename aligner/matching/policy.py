@@ -17,7 +17,7 @@ class Policy:
     unsounded: float = 5.5  # and where nobody speaks. Sweep
     unwritten: float = 3.5  # the most that a sounded letter costs if the text lacks it. Sweep
     untranscribed: float = 1.05  # what each sounded letter costs outside the text. Sweep
-    wildcard: float = 0.3  # and how much more inside a numeral: enough that a short sentence pays for a leap
+    wildcard: float = 0.1  # and how much more inside a numeral. At 0.3 its neighbours take its sound
     bonus: float = 0.8  # for each letter placed: a transcript is mostly spoken. Sweep
 
     # The coarse path
@@ -30,6 +30,7 @@ class Policy:
 
     # Transcription
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
+    slowest: float = 0.7  # seconds of speech for each sign of a numeral; "77" takes less, so more is in doubt
     unclear: float = -0.6  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep
     leniency: float = 0.8  # added to letters where both are guessing, so that the text wins. Sweep
     strictness: float = 0.4  # taken from letters under words that Whisper heard clearly. Sweep
