@@ -303,7 +303,10 @@ def test_a_changed_adapter_is_loaded_again(for_tiny, samples, tmp_path):
     assert aligner.align(*arguments, model="tiny", adapter=folder).words != before.words
 
 
-def test_a_calibration_of_the_merged_model_serves_it_at_any_precision(for_tiny, samples, tmp_path, capfd, caplog):
+def test_a_calibration_of_the_merged_model_serves_it_at_any_precision(
+    for_tiny, samples, tmp_path, capfd, caplog, monkeypatch
+):
+    monkeypatch.setattr("aligner.training.folder._USES", 0.25)  # how well it fits does not matter here
     (clips := tmp_path / "clips").mkdir()
     for name in ("forms.opus", "forms.words.tsv"):
         (clips / name).symlink_to(samples / name)
