@@ -12,15 +12,26 @@ if TYPE_CHECKING:
 
     from aligner.api import Aligner, align
     from aligner.interop.patch import patch_whisper
-    from aligner.result import Alignment, Line, Untranscribed, Word
+    from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
 
 __version__ = VERSION
-__all__ = ["Aligner", "AlignerError", "Alignment", "Line", "Untranscribed", "Word", "align", "patch_whisper"]
+__all__ = [
+    "Aligner",
+    "AlignerError",
+    "Alignment",
+    "Filler",
+    "Line",
+    "Phone",
+    "Untranscribed",
+    "Word",
+    "align",
+    "patch_whisper",
+]
 
 # Loaded on first use, so that `align --help` and the kernel layer pay for neither torch nor Whisper.
 _HOMES = {
     **dict.fromkeys(("Aligner", "align"), "api"),
-    **dict.fromkeys(("Alignment", "Line", "Untranscribed", "Word"), "result"),
+    **dict.fromkeys(("Alignment", "Filler", "Line", "Phone", "Untranscribed", "Word"), "result"),
     "patch_whisper": "interop.patch",
 }
 

@@ -28,10 +28,20 @@ class _Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True, slots=True)
+class Phone:
+    """A part of a word. `text` is in IPA, or as the dictionary wrote it."""
+
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
 class Word:
     """`Alignment.text[char_start:char_end]`, and when it is spoken.
 
-    `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times.
+    `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times. `phones`, if they were
+    asked for, tile the word. `edited` says that a person changed or accepted it.
     """
 
     text: str
@@ -42,11 +52,16 @@ class Word:
     char_start: int
     char_end: int
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    phones: tuple[Phone, ...] = field(default=(), repr=False)
+    edited: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A line of the transcript or a subtitle cue. `source` keeps what is needed to write the cue again."""
+    """A line of the transcript or a subtitle cue. `source` keeps what is needed to write the cue again.
+
+    `language` is set where the lines of a recording differ in it.
+    """
 
     text: str
     start: float | None
@@ -56,6 +71,7 @@ class Line:
     speaker: str | None = None
     source: dict[str, Any] | None = None
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    language: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +82,15 @@ class Untranscribed:
     end: float
     text: str
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Filler:
+    """A hesitation, such as "uh", that the transcript leaves out. `speaker` is set where each has a channel."""
+
+    start: float
+    end: float
+    speaker: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,7 +108,10 @@ class ScoreMap:
 
 @dataclass(frozen=True)
 class Alignment:
-    """The result for one recording. `verdict` is "match", "partial" or "mismatch"."""
+    """The result for one recording. `verdict` is "match", "partial" or "mismatch".
+
+    Words and lines are in the order of the text. Those of one speaker are also in the order of time.
+    """
 
     audio: str | None
     language: str
@@ -97,6 +125,7 @@ class Alignment:
     source: dict[str, Any] | None = field(default=None, repr=False)
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     scores: tuple[ScoreMap, ...] = field(default=(), compare=False, repr=False)
+    fillers: tuple[Filler, ...] = field(default=(), repr=False)
 
     def save(
         self,

@@ -139,7 +139,7 @@ def marks_of(item: Item) -> list[tuple[int, ...] | None]:
 
 def starts_as_result(path: str | Path) -> bool:
     with suppress(OSError), open(path, "rb") as file:
-        return bool(re.match(rb'\s*\{\s*"format_version":\s*%d\b' % RESULT_VERSION, file.read(100)))
+        return bool(re.match(rb'\s*\{\s*"format_version":\s*[1-%d]\b' % RESULT_VERSION, file.read(100)))
     return False
 
 

@@ -3,13 +3,13 @@
 import json
 import logging
 import re
-from collections.abc import Callable
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, TypeGuard
 from unicodedata import normalize
 
 from aligner.errors import OutputError
+from aligner.formats.optional import read_optional, write_optional
 from aligner.formats.plain import excerpt
 from aligner.formats.request import Request
 from aligner.result import Alignment, Line, Untranscribed, Word
@@ -17,7 +17,7 @@ from aligner.runtime.files import StrPath
 
 _log = logging.getLogger("aligner")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which differs from 1 only in that the words of different speakers may overlap
 
 # The types that each key may hold. A key that may be null may also be missing.
 _Schema = dict[str, tuple[type, ...]]
@@ -61,7 +61,7 @@ class _Broken(Exception):
 
 def to_dict(alignment: Alignment) -> dict[str, Any]:
     stored = {
-        "format_version": FORMAT_VERSION,
+        "format_version": _version_of(alignment),
         "audio": alignment.audio,
         "language": alignment.language,
         "duration": alignment.duration,
@@ -74,7 +74,15 @@ def to_dict(alignment: Alignment) -> dict[str, Any]:
     }
     if alignment.source is not None:
         stored["source"] = alignment.source
-    return stored | (alignment.extra or {})
+    return stored | (alignment.extra or {}) | write_optional(alignment)
+
+
+def _version_of(alignment: Alignment) -> int:
+    """The lowest whose promises hold."""
+    if len({line.speaker for line in alignment.lines}) < 2:
+        return 1
+    times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]
+    return 1 if all(before[1] <= after[0] for before, after in pairwise(times)) else 2
 
 
 def render(alignment: Alignment, request: Request) -> str:
@@ -82,9 +90,12 @@ def render(alignment: Alignment, request: Request) -> str:
     parts = []
     for key, value in to_dict(alignment).items():
         text = dumps(value, request)
-        if key in ("words", "lines", "untranscribed") and value:
-            # Inside a string the quote would be escaped, so this matches between objects only.
-            text = "[\n  " + text[1:-1].replace('}, {"', '},\n  {"') + "\n ]"
+        if key in ("words", "lines", "untranscribed", "fillers") and value and isinstance(value, list):
+            if '"phones": [' in text:
+                rows = ",\n  ".join(dumps(record, request) for record in value)
+            else:  # Inside a string the quote would be escaped, so this matches between records only.
+                rows = text[1:-1].replace('}, {"', '},\n  {"')
+            text = f"[\n  {rows}\n ]"
         parts.append(f" {dumps(key, request)}: {text}")
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
@@ -152,7 +163,7 @@ def _stored(record: Word | Line | Untranscribed, schema: _Schema) -> dict[str, A
     stored = {
         key: value for key in schema if (value := getattr(record, key)) is not None or key not in _LEFT_OUT_IF_NULL
     }
-    return stored | record.extra if record.extra else stored
+    return stored | (record.extra or {}) | write_optional(record)
 
 
 def _python_number(value: Any) -> Any:
@@ -178,7 +189,7 @@ def _from_dict(stored: dict[str, Any]) -> Alignment:
         ("untranscribed", Untranscribed, _UNTRANSCRIBED),
     ):
         fields[key] = _records(key, fields[key] or [], record, schema, len(fields["text"]))
-    return Alignment(**fields)
+    return Alignment(**read_optional(Alignment, fields))
 
 
 def _is_too_deep(stored: dict[str, Any]) -> bool:
@@ -189,7 +200,7 @@ def _is_too_deep(stored: dict[str, Any]) -> bool:
     return bool(level)
 
 
-def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _Schema, n_chars: int) -> tuple[Any, ...]:
+def _records(name: str, items: list[Any], record: type, schema: _Schema, n_chars: int) -> tuple[Any, ...]:
     records: list[Any] = []
     try:
         for item in items:
@@ -201,7 +212,7 @@ def _records(name: str, items: list[Any], record: Callable[..., Any], schema: _S
                 raise _Broken("its offsets lie outside 'text'; if that was edited, align it again")
             if fields.get("source"):
                 _check_source(fields["source"])
-            records.append(record(**fields))
+            records.append(record(**read_optional(record, fields)))
     except _Broken as error:
         raise _Broken(f"{name}[{len(records)}]: {error}") from None
     return tuple(records)

@@ -1,0 +1,56 @@
+"""The keys of our JSON that are written only when they hold something: phones, fillers, `edited` and `language`.
+
+Users may have stored values of their own under these names. One of another shape stays in the record's `extra`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
+
+
+def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str, Any]:
+    stored: dict[str, Any] = {}
+    if isinstance(record, Word):
+        if record.edited:
+            stored["edited"] = True
+        if record.phones:
+            stored["phones"] = [{"text": one.text, "start": one.start, "end": one.end} for one in record.phones]
+    elif isinstance(record, Line) and record.language:
+        stored["language"] = record.language
+    elif isinstance(record, Alignment) and record.fillers:
+        stored["fillers"] = [
+            {"start": one.start, "end": one.end} | ({"speaker": one.speaker} if one.speaker else {})
+            for one in record.fillers
+        ]
+    return stored
+
+
+def read_optional(record: type, fields: dict[str, Any]) -> dict[str, Any]:
+    """The record's arguments, with these keys moved out of `extra`."""
+    if not (extra := fields.get("extra")):
+        return fields
+    found = {key: value for key, read in _READERS.get(record, {}).items() if (value := read(extra.get(key)))}
+    return fields | found | {"extra": {key: value for key, value in extra.items() if key not in found} or None}
+
+
+def _spans(value: Any, record: type, *shapes: set[str]) -> tuple[Any, ...]:
+    """A record for each object in the list, if all have a start, an end and one of these sets of strings."""
+
+    def fits(item: Any) -> bool:
+        return (
+            isinstance(item, dict)
+            and (texts := item.keys() - {"start", "end"}) in shapes
+            and all(isinstance(item[key], str) and item[key] for key in texts)
+            and all(type(item.get(key)) in (int, float) for key in ("start", "end"))
+            and 0 <= item["start"] <= item["end"] < 1e9
+        )
+
+    return tuple(record(**item) for item in value) if isinstance(value, list) and all(map(fits, value)) else ()
+
+
+_READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
+    Word: {"edited": lambda value: value is True, "phones": lambda value: _spans(value, Phone, {"text"})},
+    Line: {"language": lambda value: isinstance(value, str) and value},
+    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"})},
+}
