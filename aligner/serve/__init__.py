@@ -1,0 +1,1 @@
+"""`align serve`: one warm model behind HTTP. It needs the extra `serve`."""

@@ -1,0 +1,71 @@
+"""A form's options are those of the `align` command: the same names, checks and help."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+import click
+from starlette.exceptions import HTTPException
+
+from aligner.cli.align import align
+from aligner.cli.options import model_options
+
+_OF_THE_SERVER = {option.name for option in click.command()(model_options(lambda: None)).params}
+OPTIONS = {
+    option.opts[-1].lstrip("-").replace("-", "_"): option
+    for option in align.params
+    if isinstance(option, click.Option) and option.expose_value and option.name not in {*_OF_THE_SERVER, "output"}
+}
+# On the command line these are paths. Here they are uploads, so that no request can name a file.
+FILES = {
+    name
+    for name, option in OPTIONS.items()
+    if isinstance(option.type, click.Path | click.File)
+    or {"FILE", "PATH", "FOLDER"} & {*str(option.metavar).split("|")}
+}
+_PARSER = click.Command(None, params=list(OPTIONS.values()), add_help_option=False)
+
+
+def parse_options(fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Every option's value, under the name that the Python API gives it."""
+    args = []
+    try:
+        for name, value in fields:
+            option = _option_named(name)
+            if not option.is_flag:
+                args.append(f"{option.opts[-1]}={value}")
+            elif click.BOOL.convert(value, option, None):
+                args.append(option.opts[-1])
+        return _PARSER.make_context(None, args).params
+    except click.BadParameter as error:
+        name = next((name for name, option in OPTIONS.items() if option is error.param), "an option")
+        raise HTTPException(400, f"{name}: {error.message}") from None
+    except click.UsageError as error:
+        raise HTTPException(400, error.message) from None
+
+
+def _option_named(name: str) -> click.Option:
+    if name in OPTIONS:
+        return OPTIONS[name]
+    if name in _OF_THE_SERVER:
+        raise HTTPException(400, f"{name}: it is chosen when the server starts, with `align serve --{name}`")
+    known = ["audio", "transcript", *OPTIONS]
+    close = get_close_matches(name.lower(), known, 1)
+    hint = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(known)}"
+    raise HTTPException(400, f"there is no field {name[:40]!r}; {hint}")
+
+
+def schema_of(name: str) -> dict[str, Any]:
+    """For the OpenAPI page, which fills a field in with its example."""
+    option = OPTIONS[name]
+    kinds = {click.types.IntParamType: "integer", click.types.FloatParamType: "number"}
+    kind = next((kind for of, kind in kinds.items() if isinstance(option.type, of)), "string")
+    schema: dict[str, Any] = {"type": "boolean" if option.is_flag else kind}
+    if isinstance(option.type, click.Choice):
+        schema["enum"] = list(option.type.choices)
+    elif name in FILES:
+        schema["format"] = "binary"
+    elif not (option.is_flag or option.multiple):
+        schema["example"] = ""
+    schema = {"type": "array", "items": schema} if option.multiple else schema
+    return schema | {"description": option.help}

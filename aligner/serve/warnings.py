@@ -1,0 +1,26 @@
+"""Gives each client the warnings about its own input, which the command would print."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_own: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """The list fills with what is logged by this task, and by the threads that work for it."""
+    logging.getLogger("aligner").addFilter(_collect)
+    token = _own.set(found := list[str]())
+    try:
+        yield found
+    finally:
+        _own.reset(token)
+
+
+def _collect(record: logging.LogRecord) -> bool:
+    found = _own.get()
+    if found is not None and record.levelno >= logging.WARNING and record.getMessage() not in found:
+        found.append(record.getMessage())
+    return True

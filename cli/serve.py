@@ -1,0 +1,92 @@
+"""`align serve`: keep the model warm behind HTTP."""
+
+from contextlib import suppress
+from dataclasses import fields, replace
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aligner.cli.options import model_options
+from aligner.errors import AlignerError, naming_flags
+from aligner.serve.settings import Settings, is_loopback
+
+_NEEDED = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
+
+
+def _token(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not (value and all("!" <= character <= "~" for character in value)):
+        raise click.BadParameter("it must be ASCII letters, digits or signs, with no spaces")
+    return value
+
+
+@click.command()
+@click.argument("results", metavar="[RESULT|FOLDER]", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--host", default=Settings.host, show_default=True, metavar="HOST", help="Any but a loopback address needs a token."
+)
+@click.option(
+    "--port",
+    default=Settings.port,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="0 takes any.",
+)
+@click.option("--token", envvar="ALIGN_TOKEN", show_envvar=True, callback=_token, help="What every client must send.")
+@click.option("--allow-host", "allowed_hosts", multiple=True, metavar="NAME", help="Answer to this name too.")
+@click.option(
+    "--max-upload-mb",
+    default=Settings.max_upload_mb,
+    show_default=True,
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="MB",
+    help="The largest request.",
+)
+@click.option(
+    "--max-queue",
+    default=Settings.max_queue,
+    show_default=True,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Requests under way at once.",
+)
+@click.option(
+    "--max-streams",
+    default=Settings.max_streams,
+    show_default=True,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Streams at once.",
+)
+@model_options
+def serve(results: Path | None, **options: Any) -> None:
+    """Keep the model warm, and align over HTTP.
+
+    The address that is printed opens RESULT, or a FOLDER of results, for correcting in a browser. /docs describes the
+    routes.
+    """
+    settings = Settings(**{each.name: options.pop(each.name) for each in fields(Settings) if each.name in options})
+    if not (is_loopback(settings.host) or settings.token):
+        raise click.UsageError(f"other machines could reach {settings.host!r}, so it needs --token or ALIGN_TOKEN")
+    if not all(map(find_spec, _NEEDED)):
+        raise AlignerError('the server needs the extra `serve`: pip install ".[serve]"')
+
+    from aligner.serve.listen import open_socket, server_of, url_of
+
+    with open_socket(settings) as listener:  # before torch loads, so that a port in use is refused at once
+        from aligner.api import Aligner
+        from aligner.serve.app import create_app
+        from aligner.serve.service import Service
+
+        service = Service(Aligner(**options), replace(settings, port=listener.getsockname()[1]))
+        routers = []
+        if find_spec("aligner.serve.review"):
+            routers.append(import_module("aligner.serve.review").review_router(service, results))
+        server = server_of(create_app(service, routers))
+        service.warm_up()
+        click.echo(f"align: listening on {url_of(service.settings)}", err=True)
+        with naming_flags(False), suppress(KeyboardInterrupt):
+            server.run([listener])
