@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -46,11 +47,14 @@ Span = tuple[int, int]
 TextWord = tuple[int, int, Spelling]  # start, end and spelling
 
 
-def split_words(text: str) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
+def split_words(text: str, seams: Sequence[Span] = ()) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
     """The words; the note that holds each word that is in one; and the notes with no words to say.
 
     A label or a bracket may or may not be read aloud. Music signs, time stamps and ruby readings never are.
+    The text is read as if it lacked the `seams`, so a word goes on across one.
     """
+    if seams:
+        return _across_seams(text, seams)
     words: list[TextWord] = []
     notes: dict[int, Span] = {}
     signs: list[Span] = []
@@ -69,6 +73,19 @@ def split_words(text: str) -> tuple[list[TextWord], dict[int, Span], list[Span]]
             signs.append((start, end))
         done, readings = end, []
     return words + _words_around(text, done, len(text), readings), notes, signs
+
+
+def _across_seams(text: str, seams: Sequence[Span]) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
+    kept = [(a, b) for (_, a), (b, _) in pairwise([(0, 0), *seams, (len(text), 0)])]
+    offsets = [0, *accumulate(b - a for a, b in kept)]
+
+    def typed(start: int, end: int) -> Span:
+        first, last = bisect_right(offsets, start) - 1, bisect_left(offsets, end) - 1
+        return kept[first][0] + start - offsets[first], kept[last][0] + end - offsets[last]
+
+    words, notes, signs = split_words("".join(text[a:b] for a, b in kept))
+    placed = [(*typed(start, end), spelling) for start, end, spelling in words]
+    return placed, {word: typed(*span) for word, span in notes.items()}, [typed(*span) for span in signs]
 
 
 def _words_around(text: str, start: int, end: int, readings: list[Span]) -> list[TextWord]:
