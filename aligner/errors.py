@@ -43,10 +43,10 @@ def advice(*, python: str, command_line: str) -> str:
 
 
 @contextmanager
-def naming_flags() -> Iterator[None]:
-    """While the `align` program runs, messages name its flags."""
+def naming_flags(flags: bool = True) -> Iterator[None]:
+    """While the `align` program runs, messages name its flags. The server's clients have none."""
     global _on_command_line
-    before, _on_command_line = _on_command_line, True
+    before, _on_command_line = _on_command_line, flags
     try:
         yield
     finally:

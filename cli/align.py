@@ -15,6 +15,7 @@ _EPILOG = """\b
 Other commands, each with its own --help:
   align batch      align a folder or a manifest of recordings
   align convert    write a saved result in other formats
+  align serve      keep the model warm behind HTTP, and correct results in a browser
   align score      hold results against reference times
   align calibrate  fit the timing to another Whisper checkpoint
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,13 +66,18 @@ def open_container(
             rate, zero_s = rate or frame.sample_rate, _time_zero(container, frame)
             track = _Track(file, options, stream.index, rate, frame.layout, zero_s, stamps, Damage(file.name))
             is_unscaled = stream.codec_context.name.startswith("pcm_f")
-    except av.FFmpegError:
+    except (av.FFmpegError, OSError):
         raise AudioError(f"{file.name}: this is not audio or video in a known format, or it is damaged") from None
     return Source(track.rate, len(track.layout.channels), duration_s, track.read, is_unscaled=is_unscaled)
 
 
-def _open(file: AudioFile, options: dict[str, str]) -> InputContainer:
-    return av.open(f"file:{file.location}", "r", container_options=options, **_LENIENT_TAGS)
+@contextmanager
+def _open(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
+    """A copy may be a stranger's upload, so FFmpeg is handed it open and may open nothing itself."""
+    with open(file.location, "rb") if file.is_copy else nullcontext(f"file:{file.location}") as source:
+        options = options | {"protocol_whitelist": "none"} if file.is_copy else options
+        with av.open(source, "r", container_options=options, **_LENIENT_TAGS) as container:
+            yield container
 
 
 def _choose(container: InputContainer, number: int | None, path: str) -> av.AudioStream:

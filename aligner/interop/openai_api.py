@@ -13,7 +13,7 @@ from aligner.interop.records import changed, field, new_word, parts_of, piece_of
 from aligner.interop.segments import AlignSegments, Piece, grouped, time_segments
 from aligner.text.scripts import is_unspaced
 
-_END_PUNCTUATION = regex.compile(r"^[\s\p{P}]+|[\s\p{P}]+$")
+END_PUNCTUATION = regex.compile(r"^[\s\p{P}]+|[\s\p{P}]+$")
 
 
 def retime_verbose(result: Any, align_segments: AlignSegments) -> Any:
@@ -35,7 +35,7 @@ def retime_verbose(result: Any, align_segments: AlignSegments) -> Any:
         words = [changed(old, start=word.start, end=word.end) for old, word in zip(words, new, strict=True)]
     else:
         words = [
-            new_word(result, ["TranscriptionWord"], word=_END_PUNCTUATION.sub("", w.text), start=w.start, end=w.end)
+            new_word(result, ["TranscriptionWord"], word=END_PUNCTUATION.sub("", w.text), start=w.start, end=w.end)
             for piece in timed
             for w in piece.words
         ]

@@ -1,6 +1,7 @@
 """Do work in batches that fit the device."""
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -10,6 +11,11 @@ import torch
 from aligner.errors import ModelError, option
 
 R = TypeVar("R")
+is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)  # asked before each batch
+
+
+class Abandoned(Exception):
+    """Nobody waits for the result any longer."""
 
 
 @cache
@@ -22,6 +28,8 @@ def in_batches(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> 
     """Each batch of the rows with its result. When the GPU runs out of memory, the batch is halved."""
     done = 0
     while done < len(rows):
+        if not is_wanted.get()():
+            raise Abandoned
         batch = rows[done : done + size]
         try:
             result = work(batch)

@@ -21,7 +21,7 @@ _DOCUMENTS = (
     (rb"\x1f\x8b\x08", "compressed with gzip; unpack it first"),
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
-_FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
+FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
 _MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
 # As copied from a chat or a README. The line end stays, so that errors give the right line.
 _FENCED = re.compile(r"\s*```\w* *(\n.*)```\s*", re.DOTALL)
@@ -41,7 +41,7 @@ def read_transcript(
         return _parse(read_text(path, encoding), path, PurePath(path).suffix.lower(), tier)
     if not isinstance(transcript, str):
         raise TranscriptError(f"the transcript must be a str or a Path, not {type(transcript).__name__}")
-    if os.path.isfile(transcript) or _FILE_NAME.fullmatch(transcript):
+    if os.path.isfile(transcript) or FILE_NAME.fullmatch(transcript):
         raise TranscriptError(f"a str transcript is the text itself; to read that file, pass Path({transcript!r})")
     if not transcript.isascii() and re.search("[\ud800-\udfff]", transcript):
         raise TranscriptError("the transcript has lone surrogates, so it was decoded with the wrong encoding")
