@@ -64,6 +64,7 @@ class Aligner:
         audio_stream: int | None = None,
         encoding: str | None = None,
         tier: str | None = None,
+        lines: Literal["typed", "sentences", "paragraphs"] = "typed",
         scores: bool = False,
     ) -> Alignment:
         """`audio` is a path, "-", bytes, a file or an array. `transcript` is text, a Path, or None to transcribe."""
@@ -73,6 +74,7 @@ class Aligner:
             language=language,
             encoding=encoding,
             tier=tier,
+            lines=lines,
             scores=scores,
             sample_rate=sample_rate,
             channel=channel,

@@ -38,6 +38,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     """
     from aligner.audio.read import open_audio
     from aligner.text.read import read_stdin, read_transcript
+    from aligner.text.wrapping import looks_wrapped
 
     if audio == transcript == "-":
         raise click.UsageError("only one of AUDIO and TRANSCRIPT can be standard input")
@@ -50,6 +51,8 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     text: Any = None
     if transcript is not None:
         text = read_stdin(**reading) if transcript == "-" else read_transcript(Path(transcript), **reading)
+        if not (options["lines"] or text.source) and looks_wrapped(text.text):
+            click.echo(f"align: {text.name} looks hard-wrapped; --lines sentences makes each sentence a line", err=True)
 
     from aligner import api
     from aligner.formats.summary import summarise

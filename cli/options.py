@@ -30,6 +30,11 @@ input_options = _together(
     language_option,
     click.option("--encoding", metavar="NAME", help="The transcript's, such as cp1252.  [default: detected]"),
     click.option("--tier", metavar="NAME", help="The tier of a TextGrid that is the transcript."),
+    click.option(
+        "--lines",
+        type=click.Choice(["typed", "sentences", "paragraphs"], case_sensitive=False),
+        help="What a line of the result, and so a cue, holds.  [default: typed]",
+    ),
     click.option("--channel", type=click.IntRange(min=1), metavar="N", help="Use this channel alone, from 1."),
     click.option("--audio-stream", type=click.IntRange(min=1), metavar="N", help="Use this audio stream, from 1."),
 )

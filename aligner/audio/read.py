@@ -45,13 +45,17 @@ class Recording:
         whole = (self._source.rate, self._offset_s, self._duration_s) == (SAMPLE_RATE, 0, None)
         return self._source.held if whole else None
 
-    def blocks(self) -> Iterator[Samples]:
-        """Mono float32 at 16 kHz, about a second at a time. Damage gets a warning or an AudioError on the way."""
-        if (held := self.held) and is_fit(held):
+    @property
+    def own_rate(self) -> int:
+        return self._source.rate
+
+    def blocks(self, rate: int = SAMPLE_RATE) -> Iterator[Samples]:
+        """Mono float32 at `rate`, about a second at a time. Damage gets a warning or an AudioError on the way."""
+        if rate == SAMPLE_RATE and (held := self.held) and is_fit(held):
             return iter([held.samples])
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
         mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
-        return (block for block in _resampled(mono, self._source.rate) if len(block))
+        return (block for block in _resampled(mono, self._source.rate, rate) if len(block))
 
     def _checked(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
         n_frames = 0
@@ -199,12 +203,12 @@ def _by_the_second(source: Source, offset_s: float, duration_s: float | None) ->
         yield np.concatenate(held)
 
 
-def _resampled(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
+def _resampled(blocks: Iterator[Samples], rate: int, new_rate: int) -> Iterator[Samples]:
     blocks = map(np.ascontiguousarray, blocks)
-    if rate == SAMPLE_RATE:
+    if rate == new_rate:
         yield from blocks
         return
-    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1, dtype="float32")
+    resampler = soxr.ResampleStream(rate, new_rate, 1, dtype="float32")
     for block in blocks:
         yield resampler.resample_chunk(block)
     yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

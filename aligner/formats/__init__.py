@@ -65,6 +65,10 @@ def choose(path: StrPath, format: str | None = None) -> str:
 
 
 def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
+    if alignment.made_with.get("lines") and format not in ("json", "html"):  # those two keep the text as typed
+        from aligner.formats.unwrap import unwrapped
+
+        alignment = unwrapped(alignment)
     if request.subtitles.drop_notes and is_subtitles(format):
         from aligner.formats.subtitles.notes import without_notes
 

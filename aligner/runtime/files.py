@@ -6,8 +6,9 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from aligner.errors import OutputError
 
@@ -26,7 +27,8 @@ def write_atomically(path: StrPath, data: bytes | str) -> None:
             with open(path, "wb") as stream:
                 stream.write(content)
         else:
-            _replace(os.path.realpath(path), content, found)
+            with replacing(path) as file:
+                file.write(content)
     except OSError as error:
         raise refusal(path, error) from error
 
@@ -90,14 +92,19 @@ def _examine(path: StrPath) -> os.stat_result | None:
     return found
 
 
-def _replace(target: str, content: bytes, old: os.stat_result | None) -> None:
+@contextlib.contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """A new file that takes the place of the plain file `path`, unless the block raises. Raises OSError."""
+    target, old = os.path.realpath(path), _examine(path)
+    if old and not stat.S_ISREG(old.st_mode):
+        raise OutputError(f"{path}: cannot be written: it is not a plain file")
     temporary = _temporary_name(target)
     try:
         with open(temporary, "xb") as stream:
             if old:
                 with contextlib.suppress(OSError):  # FAT and some network shares have no modes
                     os.chmod(temporary, stat.S_IMODE(old.st_mode))
-            stream.write(content)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         os.replace(temporary, target)

@@ -11,6 +11,7 @@ from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
 from aligner.errors import TranscriptError
 from aligner.model.vocabulary import language_code
+from aligner.text.lines import with_lines
 from aligner.text.read import read_transcript
 from aligner.text.transcript import Transcript
 from aligner.text.words import has_words
@@ -26,7 +27,7 @@ class Request:
     transcript: Transcript | None
     language: str | None
     keep_scores: bool
-    picked: Mapping[str, int]  # the channel and the audio stream, if given
+    picked: Mapping[str, Any]  # the channel, the audio stream and the kind of lines, if given
     decoded: Future[list[Part]] | None = None
 
     def decoding_in(self, pool: Executor) -> "Request":
@@ -46,6 +47,7 @@ def open_request(
     language: str | None = None,
     encoding: str | None = None,
     tier: str | None = None,
+    lines: str | None = None,
     scores: bool = False,
     sample_rate: int | None = None,
     channel: int | None = None,
@@ -60,5 +62,7 @@ def open_request(
     typed = None if transcript is None else read_transcript(transcript, encoding=encoding, tier=tier)
     if typed and not has_words(typed.text):
         raise TranscriptError(f"{typed.name}: it has no words")
-    picked = {name: int(number) for name, number in (("channel", channel), ("audio_stream", audio_stream)) if number}
+    picked: dict[str, Any] = {key: int(n) for key, n in (("channel", channel), ("audio_stream", audio_stream)) if n}
+    if typed and lines not in (None, "typed"):
+        typed, picked["lines"] = with_lines(typed, str(lines)), lines
     return Request(recording, typed, language_code(language) if language else None, scores, picked)

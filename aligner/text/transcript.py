@@ -12,12 +12,16 @@ _LINE_END = re.compile("\r\n?|[\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class Transcript:
-    """`lines` have no times yet. `name` is what an error calls it, and `source` goes into the result as it is."""
+    """`lines` have no times yet. `name` is what an error calls it, and `source` goes into the result as it is.
+
+    `seams` are what hard wrapping has put inside words, such as a hyphen and a line end.
+    """
 
     text: str
     lines: tuple[Line, ...]
     name: str = "the transcript"
     source: dict[str, Any] | None = None
+    seams: tuple[tuple[int, int], ...] = ()
 
     @classmethod
     def plain(cls, text: str, name: str = "the transcript") -> "Transcript":
