@@ -63,7 +63,8 @@ class Aligner:
         channel: int | None = None,
         audio_stream: int | None = None,
         encoding: str | None = None,
-        tier: str | None = None,
+        tier: str | Sequence[str] | None = None,
+        speaker: Mapping[str, int] | None = None,
         lines: Literal["typed", "sentences", "paragraphs"] = "typed",
         scores: bool = False,
     ) -> Alignment:
@@ -74,6 +75,7 @@ class Aligner:
             language=language,
             encoding=encoding,
             tier=tier,
+            speaker=speaker,
             lines=lines,
             scores=scores,
             sample_rate=sample_rate,

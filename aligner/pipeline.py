@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from aligner.conversation.policy import forcing
+from aligner.conversation.run import may_be_conversation, with_conversations
 from aligner.errors import AlignerError
 from aligner.matching.assign import assign_words, split_crowded
 from aligner.matching.doubt import doubtful_windows, settle_doubts
@@ -41,6 +43,19 @@ class Pipeline:
     @torch.inference_mode()
     def run(self, items: Sequence[Request | AlignerError]) -> list[Alignment | AlignerError]:
         """A result or an error in each item's place. Only reading the audio can fail."""
+        if any(map(may_be_conversation, items)):
+            return with_conversations(items, self._run_both, self.timer.threshold)
+        return self._run(items)
+
+    def _run_both(self, requests: Sequence[Request]) -> list[Alignment | AlignerError]:
+        """Forced requests have a policy of their own."""
+        free = iter(self._run([one for one in requests if not one.forced]))
+        forced = iter(replace(self, policy=forcing(self.policy))._run([one for one in requests if one.forced]))
+        return [next(forced if one.forced else free) for one in requests]
+
+    def _run(self, items: Sequence[Request | AlignerError]) -> list[Alignment | AlignerError]:
+        if not items:
+            return []
         opened = [(place, item) for place, item in enumerate(items) if isinstance(item, Request)]
         opened.sort(key=lambda pair: -(pair[1].recording.duration_hint or 0))  # like lengths share batches
         outcomes: dict[int, Any] = dict(enumerate(items))

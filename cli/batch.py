@@ -14,7 +14,7 @@ from aligner.cli.align import MISMATCH
 from aligner.cli.options import input_options, model_options
 from aligner.cli.outputs import format_options
 
-_READING = ("language", "encoding", "tier", "lines", "channel", "audio_stream")
+_READING = ("language", "encoding", "tier", "speaker", "lines", "channel", "audio_stream")
 _EPILOG = """\b
 Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
 3 a transcript is not of its audio. 1 outranks 3.

@@ -1,5 +1,6 @@
 """Options that several commands share. Each is passed on under the name that the Python API gives it."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -24,12 +25,40 @@ def _not_empty(context: click.Context, option: click.Parameter, value: str | Non
     return value
 
 
+def _one_or_several(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+    """One stays a string, as a batch's stamps have it."""
+    return list(values) if len(values) > 1 else values[0] if values else None
+
+
+def _channels(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, int] | None:
+    channels: dict[str, int] = {}
+    for value in values:
+        if not (found := re.fullmatch(r"\s*(\S.*?)\s*=\s*([1-9]\d{0,3})\s*", value)):
+            raise click.BadParameter(f"give a name and a channel from 1, as in HOST=1, not {value!r}")
+        if channels.setdefault(found[1], int(found[2])) != int(found[2]):
+            raise click.BadParameter(f"{found[1]} has two channels")
+    return channels or None
+
+
 language_option = click.option("--language", metavar="CODE", help="Such as en, de or zh.  [default: detected]")
 
 input_options = _together(
     language_option,
     click.option("--encoding", metavar="NAME", help="The transcript's, such as cp1252.  [default: detected]"),
-    click.option("--tier", metavar="NAME", help="The tier of a TextGrid that is the transcript."),
+    click.option(
+        "--tier",
+        metavar="NAME",
+        multiple=True,
+        callback=_one_or_several,
+        help="The tier of a TextGrid or an ELAN file that is the transcript. Repeat it for each speaker.",
+    ),
+    click.option(
+        "--speaker",
+        metavar="NAME=CHANNEL",
+        multiple=True,
+        callback=_channels,
+        help="The channel that a speaker is on, from 1. Repeat it for each.",
+    ),
     click.option(
         "--lines",
         type=click.Choice(["typed", "sentences", "paragraphs"], case_sensitive=False),

@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -48,6 +48,30 @@ class Recording:
     @property
     def own_rate(self) -> int:
         return self._source.rate
+
+    @property
+    def n_channels(self) -> int:
+        return self._source.n_channels if self._channel is None else 1
+
+    def part(self, start_s: float, end_s: float = math.inf) -> "Recording":
+        end_s = min(end_s, self._duration_s or math.inf)
+        duration_s = end_s - start_s if math.isfinite(end_s) else None
+        hint = duration_s or (self.duration_hint and self.duration_hint - start_s)
+        return replace(self, duration_hint=hint, _offset_s=self._offset_s + start_s, _duration_s=duration_s)
+
+    def channels(self) -> Iterator[Samples]:
+        """As `blocks`, but [samples, channels]."""
+        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
+        return _resampled(blocks, self._source.rate, SAMPLE_RATE, self._source.n_channels)
+
+    def filtered(self, mono: Callable[[Iterator[Samples]], Iterator[Samples]]) -> "Recording":
+        """The recording that `mono` makes of this one's `channels`."""
+
+        def read(offset_s: float) -> Iterator[Samples]:
+            return (block[:, None] for block in mono(self.part(offset_s).channels()))
+
+        source = Source(SAMPLE_RATE, 1, self.duration_hint, read)
+        return Recording(self.path, self.name, self.duration_hint, source, None, 0.0, None)
 
     def blocks(self, rate: int = SAMPLE_RATE) -> Iterator[Samples]:
         """Mono float32 at `rate`, about a second at a time. Damage gets a warning or an AudioError on the way."""
@@ -203,12 +227,12 @@ def _by_the_second(source: Source, offset_s: float, duration_s: float | None) ->
         yield np.concatenate(held)
 
 
-def _resampled(blocks: Iterator[Samples], rate: int, new_rate: int) -> Iterator[Samples]:
+def _resampled(blocks: Iterator[Samples], rate: int, new_rate: int, n_channels: int = 1) -> Iterator[Samples]:
     blocks = map(np.ascontiguousarray, blocks)
     if rate == new_rate:
         yield from blocks
         return
-    resampler = soxr.ResampleStream(rate, new_rate, 1, dtype="float32")
+    resampler = soxr.ResampleStream(rate, new_rate, n_channels, dtype="float32")
     for block in blocks:
         yield resampler.resample_chunk(block)
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    yield resampler.resample_chunk(np.zeros((0, n_channels) if n_channels > 1 else 0, np.float32), last=True)

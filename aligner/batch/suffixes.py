@@ -11,4 +11,4 @@ AUDIO_SUFFIXES = frozenset(
 # Source code and translations have these too.
 SHARED_SUFFIXES = (".ts", ".mts")
 # In order of preference: what a person typed comes before what a program may have written from it.
-TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".textgrid", ".json")
+TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".textgrid", ".eaf", ".json")

@@ -25,6 +25,8 @@ FORMATS = {
     "ass": (".ass", "subtitles.ass.render"),
     "lrc": (".lrc", "subtitles.lrc.render"),
     "textgrid": (".TextGrid", "textgrid.render"),
+    "eaf": (".eaf", "elan.render"),
+    "rttm": (".rttm", "rttm.render"),
     "ctm": (".ctm", "tables.ctm"),
     "audacity": (".txt", "tables.audacity"),
     "html": (".html", "page.build.render"),

@@ -19,13 +19,15 @@ def csv(alignment: Alignment, request: Request) -> str:
 
 
 def ctm(alignment: Alignment, request: Request) -> str:
-    recording = _token(PurePath(alignment.audio or "audio").stem).lstrip(";") or "audio"  # ";;" opens a comment
-    return "".join(
-        f"{recording} 1 {word.start:.3f} {word.end - word.start:.3f} {_token(word.text)}"
-        + ("\n" if word.confidence is None else f" {word.confidence:.3f}\n")
-        for word in alignment.words
-        if word.start is not None and word.end is not None
-    )
+    """By channel and then by time, as NIST's tools want it. A phone follows its word, with the type `phone`."""
+    recording, rows = recording_of(alignment), []
+    for word, speaker in zip(alignment.words, _speakers(alignment), strict=True):
+        if word.start is not None and word.end is not None:
+            channel, odds = channel_of(alignment, speaker), "" if word.confidence is None else f" {word.confidence:.3f}"
+            parts = [(word.start, word.end, token(word.text) + odds)]
+            parts += [(one.start, one.end, f"{token(one.text)}{odds or ' NA'} phone") for one in word.phones]
+            rows += [(channel, a, f"{recording} {channel} {a:.3f} {b - a:.3f} {rest}\n") for a, b, rest in parts]
+    return "".join(text for *_, text in sorted(rows, key=lambda row: row[:2]))
 
 
 def audacity(alignment: Alignment, request: Request) -> str:
@@ -35,35 +37,59 @@ def audacity(alignment: Alignment, request: Request) -> str:
 
 def readable(alignment: Alignment, request: Request) -> str:
     """The word comes last, so that no script's width or direction can disturb the columns."""
-    rows = [("start", "end", "confidence", "status", "word")]
+    rows = [("start", "end", "confidence", "status", "speaker", "word")]
+    others = [(part.start, part.end, "untranscribed", "", part.text) for part in alignment.untranscribed]
+    others += [(one.start, one.end, "filler", one.speaker or "", "") for one in alignment.fillers]
     heard = [
-        (part.start, (_number(part.start), _number(part.end), "-", "untranscribed", one_line(part.text)))
-        for part in reversed(alignment.untranscribed)
+        (start, (_number(start), _number(end), "-", status, token(speaker) or "-", one_line(text)))
+        for start, end, status, speaker, text in sorted(others, reverse=True)
     ]
-    for word in alignment.words:
+    for word, speaker in zip(alignment.words, _speakers(alignment), strict=True):
         while heard and word.start is not None and heard[-1][0] <= word.start:
             rows.append(heard.pop()[1])
-        confidence = "-" if word.confidence is None else f"{word.confidence:.2f}"
+        confidence, who = "-" if word.confidence is None else f"{word.confidence:.2f}", token(speaker or "-")
         start, end = _number(word.start) or "-", _number(word.end) or "-"
-        rows.append((start, end, confidence, one_line(word.status), one_line(word.text)))
+        rows.append((start, end, confidence, one_line(word.status), who, one_line(word.text)))
+        rows += [(_number(one.start), _number(one.end), "-", "phone", who, one_line(one.text)) for one in word.phones]
     rows.extend(row for _, row in reversed(heard))
-    a, b, c, d = (max(len(row[column]) for row in rows) for column in range(4))
-    return "".join(f"{row[0]:>{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]:<{d}}  {row[4]}\n" for row in rows)
+    a, b, c, d, e = (max(len(row[column]) for row in rows) for column in range(5))
+    named = f"{{4:<{e}}}  " if "speakers" in alignment.made_with else ""
+    return "".join(f"{{0:>{a}}}  {{1:>{b}}}  {{2:>{c}}}  {{3:<{d}}}  {named}{{5}}\n".format(*row) for row in rows)
 
 
 def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
+    """A word's phones follow it, each in a row of its own."""
     places = {
         index: (number, inert(line.speaker or ""))
         for number, (line, indices) in enumerate(zip(alignment.lines, words_by_line(alignment), strict=True), 1)
         for index in indices
     }
-    text = io.StringIO()
+    text, n_more = io.StringIO(), int(any(word.phones for word in alignment.words))
     table = writer(text, delimiter=delimiter, lineterminator=line_end)
-    table.writerow(("start", "end", "word", "confidence", "status", "line", "speaker"))
+    table.writerow(("start", "end", "word", "confidence", "status", "line", "speaker", *["phone"] * n_more))
     for index, word in enumerate(alignment.words):
-        cells = (_number(word.start), _number(word.end), inert(word.text), _number(word.confidence))
-        table.writerow((*cells, inert(word.status), *places.get(index, ("", ""))))
+        cells, place = (inert(word.text), _number(word.confidence)), places.get(index, ("", ""))
+        table.writerow((_number(word.start), _number(word.end), *cells, inert(word.status), *place, *[""] * n_more))
+        for phone in word.phones:
+            table.writerow((_number(phone.start), _number(phone.end), *cells, "phone", *place, inert(phone.text)))
     return text.getvalue()
+
+
+def _speakers(alignment: Alignment) -> list[str | None]:
+    """Of each word."""
+    speakers: list[str | None] = [None] * len(alignment.words)
+    for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
+        speakers[indices.start : indices.stop] = [line.speaker] * len(indices)
+    return speakers
+
+
+def recording_of(alignment: Alignment) -> str:
+    return token(PurePath(alignment.audio or "audio").stem).lstrip(";") or "audio"  # ";;" opens a comment
+
+
+def channel_of(alignment: Alignment, speaker: str | None) -> int:
+    channels = alignment.made_with.get("speakers")
+    return channel if isinstance(channels, dict) and type(channel := channels.get(speaker)) is int else 1
 
 
 def inert(text: str) -> str:
@@ -76,5 +102,5 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
-def _token(text: str) -> str:
+def token(text: str) -> str:
     return re.sub(r"\s+", "_", one_line(text))

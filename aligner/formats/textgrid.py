@@ -1,30 +1,29 @@
-"""Praat's TextGrid, in the long text form: a tier of words and one of lines, after the transcript's own tiers."""
+"""Praat's TextGrid, in the long text form: our tiers after the transcript's own tiers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from aligner.formats.request import Request
-from aligner.result import Alignment, Line, Untranscribed, Word
+from aligner.formats.tiers import tiers_of
+from aligner.result import Alignment
+from aligner.text.readers.intervals import tiled
 
 _ROUNDING_S = 1e-3  # of our times
 
 
 def render(alignment: Alignment, request: Request) -> str:
     source = alignment.source or {}
-    if source.get("format") != "textgrid":
+    if source.get("format") not in ("textgrid", "eaf"):
         source = {}
     tiers = list(source.get("tiers", ()))
-    ours: dict[str, Iterable[Word | Line | Untranscribed]] = {"words": alignment.words, "lines": alignment.lines}
-    if alignment.untranscribed:
-        ours["untranscribed"] = alignment.untranscribed
+    ours = tiers_of(alignment, [tier["name"] for tier in tiers])
     start = min(0, source.get("start", 0), *(tier["start"] for tier in tiers))
-    end = max(alignment.duration, *(item.end or 0 for items in ours.values() for item in items), _ROUNDING_S)
+    end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), _ROUNDING_S)
     own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
     if own_end > end - _ROUNDING_S and own_end > start + _ROUNDING_S:  # it has the recording's exact length
         end = own_end
-    for name, items in ours.items():
-        intervals = [(item.start, min(item.end or 0, end), item.text) for item in items if item.start is not None]
-        tiers.append({"name": _unused(name, {tier["name"] for tier in tiers}), "intervals": intervals})
+    for name, intervals in ours.items():
+        tiers.append({"name": name, "intervals": [(low, min(high, end), text) for low, high, text in intervals]})
 
     rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", f"xmin = {start} ", f"xmax = {end} "]
     rows += ["tiers? <exists> ", f"size = {len(tiers)} ", "item []: "]
@@ -32,11 +31,6 @@ def render(alignment: Alignment, request: Request) -> str:
         rows.append(f"    item [{number}]:")
         rows += (f"        {row}" for row in _tier(tier, start, end))
     return "\n".join(rows) + "\n"
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    candidates = (name, f"aligned {name}", *(f"aligned {name} {n}" for n in range(2, len(taken) + 2)))
-    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
@@ -53,7 +47,7 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
         intervals = [(start, tier["start"], "")] * (start < tier["start"]) + tier["intervals"]
         intervals += [(tier["end"], end, "")] * (tier["end"] < end)
     else:
-        intervals = list(_tiled(tier["intervals"], start, end))
+        intervals = list(tiled(tier["intervals"], start, end))
     yield f"intervals: size = {len(intervals)} "
     for number, (low, high, text) in enumerate(intervals, 1):
         yield from (
@@ -62,20 +56,6 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
             f"    xmax = {high} ",
             f"    text = {_quoted(text)} ",
         )
-
-
-def _tiled(intervals: list[tuple[float, float, str]], start: float, end: float) -> Iterator[tuple[float, float, str]]:
-    """Praat wants a tier covered from end to end, and no interval of zero length."""
-    now = start
-    for low, high, text in intervals:
-        if low - now > 1e-6:
-            yield now, low, ""
-            now = low
-        if high > now:
-            yield now, high, text
-            now = high
-    if now < end:
-        yield now, end, ""
 
 
 def _quoted(text: str) -> str:

@@ -22,9 +22,11 @@ from aligner.timing.transcription import Transcription
 def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarsePath, policy: Policy) -> np.ndarray:
     """Marks those with speech outside the text, with letters that fit poorly, or with a numeral that lasts too long.
 
-    The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt.
+    The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt. Text
+    that may be under another voice is left to a later search.
     """
     left_over = (np.bincount(path.word[path.entered], minlength=len(words)) == 0) & (words.note[:, 0] < 0)
+    left_over &= ~np.array([one.has_overlaps for one in words.transcripts])[words.recording]
     outside = path.word == OUTSIDE
     speech_s, outside_s, both_s = (
         sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside)

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
-from aligner.errors import TranscriptError
+from aligner.errors import AudioError, TranscriptError, option
 from aligner.model.vocabulary import language_code
 from aligner.text.lines import with_lines
 from aligner.text.read import read_transcript
+from aligner.text.readers.tiers import Wanted
 from aligner.text.transcript import Transcript
 from aligner.text.words import has_words
 
@@ -27,12 +29,14 @@ class Request:
     transcript: Transcript | None
     language: str | None
     keep_scores: bool
-    picked: Mapping[str, Any]  # the channel, the audio stream and the kind of lines, if given
+    picked: Mapping[str, Any]  # the channel, the audio stream, the speakers' channels and the kind of lines, if given
     decoded: Future[list[Part]] | None = None
+    forced: bool = False  # whether the text is known to be there, perhaps under another voice
 
     def decoding_in(self, pool: Executor) -> "Request":
         """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
-        if self.recording.held or (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S:
+        is_split = self.recording.n_channels > 1 and "speakers" in self.picked
+        if is_split or self.recording.held or (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S:
             return self
         return replace(self, decoded=pool.submit(list, cut(self.recording.blocks())))
 
@@ -46,7 +50,8 @@ def open_request(
     *,
     language: str | None = None,
     encoding: str | None = None,
-    tier: str | None = None,
+    tier: Wanted = None,
+    speaker: Mapping[str, int] | None = None,
     lines: str | None = None,
     scores: bool = False,
     sample_rate: int | None = None,
@@ -65,4 +70,18 @@ def open_request(
     picked: dict[str, Any] = {key: int(n) for key, n in (("channel", channel), ("audio_stream", audio_stream)) if n}
     if typed and lines not in (None, "typed"):
         typed, picked["lines"] = with_lines(typed, str(lines)), lines
+    if speaker is not None and speaker != {}:
+        picked["speakers"] = _checked_channels(speaker, recording, channel)
     return Request(recording, typed, language_code(language) if language else None, scores, picked)
+
+
+def _checked_channels(speaker: Any, recording: Recording, channel: int | None) -> dict[str, int]:
+    name, flag = recording.name, option("speaker")
+    if channel is not None:
+        raise AudioError(f"{name}: {option('channel')} uses one channel alone, so it cannot go with {flag}")
+    if not isinstance(speaker, Mapping) or not all(isinstance(who, str) and who.strip() for who in speaker):
+        raise AudioError(f'{name}: {flag} takes names and their channels, as in {{"HOST": 1}}, not {speaker!r}')
+    for who, number in speaker.items():
+        if not (isinstance(number, Integral) and 1 <= int(number) <= recording.n_channels):
+            raise AudioError(f"{name}: there is no channel {number!r} for {who}; it has {recording.n_channels}")
+    return {who.strip(): int(number) for who, number in speaker.items()}

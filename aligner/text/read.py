@@ -10,7 +10,8 @@ from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.text.encoding import decode
-from aligner.text.readers import ass, lrc, page, results, rows, subrip, tables, textgrid
+from aligner.text.readers import ass, elan, lrc, page, results, rows, subrip, tables, textgrid
+from aligner.text.readers.tiers import Wanted
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _DOCUMENTS = (
@@ -21,17 +22,18 @@ _DOCUMENTS = (
     (rb"\x1f\x8b\x08", "compressed with gzip; unpack it first"),
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
-FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
+FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|eaf|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
 _MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
 # As copied from a chat or a README. The line end stays, so that errors give the right line.
 _FENCED = re.compile(r"\s*```\w* *(\n.*)```\s*", re.DOTALL)
+_RTTM = re.compile(r"\s*(SPEAKER|SPKR-INFO) \S+ \d+ [\d.<>NA]+ [\d.<>NA]+ <NA> ")
 _XML = re.compile(r"\s*<(\?xml|!doctype html|html[\s>]|tt[\s>]|sami>)", re.IGNORECASE)
 
 
 def read_transcript(
-    transcript: str | os.PathLike[str] | Transcript, *, encoding: str | None = None, tier: str | int | None = None
+    transcript: str | os.PathLike[str] | Transcript, *, encoding: str | None = None, tier: Wanted = None
 ) -> Transcript:
-    """A `str` is the text itself and a path is a file. `tier` is the name of a TextGrid's tier, or its number."""
+    """A `str` is the text itself and a path is a file. `tier` is a tier's name or number, or a list of them."""
     if isinstance(transcript, Transcript):
         return transcript
     if not (encoding is None or isinstance(encoding, str)):
@@ -48,7 +50,7 @@ def read_transcript(
     return _parse(with_plain_line_ends(transcript), "the transcript", "", tier)
 
 
-def read_stdin(*, encoding: str | None = None, tier: str | int | None = None) -> Transcript:
+def read_stdin(*, encoding: str | None = None, tier: Wanted = None) -> Transcript:
     name = "standard input"
     if sys.stdin is None:
         raise TranscriptError(f"{name} is closed")
@@ -83,7 +85,7 @@ def _read(file: BinaryIO, name: str, encoding: str | None, size: int = 0) -> str
     return with_plain_line_ends(decode(data, name, encoding))
 
 
-def _parse(text: str, name: str, suffix: str, tier: str | int | None) -> Transcript:
+def _parse(text: str, name: str, suffix: str, tier: Wanted) -> Transcript:
     transcript = _parse_format(text, name, suffix, tier) if text.strip() else Transcript("", (), name)
     _check_length(transcript.text, name)
     if not any(map(str.isalnum, transcript.text)):
@@ -91,17 +93,21 @@ def _parse(text: str, name: str, suffix: str, tier: str | int | None) -> Transcr
     return transcript
 
 
-def _parse_format(text: str, name: str, suffix: str, tier: str | int | None) -> Transcript:
+def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript:
     """The content decides, since files get renamed. The extension says what a file must not fail to be."""
     if suffix in ("", ".txt") and not _MAY_HOLD_FORMAT.search(text):
         _check_length(text, name)
         return Transcript.plain(text, name)
     if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
         text = fenced[1]
+    if elan.is_elan(text) or suffix == ".eaf":
+        return elan.read_elan(text, name, tier)
     if _XML.match(text):
         if page.is_page(text):
             return page.read_page(text, name)
         raise TranscriptError(f"{name}: HTML and XML are not read; save it as plain text, SRT or TextGrid")
+    if _RTTM.match(text):
+        raise TranscriptError(f"{name}: this is RTTM, which says who speaks when but holds no words")
     if textgrid.is_textgrid(text) or suffix == ".textgrid":
         return textgrid.read_textgrid(text, name, tier)
     if subrip.is_webvtt(text):

@@ -5,15 +5,16 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
 
 `Transcript.source`, which becomes `Alignment.source`:
 
-    format   "srt", "vtt", "ass" (SSA too), "lrc" or "textgrid"
+    format   "srt", "vtt", "ass" (SSA too), "lrc", "textgrid" or "eaf"
     header   what stands before the first cue, as typed, with no final line end.
              vtt: from "WEBVTT" on, with STYLE, REGION and NOTE blocks
              ass: up to and including the "Format:" line of [Events]
              lrc: tags such as "[ar:...]", but not "[offset:...]", which belongs to the old times
     footer   what stands after the last cue. vtt: NOTE blocks. ass: events with no words, and later sections
     karaoke  ass: true if the file had karaoke tags
-    tier     textgrid: the name of the tier that is the transcript
-    start, end, tiers   textgrid: its span in seconds, and all its tiers, each one either
+    document eaf: the whole file
+    tier     textgrid, eaf: the name of the tier that is the transcript, or of the first of several
+    start, end, tiers   textgrid, eaf: its span in seconds, and all its tiers, each one either
              {"name": ..., "start": ..., "end": ..., "intervals": [[start, end, text], ...]} or
              {"name": ..., "start": ..., "end": ..., "points": [[time, text], ...]}
 

@@ -26,7 +26,7 @@ class Words(Table):
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript]) -> "Words":
-        found, notes, signs = zip(*(split_words(one.text, one.seams) for one in transcripts), strict=True)
+        found, notes, signs = zip(*(one.split or split_words(one.text, one.seams) for one in transcripts), strict=True)
         counts, rows = np.array([len(own) for own in found]), list(chain.from_iterable(found))
         recording, spelling = np.repeat(np.arange(len(found)), counts), objects([row[2] for row in rows])
         chars = np.column_stack([np.array([row[side] for row in rows], int) for side in (0, 1)])

@@ -45,9 +45,10 @@ class Spelling(NamedTuple):
 
 Span = tuple[int, int]
 TextWord = tuple[int, int, Spelling]  # start, end and spelling
+Split = tuple[list[TextWord], dict[int, Span], list[Span]]
 
 
-def split_words(text: str, seams: Sequence[Span] = ()) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
+def split_words(text: str, seams: Sequence[Span] = ()) -> Split:
     """The words; the note that holds each word that is in one; and the notes with no words to say.
 
     A label or a bracket may or may not be read aloud. Music signs, time stamps and ruby readings never are.
@@ -75,7 +76,7 @@ def split_words(text: str, seams: Sequence[Span] = ()) -> tuple[list[TextWord], 
     return words + _words_around(text, done, len(text), readings), notes, signs
 
 
-def _across_seams(text: str, seams: Sequence[Span]) -> tuple[list[TextWord], dict[int, Span], list[Span]]:
+def _across_seams(text: str, seams: Sequence[Span]) -> Split:
     kept = [(a, b) for (_, a), (b, _) in pairwise([(0, 0), *seams, (len(text), 0)])]
     offsets = [0, *accumulate(b - a for a, b in kept)]
 

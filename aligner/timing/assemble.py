@@ -55,7 +55,7 @@ def assemble(
                 audio=request.recording.path,
                 language=languages[i],
                 duration=float(durations_s[i]),
-                verdict=_verdict(made, gaps[i], share, policy)
+                verdict=verdict_of(made, gaps[i], share, policy)
                 if request.transcript
                 else "partial"
                 if gaps[i]
@@ -63,7 +63,7 @@ def assemble(
                 made_with={**made_with, **request.picked},
                 text=text,
                 words=tuple(made),
-                lines=tuple(_lines(transcript.lines, made)),
+                lines=tuple(with_times(transcript.lines, made)),
                 untranscribed=tuple(gaps[i]),
                 source=transcript.source,
                 scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
@@ -81,13 +81,13 @@ def _with_notes(text: str, words: list[Word], notes: list[list[int]], signs: lis
     return sorted(kept, key=lambda word: word.char_start)
 
 
-def _lines(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
+def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
     spoken = [word for word in words if word.start is not None]
     starts = [word.char_start for word in spoken]
     for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
         first, after = bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)
         start, end = (spoken[first].start, spoken[after - 1].end) if first < after else (None, None)
-        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source)
+        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source, language=line.language)
 
 
 def _untranscribed(
@@ -107,7 +107,7 @@ def _untranscribed(
     return found
 
 
-def _verdict(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float, policy: Policy) -> str:
+def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float, policy: Policy) -> str:
     """`vouched` is the share of the speech under words that the sound bears out, as against forced on it."""
     statuses = [word.status for word in words if word.status != "note"]
     if (statuses or untranscribed) and vouched <= policy.hardly_any:

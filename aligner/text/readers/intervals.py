@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 
 from aligner.text.source import Cue
@@ -43,17 +43,32 @@ def in_seconds(intervals: Sequence[Interval]) -> list[Interval]:
     return [(start / unit, end / unit, label) for start, end, label in intervals]
 
 
+def as_lines(intervals: Sequence[Interval], single: bool | None = None) -> Iterator[Interval]:
+    """Each utterance or, if these are `single` words, each run of them between pauses."""
+    if not (are_words(intervals) if single is None else single):
+        yield from intervals
+        return
+    starts = [i for i, (start, _, _) in enumerate(intervals) if not i or start - intervals[i - 1][1] >= _PAUSE_S]
+    for run in (intervals[first:after] for first, after in pairwise([*starts, len(intervals)])):
+        yield run[0][0], run[-1][1], " ".join(label for *_, label in run)
+
+
 def as_cues(intervals: Sequence[Interval], speakers: Sequence[str] | None = None) -> Iterator[Cue]:
-    """A line for each utterance, or for each run of one speaker's words between pauses."""
+    """As `as_lines`, with each speaker's turn apart."""
     single = are_words(intervals)
-    turns = groupby(zip(intervals, speakers or [""] * len(intervals), strict=True), lambda pair: pair[1])
-    for speaker, turn in turns:
-        line: list[str] = []
-        last_end = 0.0
-        for (start, end, label), _ in turn:
-            if line and (not single or start - last_end >= _PAUSE_S):
-                yield Cue(" ".join(line), speaker=speaker)
-                line = []
-            line.append(label)
-            last_end = end
-        yield Cue(" ".join(line), speaker=speaker)
+    for speaker, turn in groupby(zip(intervals, speakers or [""] * len(intervals), strict=True), lambda pair: pair[1]):
+        yield from (Cue(text, speaker=speaker) for *_, text in as_lines([one for one, _ in turn], single))
+
+
+def tiled(intervals: Iterable[Interval], start: float, end: float) -> Iterator[Interval]:
+    """A tier that is covered from end to end, with no overlap and no interval of zero length."""
+    now = start
+    for low, high, text in intervals:
+        if low - now > 1e-6:
+            yield now, low, ""
+            now = low
+        if high > now:
+            yield now, high, text
+            now = high
+    if now < end:
+        yield now, end, ""

@@ -20,7 +20,10 @@ _log = logging.getLogger("aligner")
 
 _SUFFIXES = (".lab", ".rec", ".mlf", ".wrd", ".phn", ".ctm", ".stm", ".tsv", ".csv")
 # Comments, the frequencies of Audacity's spectral labels, the frame of an HTK master file, Excel's hint, and no cells.
-_NO_ROW = re.compile(r';;.*|# .*|\\\s.*|#!MLF!#|"[^"]*\.(lab|rec)"|\.|sep=.?|[\s,;"]*')
+# Also the rows of phones in our own CTM.
+_NO_ROW = re.compile(
+    r'\S+ \d+( [\d.]+){2} \S+ ([\d.]+|NA) phone|;;.*|# .*|\\\s.*|#!MLF!#|"[^"]*\.(lab|rec)"|\.|sep=.?|[\s,;"]*'
+)
 _DECIMAL = r"\d{1,9}(?:\.\d{1,20})?"
 _CTM = re.compile(rf"(\S+)\s+(\S+)\s+({_DECIMAL})\s+({_DECIMAL})\s+(\S+)(\s.*)?")
 _USUAL_CTM = re.compile(r"\S+\s+(\d{1,2}|[A-Z])(\s+\S+){3}(\s+(-?[\d.]+|NA)(\s.*)?)?")

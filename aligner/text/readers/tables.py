@@ -104,7 +104,7 @@ def _entries(
             raise TranscriptError(f"{name}: line {number} is not a row of the table: {separator.join(cells)[:60]!r}")
         if separator != " ":
             text, speaker = _GUARDED.sub("", text), _GUARDED.sub("", speaker)
-        if status != "untranscribed" and text and (status or not is_silence(text)):
+        if status not in ("untranscribed", "filler", "phone") and text and (status or not is_silence(text)):
             yield _Entry(text, time_in(start), time_in(end), speaker, status, line)
 
 

@@ -1,0 +1,1 @@
+"""Several speakers in one recording: channels, the times of utterances, and overlap."""

@@ -1,0 +1,108 @@
+"""A recording with a channel for each speaker: which is whose, and each one without the others' bleed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from aligner.audio.read import Recording
+from aligner.audio.source import SAMPLE_RATE, Samples
+from aligner.conversation import policy
+from aligner.runtime.table import covered
+
+_FRAME = SAMPLE_RATE // 10  # samples over which a level is taken
+_RANGE_DB = 25  # under a channel's loudest frames, what is still speech
+_FFT, _HOP, _CONTEXT, _CHUNK = 512, 256, 1024, 500 * 256  # samples
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Channels count from 0 here."""
+
+    recording: Recording
+    levels: np.ndarray  # [frames, channels], in dB
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Channels":
+        powers = []
+        for chunk in _chunks(recording.channels(), 10 * _FRAME, 0):
+            frames = np.pad(chunk.T, [(0, 0), (0, -len(chunk) % _FRAME)]).reshape(chunk.shape[1], -1, _FRAME)
+            powers.append(np.square(np.diff(frames)).mean(2).T)  # differences leave out hum and rumble
+        return cls(recording, 10 * np.log10(np.concatenate(powers) + 1e-12))
+
+    def pair(self, spans: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, int]:
+        """Each speaker's channel, from the times at which they speak alone. Empty if the channels do not part them."""
+        frames = {who: (np.array(own) * SAMPLE_RATE / _FRAME).round().astype(int) for who, own in spans.items()}
+        speaking = {who: covered(own, len(self.levels)) for who, own in frames.items()}
+        alone, loud = np.sum(list(speaking.values()), 0) == 1, self._loud().any(1)
+        heard = {
+            who: self.levels[own & loud & (alone | (not (own & alone & loud).any()))] for who, own in speaking.items()
+        }
+        if not all(map(len, heard.values())):
+            return {}
+        # A channel's gain is whatever all speakers have in common there.
+        balances = np.array([np.median(own - own.mean(1, keepdims=True), 0) for own in heard.values()])
+        gains = (balances.max(0) + balances.min(0)) / 2
+        found = dict(zip(heard, (balances - gains).argmax(1).tolist(), strict=True))
+        used = sorted(set(found.values()))
+        wins = [np.mean(np.array(used)[(own - gains)[:, used].argmax(1)] == found[who]) for who, own in heard.items()]
+        are_apart = len(used) > 1 and all(self._bleed(*two) is not None for two in combinations(used, 2))
+        return found if are_apart and min(wins) >= policy.STEADY else {}
+
+    def alone(self, channel: int, others: Sequence[int]) -> Recording:
+        """The channel, less what is no more than the bleed of the `others`."""
+        limits = {other: limit for other in others if (limit := self._bleed(channel, other)) is not None}
+        return self.recording.filtered(partial(_without_bleed, channel=channel, limits_db=limits))
+
+    def _loud(self) -> np.ndarray:
+        """A channel that holds only noise has no loud frames."""
+        floor, peak = np.percentile(self.levels, [5, 99], axis=0)
+        return self.levels > np.maximum(peak - _RANGE_DB, floor + policy.APART_DB)
+
+    def _bleed(self, channel: int, other: int) -> float | None:
+        """The balance in dB under which sound is the other's. None if both channels hold the same mix."""
+        balance = (self.levels[:, channel] - self.levels[:, other])[self._loud()[:, [channel, other]].any(1)]
+        if not len(balance):
+            return None
+        middle = np.percentile(balance, [1, 99]).mean()
+        theirs, own = np.median(balance[balance <= middle]), np.median(balance[balance >= middle])
+        return (
+            None if own - theirs < policy.APART_DB else float(min((own + theirs) / 2, theirs + policy.ABOVE_BLEED_DB))
+        )
+
+
+def _without_bleed(blocks: Iterator[Samples], channel: int, limits_db: Mapping[int, float]) -> Iterator[Samples]:
+    """Cells of the spectrogram in which another channel wins sink to the level of the channel's own noise."""
+    if not limits_db:
+        yield from (block[:, channel] for block in blocks)
+        return
+    window, limits = torch.hann_window(_FFT).sqrt(), 10 ** (torch.tensor([*limits_db.values()])[:, None, None] / 10)
+    for chunk in _chunks(blocks, _CHUNK, _CONTEXT):
+        signals = torch.from_numpy(np.ascontiguousarray(chunk.T[[channel, *limits_db]]))
+        spectra = torch.stft(signals, _FFT, _HOP, window=window, return_complex=True)
+        power = spectra.real.square() + spectra.imag.square() + 1e-20
+        smooth = F.pad(power, (0, 0, 1, 1), "replicate").unfold(1, 3, 1).mean(3)
+        theirs = (smooth[1:] * limits).amax(0)
+        theirs[:, 1:] = theirs[:, 1:].maximum(theirs[:, :-1] / 2)  # sound takes time to cross the room
+        noise = smooth[0].kthvalue(1 + smooth.shape[2] // 10, 1, keepdim=True).values
+        kept = (1 / (1 + (theirs / smooth[0]).pow(4))).maximum((2 * noise / smooth[0]).sqrt().clamp(max=1))
+        clean = torch.istft(spectra[0] * kept, _FFT, _HOP, window=window, length=len(chunk))
+        yield clean[_CONTEXT:-_CONTEXT].numpy()
+
+
+def _chunks(blocks: Iterator[Samples], size: int, context: int) -> Iterator[Samples]:
+    """Of `size` samples but for the last, each with `context` more on either side."""
+    held: list[Samples] = []
+    for block in blocks:
+        held = held or [np.zeros((context, block.shape[1]), np.float32)]
+        held.append(block)
+        while sum(map(len, held)) >= size + 2 * context:
+            joined = np.concatenate(held)
+            yield joined[: size + 2 * context]
+            held = [joined[size:]]
+    if sum(map(len, held)) > context:
+        yield np.pad(np.concatenate(held), [(0, context), (0, 0)])

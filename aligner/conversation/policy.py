@@ -1,0 +1,33 @@
+"""The thresholds for conversations, each with its source.
+
+"Dialogues" are those that `benchmarks/conversations.py` mixes from held-out training speakers.
+"""
+
+from dataclasses import replace
+from math import inf
+
+from aligner.matching.policy import Policy
+
+# Channels
+APART_DB = 6.0  # the least by which the balance of two channels must differ between their speakers
+ABOVE_BLEED_DB = 10.0  # the most by which sound must exceed the usual bleed to be the channel's own. Dialogues
+STEADY = 0.8  # the share of a speaker's speech that one channel must win to be theirs
+
+# The times of utterances
+SLACK_S = 0.3  # by which an interval may cut into its words
+TIGHT = 30  # the percentile of a file's margins that is taken for an edge under another voice. Dialogues
+LOOSEST_S = 0.15  # the spread of those margins beyond which they vouch for no edge
+
+# Overlap
+CLEAR_S = 0.5  # from the other voice; words nearer than this are timed again. Dialogues
+UNDER_A_VOICE = 0.1  # of the odds that a word has in the clear. Dialogues
+LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. Dialogues
+MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
+LONGEST_REMARK = 6  # words
+HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
+
+
+def forcing(policy: Policy) -> Policy:
+    """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
+    never = 40.0
+    return replace(policy, bonus=2.5, leap_inside=never, leap_clause=never, doubt_gain=0, shortest_heard_s=inf)

@@ -1,0 +1,58 @@
+"""Two voices in one channel, where nothing says when: turns that run into each other, and remarks inside a turn."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from aligner.conversation import policy
+from aligner.conversation.revise import Search, Step, Talk, mean_confidence, placed
+from aligner.result import Word
+from aligner.timing.order import SHORTEST_S
+
+_LONGEST_S = 28.0  # of a search, so that it is one window
+_INTO_NEXT_S = 1.0
+
+
+def doubt_latched_turns(talk: Talk) -> Talk:
+    """Where one speaker starts as another stops, the words that meet may really overlap, and others may be masked."""
+    new = {}
+    for before, after in pairwise(line for line in range(len(talk.rows)) if talk.timed(line)):
+        last, first = talk.timed(before)[-1], talk.timed(after)[0]
+        (_, end), (start, _) = talk.times([last, first]).tolist()
+        if talk.speaker(before) != talk.speaker(after) and start - end < policy.LATCHED_S:
+            new |= {i: talk.doubted(talk.words[i]) for i in (last, first)}
+            masked = [i for i in talk.rows[before] if i > last], [i for i in talk.rows[after] if i < first]
+            for rows in masked:
+                new |= _squeezed(talk, rows, end) if len(rows) <= policy.LONGEST_REMARK // 2 else {}
+    return talk.with_words(new)
+
+
+def find_remarks(talk: Talk) -> Step[Talk]:
+    """A short line that found no sound of its own is sought inside the turn before it.
+
+    If speakers may not overlap, one that is heard there stands after that turn, and is uncertain.
+    """
+    searches, ends, last = [], [], None
+    for line, rows in enumerate(talk.rows):
+        is_short = 0 < len(rows) <= policy.LONGEST_REMARK
+        if last is None or talk.speaker(last) == talk.speaker(line) or not is_short or _is_heard(talk, line):
+            last = line if talk.timed(line) else last
+            continue
+        start, end = talk.times(talk.timed(last)).ravel()[[0, -1]].tolist()
+        searches.append(Search(line, rows, max(start, end - _LONGEST_S), end + _INTO_NEXT_S))
+        ends.append(end)
+    new = {}
+    for search, end, words in zip(searches, ends, (yield from talk.seek(searches)), strict=True):
+        if words and mean_confidence(words) >= policy.HEARD:
+            new |= {i: talk.doubted(word) for i, word in words.items()}
+            new |= {} if talk.may_overlap else _squeezed(talk, list(search.rows), end, words)
+    return talk.with_words(new)
+
+
+def _is_heard(talk: Talk, line: int) -> bool:
+    return mean_confidence([talk.words[i] for i in talk.timed(line)]) >= policy.HEARD / 2
+
+
+def _squeezed(talk: Talk, rows: list[int], at: float, heard: dict[int, Word] | None = None) -> dict[int, Word]:
+    """The words one after another from this time on, each as short as can be."""
+    words = {i: replace((heard or talk.words)[i], confidence=0.0, status="uncertain") for i in rows}
+    return {i: placed(words[i], at + n * SHORTEST_S, at + (n + 1) * SHORTEST_S) for n, i in enumerate(rows)}
