@@ -10,24 +10,27 @@ from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.text.encoding import decode
-from aligner.text.readers import ass, elan, lrc, page, results, rows, subrip, tables, textgrid
+from aligner.text.readers import ass, documents, elan, lrc, page, results, rows, subrip, tables, textgrid
 from aligner.text.readers.tiers import Wanted
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
-_DOCUMENTS = (
-    (rb"%PDF-", "a PDF; save it as plain text"),
-    (rb"PK\x03\x04", "a word-processor document or a ZIP archive; save the transcript as plain text"),
-    (rb"\xd0\xcf\x11\xe0", "a word-processor document; save it as plain text"),
-    (rb"\{\\rtf", "rich text (RTF); save it as plain text"),
+_NOT_READ = (
+    (rb"\xd0\xcf\x11\xe0", "an old Word document, or one with a password; save it as .docx, without one"),
     (rb"\x1f\x8b\x08", "compressed with gzip; unpack it first"),
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
-FILE_NAME = re.compile(r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|textgrid|eaf|json|tsv|csv|ctm|wrd)", re.IGNORECASE)
+FILE_NAME = re.compile(
+    r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|ttml|textgrid|eaf|json|tsv|csv|ctm|wrd|docx|odt|rtf|md|pdf)", re.IGNORECASE
+)
+STDIN = "standard input"
 _MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
 # As copied from a chat or a README. The line end stays, so that errors give the right line.
 _FENCED = re.compile(r"\s*```\w* *(\n.*)```\s*", re.DOTALL)
 _RTTM = re.compile(r"\s*(SPEAKER|SPKR-INFO) \S+ \d+ [\d.<>NA]+ [\d.<>NA]+ <NA> ")
-_XML = re.compile(r"\s*<(\?xml|!doctype html|html[\s>]|tt[\s>]|sami>)", re.IGNORECASE)
+_PROLOG = r"(?is)\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
+_TTML = re.compile(rf"{_PROLOG}<(?:[\w.-]+:)?tt[\s>]")
+_HTML = re.compile(rf"{_PROLOG}<(?:!doctype html|(?:html|head|body|meta)[\s>])")
+_XML = re.compile(r"\s*<(\?xml|sami>)", re.IGNORECASE)
 
 
 def read_transcript(
@@ -40,30 +43,33 @@ def read_transcript(
         raise TranscriptError(f"{encoding!r} is no known encoding; give a name like cp1252")
     if isinstance(transcript, os.PathLike):
         path = os.fsdecode(transcript)
-        return _parse(read_text(path, encoding), path, PurePath(path).suffix.lower(), tier)
+        return parse_bytes(read_bytes(path), path, PurePath(path).suffix.lower(), encoding, tier)
     if not isinstance(transcript, str):
         raise TranscriptError(f"the transcript must be a str or a Path, not {type(transcript).__name__}")
     if os.path.isfile(transcript) or FILE_NAME.fullmatch(transcript):
         raise TranscriptError(f"a str transcript is the text itself; to read that file, pass Path({transcript!r})")
     if not transcript.isascii() and re.search("[\ud800-\udfff]", transcript):
         raise TranscriptError("the transcript has lone surrogates, so it was decoded with the wrong encoding")
-    return _parse(with_plain_line_ends(transcript), "the transcript", "", tier)
+    return parse_text(transcript, "the transcript", "", tier)
 
 
 def read_stdin(*, encoding: str | None = None, tier: Wanted = None) -> Transcript:
-    name = "standard input"
-    if sys.stdin is None:
-        raise TranscriptError(f"{name} is closed")
-    return _parse(_read(sys.stdin.buffer, name, encoding), name, "", tier)
+    return parse_bytes(stdin_bytes(), STDIN, "", encoding, tier)
 
 
 def read_text(path: str, encoding: str | None = None) -> str:
     """The content of a text file, with "\\n" line ends and no byte-order mark."""
+    if documents.kind_of(data := read_bytes(path)):
+        raise TranscriptError(f"{path}: this is a document or an archive; save it as plain text")
+    return with_plain_line_ends(decode(data, path, encoding))
+
+
+def read_bytes(path: str) -> bytes:
     if os.path.isdir(path):
         raise TranscriptError(f"{path}: this is a folder, not a transcript")
     try:
         with open(path, "rb") as file:
-            return _read(file, path, encoding, os.fstat(file.fileno()).st_size)
+            return _read(file, path, os.fstat(file.fileno()).st_size)
     except FileNotFoundError:
         shown = path if path.isprintable() and len(path) < 1000 else repr(path[:40])
         raise TranscriptError(f"{shown}: no such file") from None
@@ -71,25 +77,42 @@ def read_text(path: str, encoding: str | None = None) -> str:
         raise TranscriptError(f"{path[:200]!r}: {str(error.strerror).lower()}") from None
 
 
-def _read(file: BinaryIO, name: str, encoding: str | None, size: int = 0) -> str:
+def stdin_bytes() -> bytes:
+    if sys.stdin is None:
+        raise TranscriptError(f"{STDIN} is closed")
+    return _read(sys.stdin.buffer, STDIN)
+
+
+def _read(file: BinaryIO, name: str, size: int = 0) -> bytes:
     data = file.read(HEAD_BYTES)
     if is_audio(data):
         raise TranscriptError(f"{name}: this is audio, not text; are the arguments swapped? The audio comes first")
-    for signature, kind in _DOCUMENTS:
+    for signature, kind in _NOT_READ:
         if re.match(signature, data):
             raise TranscriptError(f"{name}: this is {kind}")
     if size <= MAX_TRANSCRIPT_BYTES:
         data += file.read(MAX_TRANSCRIPT_BYTES)
     if max(size, len(data)) > MAX_TRANSCRIPT_BYTES:
         raise TranscriptError(f"{name}: it is larger than the limit of {MAX_TRANSCRIPT_BYTES // 10**6} MB")
-    return with_plain_line_ends(decode(data, name, encoding))
+    return data
 
 
-def _parse(text: str, name: str, suffix: str, tier: Wanted) -> Transcript:
-    transcript = _parse_format(text, name, suffix, tier) if text.strip() else Transcript("", (), name)
-    _check_length(transcript.text, name)
+def parse_bytes(data: bytes, name: str, suffix: str, encoding: str | None = None, tier: Wanted = None) -> Transcript:
+    if documents.kind_of(data):
+        return _checked(documents.read_document(data, name))
+    return parse_text(decode(data, name, encoding), name, suffix, tier)
+
+
+def parse_text(text: str, name: str, suffix: str, tier: Wanted = None) -> Transcript:
+    if not (text := with_plain_line_ends(text)).strip():
+        raise TranscriptError(f"{name}: it is empty")
+    return _checked(_parse_format(text, name, suffix, tier))
+
+
+def _checked(transcript: Transcript) -> Transcript:
+    _check_length(transcript.text, transcript.name)
     if not any(map(str.isalnum, transcript.text)):
-        raise TranscriptError(f"{name}: " + ("it has no words" if text.strip() else "it is empty"))
+        raise TranscriptError(f"{transcript.name}: it has no words")
     return transcript
 
 
@@ -102,10 +125,14 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         text = fenced[1]
     if elan.is_elan(text) or suffix == ".eaf":
         return elan.read_elan(text, name, tier)
+    if _TTML.match(text) or suffix in (".ttml", ".dfxp"):
+        from aligner.text.readers.ttml import read_ttml
+
+        return read_ttml(text, name)
+    if _HTML.match(text) or suffix in (".html", ".htm", ".xhtml"):
+        return page.read_page(text, name) if page.is_page(text) else documents.read_markup(text, name, "html")
     if _XML.match(text):
-        if page.is_page(text):
-            return page.read_page(text, name)
-        raise TranscriptError(f"{name}: HTML and XML are not read; save it as plain text, SRT or TextGrid")
+        raise TranscriptError(f"{name}: of XML, only TTML, XHTML and ELAN are read; save it as plain text or SRT")
     if _RTTM.match(text):
         raise TranscriptError(f"{name}: this is RTTM, which says who speaks when but holds no words")
     if textgrid.is_textgrid(text) or suffix == ".textgrid":
@@ -126,6 +153,8 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         return subrip.read_srt(text, name) if suffix == ".srt" else subrip.read_webvtt(text, name)
     if table := tables.read_table(text, name, suffix) or rows.read_rows(text, name, suffix):
         return table
+    if suffix in (".md", ".markdown"):
+        return documents.read_markup(text, name, "markdown")
     _check_length(text, name)
     return Transcript.plain(text, name)
 

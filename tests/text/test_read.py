@@ -81,9 +81,9 @@ def test_json_keeps_speakers():
         ("a.json", '{"words": 3}', "no transcript"),
         ("a.ass", "Hello", r"no \[Events\]"),
         ("a.TextGrid", "Hello", "not a TextGrid"),
-        ("a.docx", b"PK\3\4\0\0", "plain text"),
-        ("a.txt", r"{\rtf1 Hello}", "RTF"),
-        ("a.eaf", '<?xml version="1.0"?><a>Hello</a>', "XML"),
+        ("a.docx", b"PK\3\4\0\0", "damaged or cut short"),
+        ("a.doc", b"\xd0\xcf\x11\xe0\xa1", "save it as .docx"),
+        ("a.xml", '<?xml version="1.0"?><a>Hello</a>', "XML"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\0\0\0\1\x08\2\0\0\0\x90", "not a text file"),
     ],
 )
