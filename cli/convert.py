@@ -1,7 +1,10 @@
-"""`align convert`: rewrite a saved result in other formats."""
+"""`align convert`: rewrite a saved result, subtitles, a TextGrid or an ELAN file in other formats."""
 
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,17 +14,40 @@ from aligner.result import Alignment
 
 
 @click.command(no_args_is_help=True)
-@click.argument("result", type=click.Path(path_type=Path, readable=False))
+@click.argument("result", metavar="RESULT|SUBTITLES|TEXTGRID|EAF", type=click.Path(path_type=Path, readable=False))
 @output_options
 @click.option("--audio", metavar="PATH", help="The recording, for a page or a picture, if it has moved; or -.")
-def convert(result: Path, outputs: Outputs, audio: str | None) -> None:
-    """Rewrite RESULT, a JSON file that align wrote, in other formats. Needs no model."""
-    alignment = Alignment.load(result)
+@click.option("--language", metavar="CODE", help="That of subtitles or tiers, for TTML and line lengths.")
+@click.option("--encoding", metavar="NAME", help="That of subtitles or tiers, such as cp1252.  [default: detected]")
+@click.option("--tier", multiple=True, metavar="NAME", help="The tier to convert. Repeat it for several speakers.")
+def convert(result: Path, outputs: Outputs, audio: str | None, language: str | None, **reading: Any) -> None:
+    """Rewrite a JSON result of align, subtitles, a TextGrid or an ELAN file in other formats.
+
+    It needs no model, and keeps the times that the file has.
+    """
+    if _is_json(result):
+        alignment = Alignment.load(result)
+    else:
+        from aligner.formats.converted import from_own_times
+        from aligner.text.read import read_stdin, read_transcript
+
+        typed = read_stdin(**reading) if str(result) == "-" else read_transcript(result, **reading)
+        alignment = replace(from_own_times(typed, language), audio=None if audio == "-" else audio)
     if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
     audio = audio or _recording_of(alignment, result)
-    outputs.check([result, input_path(audio), alignment.audio])
+    outputs.check([input_path(str(result)), input_path(audio), alignment.audio])
     outputs.write(alignment, audio)
+
+
+def _is_json(path: Path) -> bool:
+    """What cannot be looked into, such as a pipe, is taken for a result."""
+    if str(path) == "-":
+        return False
+    if path.suffix.lower() == ".json" or not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return True
+    with path.open("rb") as file:
+        return bool(re.match(rb'\W*\{[\s\0]*"', file.read(1000)))
 
 
 def _recording_of(alignment: Alignment, result: Path) -> str | None:

@@ -1,12 +1,15 @@
 """A few lines that say where a transcript and its audio part ways."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from aligner.formats.plain import some
 from aligner.result import Alignment
+from aligner.text.source import SUBTITLES
 
 _MOST = 5  # places listed of each kind
+_MOST_CUES = 100
 
 
 def mismatch_of(name: str) -> str:
@@ -16,8 +19,11 @@ def mismatch_of(name: str) -> str:
 def summarise(result: Alignment) -> Iterator[str]:
     """Nothing, if all is well. Lines are counted as in the file for plain text, and as cues for subtitles."""
     name = result.audio or "the audio"
+    has_cues = (result.source or {}).get("format") in SUBTITLES
     if result.verdict == "mismatch":
         yield mismatch_of(name) + "; if the text is right, try without the adapter" * ("adapter" in result.made_with)
+        if has_cues:
+            yield "  the cues keep their old times; `align sync` can put a translation in step"
         return
     if not result.words and not result.untranscribed:
         yield f"{name}: no speech was heard"
@@ -34,7 +40,7 @@ def summarise(result: Alignment) -> Iterator[str]:
     ]
     yield f"{name}: {result.verdict}: {', '.join(counts)}"
 
-    if any(line.source for line in result.lines):
+    if has_cues or any(line.source for line in result.lines):
         unit, starts = "cue", [line.char_start for line in result.lines]
     else:
         unit, starts = "line", [0, *(i + 1 for i, character in enumerate(result.text) if character == "\n")]
@@ -61,6 +67,17 @@ def summarise(result: Alignment) -> Iterator[str]:
     yield from (f"  {text}" for _, text in sorted(listed, key=lambda each: each[0]))
     if more := [f"{len(places) - _MOST:,} more {label}" for label, places in found.items() if len(places) > _MOST]:
         yield f"  and {', '.join(more)}"
+    if has_cues and unspoken:
+        lines = {bisect_right(starts, word.char_start) for word in unspoken}
+        if silent := sorted(number for number in lines if result.lines[number - 1].start is None):
+            yield f"  {cue_numbers(silent)}: kept, and moved with the neighbours"
+
+
+def cue_numbers(numbers: Iterable[int]) -> str:
+    """As in "cues 2, 5-7"."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    ranges = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    return f"cue{'s' * (sum(map(len, runs)) > 1)} {some(ranges, _MOST_CUES)}"
 
 
 def _quote(text: str) -> str:

@@ -5,14 +5,15 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
 
 `Transcript.source`, which becomes `Alignment.source`:
 
-    format   "srt", "vtt", "ass" (SSA too), "lrc", "textgrid" or "eaf"
+    format   "srt", "vtt", "ass" (SSA too), "lrc", "ttml", "textgrid" or "eaf"
     header   what stands before the first cue, as typed, with no final line end.
              vtt: from "WEBVTT" on, with STYLE, REGION and NOTE blocks
              ass: up to and including the "Format:" line of [Events]
              lrc: tags such as "[ar:...]", but not "[offset:...]", which belongs to the old times
-    footer   what stands after the last cue. vtt: NOTE blocks. ass: events with no words, and later sections
+    footer   what stands after the last cue, as `before` is. ass: later sections too
+    language ttml: that of its xml:lang
     karaoke  ass: true if the file had karaoke tags
-    document eaf: the whole file
+    document eaf, ttml: the whole file
     tier     textgrid, eaf: the name of the tier that is the transcript, or of the first of several
     start, end, tiers   textgrid, eaf: its span in seconds, and all its tiers, each one either
              {"name": ..., "start": ..., "end": ..., "intervals": [[start, end, text], ...]} or
@@ -20,27 +21,33 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
 
 `Line.source`, for subtitles only. A cue is one line, whose text has "\n" where the cue breaks:
 
-    start, end   the old times in seconds, for placing a cue that holds only a note. lrc has no `end`,
+    start, end   the old times in seconds, for placing a cue that is not spoken. lrc has no `end`,
                  and no `start` on a line that had no time
     id           srt: the cue's number, as text. vtt: its identifier
     settings     srt, vtt: what follows the times, such as "line:0 align:start"
     fields       ass: every field but Start, End and Text, by its name in the "Format:" line, such as
                  {"Layer": "0", "Style": "Default", "Name": "", "MarginL": "0", ...}
-    before       vtt, ass: NOTE blocks, "Comment:" events and drawings that come before this cue, as typed
+    before       what comes before this cue and has no text: NOTE blocks, empty cues, "Comment:" events and drawings
     markup       [[offset, length, typed], ...] in order: `text[offset:offset + length]` of the line was typed as
                  `typed`. A tag has length 0 ("<i>", "{\an8}"). An escape has the length of what it stands for
                  ("&amp;", "\N"). Old word times (karaoke tags, inline time stamps) are not kept.
 
-`Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, or a segment's "speaker"
-in JSON.
+`Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, TTML's agent, or a
+segment's "speaker" in JSON. TTML's `markup` has the tags that SRT would have for its styles and its place.
 """
 
-from collections.abc import Iterable
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from aligner.result import Line
 from aligner.text.transcript import Transcript
+
+SUBTITLES = ("srt", "vtt", "ass", "lrc", "ttml")
+# How long a line of lyrics is taken to last, if the next one does not come sooner.
+_LYRIC_S, _LYRIC_S_A_CHARACTER = 2.0, 0.15
 
 Piece = tuple[str, str]
 """A stretch of a cue: its plain text, and how it was typed."""
@@ -79,6 +86,19 @@ def join_cues(cues: Iterable[Cue], name: str, source: dict[str, Any] | None = No
             lines.append(Line(cue.text, None, None, at, at + len(cue.text), cue.speaker or None, _filled(cue.source)))
             at += len(cue.text) + 1
     return Transcript("\n".join(line.text for line in lines), tuple(lines), name, _filled(source or {}))
+
+
+def cue_times(lines: Sequence[Line]) -> list[tuple[float, float] | None]:
+    """The times that the lines had in a subtitle file."""
+    sources = [line.source or {} for line in lines]
+    starts = [*sorted(source["start"] for source in sources if "start" in source), math.inf]
+
+    def times(line: Line, source: dict[str, Any]) -> tuple[float, float]:
+        start = source["start"]
+        lyric_end = min(starts[bisect_right(starts, start)], start + _LYRIC_S + _LYRIC_S_A_CHARACTER * len(line.text))
+        return start, source.get("end", round(lyric_end, 3))
+
+    return [times(line, source) if "start" in source else None for line, source in zip(lines, sources, strict=True)]
 
 
 def _filled(source: dict[str, Any]) -> dict[str, Any] | None:

@@ -121,7 +121,7 @@ def test_a_shifted_and_stretched_srt_comes_back_on_time(sample, retimed):
 def test_a_note_moves_as_its_neighbours_did(retimed):
     old = "00:00:10,000 --> 00:00:11,000\none\n\n00:00:30,000 --> 00:00:36,000\n♪\n\n00:00:50,000 --> 00:00:51,000\ntwo"
     note = pysubs2.load(retimed("a.srt", old, times=[(1, 2), (21, 22)]))[1]
-    assert (note.start, note.end) == (11_000, 14_000)
+    assert (note.start, note.end) == (11_000, 17_000)
 
 
 VTT = """\

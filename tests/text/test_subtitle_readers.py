@@ -29,7 +29,7 @@ def test_srt_keeps_ids_times_breaks_and_styling():
     assert first.text == "Salt & pepper\n<inaudible> {sic} a --> b"
     assert as_typed(first) == typed
     assert first.source["settings"] == "X1:10 X2:20"
-    assert last.source == {"start": 1.0, "end": 2.5, "id": "9"}
+    assert last.source == {"start": 1.0, "end": 2.5, "id": "9", "before": TIMES}
     assert (transcript.source, last.start) == ({"format": "srt"}, None)
 
 

@@ -5,8 +5,9 @@ import re
 from aligner.formats.plain import one_line
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
-from aligner.formats.subtitles.markup import WORD_JOINER, spell
+from aligner.formats.subtitles.markup import WORD_JOINER, spell, with_the_rest
 from aligner.result import Alignment
+from aligner.text.readers.ass import field_names
 
 _HEADER = """\
 [Script Info]
@@ -33,27 +34,24 @@ def render(alignment: Alignment, request: Request) -> str:
     header = file.get("header", "")
     if not header.rpartition("\n")[2].strip().lower().startswith("format:"):
         header = header + "\n" + _HEADER.rpartition("\n")[2] if header else _HEADER
-    names = [name.strip() for name in header.rpartition("\n")[2].partition(":")[2].split(",")]
-    cues = make_cues(alignment, request, ticks_per_s=100)
-    rows, at = [header], 0
-    for line in alignment.lines:
-        old = (line.source or {}) if same else {}
-        rows.append(old.get("before"))  # kept even if its cue is not
-        while at < len(cues) and (cue := cues[at]).line is line:
-            # Karaoke tags recolour the text, which dialogue that was styled without them must be spared.
-            stamps = _karaoke(cue) if file.get("karaoke", not file) else None
-            fields = {
-                **_DEFAULTS,
-                "Name": one_line(line.speaker or "").replace(",", ";"),
-                **old.get("fields", {}),
-                "Start": _clock(cue.start),
-                "End": _clock(cue.end),
-                "Text": spell(alignment, cue, "ass", _escape, stamps).replace("\n", r"\N"),
-            }
-            by_name = {name.lower(): value for name, value in fields.items()}
-            rows.append("Dialogue: " + ",".join(by_name.get(name.lower(), "") for name in names))
-            at += 1
-    return "\n".join(filter(None, [*rows, file.get("footer")])) + "\n"
+    names, rows = field_names(header.rpartition("\n")[2]), [header]
+    for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100), "ass"):
+        if isinstance(cue, str):
+            rows.append(cue)
+            continue
+        # Karaoke tags recolour the text, which dialogue that was styled without them must be spared.
+        stamps = _karaoke(cue) if file.get("karaoke", not file) else None
+        fields = {
+            **_DEFAULTS,
+            "Name": one_line(cue.line.speaker or "").replace(",", ";"),
+            **((cue.line.source or {}).get("fields", {}) if same else {}),
+            "Start": _clock(cue.start),
+            "End": _clock(cue.end),
+            "Text": spell(alignment, cue, "ass", _escape, stamps).replace("\n", r"\N"),
+        }
+        by_name = {name.lower(): value for name, value in fields.items()}
+        rows.append("Dialogue: " + ",".join(by_name.get(name.lower(), "") for name in names))
+    return "\n".join(rows) + "\n"
 
 
 def _karaoke(cue: Cue) -> dict[int, str]:

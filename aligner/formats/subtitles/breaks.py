@@ -46,10 +46,10 @@ class Chunk:
 
 
 def chunks_of(text: str, line: Line, words: Sequence[Word]) -> list[Chunk]:
-    """Covers all of the line but the spaces between chunks. A note may be long, so it gives one for each part."""
+    """Covers all of the line but the spaces between chunks. A note or a phrase may be long, so it gives several."""
     cores = []
     for word in words:
-        parts = [m.span() for m in re.finditer(r"\S+", word.text)] if word.status == "note" else []
+        parts = [m.span() for m in re.finditer(r"\S+", word.text)] if word.status == "note" or " " in word.text else []
         for start, end in parts or [(0, word.char_end - word.char_start)]:
             cores.append((word.char_start + start, word.char_start + end, word))
     chunks, start = [], line.char_start
@@ -75,9 +75,13 @@ def _cut(text: str, after: int, before: int) -> Span:
 class Breaker:
     """Finds the cheapest cuts by dynamic programming. A span (i, j) stands for `chunks[i:j]`."""
 
-    def __init__(self, text: str, chunks: list[Chunk], max_chars: int, max_lines: int, max_seconds: float) -> None:
+    def __init__(
+        self, text: str, chunks: list[Chunk], max_chars: int, max_lines: int, max_seconds: float, label: str = ""
+    ) -> None:
+        """`label` takes room before the first chunk."""
         self._chunks, self._max_chars, self._max_lines, self._max_seconds = chunks, max_chars, max_lines, max_seconds
         texts = [squeeze(text[chunk.start : chunk.end]) for chunk in chunks]
+        texts[0] = label + texts[0]
         self._spaces = [int(a.end < b.start) for a, b in pairwise(chunks)] + [0]
         self._offsets = [0, *accumulate(n_visible(t) + space for t, space in zip(texts, self._spaces, strict=True))]
         self._pauses = _pauses([chunk.word for chunk in chunks])

@@ -2,12 +2,19 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 
+import regex
+
+from aligner.formats.converted import is_converted
 from aligner.formats.plain import clock, count, excerpt, n_visible, some, squeeze, words_by_line
 from aligner.formats.request import Request, Subtitles
-from aligner.formats.subtitles.breaks import Breaker, Span, chunks_of
-from aligner.formats.subtitles.schedule import Wish, schedule
+from aligner.formats.subtitles.breaks import Breaker, Chunk, Span, chunks_of
+from aligner.formats.subtitles.follow import Clock, Times, follow
+from aligner.formats.subtitles.schedule import Grid, Wish, schedule
 from aligner.result import Alignment, Line, Word
+from aligner.text.labels import CLOCKS, possible_names
+from aligner.text.source import SUBTITLES, cue_times
 
 _log = logging.getLogger("aligner")
 
@@ -15,21 +22,26 @@ _log = logging.getLogger("aligner")
 _USUAL = (42, 20.0)
 _BY_LANGUAGE = {"zh": (16, 9.0), "yue": (16, 9.0), "ja": (13, 7.0), "ko": (16, 12.0)}
 _SHORTEST_S = 5 / 6
+_STAMP = regex.compile(rf"\W*{CLOCKS}\W*")
 
 
 @dataclass(slots=True)
 class Cue:
-    """`rows` are spans of `Alignment.text`. A cue that is `kept` from a subtitle file has one, with its own breaks."""
+    """`rows` are spans of `Alignment.text`. A cue that is `kept` from a subtitle file has one, with its own breaks.
+
+    `label` is shown before the rows. It names the speaker, if the transcript did so on a line of its own.
+    """
 
     line: Line
     rows: list[Span]
     words: tuple[Word, ...]
     kept: bool = False
+    label: str = ""
     start: float = 0.0
     end: float = 0.0
 
     def text(self, alignment: Alignment) -> str:
-        return squeeze(alignment.text[self.rows[0][0] : self.rows[-1][1]])
+        return self.label + squeeze(alignment.text[self.rows[0][0] : self.rows[-1][1]])
 
     def speech(self) -> list[tuple[Word, float, float]]:
         return [(word, word.start, word.end) for word in self.words if word.start is not None and word.end is not None]
@@ -38,28 +50,29 @@ class Cue:
 def source_format(alignment: Alignment) -> str | None:
     """The subtitle format that the transcript came in, if any."""
     format = (alignment.source or {}).get("format")
-    return format if format in ("srt", "vtt", "ass", "lrc") else None
+    return format if format in SUBTITLES else None
 
 
 def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -> list[Cue]:
-    """Cues in order and apart, on the clock of a format that counts `ticks_per_s`. Warns of what falls short."""
-    options = request.subtitles
+    """Cues in order of start, on the clock of a format that counts `ticks_per_s`. Warns of what falls short."""
+    options, grid = request.subtitles, Grid(request.subtitles.fps, ticks_per_s)
     max_chars, chars_per_s = _BY_LANGUAGE.get(alignment.language.lower().partition("-")[0], _USUAL)
-    cues = []
-    for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
-        words = alignment.words[indices.start : indices.stop]
-        cues += _cues_of_line(alignment, line, words, options, options.max_chars or max_chars)
-    cues, unspoken = _without_unspoken(cues)
-    if names := [excerpt(cue.text(alignment)) for cue in unspoken]:
-        _log.warning("%s: left out, because never spoken: %s", request.name, some(names, 10))
+    cues = _all_cues(alignment, options, options.max_chars or max_chars)
+    if not source_format(alignment):
+        cues, unspoken = _without_unspoken(cues)
+        if names := [excerpt(cue.text(alignment)) for cue in unspoken]:
+            _log.warning("%s: left out, because never spoken: %s", request.name, some(names, 10))
 
-    reading_s = [n_visible(cue.text(alignment)) / chars_per_s for cue in cues]
-    wishes = [_wish(cue, seconds, options) for cue, seconds in zip(cues, reading_s, strict=True)]
-    for cue, times in zip(cues, schedule(wishes, alignment.duration, options, ticks_per_s), strict=True):
+    old = _old_times(alignment)
+    timed = [cue for cue in cues if cue.speech() or cue.line.char_start not in old]
+    reading_s = [n_visible(cue.text(alignment)) / chars_per_s for cue in timed]
+    wishes = [_wish(cue, seconds, options) for cue, seconds in zip(timed, reading_s, strict=True)]
+    for cue, times in zip(timed, schedule(wishes, alignment.duration, options, grid), strict=True):
         cue.start, cue.end = times
+    _move_unspoken([cue for cue in cues if cue.line.char_start in old], old, grid)
 
     slack_s = 1 / min(options.fps or ticks_per_s, ticks_per_s)
-    hurried = [cue for cue, seconds in zip(cues, reading_s, strict=True) if cue.end - cue.start + slack_s < seconds]
+    hurried = [cue for cue, seconds in zip(timed, reading_s, strict=True) if cue.end - cue.start + slack_s < seconds]
     if hurried and not options.word_cues:
         _log.warning(
             "%s: %s too fast to read (over %g characters a second), at %s",
@@ -68,14 +81,48 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
             chars_per_s,
             some([clock(cue.start) for cue in hurried], 10),
         )
+    return sorted(cues, key=lambda cue: cue.start)
+
+
+def clock_of(cues: list[Cue]) -> Clock:
+    """For what else the transcript's file had times for, such as drawings."""
+    moved = [(source, cue) for cue in reversed(cues) if {"start", "end"} <= (source := cue.line.source or {}).keys()]
+    return Clock([(old["start"], old["end"]) for old, _ in moved], [(cue.start, cue.end) for _, cue in moved])
+
+
+def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[Cue]:
+    """In the order of the text. A label on a line of its own opens the next cue, and a time stamp there gives none."""
+    cues, label, kept, old = [], "", source_format(alignment) is not None, _old_times(alignment)
+    # Words forced on another recording say nothing of when a cue belongs, and converted cues have their times.
+    stay = alignment.verdict == "mismatch" or is_converted(alignment)
+    for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
+        words = alignment.words[indices.start : indices.stop]
+        if not kept and words and all(word.status == "note" for word in words):
+            rest = [word.text for word in words if not _STAMP.fullmatch(word.text)]
+            if not rest:
+                continue
+            if len(rest) == 1 and (name := _name_in(line, rest[0])):
+                label = f"{name}：" if "：" in line.text else f"{name}: "
+                continue
+        own = _cues_of_line(
+            alignment, line, () if stay and line.char_start in old else words, options, max_chars, label
+        )
+        cues += own
+        label = "" if own else label
     return cues
 
 
+def _name_in(line: Line, note: str) -> str | None:
+    """The speaker's name, if the note is the label that gives it."""
+    found = next(possible_names(line.text), None)
+    return found[2] if found and found[2] == line.speaker and line.text[found[0] : found[1]] == note else None
+
+
 def _cues_of_line(
-    alignment: Alignment, line: Line, words: tuple[Word, ...], options: Subtitles, max_chars: int
+    alignment: Alignment, line: Line, words: tuple[Word, ...], options: Subtitles, max_chars: int, label: str
 ) -> list[Cue]:
     kept = source_format(alignment) is not None
-    whole = Cue(line, [(line.char_start, line.char_end)], words, kept)
+    whole = Cue(line, [(line.char_start, line.char_end)], words, kept, label)
     if not words:
         return [whole] if kept and line.text else []  # in plain text, a row of stars or dashes is layout
     if _is_unspoken(whole) or (kept and not (options.word_cues and whole.speech())):
@@ -84,18 +131,27 @@ def _cues_of_line(
     if options.word_cues and whole.speech():
         # An untimed word goes with the next timed one, or with the last.
         ends = [k + 1 for k, chunk in enumerate(chunks) if chunk.word.start is not None][:-1]
-        layout = [[span] for span in zip([0, *ends], [*ends, len(chunks)], strict=True)]
+        layout = [[span] for span in _between_words(list(pairwise([0, *ends, len(chunks)])), chunks)]
     else:
-        breaker = Breaker(alignment.text, chunks, max_chars, options.max_lines, options.max_seconds)
-        layout = [breaker.rows(*span) for span in breaker.cues()]
+        breaker = Breaker(alignment.text, chunks, max_chars, options.max_lines, options.max_seconds, label)
+        layout = [breaker.rows(*span) for span in _between_words(breaker.cues(), chunks)]
     return [
         Cue(
             line,
             [(chunks[i].start, chunks[j - 1].end) for i, j in rows],
             tuple(dict.fromkeys(chunk.word for chunk in chunks[rows[0][0] : rows[-1][1]])),
+            label="" if rows[0][0] else label,
         )
         for rows in layout
     ]
+
+
+def _between_words(spans: list[Span], chunks: list[Chunk]) -> list[Span]:
+    """A converted utterance is timed only as a whole, so it stays one cue however long it is."""
+    cuts = [
+        i for i, _ in spans if not (i and chunks[i].word is chunks[i - 1].word and chunks[i].word.start is not None)
+    ]
+    return list(pairwise([*cuts, len(chunks)]))
 
 
 def _is_unspoken(cue: Cue) -> bool:
@@ -121,12 +177,29 @@ def _without_unspoken(cues: list[Cue]) -> tuple[list[Cue], list[Cue]]:
 
 def _wish(cue: Cue, reading_s: float, options: Subtitles) -> Wish:
     speech = cue.speech()
-    old = cue.line.source or {}
     least_s = 0.0 if speech and options.word_cues else min(max(reading_s, _SHORTEST_S), options.max_seconds)
-    opens_line = cue.rows[0][0] == cue.line.char_start
-    return Wish(
-        (speech[0][1], speech[-1][2]) if speech else None,
-        least_s,
-        old.get("start") if opens_line else None,
-        old.get("end"),
-    )
+    return Wish((speech[0][1], speech[-1][2]) if speech else None, least_s)
+
+
+def _old_times(alignment: Alignment) -> dict[int, Times]:
+    """By each line's offset in the text. A cue that had no length is placed as one that had no times."""
+    if not source_format(alignment):
+        return {}
+    pairs = zip(alignment.lines, cue_times(alignment.lines), strict=True)
+    return {line.char_start: old for line, old in pairs if old and (old[1] > old[0] or is_converted(alignment))}
+
+
+def _move_unspoken(cues: list[Cue], old: dict[int, Times], grid: Grid) -> None:
+    """Gives times to the cues with no speech. A spoken cue does not stay on over one that used to follow it."""
+    lines = [list(own) for _, own in groupby(cues, lambda cue: cue.line.char_start)]
+    lines.sort(key=lambda own: old[own[0].line.char_start][0])
+    before = [old[own[0].line.char_start] for own in lines]
+    spoken = [(own[0].start, min(own[-1].end, own[-1].speech()[-1][2])) if own[0].speech() else None for own in lines]
+    for own, speech, (start, end) in zip(lines, spoken, follow(before, spoken), strict=True):
+        if speech is None:
+            own[0].start = grid.snapped(start)
+            own[0].end = grid.snapped(own[0].start + end - start)
+    for k, (own, following) in enumerate(pairwise(lines)):
+        gives_way = before[k][1] <= before[k + 1][0] and not spoken[k + 1] and (spoken[k] or grid.gap)
+        if gives_way and (latest := grid.clear_of(following[0].start)) > own[-1].start:
+            own[-1].end = min(own[-1].end, latest)

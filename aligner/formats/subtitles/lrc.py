@@ -1,6 +1,7 @@
 """Enhanced LRC: lyrics with a time for each line and each word. It has no escapes, so text goes out as typed."""
 
 import re
+from itertools import accumulate
 
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
@@ -17,14 +18,15 @@ def render(alignment: Alignment, request: Request) -> str:
     header = (alignment.source or {}).get("header") if source_format(alignment) == "lrc" else None
     rows = [header] if header else []
     cues = make_cues(alignment, request, ticks_per_s=100)
-    for cue, following in zip(cues, [*cues[1:], None], strict=False):
+    ends = accumulate((cue.end for cue in cues), max)  # of any cue so far, since a remark may lie inside another
+    for cue, end, following in zip(cues, ends, [*cues[1:], None], strict=False):
         cue.rows = [(cue.rows[0][0], cue.rows[-1][1])]
         text = spell(alignment, cue, "lrc", _harmless, _word_times(cue)).replace("\n", " ")
         # Straight after the line's time, a bracket would be read as another tag.
         guard = f"<{_clock(cue.start)}>" if text.startswith("[") else ""
         rows.append(f"[{_clock(cue.start)}]{guard}{text}")
-        if following is None or following.start - cue.end >= _CLEAR_AFTER_S:
-            rows.append(f"[{_clock(cue.end)}]")
+        if following is None or following.start - end >= _CLEAR_AFTER_S:
+            rows.append(f"[{_clock(end)}]")
     warn_of_tags(request, "LRC", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
     return "".join(f"{row}\n" for row in rows)
 

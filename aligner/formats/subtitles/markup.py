@@ -2,11 +2,13 @@
 
 import logging
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from aligner.formats.plain import excerpt, one_line, some, squeeze
 from aligner.formats.request import Request
-from aligner.formats.subtitles.cues import Cue, source_format
+from aligner.formats.subtitles.cues import Cue, clock_of, source_format
+from aligner.formats.subtitles.restamp import restamp
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
@@ -27,7 +29,7 @@ def spell(
     source = source_format(alignment)
     marks = []
     for offset, length, typed in (cue.line.source or {}).get("markup", ()) if source else ():
-        if source == format and (cue.kept or not length):
+        if source == format != "ttml" and (cue.kept or not length):
             marks.append((cue.line.char_start + offset, length, typed))
         elif not length:
             marks.append((cue.line.char_start + offset, 0, "".join(_translated(typed, format))))
@@ -44,10 +46,32 @@ def spell(
     for at, length, typed in sorted(marks, key=lambda mark: (mark[0], mark[1] > 0)):
         parts += [plain(alignment.text[done:at]), typed]
         done = max(done, at + length)
-    spelled = "".join(parts) + plain(alignment.text[done:last])
+    spelled = escape(cue.label) + "".join(parts) + plain(alignment.text[done:last])
     while source and not cue.kept and format in ("srt", "vtt") and EMPTY_ELEMENT.search(spelled):
         spelled = EMPTY_ELEMENT.sub("", spelled)
     return spelled
+
+
+def with_the_rest(alignment: Alignment, cues: list[Cue], format: str) -> Iterator[Cue | str]:
+    """The cues, and between them what else the transcript's file held, if that was in this format.
+
+    Drawings, comments and empty cues move as the nearest cue did, and are kept even where a cue is not.
+    """
+    if source_format(alignment) != format:
+        yield from cues
+        return
+    clock, source = clock_of(cues), alignment.source or {}
+    # The events of ASS can be read only under their "Format:" line.
+    columns = source.get("header", "").rpartition("\n")[2] + "\n" if format == "ass" else ""
+    waiting = deque(
+        (line.char_start, typed) for line in alignment.lines if (typed := (line.source or {}).get("before"))
+    )
+    waiting += [(len(alignment.text) + 1, source["footer"])] if source.get("footer") else []
+    for cue in [*cues, None]:
+        while waiting and (cue is None or waiting[0][0] <= cue.line.char_start):
+            yield restamp(columns + waiting.popleft()[1], format, clock).removeprefix(columns)
+        if cue:
+            yield cue
 
 
 def without_blank_rows(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import accumulate, compress
 from typing import Any
 
+from aligner.formats.converted import is_converted, with_notes_found
 from aligner.formats.plain import words_by_line
 from aligner.formats.subtitles.markup import EMPTY_ELEMENT
 from aligner.result import Alignment, Line, Word
@@ -17,6 +18,7 @@ _BRACKETS = tuple("[({<（【♪♫")
 
 def without_notes(alignment: Alignment) -> Alignment:
     """Lines keep their speakers and their styling. One that held only notes stays too, with no text."""
+    alignment = with_notes_found(alignment) if is_converted(alignment) else alignment
     keep = [True] * len(alignment.text)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]

@@ -1,12 +1,12 @@
-"""When each cue is shown: with its speech, long enough to read, on the format's clock, and never over another."""
+"""When each cue is shown: with its speech, long enough to read, and on the format's clock."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import groupby
 
 from aligner.formats.request import Subtitles
-
-Times = tuple[float, float]
+from aligner.formats.subtitles.follow import Times
 
 # A note with no gap to stand in takes this much from its neighbours.
 _SHORTEST_NOTE_S = 0.3
@@ -14,20 +14,75 @@ _SHORTEST_NOTE_S = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Wish:
-    """A cue's speech (a note has none), the time that it takes to read, and its times in the file it came from."""
+    """A cue's speech (a note has none), and the time that it takes to read."""
 
     speech: Times | None
     least_s: float
-    old_start: float | None = None
-    old_end: float | None = None
 
 
-def schedule(wishes: list[Wish], duration_s: float, options: Subtitles, ticks_per_s: int) -> list[Times]:
-    fps = _exact(options.fps) if options.fps else None
-    if fps is not None and fps <= ticks_per_s:
-        rate, gap = fps, 2
-    else:
-        rate, gap = ticks_per_s, math.ceil(2 * ticks_per_s / fps) if fps else 0
+class Grid:
+    """The times that a cue may have: video frames, or else the ticks of the format's clock."""
+
+    def __init__(self, fps: float | None, ticks_per_s: int) -> None:
+        self._ticks_per_s, fps = ticks_per_s, _exact(fps) if fps else None
+        if fps is not None and fps <= ticks_per_s:
+            self.rate, self.gap = fps, 2
+        else:
+            self.rate, self.gap = ticks_per_s, math.ceil(2 * ticks_per_s / fps) if fps else 0
+
+    def seconds(self, position: int) -> float:
+        ticks = position * self._ticks_per_s / self.rate
+        # A coarse clock rounds down: a cue that starts after its frame does is shown a frame late.
+        return (round(ticks) if self._ticks_per_s >= 1000 else math.floor(ticks + 1e-6)) / self._ticks_per_s
+
+    def snapped(self, seconds: float) -> float:
+        return self.seconds(round(seconds * self.rate))
+
+    def clear_of(self, start_s: float) -> float:
+        """The latest end for a cue that gives way to one starting then."""
+        return self.seconds(round(start_s * self.rate) - self.gap)
+
+
+def schedule(wishes: list[Wish], duration_s: float, options: Subtitles, grid: Grid) -> list[Times]:
+    """The times of each wish. Those of people who speak at once are scheduled apart, so that neither waits."""
+    lanes, found = _lanes(wishes), dict[int, Times]()
+    for lane in lanes:
+        found |= zip(lane, _one_after_another([wishes[k] for k in lane], duration_s, options, grid), strict=True)
+    times = [found[k] for k in range(len(wishes))]
+    if len(lanes) < 2:
+        return times
+    # A cue stays on after its speech only until the next one starts, in whichever lane.
+    starts = [*sorted(start for start, _ in times), duration_s + options.max_seconds]
+    for k, (wish, (start, end)) in enumerate(zip(wishes, times, strict=True)):
+        over_s = grid.snapped(wish.speech[1]) if wish.speech else end
+        following = starts[min(bisect_left(starts, over_s), len(times))]
+        if (latest := grid.clear_of(following)) > start:
+            times[k] = (start, min(end, latest))
+    return times
+
+
+def _lanes(wishes: list[Wish]) -> list[list[int]]:
+    """Rows of wishes in order of start. A note stays behind the speech that it follows in the text."""
+    turns: list[tuple[Times, list[int]]] = []
+    opening: list[int] = []
+    for k, wish in enumerate(wishes):
+        if wish.speech:
+            turns.append((wish.speech, [k]))
+        else:
+            (turns[-1][1] if turns else opening).append(k)
+    lanes, ends = [opening], [0.0]
+    for (start, end), rows in sorted(turns, key=lambda turn: turn[0][0]):
+        free = next((n for n, over in enumerate(ends) if over <= start + 1e-6), len(lanes))
+        if free == len(lanes):
+            lanes.append([])
+            ends.append(end)
+        lanes[free] += rows
+        ends[free] = end
+    return lanes
+
+
+def _one_after_another(wishes: list[Wish], duration_s: float, options: Subtitles, grid: Grid) -> list[Times]:
+    rate, gap, seconds = grid.rate, grid.gap, grid.seconds
     times = _with_notes_placed(wishes, duration_s, gap / rate)
 
     # From here on, in frames or ticks. Each cue needs one of them, and the gap.
@@ -37,11 +92,6 @@ def schedule(wishes: list[Wish], duration_s: float, options: Subtitles, ticks_pe
         starts[k] = max(starts[k], starts[k - 1] + step)
     for k in reversed(range(len(times))):
         starts[k] = max(min(starts[k], starts[k + 1] - step), k * step)
-
-    def seconds(position: int) -> float:
-        ticks = position * ticks_per_s / rate
-        # A coarse clock rounds down: a cue that starts after its frame does is shown a frame late.
-        return (round(ticks) if ticks_per_s >= 1000 else math.floor(ticks + 1e-6)) / ticks_per_s
 
     longest = math.floor(options.max_seconds * rate + 1e-6)
     scheduled = []
@@ -81,36 +131,17 @@ def _with_notes_placed(wishes: list[Wish], duration_s: float, gap_s: float) -> l
             high = min(low + need, (start + end) / 2)
             times[after] = (high, end)
 
-        anchors = [
-            (old, times[k][0]) for k in (before, after) if k is not None and (old := wishes[k].old_start) is not None
-        ]
-        notes = [wishes[k] for k in run]
-        times[run[0] : run[-1] + 1] = _share(notes, anchors, low, max(low, high), gap_s)
+        times[run[0] : run[-1] + 1] = _spread([wishes[k] for k in run], low, max(low, high), gap_s)
     return times
 
 
-def _share(notes: list[Wish], anchors: list[Times], low: float, high: float, gap_s: float) -> list[Times]:
-    """Times between `low` and `high`: the old ones, moved as the neighbours moved, or else evenly spread."""
+def _spread(notes: list[Wish], low: float, high: float, gap_s: float) -> list[Times]:
+    """Evenly, between `low` and `high`."""
     room = [note.least_s + gap_s for note in notes]
-    left = sum(room)
-    scale = min(1.0, (high - low) / left)
-    spare = (high - low - left * scale) / (len(notes) + 1)
+    scale = min(1.0, (high - low) / sum(room))
+    spare = (high - low - sum(room) * scale) / (len(notes) + 1)
     placed = []
     for note, own in zip(notes, room, strict=True):
-        start, length = low + spare, note.least_s
-        if note.old_start is not None:
-            start = _moved(note.old_start, anchors)
-            if note.old_end is not None:
-                length = _moved(note.old_end, anchors) - start
-        start = max(low, min(start, high - left * scale))
-        placed.append((start, start + length))
-        low, left = start + own * scale, left - own
+        placed.append((low + spare, low + spare + note.least_s))
+        low += spare + own * scale
     return placed
-
-
-def _moved(old_s: float, anchors: list[Times]) -> float:
-    """An old time on the new clock, given the (old, new) starts of up to two neighbours."""
-    if len(anchors) == 2 and anchors[0][0] < anchors[1][0]:
-        (old_a, new_a), (old_b, new_b) = anchors
-        return new_a + (old_s - old_a) * (new_b - new_a) / (old_b - old_a)
-    return old_s + anchors[0][1] - anchors[0][0] if anchors else old_s

@@ -1,30 +1,37 @@
 """WebVTT."""
 
+import re
+
 from aligner.formats.plain import clock, one_line, unnamed_speaker
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import make_cues, source_format
-from aligner.formats.subtitles.markup import spell, without_blank_rows
+from aligner.formats.subtitles.markup import spell, with_the_rest, without_blank_rows
 from aligner.result import Alignment
+from aligner.text.speakers import names_its_speaker
+
+_VOICE = re.compile(r"<v[\s.]")
 
 
 def render(alignment: Alignment, request: Request) -> str:
     same = source_format(alignment) == "vtt"
-    file = (alignment.source or {}) if same else {}
-    cues = make_cues(alignment, request)
-    blocks = [file.get("header", "WEBVTT")]
-    at = 0
-    for line in alignment.lines:
-        old = (line.source or {}) if same else {}
-        blocks.append(old.get("before"))  # kept even if its cue is not
-        name = old.get("id")
-        while at < len(cues) and (cue := cues[at]).line is line:
-            text = without_blank_rows(spell(alignment, cue, "vtt", _escape)).replace("-->", "--&gt;")
-            if not same and (speaker := one_line(unnamed_speaker(line)).strip()):
-                text = f"<v {_escape(speaker).replace('>', '&gt;').rstrip('-')}>{text}"
-            times = f"{clock(cue.start)} --> {clock(cue.end)} {old.get('settings', '')}".rstrip()
-            blocks.append("\n".join(filter(None, [name, times, text])))
-            at, name = at + 1, None  # identifiers are unique, so only a line's first cue has it
-    return "\n\n".join(filter(None, [*blocks, file.get("footer")])) + "\n"
+    blocks = [(alignment.source or {}).get("header", "WEBVTT") if same else "WEBVTT"]
+    # A file that names its speakers by labels goes on doing so, since retiming adds nothing to a cue.
+    labelled = {line.speaker for line in alignment.lines if same and line.speaker and names_its_speaker(line)}
+    for cue in with_the_rest(alignment, make_cues(alignment, request), "vtt"):
+        if isinstance(cue, str):
+            blocks.append(cue)
+            continue
+        old = (cue.line.source or {}) if same else {}
+        opens_line = cue.rows[0][0] == cue.line.char_start
+        text = without_blank_rows(spell(alignment, cue, "vtt", _escape)).replace("-->", "--&gt;")
+        is_named = cue.label or cue.line.speaker in labelled or _VOICE.search(text)
+        speaker = unnamed_speaker(cue.line) if opens_line else cue.line.speaker
+        if not is_named and (speaker := one_line(speaker or "").strip()):
+            text = f"<v {_escape(speaker).replace('>', '&gt;').rstrip('-')}>{text}"
+        times = f"{clock(cue.start)} --> {clock(cue.end)} {old.get('settings', '')}".rstrip()
+        name = old.get("id") if opens_line else None  # identifiers are unique
+        blocks.append("\n".join(filter(None, [name, times, text])))
+    return "\n\n".join(blocks) + "\n"
 
 
 def _escape(text: str) -> str:

@@ -7,8 +7,9 @@ from aligner.errors import TranscriptError
 from aligner.text.source import Cue, Piece, join_cues, split_markup
 from aligner.text.transcript import Transcript
 
-_DEFAULT_FORMAT = "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text"
-_EVENTS = re.compile(r"^[^\S\n]*\[Events\][^\S\n]*$", re.IGNORECASE | re.MULTILINE)
+DEFAULT_FORMAT = "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text"
+EVENTS = ("dialogue", "comment", "picture", "sound", "movie", "command")
+_SECTION = re.compile(r"^[^\S\n]*\[Events\][^\S\n]*$", re.IGNORECASE | re.MULTILINE)
 _ESCAPES = {r"\N": "\n", r"\n": " ", r"\h": "\xa0", r"\{": "{", r"\}": "}"}
 _MARKUP = re.compile(r"(\\[Nnh{}]|\{[^{}]*\})")
 _KARAOKE = re.compile(r"\\(?:k[fot]?|K)[\d.]+")
@@ -20,10 +21,10 @@ def is_ass(text: str) -> bool:
 
 
 def read_ass(text: str, name: str) -> Transcript:
-    events = _EVENTS.search(text)
+    events = _SECTION.search(text)
     if events is None:
         raise TranscriptError(f"{name}: there is no [Events] section, so it holds no subtitles")
-    format_line = _DEFAULT_FORMAT
+    format_line = DEFAULT_FORMAT
     cues: list[Cue] = []
     unspoken: list[str] = []
     lines = text[events.end() :].split("\n")
@@ -48,16 +49,20 @@ def read_ass(text: str, name: str) -> Transcript:
     return join_cues(cues, name, {"format": "ass", "header": header, "footer": footer, "karaoke": karaoke})
 
 
+def field_names(format_line: str) -> list[str]:
+    return [field.strip() for field in format_line.partition(":")[2].split(",")]
+
+
 def _cue(values: str, format_line: str, name: str) -> Cue:
-    names = [field.strip() for field in format_line.partition(":")[2].split(",")]
+    names = field_names(format_line)
     row = [value.strip() for value in values.split(",", len(names) - 1)]
     if len(row) < len(names):
         raise TranscriptError(f"{name}: this event has {len(row)} of its {len(names)} fields: {values.strip()[:60]!r}")
     known = {field.lower(): value for field, value in zip(names, row, strict=True)}
     text, markup = split_markup(_pieces(row[-1]))
     source = {
-        "start": _seconds(known.get("start", "")),
-        "end": _seconds(known.get("end", "")),
+        "start": seconds_of(known.get("start", "")),
+        "end": seconds_of(known.get("end", "")),
         "fields": {
             field: value for field, value in zip(names[:-1], row, strict=False) if field.lower() not in ("start", "end")
         },
@@ -80,6 +85,6 @@ def _pieces(typed: str) -> Iterator[Piece]:
             yield "", "" if tags == "{}" else tags
 
 
-def _seconds(time: str) -> float:
+def seconds_of(time: str) -> float:
     found = re.fullmatch(r"(\d{1,4}):(\d{1,2}):(\d{1,2}(?:\.\d+)?)", time)
     return round(3600 * int(found[1]) + 60 * int(found[2]) + float(found[3]), 3) if found else 0.0

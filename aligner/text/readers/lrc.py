@@ -5,9 +5,9 @@ import re
 from aligner.text.source import Cue, join_cues
 from aligner.text.transcript import Transcript
 
-_TIME = r"(\d{1,4}):(\d{1,2})(?:[.:,](\d{1,3}))?"
-_LEADING_TIMES = re.compile(rf"(?:\[{_TIME}\]\s*)*")
-_WORD_TIME = re.compile(rf" ?(?:[<\[]{_TIME}[>\]] ?)+")
+TIME = r"(\d{1,4}):(\d{1,2})(?:[.:,](\d{1,3}))?"
+_LEADING_TIMES = re.compile(rf"(?:\[{TIME}\]\s*)*")
+_WORD_TIME = re.compile(rf" ?(?:[<\[]{TIME}[>\]] ?)+")
 _TAG = re.compile(r"\[(#|[a-z_]+):.*\]", re.IGNORECASE)
 _TAG_NAMES = ("#", "al", "ar", "au", "by", "id", "la", "length", "lr", "offset", "re", "ti", "tool", "ve")
 
@@ -18,10 +18,14 @@ def is_lrc(text: str) -> bool:
     return 2 * sum(bool(re.match(r"\[\d+:\d\d\.\d+\]", line)) for line in lines) > len(lines)
 
 
+def seconds_of(minutes: str, seconds: str, fraction: str) -> float:
+    return round(60 * int(minutes) + float(f"{seconds}.{fraction}"), 3)
+
+
 def read_lrc(text: str, name: str) -> Transcript:
     header: list[str] = []
     placed: list[tuple[float, Cue]] = []
-    first_timed = re.search(rf"\[{_TIME}\]", text)
+    first_timed = re.search(rf"\[{TIME}\]", text)
     latest_s, repeats, in_header = 0.0, False, first_timed is not None
     for line in map(str.strip, text.split("\n")):
         # Among the lyrics, "[Chorus: Anna]" is a note and no tag.
@@ -30,8 +34,8 @@ def read_lrc(text: str, name: str) -> Transcript:
                 header.append(line)
             continue
         lyric = _LEADING_TIMES.sub("", line, count=1)
-        stamps = re.findall(_TIME, line[: len(line) - len(lyric)])
-        times = [round(60 * int(minutes) + float(f"{seconds}.{fraction}"), 3) for minutes, seconds, fraction in stamps]
+        stamps = re.findall(TIME, line[: len(line) - len(lyric)])
+        times = [seconds_of(*stamp) for stamp in stamps]
         lyric = _WORD_TIME.sub(lambda found: " " if " " in found[0] else "", lyric).strip()
         placed += [(time, Cue(lyric, {"start": time})) for time in times] or [(latest_s, Cue(lyric))]
         if times:

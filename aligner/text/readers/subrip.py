@@ -62,20 +62,28 @@ def is_srt(text: str) -> bool:
     lines = (line[0] for line in re.finditer(r"\S.*", text) if not _PRINTED_LOG.match(line[0]))
     # Fractions of a second, or the long arrow, tell a cue from a plain text's "10:30 -> 11:00".
     return any(
-        _timing(line) and re.search(r"\d[.,]\d|(:\d+){3}|:\d\d:\d\d -->", line)
+        timing_of(line) and re.search(r"\d[.,]\d|(:\d+){3}|:\d\d:\d\d -->", line)
         for line in islice(lines, _MAX_TITLE_LINES + 2)
     )
 
 
 def has_cues(text: str) -> bool:
-    return any(_timing(line.strip()) for line in text.split("\n"))
+    return any(timing_of(line.strip()) for line in text.split("\n"))
 
 
 def read_srt(text: str, name: str) -> Transcript:
     head, blocks = _split(text, name, named_cues=False)
     if title := " ".join(filter(None, head)):
         log.warning("%s: the text before the first cue is left out: %.60r", name, title)
-    return join_cues((_cue(block, block.lines, _SRT_MARKUP) for block in blocks), name, {"format": "srt"})
+    cues: list[Cue] = []
+    empty: list[str] = []
+    for block in blocks:
+        if (cue := _cue(block, block.lines, _SRT_MARKUP)).text:
+            cues.append(Cue(cue.text, cue.source | {"before": "\n\n".join(empty)}))
+            empty = []
+        else:
+            empty.append(_typed(block, block.lines, ","))
+    return join_cues(cues, name, {"format": "srt", "footer": "\n\n".join(empty)})
 
 
 def read_webvtt(text: str, name: str) -> Transcript:
@@ -99,12 +107,14 @@ def read_webvtt(text: str, name: str) -> Transcript:
             speaker = html.unescape(voice[1]).strip() if voice else None
             cues.append(Cue(cue.text, cue.source | {"before": "\n\n".join(notes)}, speaker))
             notes = []
+        elif not (is_repeat or scrolls):
+            notes.append("\n".join(filter(None, [block.id, _typed(block, lines, ".")])))
         notes += notes_after
     header = header if is_webvtt(header) else "WEBVTT"
     return join_cues(cues, name, {"format": "vtt", "header": header, "footer": "\n\n".join(notes)})
 
 
-def _timing(line: str) -> re.Match[str] | None:
+def timing_of(line: str) -> re.Match[str] | None:
     return _TIMING.match(line) or _PRINTED_TIMING.match(line)
 
 
@@ -117,12 +127,12 @@ def _split(text: str, name: str, *, named_cues: bool) -> tuple[list[str], list[_
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         previous = blocks[-1] if blocks else None
         lines = previous.lines if previous else head
-        if timing := _timing(line):
+        if timing := timing_of(line):
             in_later_header = False
             cue_id = timing["id"] or _pop_id(lines, previous, named_cues)
             # Whisper prints the text beside the times: [00:00.000 --> 00:04.000] Text
             settings, beside = (timing["rest"], []) if _SETTINGS.fullmatch(timing["rest"]) else ("", [timing["rest"]])
-            blocks.append(_Block(_seconds(timing["start"]), _seconds(timing["end"]), cue_id, settings, beside))
+            blocks.append(_Block(seconds_of(timing["start"]), seconds_of(timing["end"]), cue_id, settings, beside))
         elif _BROKEN_TIMING.match(line):
             raise TranscriptError(f"{name}: the times in line {number} cannot be read: {line[:60]!r}")
         elif previous and _LATER_HEADER.fullmatch(line):  # The parts of a stream, joined, each have one.
@@ -175,6 +185,15 @@ def _cue(block: _Block, lines: list[str], markup_pattern: re.Pattern[str]) -> Cu
     return Cue(text, source)
 
 
+def _typed(block: _Block, lines: list[str], point: str) -> str:
+    """A cue with no text, which is no line of the transcript and yet is written again."""
+    start, end = (
+        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{point}{ms % 1000:03}"
+        for ms in (round(1000 * block.start), round(1000 * block.end))
+    )
+    return "\n".join(filter(None, [f"{start} --> {end} {block.settings}".rstrip(), *lines]))
+
+
 def _pieces(typed: str, pattern: re.Pattern[str]) -> Iterator[Piece]:
     done = 0
     for found in pattern.finditer(typed):
@@ -188,7 +207,7 @@ def _pieces(typed: str, pattern: re.Pattern[str]) -> Iterator[Piece]:
     yield (typed[done:],) * 2
 
 
-def _seconds(time: str) -> float:
+def seconds_of(time: str) -> float:
     if time.startswith("-"):
         return 0.0
     fields = re.split("[:.,]", time.replace(" ", ""))
