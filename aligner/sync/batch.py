@@ -1,0 +1,92 @@
+"""`align batch --sync`: each recording's subtitles, in step, beside a JSON result that says what was found."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from aligner.batch.draft import drafting
+from aligner.batch.items import Item, Outcome
+from aligner.batch.store import marks_of
+from aligner.batch.suffixes import AUDIO_SUFFIXES
+from aligner.batch.worker import Worker, _Inputs
+from aligner.errors import AlignerError, ModelError, TranscriptError
+from aligner.result import Alignment
+
+_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".ttml", ".dfxp")
+
+
+def with_subtitles(items: Iterable[Item]) -> Iterator[Item]:
+    """An item for each subtitle file of a folder's recordings: film.mkv has film.srt, film.de.srt and so on."""
+    by_recording = lru_cache(maxsize=1)(_by_recording)
+    for item in items:
+        folder, name = os.path.split(item.audio)
+        stem = os.path.splitext(name)[0]
+        if not item.audio:
+            yield item
+        elif found := by_recording(folder).get(stem.casefold()):
+            for own in found:
+                language = os.path.splitext(own)[0][len(stem) :]
+                yield Item(item.name + language, item.origin, item.audio, Path(folder, own))
+        else:
+            yield replace(item, transcript="", problem=f"it has no subtitles, such as {stem}.srt or {stem}.en.srt")
+
+
+def _by_recording(folder: str) -> dict[str, list[str]]:
+    """Each subtitle file goes with the recording whose stem is the longest that its own starts with."""
+    names = [(name, *os.path.splitext(name.casefold())) for name in sorted(os.listdir(folder))]
+    found: dict[str, list[str]] = {stem: [] for _, stem, suffix in names if suffix in AUDIO_SUFFIXES}
+    for name, stem, suffix in names:
+        while stem and stem not in found:
+            stem = stem.rpartition(".")[0]
+        if stem and suffix in _SUFFIXES:
+            found[stem].append(name)
+    return found
+
+
+class SyncWorker(Worker):
+    def run(self, items: Iterable[Item]) -> Iterator[Outcome]:
+        return (replace(outcome, confidence=None) for outcome in super().run(items))
+
+    def _look(self, item: Item) -> Outcome | _Inputs:
+        try:
+            if not item.problem and not isinstance(item.transcript, Path):
+                raise TranscriptError("to be synced, its text must name a subtitle file")
+            path = None if item.problem else self._path_of(item)
+        except AlignerError as error:
+            return Outcome.failure(item, error)
+        look = super()._look(item)
+        if path and isinstance(look, Outcome) and look.reused and not os.path.isfile(path):
+            return _Inputs(marks_of(item), self._store.stamp(item, self._identity))
+        return look
+
+    def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
+        """Subtitles in several languages share one pass of the encoder."""
+        from aligner.runtime.request import open_request
+        from aligner.sync.file import open_subtitles
+        from aligner.sync.run import sync
+        from aligner.sync.soundtrack import read_soundtrack
+        from aligner.sync.synced import as_alignment, content
+
+        pipeline, reading = self._model._pipeline, self._settings.reading
+        latest: tuple[Any, Any] = (None, None)
+        for item in items:
+            try:
+                file = open_subtitles(item.transcript, reading.get("encoding"))
+                part: dict[str, Any] = {key: reading.get(key) for key in ("channel", "audio_stream")}
+                request = open_request(item.audio, offset=item.offset, duration=item.duration, **part)
+                if latest[0] != (key := (item.audio, item.offset, item.duration)):
+                    latest = key, read_soundtrack(pipeline, request)
+                synced, path = sync(pipeline, request, file, latest[1]), self._path_of(item)
+                with drafting(path) as write:
+                    write(content(synced, path))
+                yield as_alignment(synced)
+            except ModelError:
+                raise
+            except AlignerError as error:
+                yield error
+
+    def _path_of(self, item: Item) -> str:
+        return self._store.place_of(item, os.path.splitext(item.transcript)[1])

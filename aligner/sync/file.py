@@ -1,0 +1,78 @@
+"""A subtitle file as it was typed, with the cues that it holds."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+
+from aligner.errors import TranscriptError
+from aligner.formats.subtitles.follow import Times
+from aligner.runtime.files import StrPath
+from aligner.text.encoding import codec_of
+from aligner.text.read import parse_bytes, parse_text, read_bytes, read_transcript
+from aligner.text.source import SUBTITLES, cue_times
+from aligner.text.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class SubtitleFile:
+    """`text` has the file's own line ends, and surrogates for any bytes that are not in its `codec`."""
+
+    text: str
+    transcript: Transcript
+    codec: str = "utf-8"
+    path: str | None = None
+
+    @property
+    def format(self) -> str:
+        return (self.transcript.source or {}).get("format", "")
+
+    @cached_property
+    def cues(self) -> list[tuple[Times, str]]:
+        """In order of start."""
+        lines = self.transcript.lines
+        return sorted(
+            ((times, line.text) for times, line in zip(cue_times(lines), lines, strict=True) if times),
+            key=lambda cue: cue[0][0],
+        )
+
+    @cached_property
+    def times(self) -> list[Times]:
+        return [times for times, _ in self.cues]
+
+    def encoded(self, text: str) -> bytes:
+        return text.encode(self.codec, _errors(self.codec))
+
+    def with_text(self, text: str) -> Transcript:
+        return parse_text(re.sub("[\ud800-\udfff]", "\ufffd", text), self.transcript.name, f".{self.format}")
+
+
+def open_subtitles(subtitles: "StrPath | SubtitleFile", encoding: str | None = None) -> SubtitleFile:
+    """A `str` is the text itself and a path is a file, as for a transcript."""
+    if isinstance(subtitles, SubtitleFile):
+        return subtitles
+    if isinstance(subtitles, os.PathLike):
+        path = os.fsdecode(subtitles)
+        return from_bytes(read_bytes(path), path, encoding, path)
+    return _checked(SubtitleFile(subtitles, read_transcript(subtitles)))
+
+
+def from_bytes(data: bytes, name: str, encoding: str | None, path: str | None = None) -> SubtitleFile:
+    transcript, codec = parse_bytes(data, name, PurePath(name).suffix.lower(), encoding), codec_of(data, name, encoding)
+    if codec == "utf-16":  # which would be written in this machine's byte order
+        codec = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
+    _checked(SubtitleFile("", transcript))
+    return SubtitleFile(data.decode(codec, _errors(codec)), transcript, codec, path)
+
+
+def _checked(file: SubtitleFile) -> SubtitleFile:
+    if file.format not in SUBTITLES or not any(end > start for start, end in file.times):
+        raise TranscriptError(
+            f"{file.transcript.name}: sync takes SRT, WebVTT, ASS, LRC or TTML with times; align any other transcript"
+        )
+    return file
+
+
+def _errors(codec: str) -> str:
+    return "replace" if codec.startswith(("utf-16", "utf-32", "iso2022")) else "surrogateescape"

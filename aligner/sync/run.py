@@ -1,0 +1,18 @@
+"""The stages of sync in order."""
+
+from aligner.pipeline import Pipeline
+from aligner.runtime.request import Request
+from aligner.sync.file import SubtitleFile
+from aligner.sync.place import place
+from aligner.sync.settings import Settings
+from aligner.sync.soundtrack import Soundtrack, read_soundtrack
+from aligner.sync.synced import Synced, from_placement
+
+
+def sync(pipeline: Pipeline, request: Request, file: SubtitleFile, sound: Soundtrack | None = None) -> Synced:
+    """`sound` spares the encoder, if the recording has been read for other subtitles."""
+    sound = sound or read_soundtrack(pipeline, request)
+    placement = place(sound, file.times, [text for _, text in file.cues], Settings())
+    made_with = {**pipeline.made_with, **request.picked}
+    recording = {"audio": request.recording.path, "duration": round(sound.duration_s, 3), "made_with": made_with}
+    return from_placement(file, placement, recording)
