@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from aligner.api import Aligner, align
     from aligner.interop.patch import patch_whisper
     from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
+    from aligner.sync.synced import Synced
 
 __version__ = VERSION
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Filler",
     "Line",
     "Phone",
+    "Synced",
     "Untranscribed",
     "Word",
     "align",
@@ -32,6 +34,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Aligner", "align"), "api"),
     **dict.fromkeys(("Alignment", "Filler", "Line", "Phone", "Untranscribed", "Word"), "result"),
+    "Synced": "sync.synced",
     "patch_whisper": "interop.patch",
 }
 

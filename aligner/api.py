@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 
@@ -22,6 +22,9 @@ from aligner.text.transcript import Transcript
 from aligner.timing.choose import choose_timer
 from aligner.timing.timer import CalibratedTimer
 from aligner.version import VERSION
+
+if TYPE_CHECKING:
+    from aligner.sync.synced import Synced
 
 
 class Aligner:
@@ -112,6 +115,23 @@ class Aligner:
             return self._finish(replace(request, transcript=Transcript.plain("\n".join(text for *_, text in segments))))
 
         return retime(asr_result, align_segments)
+
+    def sync(
+        self,
+        audio: Any,
+        subtitles: StrPath,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+        audio_stream: int | None = None,
+        encoding: str | None = None,
+    ) -> "Synced":
+        """Puts `subtitles`, as text or a Path, in step with the recording. They may be translated or of another cut."""
+        from aligner.sync.file import open_subtitles
+        from aligner.sync.run import sync
+
+        request = open_request(audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream)
+        return sync(self._pipeline, request, open_subtitles(subtitles, encoding))
 
     def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
         pool, opened = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2))), Groups(items, options)

@@ -14,7 +14,8 @@ MISMATCH = 3
 _EPILOG = """\b
 Other commands, each with its own --help:
   align batch      align a folder or a manifest of recordings
-  align convert    write a saved result in other formats
+  align sync       put subtitles in step with a recording
+  align convert    write a saved result, subtitles or tiers in other formats
   align serve      keep the model warm behind HTTP, and correct results in a browser
   align score      hold results against reference times
   align calibrate  fit the timing to another Whisper checkpoint
@@ -33,8 +34,8 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this
 def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) -> None:
     """Say when each word of TRANSCRIPT is spoken in AUDIO.
 
-    TRANSCRIPT is plain text, subtitles, a TextGrid or Whisper's JSON. Without it, the audio is transcribed. Either may
-    be - for standard input.
+    TRANSCRIPT is text, a document, subtitles, a TextGrid or Whisper's JSON. Without it, the audio is transcribed.
+    Either may be - for standard input.
     """
     from aligner.audio.read import open_audio
     from aligner.text.read import read_stdin, read_transcript

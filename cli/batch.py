@@ -14,7 +14,7 @@ from aligner.cli.align import MISMATCH
 from aligner.cli.options import input_options, model_options
 from aligner.cli.outputs import format_options
 
-_READING = ("language", "encoding", "tier", "speaker", "lines", "channel", "audio_stream")
+_READING = ("language", "encoding", "tier", "speaker", "lines", "channel", "audio_stream", "sync")
 _EPILOG = """\b
 Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
 3 a transcript is not of its audio. 1 outranks 3.
@@ -40,6 +40,7 @@ def _merge(context: click.Context, option: click.Parameter, value: str | None) -
 @click.option("--merge", metavar="FILE", callback=_merge, help="Also put all results in one .jsonl or .ctm file.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do one of N shares, numbered from 0 or from 1.")
 @click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
+@click.option("--sync", is_flag=True, help="Put each recording's subtitles in step, as `align sync` does.")
 @format_options("Write this format beside each JSON")
 @input_options
 @model_options
@@ -64,6 +65,10 @@ def batch(
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
     reading = {name: options.pop(name) for name in _READING}
+    if not reading["sync"]:
+        del reading["sync"]
+    elif format:
+        raise click.UsageError("--sync keeps the subtitles' own format; `align convert` writes another")
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     store = Store(output, formats.choose(output, format or "json"), subtitles)

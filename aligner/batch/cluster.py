@@ -20,7 +20,7 @@ from typing import Any
 from aligner.batch.items import Item, Outcome
 from aligner.batch.session import ray_session
 from aligner.batch.store import Store
-from aligner.batch.worker import Settings, Worker
+from aligner.batch.worker import Settings, make_worker
 from aligner.errors import AlignerError, ModelError, OutputError, naming_flags
 from aligner.runtime.files import refusal
 
@@ -48,7 +48,7 @@ class AlignParcels:
     """Lives in a Ray worker. A row holds a pickled list of items, and comes back as a pickled reply."""
 
     def __init__(self, settings: Settings, store: Store, scratch: str) -> None:
-        self._worker, self._folder, self._scratch = Worker(settings, store), store.folder, scratch
+        self._worker, self._folder, self._scratch = make_worker(settings, store), store.folder, scratch
         self._records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         _log.addHandler(QueueHandler(self._records))
 

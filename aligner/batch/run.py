@@ -21,11 +21,12 @@ from aligner.batch.manifest import read_manifest
 from aligner.batch.report import HEADER, is_foreign, merged_lines, report_row
 from aligner.batch.store import Store, starts_as_result
 from aligner.batch.suffixes import TRANSCRIPT_SUFFIXES
-from aligner.batch.worker import Settings, Worker
+from aligner.batch.worker import Settings, make_worker
 from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.plain import one_line
 from aligner.formats.summary import mismatch_of
 from aligner.result import Alignment
+from aligner.sync.batch import with_subtitles
 
 _log = logging.getLogger("aligner")
 _REPORT = "report.tsv"
@@ -128,6 +129,7 @@ def _find_items(source: str, store: Store, settings: Settings) -> Iterator[Item]
     """Reads as far as the first item at once, so that a wrong source is refused before anything is written."""
     if os.path.isdir(source):
         items = read_folder(source, skip=store.folder, prefer_textgrid=bool(settings.reading.get("tier")))
+        items = with_subtitles(items) if settings.reading.get("sync") else items
     else:
         items = read_manifest(source, settings.reading.get("encoding"))
     if (first := next(items, None)) is None:
@@ -143,7 +145,7 @@ def _outcomes(
 
         yield from run_on_ray(items, settings, store, os.path.abspath(f"{draft_of(report)}.d"))
     else:
-        yield from Worker(settings, store).run(items)
+        yield from make_worker(settings, store).run(items)
 
 
 def _mention(outcome: Outcome, n_bad: int) -> None:

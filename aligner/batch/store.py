@@ -104,14 +104,17 @@ class Store:
         return _digest({"format": self.format, **(asdict(self.subtitles) if formats.is_subtitles(self.format) else {})})
 
     def _paths(self, item: Item) -> list[str]:
-        paths = [os.path.join(self.folder, item.name + suffix) for suffix in self.suffixes]
-        for path in paths:
-            real = os.path.realpath(path)
-            if not os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(self._inside):
-                raise OutputError(f"{path}: a link on the way leads out of the output folder")
-            if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in item.files)):
-                raise OutputError(f"{path}: writing it would replace another file of this job; choose another folder")
-        return paths
+        return [self.place_of(item, suffix) for suffix in self.suffixes]
+
+    def place_of(self, item: Item, suffix: str) -> str:
+        """The path of one of the item's files. Raises if that is not ours to write."""
+        path = os.path.join(self.folder, item.name + suffix)
+        real = os.path.realpath(path)
+        if not os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(self._inside):
+            raise OutputError(f"{path}: a link on the way leads out of the output folder")
+        if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in item.files)):
+            raise OutputError(f"{path}: writing it would replace another file of this job; choose another folder")
+        return path
 
     @cached_property
     def _inside(self) -> str:

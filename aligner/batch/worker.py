@@ -59,6 +59,14 @@ class _Inputs:
     stamp: str
 
 
+def make_worker(settings: Settings, store: Store) -> "Worker":
+    if settings.reading.get("sync"):
+        from aligner.sync.batch import SyncWorker
+
+        return SyncWorker(settings, store)
+    return Worker(settings, store)
+
+
 def _files_of(name: str) -> list[Path]:
     """Empty for a model's name, even if a folder with no weights happens to share it."""
     path = Path(os.path.expanduser(name))

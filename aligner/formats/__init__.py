@@ -24,6 +24,7 @@ FORMATS = {
     "vtt": (".vtt", "subtitles.vtt.render"),
     "ass": (".ass", "subtitles.ass.render"),
     "lrc": (".lrc", "subtitles.lrc.render"),
+    "ttml": (".ttml", "subtitles.ttml.render"),
     "textgrid": (".TextGrid", "textgrid.render"),
     "eaf": (".eaf", "elan.render"),
     "rttm": (".rttm", "rttm.render"),

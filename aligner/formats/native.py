@@ -79,7 +79,7 @@ def to_dict(alignment: Alignment) -> dict[str, Any]:
 
 def _version_of(alignment: Alignment) -> int:
     """The lowest whose promises hold."""
-    if len({line.speaker for line in alignment.lines}) < 2:
+    if len({line.speaker for line in alignment.lines}) < 2 and "converted_from" not in alignment.made_with:
         return 1
     times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]
     return 1 if all(before[1] <= after[0] for before, after in pairwise(times)) else 2

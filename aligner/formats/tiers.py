@@ -24,6 +24,8 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
             yield f"{prefix}phones", _timed(phone for word in words for phone in word.phones)
         yield f"{prefix}lines", _timed(lines)
 
+    if "converted_from" in alignment.made_with:
+        return _of_cues(lines, taken)
     is_conversation = "speakers" in alignment.made_with  # whose speakers may overlap, and so cannot share a tier
     found = [] if is_conversation else list(three("", alignment.words, alignment.lines))
     if alignment.untranscribed:
@@ -39,6 +41,20 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
     tiers: dict[str, list[Interval]] = {}
     for name, intervals in found:
         tiers[_unused(name, {*taken, *tiers})] = intervals
+    return tiers
+
+
+def _of_cues(lines: dict[str | None, list[Line]], taken: Collection[str]) -> dict[str, list[Interval]]:
+    """A converted file's own tiers say it all. Subtitles have none, and cues that are shown at once need one each."""
+    tiers: dict[str, list[Interval]] = {}
+    for speaker, own in () if taken else lines.items():
+        layers: list[list[Interval]] = []
+        for cue in sorted(_timed(own)):
+            if not (free := [layer for layer in layers if layer[-1][1] <= cue[0]]):
+                layers.append([])
+            (free or layers[-1:])[0].append(cue)
+        name = f"{speaker} - lines" if speaker else "lines"
+        tiers |= {f"{name} {number}" if number > 1 else name: layer for number, layer in enumerate(layers, 1)}
     return tiers
 
 

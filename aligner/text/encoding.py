@@ -27,10 +27,7 @@ _HEAD_CHARACTERS = 65_536
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
-    named = None if encoding is None else _codec(encoding, name)
-    named = None if data.startswith(_MARKS) else named
-    codec = named or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    codec, named = codec_of(data, name, encoding), encoding is not None and not data.startswith(_MARKS)
     text = _DEBRIS.sub("", data.decode(codec, "replace"))
 
     head = text[:_HEAD_CHARACTERS]
@@ -43,6 +40,13 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     elif not (named or codec.startswith("utf") or text.isascii()):
         _log.warning(f"{name}: it is not UTF-8, and is read as {codec}; {_advice()}")
     return text.replace("\0", "")
+
+
+def codec_of(data: bytes, name: str, encoding: str | None = None) -> str:
+    """A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
+    named = None if encoding is None else _codec(encoding, name)
+    named = None if data.startswith(_MARKS) else named
+    return named or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
 
 
 def _codec(encoding: str, name: str) -> str:
