@@ -11,6 +11,7 @@ from aligner.serve.align import align_router
 from aligner.serve.errors import explain_errors
 from aligner.serve.guards import Guards
 from aligner.serve.service import Service
+from aligner.serve.stream import stream_router
 from aligner.serve.transcriptions import transcriptions_router
 from aligner.version import VERSION
 
@@ -26,7 +27,7 @@ def create_app(service: Service, routers: Iterable[APIRouter] = ()) -> FastAPI:
     )
     app.add_middleware(Guards, settings=service.settings)
     explain_errors(app)
-    for router in (align_router(service), transcriptions_router(service), *routers):
+    for router in (align_router(service), transcriptions_router(service), stream_router(service), *routers):
         app.include_router(router)
 
     @app.get("/health")

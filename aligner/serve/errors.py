@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -24,6 +25,13 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
     return JSONResponse({"error": error_body(status, message)}, status, headers)
 
 
+def explanation_of(error: Exception) -> str:
+    if isinstance(error, RequestValidationError | ValidationError):
+        faults = [(each["loc"][-1] if each["loc"] else "the message", each["msg"]) for each in error.errors()]
+        return "; ".join(f"{field}: {cause[:1].lower()}{cause[1:]}" for field, cause in faults[:5])
+    return error.detail if isinstance(error, HTTPException) else str(error)
+
+
 def explain_errors(app: FastAPI) -> None:
     """A route refuses by raising `HTTPException`, or an `AlignerError` for 400."""
     for kind in (HTTPException, AlignerError, RequestValidationError, ClientDisconnect, Exception):
@@ -34,10 +42,8 @@ async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(error.status_code, error.detail, error.headers)
-        case AlignerError():
-            return refusal(400, str(error))
-        case RequestValidationError():
-            return refusal(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
+        case AlignerError() | RequestValidationError():
+            return refusal(400, explanation_of(error))
         case ClientDisconnect():
             return Response(status_code=_CLIENT_CLOSED)
     return refusal(500, "the server failed; its log says why")

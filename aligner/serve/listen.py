@@ -18,7 +18,7 @@ def open_socket(settings: Settings) -> socket.socket:
     try:
         listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no such host"
         raise AlignerError(f"cannot listen on {settings.host}, port {settings.port}: {cause}") from None
     # Connections inherit this. Without it, the body of each answer waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -34,8 +34,12 @@ def url_of(settings: Settings) -> str:
 
 
 def server_of(app: ASGIApp) -> uvicorn.Server:
-    """It keeps no access log, which would hold tokens."""
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, ws_per_message_deflate=False, timeout_graceful_shutdown=_GRACE_S
+        app,
+        log_config=None,
+        access_log=False,  # it would hold tokens
+        ws_per_message_deflate=False,
+        ws_ping_timeout=None,  # the answer to a ping may wait behind minutes of sound
+        timeout_graceful_shutdown=_GRACE_S,
     )
     return uvicorn.Server(config)

@@ -1,10 +1,15 @@
+import io
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx2
 import pytest
+import soundfile
 
+from aligner.runtime.batching import Abandoned, is_wanted
 from aligner.serve.app import create_app
 from aligner.serve.listen import open_socket, server_of
 from aligner.serve.service import Service
@@ -38,4 +43,59 @@ def serving(tiny):
 @pytest.fixture(scope="module")
 def client(serving):
     with serving() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def clip(samples):
+    """The first sentence of a sample: a WAV file of 3.3 s, its samples and its text."""
+    sound, rate = soundfile.read(samples / "lighthouse.flac", frames=52_800, dtype="int16")
+    soundfile.write(file := io.BytesIO(), sound, rate, format="WAV")
+    return SimpleNamespace(
+        wav=file.getvalue(), samples=sound, text="The old lighthouse stands at the end of the harbor."
+    )
+
+
+@pytest.fixture(scope="session")
+def result(tiny, clip):
+    return tiny.align(clip.wav, clip.text)
+
+
+@pytest.fixture
+def gated(tiny, result):
+    """A model whose runs wait for `gate`, and give a ready result whose text is the request's own."""
+    model = SimpleNamespace(gate=threading.Event(), batches=[], abandoned=threading.Event())
+
+    def run(requests):
+        model.batches.append(texts := [request.transcript.text for request in requests])
+        while not model.gate.wait(0.005):
+            if not is_wanted.get()():
+                model.abandoned.set()
+                raise Abandoned
+        if "crash" in texts:
+            raise RuntimeError("a bug")
+        return [replace(result, text=text) for text in texts]
+
+    model._pipeline = SimpleNamespace(run=run, made_with={}, transcriber=tiny._pipeline.transcriber)
+    yield model
+    model.gate.set()
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+
+    return wait
+
+
+@pytest.fixture(scope="module")
+def canned(serving, tiny, result):
+    """A client of a server that gives the same result at once, whatever it is asked."""
+    pipeline = SimpleNamespace(run=lambda requests: [result] * len(requests), made_with={})
+    pipeline.transcriber = tiny._pipeline.transcriber
+    with serving(SimpleNamespace(_pipeline=pipeline)) as client:
         yield client

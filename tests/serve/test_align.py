@@ -1,0 +1,135 @@
+import io
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from starlette.datastructures import UploadFile
+
+from aligner import formats
+from aligner.serve.form import open_order
+from aligner.serve.options import FILES, OPTIONS
+
+
+def post(client, clip, files=(), **fields):
+    return client.post("/v1/align", data=fields, files={"audio": ("talk.wav", clip.wav), **dict(files)})
+
+
+def refused(response, status=400):
+    assert response.status_code == status, response.text
+    return response.json()["error"]["message"]
+
+
+def test_the_answer_is_the_result_of_the_python_call(client, clip, result):
+    response = post(client, clip, transcript=clip.text)
+    assert response.json() == replace(result, audio="talk.wav").to_dict()
+    assert response.headers["x-align-verdict"] == "match"
+
+
+def test_options_reach_the_reader_and_the_writer(client, clip):
+    text = "Thé old lighthouse stands\nat the end of the harbor.\n".encode("cp1252")
+    options = {"encoding": "cp1252", "language": "en", "lines": "sentences", "max-chars": "80", "word_cues": "false"}
+    response = post(client, clip, {"transcript": ("talk.txt", text)}, format="SRT", channel="", **options)
+    assert response.text.splitlines()[2:3] == ["Thé old lighthouse stands at the end of the harbor."]
+
+
+@pytest.mark.parametrize("format", [name for name in formats.FORMATS if name not in formats.WITH_SOUND])
+def test_every_format_is_what_the_result_renders(canned, clip, result, format):
+    response = post(canned, clip, transcript=clip.text, format=format)
+    assert response.text == replace(result, audio="talk.wav").render(format)
+
+
+def test_a_page_has_the_uploaded_sound(canned, clip):
+    response = post(canned, clip, transcript=clip.text, format="html")
+    assert response.headers["content-type"].startswith("text/html")
+    assert "talk.wav" in response.text and len(response.text) > 10_000
+
+
+@pytest.mark.parametrize(
+    ("fields", "files", "cause"),
+    [
+        ({"chanel": "1"}, {}, "did you mean channel?"),
+        ({"channel": "0"}, {}, "channel: 0 is not in the range"),
+        ({"channel": "2"}, {}, "talk.wav: there is no channel 2"),
+        ({"language": ["en", "de"]}, {}, "language: it is given more than once"),
+        ({"language": "Elvish"}, {}, "unknown language 'Elvish'"),
+        ({"format": "docx"}, {}, "format: 'docx' is not one of"),
+        ({"word_cues": "maybe"}, {}, "word_cues: 'maybe' is not a valid boolean"),
+        ({"max_seconds": "nan"}, {}, "max_seconds must be more than zero"),
+        ({"model": "large"}, {}, "chosen when the server starts"),
+        ({"output": "out.json"}, {}, "there is no field 'output'"),
+        ({"transcript": ""}, {}, "transcript: it is empty"),
+        ({"transcript": "talk.txt"}, {}, "opens no paths or URLs"),
+        ({}, {"language": ("a.txt", b"en")}, "language: it must be text"),
+        ({}, {"transcript": ("../notes.pdf", b"%PDF-1.4")}, "notes.pdf: this is a PDF"),
+        ({}, {"audio": ("talk.wav", b"")}, "talk.wav: it is empty"),
+        ({}, {"audio": ("talk.mp4", bytes(range(256)) * 9)}, "talk.mp4: this is not audio or video"),
+        ({}, {"audio": (None, "samples/lighthouse.flac")}, "audio: the server opens no paths or URLs"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(client, clip, fields, files, cause):
+    message = refused(post(client, clip, files, **fields))
+    assert cause in message and tempfile.gettempdir() not in message
+
+
+def test_a_body_that_is_no_form_is_refused(client):
+    assert "multipart/form-data" in refused(client.post("/v1/align", json={"audio": "a.wav"}), 415)
+    broken = client.post("/v1/align", content=b"no parts", headers={"content-type": "multipart/form-data; boundary=x"})
+    assert "multipart" in refused(broken)
+    assert "audio: it is missing" in refused(client.post("/v1/align", files={"transcript": (None, "Hello")}))
+
+
+def test_a_transcript_that_names_a_file_is_only_text(clip, tmp_path):
+    (private := tmp_path / "private").write_text("Not for clients")
+    order = open_order([("audio", UploadFile(io.BytesIO(clip.wav))), ("transcript", str(private))])
+    assert order.request.transcript.text == str(private)
+
+
+@pytest.mark.parametrize("name", [name for name in OPTIONS if name in {*FILES, "dictionary"}])
+def test_an_option_that_is_a_file_must_be_uploaded(client, clip, tmp_path, name):
+    (private := tmp_path / "private").write_text("old o l d")
+    assert f"{name}: the server opens no paths" in refused(post(client, clip, **{name: str(private)}))
+
+
+def test_an_uploaded_playlist_opens_no_other_file(client, clip, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # so that the upload's copy lies beside it
+    (private := tmp_path / "private.wav").write_bytes(clip.wav)
+    concat = b"ffconcat version 1.0\n#\x01\nfile private.wav\n"  # the control character passes it off as no text
+    hls = f"#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:4\n#EXTINF:3,\n{private}\n#EXT-X-ENDLIST\n".encode()
+    for upload in (("list.ffconcat", concat), ("list.m3u8", hls)):
+        assert "this is not audio" in refused(post(client, clip, {"audio": upload}, transcript=clip.text))
+
+
+@given(st.text(max_size=300) | st.lists(st.sampled_from(["..", "/", "\\", "a", "C:", "\0", " "])).map("".join))
+def test_any_name_of_an_upload_stays_a_name(clip, name):
+    audio, text = (UploadFile(io.BytesIO(data), filename=name) for data in (clip.wav, b"Hello"))
+    request = open_order([("audio", audio), ("transcript", text)]).request
+    assert request.transcript.text == "Hello"
+    assert Path(request.recording.name).name == request.recording.name != ".."
+
+
+def test_a_warning_goes_to_the_client_whose_file_it_is_about(canned, clip):
+
+    with av.open(file := io.BytesIO(), "w", format="matroska") as container:
+        streams = [container.add_stream("pcm_s16le", rate=16_000, layout="mono") for _ in range(2)]
+        frame = av.AudioFrame.from_ndarray(clip.samples[None], format="s16", layout="mono")
+        frame.sample_rate = 16_000
+        for stream in streams:
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+    response = post(canned, clip, {"audio": ("two.mkv", file.getvalue())}, transcript=clip.text)
+    assert "two.mkv has audio streams" in response.headers["x-align-warning"]
+    assert "x-align-warning" not in post(canned, clip, transcript=clip.text).headers
+
+
+def test_the_openapi_page_lists_the_options_and_needs_no_other_site(client):
+    route = client.get("/openapi.json").json()["paths"]["/v1/align"]["post"]
+    fields = route["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]
+    assert {"audio", "transcript", "language", "format", "max_chars"} <= set(fields)
+    assert "--" not in json.dumps(fields)
+    page = client.get("/", follow_redirects=True).text
+    assert "swagger" in page and "//" not in page.replace("// ", "")
+    assert client.get("/health").json().items() >= {"status": "ok", "model": "tiny", "max_queue": 64}.items()
