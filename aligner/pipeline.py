@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from aligner.conversation.languages import with_line_languages
 from aligner.conversation.policy import forcing
 from aligner.conversation.run import may_be_conversation, with_conversations
 from aligner.errors import AlignerError
@@ -95,4 +96,5 @@ class Pipeline:
         timed = time_words(timer, windows, languages, placed, policy, keep_scores, progress)
         timed = review(timed, windows, sound, policy)
         threshold, made_with = timer.threshold, self.made_with
-        return assemble(requests, languages, words, windows, timed, sound.speech, threshold, made_with, policy)
+        results = assemble(requests, languages, words, windows, timed, sound.speech, threshold, made_with, policy)
+        return with_line_languages(results, windows)

@@ -25,6 +25,11 @@ LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. 
 MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
 LONGEST_REMARK = 6  # words
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
+POSSIBLE = 0.3  # and that a remark may be there: it passes 16 of 17 real ones, and 17 of 25 that nobody says. Dialogues
+
+# Languages
+OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences
+SHORTEST_TELLING_S = 0.8
 
 
 def forcing(policy: Policy) -> Policy:

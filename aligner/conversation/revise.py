@@ -121,9 +121,12 @@ class Talk:
         gaps = [rest for gap in result.untranscribed for rest in _not_under(gap, spoken)]
         fillers = [one for one in result.fillers if not _under(spoken, one.start, one.end).any()]
         vouched = result.verdict != "mismatch" or 2 * sum(word.status == "aligned" for word in words) > len(words)
+        verdict = verdict_of(words, gaps, float(vouched), Policy())
+        if result.verdict == "partial" and not self.spans:  # nothing bears out the words that were added
+            verdict = "partial"
         return replace(
             result,
-            verdict=verdict_of(words, gaps, float(vouched), Policy()),
+            verdict=verdict,
             words=words,
             lines=tuple(with_times(result.lines, words)),
             untranscribed=tuple(sorted(gaps, key=lambda gap: gap.start)),

@@ -1,7 +1,7 @@
 """Two voices in one channel, where nothing says when: turns that run into each other, and remarks inside a turn."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from aligner.conversation import policy
 from aligner.conversation.revise import Search, Step, Talk, mean_confidence, placed
@@ -16,20 +16,23 @@ def doubt_latched_turns(talk: Talk) -> Talk:
     """Where one speaker starts as another stops, the words that meet may really overlap, and others may be masked."""
     new = {}
     for before, after in pairwise(line for line in range(len(talk.rows)) if talk.timed(line)):
+        if talk.speaker(before) == talk.speaker(after):
+            continue
         last, first = talk.timed(before)[-1], talk.timed(after)[0]
         (_, end), (start, _) = talk.times([last, first]).tolist()
-        if talk.speaker(before) != talk.speaker(after) and start - end < policy.LATCHED_S:
-            new |= {i: talk.doubted(talk.words[i]) for i in (last, first)}
-            masked = [i for i in talk.rows[before] if i > last], [i for i in talk.rows[after] if i < first]
-            for rows in masked:
-                new |= _squeezed(talk, rows, end) if len(rows) <= policy.LONGEST_REMARK // 2 else {}
+        lost = [i for i in talk.rows[before] if i > last], [i for i in talk.rows[after] if i < first]
+        masked = [i for rows in lost if 2 * len(rows) <= policy.LONGEST_REMARK for i in rows]
+        if start - end < (policy.CLEAR_S if masked else policy.LATCHED_S):
+            rows = talk.timed(before) + talk.timed(after)
+            near = (talk.times(rows)[:, 1] > end - policy.LATCHED_S) & (talk.times(rows)[:, 0] < start + policy.LATCHED_S)
+            new |= {i: talk.doubted(talk.words[i]) for i in compress(rows, near)} | _squeezed(talk, masked, end)
     return talk.with_words(new)
 
 
 def find_remarks(talk: Talk) -> Step[Talk]:
     """A short line that found no sound of its own is sought inside the turn before it.
 
-    If speakers may not overlap, one that is heard there stands after that turn, and is uncertain.
+    The sound can seldom prove it, so one that may be there is uncertain. If speakers may not overlap, it follows the turn.
     """
     searches, ends, last = [], [], None
     for line, rows in enumerate(talk.rows):
@@ -42,14 +45,14 @@ def find_remarks(talk: Talk) -> Step[Talk]:
         ends.append(end)
     new = {}
     for search, end, words in zip(searches, ends, (yield from talk.seek(searches)), strict=True):
-        if words and mean_confidence(words) >= policy.HEARD:
+        if words and mean_confidence(words) >= policy.POSSIBLE:
             new |= {i: talk.doubted(word) for i, word in words.items()}
             new |= {} if talk.may_overlap else _squeezed(talk, list(search.rows), end, words)
     return talk.with_words(new)
 
 
 def _is_heard(talk: Talk, line: int) -> bool:
-    return mean_confidence([talk.words[i] for i in talk.timed(line)]) >= policy.HEARD / 2
+    return mean_confidence([talk.words[i] for i in talk.timed(line)]) >= policy.POSSIBLE
 
 
 def _squeezed(talk: Talk, rows: list[int], at: float, heard: dict[int, Word] | None = None) -> dict[int, Word]:

@@ -26,7 +26,7 @@ def detect_languages(
     voting = unknown[windows.recording] & _has_most_speech(windows.recording, speech_s)
     for model, rows in ((windows.model, voting & windows.short), (transcriber, voting & ~windows.short)):
         if rows.any():
-            log_probs = _votes(model, windows[rows])
+            log_probs = language_votes(model, windows[rows])
             weights = np.minimum(1, 0.05 + speech_s[rows] / 4) * -np.expm1(log_probs[:, -1])
             numbers, counts = (x.tolist() for x in np.unique(windows.recording[rows], return_counts=True))
             texts = [typed.text if (typed := requests[number].transcript) else None for number in numbers]
@@ -45,7 +45,7 @@ def language_log_probs(model: Model, memory: Memory) -> Tensor:
     return torch.cat([languages, log_probs[:, vocabulary.tokenizer.no_speech, None]], 1)
 
 
-def _votes(model: Model, windows: Windows) -> np.ndarray:
+def language_votes(model: Model, windows: Windows) -> np.ndarray:
     found = windows.in_batches(model, lambda rows: language_log_probs(model, windows[rows].memory(model)))
     rows, log_probs = zip(*found, strict=True)
     return torch.cat(log_probs).cpu().numpy()[np.argsort(np.concatenate(rows))]

@@ -32,11 +32,11 @@ def choose_languages(
         text = texts[i]
         # The commonest case needs no identifier: Whisper seldom takes another language for English by this much.
         if text and not (text.isascii() and codes[chosen[i]] == "en" and leads[i] > _PLAINLY):
-            chosen[i] = (scores[i] + _text_scores(codes, text)).argmax()
+            chosen[i] = (scores[i] + text_scores(codes, text)).argmax()
     return [codes[i] for i in chosen]
 
 
-def _text_scores(codes: Sequence[str], text: str) -> np.ndarray:
+def text_scores(codes: Sequence[str], text: str) -> np.ndarray:
     middle = max(0, len(text) - _SAMPLE) // 2
     with _lock:
         ranked = _identifier().rank(text[middle : middle + _SAMPLE].lower().encode("utf-8", "ignore").decode())
