@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from aligner.conversation.fillers import with_fillers
 from aligner.conversation.languages import with_line_languages
 from aligner.conversation.policy import forcing
 from aligner.conversation.run import may_be_conversation, with_conversations
@@ -91,7 +92,8 @@ class Pipeline:
         if doubtful.any():
             sound, path = settle_doubts(words, windows, doubtful, sound, heard, policy)
 
-        windows, placed = split_crowded(windows, assign_words(words, path, heard, sound, windows, policy))
+        placed = assign_words(words, path, heard, sound, windows, policy)
+        windows, placed = split_crowded(windows, with_fillers(placed, path, sound, windows, languages, policy))
         keep_scores = any(request.keep_scores for request in requests)
         timed = time_words(timer, windows, languages, placed, policy, keep_scores, progress)
         timed = review(timed, windows, sound, policy)

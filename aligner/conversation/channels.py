@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from aligner.audio.read import Recording
 from aligner.audio.source import SAMPLE_RATE, Samples
@@ -16,7 +17,9 @@ from aligner.runtime.table import covered
 
 _FRAME = SAMPLE_RATE // 10  # samples over which a level is taken
 _RANGE_DB = 25  # under a channel's loudest frames, what is still speech
-_FFT, _HOP, _CONTEXT, _CHUNK = 512, 256, 1024, 500 * 256  # samples
+_FFT, _HOP, _CONTEXT, _CHUNK = 512, 256, 4096, 500 * 256  # samples
+_OCTAVES = [16, 32, 64, 128]  # the bins at 500 Hz, 1, 2 and 4 kHz
+_FADING = 0.7  # of the power at each step, as in a room whose echo lasts 0.6 s
 
 
 @dataclass(frozen=True)
@@ -81,17 +84,25 @@ def _without_bleed(blocks: Iterator[Samples], channel: int, limits_db: Mapping[i
         yield from (block[:, channel] for block in blocks)
         return
     window, limits = torch.hann_window(_FFT).sqrt(), 10 ** (torch.tensor([*limits_db.values()])[:, None, None] / 10)
+    octave_of = torch.bucketize(torch.arange(_FFT // 2 + 1), torch.tensor(_OCTAVES), right=True)
     for chunk in _chunks(blocks, _CHUNK, _CONTEXT):
         signals = torch.from_numpy(np.ascontiguousarray(chunk.T[[channel, *limits_db]]))
         spectra = torch.stft(signals, _FFT, _HOP, window=window, return_complex=True)
         power = spectra.real.square() + spectra.imag.square() + 1e-20
-        smooth = F.pad(power, (0, 0, 1, 1), "replicate").unfold(1, 3, 1).mean(3)
-        theirs = (smooth[1:] * limits).amax(0)
-        theirs[:, 1:] = theirs[:, 1:].maximum(theirs[:, :-1] / 2)  # sound takes time to cross the room
-        noise = smooth[0].kthvalue(1 + smooth.shape[2] // 10, 1, keepdim=True).values
-        kept = (1 / (1 + (theirs / smooth[0]).pow(4))).maximum((2 * noise / smooth[0]).sqrt().clamp(max=1))
+        cells = F.pad(power, (0, 0, 1, 1), "replicate").unfold(1, 3, 1).mean(3)
+        # A room's echo makes single cells vary, so whole octaves must agree.
+        octaves = F.avg_pool1d(torch.stack([band.mean(1) for band in power.tensor_split(_OCTAVES, 1)], 1), 5, 1, 2)
+        kept = _own_share(cells, limits, 2) * _own_share(octaves, limits / 2, 12)[octave_of]
+        noise = cells[0].kthvalue(1 + cells.shape[2] // 20, 1, keepdim=True).values
+        kept = kept.maximum((3 * noise / cells[0]).sqrt().clamp(max=1))
         clean = torch.istft(spectra[0] * kept, _FFT, _HOP, window=window, length=len(chunk))
         yield clean[_CONTEXT:-_CONTEXT].numpy()
+
+
+def _own_share(power: Tensor, limits: Tensor, n_fading: int) -> Tensor:
+    """From 0 to 1, for the first of [channels, bands, steps]. The others' sound lingers for so many steps."""
+    theirs = F.pad((power[1:] * limits).amax(0), (n_fading, 0)).unfold(1, n_fading + 1, 1)
+    return 1 / (1 + ((theirs * _FADING ** torch.arange(n_fading, -1, -1)).amax(2) / power[0]).pow(4))
 
 
 def _chunks(blocks: Iterator[Samples], size: int, context: int) -> Iterator[Samples]:

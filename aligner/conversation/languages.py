@@ -25,7 +25,10 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
     suspects = [
         (number, *found)
         for number, result in enumerate(results)
-        if len(result.lines) > 1 and result.verdict != "mismatch" and vocabulary.multilingual and result.language in codes
+        if len(result.lines) > 1
+        and result.verdict != "mismatch"
+        and vocabulary.multilingual
+        and result.language in codes
         for found in _suspects(result, codes)
     ]
     if not suspects:
@@ -39,25 +42,35 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
 
     foreign: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for number, row, text, sound in zip(numbers, rows, by_text, by_sound, strict=True):
-        main, best = codes.index(results[number].language), int((text + sound).argmax())
-        if min(text[best] - text[main], sound[best] - sound[main]) >= policy.OTHER_LANGUAGE:
+        if (best := _other_language(text, sound, codes.index(results[number].language))) is not None:
             foreign[number][row] = codes[best]
     for number, found in foreign.items():
         changed[number] = replace(results[number], lines=tuple(_labelled(results[number], found)))
     return changed
 
 
+def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | None:
+    """From each language's score by the text, and its log probability by the sound."""
+    best = int((text + sound).argmax())
+    if min(text[best] - text[main], sound[best] - sound[main]) >= policy.OTHER_LANGUAGE and sound[best] > -1:
+        return best
+    best = int(np.where(text > text.max() - 1, text + sound, -np.inf).argmax())
+    is_unclear = sound[main] < -1 and sound.max() < -0.2
+    return best if is_unclear and text[best] - text[main] >= policy.PLAINLY_OTHER else None
+
+
 def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
     """The spoken lines whose text is likelier to be in another language, with its score for each."""
     for row, line in enumerate(result.lines):
-        if _can_tell(line) and not (result.language == "en" and line.text.isascii() and _ENGLISH.search(line.text)):
+        if not (result.language == "en" and line.text.isascii() and _ENGLISH.search(line.text)) and _can_tell(line):
             scores = text_scores(codes, line.text.removeprefix(line.speaker or ""))
             if scores.max() - scores[codes.index(result.language)] >= policy.OTHER_LANGUAGE:
                 yield row, scores
 
 
 def _can_tell(line: Line) -> bool:
-    return (line.end or 0) - (line.start or 0) >= policy.SHORTEST_TELLING_S
+    is_long = (line.end or 0) - (line.start or 0) >= policy.SHORTEST_TELLING_S
+    return is_long and sum(map(str.isalpha, set(line.text.lower()))) >= policy.FEWEST_LETTERS
 
 
 def _labelled(result: Alignment, foreign: dict[int, str]) -> Iterator[Line]:

@@ -24,7 +24,9 @@ def doubt_latched_turns(talk: Talk) -> Talk:
         masked = [i for rows in lost if 2 * len(rows) <= policy.LONGEST_REMARK for i in rows]
         if start - end < (policy.CLEAR_S if masked else policy.LATCHED_S):
             rows = talk.timed(before) + talk.timed(after)
-            near = (talk.times(rows)[:, 1] > end - policy.LATCHED_S) & (talk.times(rows)[:, 0] < start + policy.LATCHED_S)
+            near = (talk.times(rows)[:, 1] > end - policy.LATCHED_S) & (
+                talk.times(rows)[:, 0] < start + policy.LATCHED_S
+            )
             new |= {i: talk.doubted(talk.words[i]) for i in compress(rows, near)} | _squeezed(talk, masked, end)
     return talk.with_words(new)
 

@@ -1,4 +1,4 @@
-"""Give each word on the coarse path to a window, with filler for the speech that the text leaves out."""
+"""Give each word on the coarse path to a window, with extra words for the speech that the text leaves out."""
 
 from dataclasses import replace
 
@@ -20,15 +20,15 @@ def assign_words(
     words: Words, path: CoarsePath, heard: Transcription, sound: Sound, windows: Windows, policy: Policy
 ) -> Placed:
     mostly_outside = 2 * sums(sound.speech & (path.word == OUTSIDE), heard.frames) > np.diff(heard.frames)[:, 0]
-    filler = heard[mostly_outside & (sums(path.entered, heard.frames) < 2)]
+    extra = heard[mostly_outside & (sums(path.entered, heard.frames) < 2)]
     own = extents_of(words, path, sound, policy)
-    added = Extents(filler.word, filler.frames - [0, 1], filler.frames[:, 0], filler.gain)
+    added = Extents(extra.word, extra.frames - [0, 1], extra.frames[:, 0], extra.gain)
     order = np.argsort(np.vstack([own.letters, added.letters]).sum(1), kind="stable")
     extents = Extents(*(np.concatenate(columns)[order] for columns in zip(own, added, strict=True)))
     window = windows.at(extents.letters.sum(1) // 2)
     room, held = find_room(extents, windows.frames[window], sound, path, policy)
-    spelling = np.append(words.spelling[own.word], filler.spelling)[order]
-    typed = np.append(np.full(len(own.word), "", object), filler.typed)[order]
+    spelling = np.append(words.spelling[own.word], extra.spelling)[order]
+    typed = np.append(np.full(len(own.word), "", object), extra.typed)[order]
     return Placed(window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, guided=True)
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from aligner.matching.policy import Policy
 from aligner.model.windows import FRAME_S, Windows
-from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
+from aligner.result import Alignment, Filler, Line, ScoreMap, Untranscribed, Word
 from aligner.runtime.request import Request
 from aligner.runtime.table import covered, stretches, sums
 from aligner.text.speakers import speakers_of
 from aligner.text.table import Words
 from aligner.text.words import Span
 from aligner.timing.review import uncovered_speech
-from aligner.timing.tables import FILLER, Timed
+from aligner.timing.tables import EXTRA, FILLER, Timed
 
 
 def assemble(
@@ -31,7 +31,7 @@ def assemble(
 ) -> list[Alignment]:
     origins_s, n = windows.bounds[:-1] * FRAME_S, len(requests)
     durations_s = np.bincount(windows.recording, windows.duration_s).round(3)
-    own = timed[(timed.word != FILLER) & ~np.isnan(timed.times[:, 0])]
+    own = timed[(timed.word >= 0) & ~np.isnan(timed.times[:, 0])]
     recording, confidence = words.recording[own.word], own.confidence.round(4)
     times = np.minimum((own.times - origins_s[recording, None]).round(3), durations_s[recording, None])
     sure = confidence >= threshold
@@ -40,6 +40,10 @@ def assemble(
     cells = list(zip(*columns.tolist(), *words.chars.T.tolist(), strict=True))
 
     gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
+    hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
+    fillers: list[list[Filler]] = [[] for _ in requests]
+    for i, span in zip(windows.recording[hesitations.window].tolist(), hesitations.times, strict=True):
+        fillers[i].append(Filler(*np.minimum((span - origins_s[i]).round(3), durations_s[i]).tolist()))
     timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
     vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
     in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
@@ -65,6 +69,7 @@ def assemble(
                 words=tuple(made),
                 lines=tuple(with_times(transcript.lines, made)),
                 untranscribed=tuple(gaps[i]),
+                fillers=tuple(fillers[i]),
                 source=transcript.source,
                 scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
             )
@@ -93,17 +98,17 @@ def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
 def _untranscribed(
     timed: Timed, own: Timed, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
 ) -> list[list[Untranscribed]]:
-    """For each recording, filler and speech with no word on it, joined where none of the text's `own` comes between."""
-    bounds, filler = windows.bounds, timed[(timed.word == FILLER) & ~np.isnan(timed.times[:, 0])]
+    """For each recording, extra words and speech with no word, joined where none of the text's `own` is between."""
+    bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
     unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
     walls = covered(np.vstack([own.frames, bounds[1:, None] - [1, 0]]), len(speech))
-    spans = stretches(covered(np.vstack([filler.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
+    spans = stretches(covered(np.vstack([extra.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
     spans = spans[sums(speech, spans) * FRAME_S >= policy.shortest_heard_s]
     found: list[list[Untranscribed]] = [[] for _ in durations_s]
-    held = np.searchsorted(filler.frames[:, 0], spans).tolist()
+    held = np.searchsorted(extra.frames[:, 0], spans).tolist()
     for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
         start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
-        found[i].append(Untranscribed(start, end, "".join(filler.typed[first:after]).strip()))
+        found[i].append(Untranscribed(start, end, "".join(extra.typed[first:after]).strip()))
     return found
 
 
@@ -123,7 +128,7 @@ def _score_maps(
     for window in np.flatnonzero(windows.recording == recording).tolist():
         if scores := timed.scores.get(window):
             own = timed.word[slice(*np.searchsorted(timed.window, [window, window + 1]))].tolist()
-            owners = [None if word == FILLER else place.get(words.chars[word, 0]) for word in own]
+            owners = [None if word < 0 else place.get(words.chars[word, 0]) for word in own]
             start_s = round(float(windows.frames[window, 0] - windows.bounds[recording]) * FRAME_S, 3)
             yield ScoreMap(
                 start_s, scores.step_s, scores.values, tuple(None if i < 0 else owners[i] for i in scores.words)

@@ -9,17 +9,20 @@ import numpy as np
 from aligner.model.windows import FRAME_S
 from aligner.runtime.table import Table
 
-FILLER = -1
+EXTRA, FILLER = -1, -2
 
 
 @dataclass(frozen=True)
 class Placed(Table):
-    """Words in the order spoken. Filler is a word that Whisper heard and the text lacks; it takes up its own sound."""
+    """Words in the order spoken. Those that the text lacks take up their own sound.
+
+    They are extra words that Whisper heard, and fillers such as "uh".
+    """
 
     window: np.ndarray
     spelling: np.ndarray
-    word: np.ndarray  # its row in the table of words, or FILLER
-    typed: np.ndarray  # filler's text, with the space before it
+    word: np.ndarray  # its row in the table of words, or EXTRA or FILLER
+    typed: np.ndarray  # an extra word's text, with the space before it
     letters: np.ndarray  # [2]: the frames of its first and last letters on the coarse path
     room: np.ndarray  # [2]: the frames beyond which the sound is plainly another word's
     held: np.ndarray  # the frame until which it is plainly this one's
@@ -28,9 +31,9 @@ class Placed(Table):
 
     @classmethod
     def unguided(cls, window: np.ndarray, spelling: np.ndarray, typed: np.ndarray) -> "Placed":
-        """Filler that only attention places."""
+        """Extra words that only attention places."""
         spans, zeros = np.zeros((len(window), 2), int), np.zeros(len(window), int)
-        return cls(window, spelling, zeros + FILLER, typed, spans, spans, zeros, zeros, guided=False)
+        return cls(window, spelling, zeros + EXTRA, typed, spans, spans, zeros, zeros, guided=False)
 
 
 class Scores(NamedTuple):

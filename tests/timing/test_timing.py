@@ -56,8 +56,8 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
         windows = encode_windows(cut_windows(requests, model, model, store, False)[0], short=True)
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
-        no_filler = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
-        placed = assign_words(words, path, no_filler, sound, windows, policy)
+        no_extras = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
+        placed = assign_words(words, path, no_extras, sound, windows, policy)
         alone = time_words(timer, windows, languages, placed, policy)
         monkeypatch.setattr("aligner.model.windows.batch_size", lambda *_: 2)  # as on a GPU
         together = time_words(timer, windows, languages, placed, policy)
