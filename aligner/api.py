@@ -18,6 +18,7 @@ from aligner.runtime.files import StrPath, adapter_files
 from aligner.runtime.forks import use_one_thread_after_forks
 from aligner.runtime.groups import Groups
 from aligner.runtime.request import Request, open_request
+from aligner.stream.stream import Stream
 from aligner.text.transcript import Transcript
 from aligner.timing.choose import choose_timer
 from aligner.timing.timer import CalibratedTimer
@@ -102,6 +103,10 @@ class Aligner:
         if on_error not in ("raise", "yield"):
             raise ValueError(f'on_error must be "raise" or "yield", not {on_error!r}')
         return self._each(items, options, on_error == "raise")
+
+    def stream(self, text: StrPath, *, language: str | None = None, sample_rate: int = 16_000) -> Stream:
+        """Follows `text` as it is spoken: `feed` the stream with sound, and then `finish` it."""
+        return Stream(self._pipeline, text, language, sample_rate)
 
     def retime(self, audio: Any, asr_result: Any, *, language: str | None = None, **options: Any) -> Any:
         """Another engine's result, such as openai-whisper's or WhisperX's, in the same structure with our times.

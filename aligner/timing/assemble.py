@@ -52,7 +52,7 @@ def assemble(
         text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
         made = [Word(text[a:b], start, end, odds, status, a, b) for start, end, odds, status, a, b in cells[rows]]
         if in_notes[i] or words.signs[i]:
-            made = _with_notes(text, made, words.note[rows].tolist(), words.signs[i])
+            made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
         share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
         results.append(
             Alignment(
@@ -77,7 +77,7 @@ def assemble(
     return results
 
 
-def _with_notes(text: str, words: list[Word], notes: list[list[int]], signs: list[Span]) -> list[Word]:
+def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: list[Span]) -> list[Word]:
     """A label or bracket that nobody reads out becomes one note."""
     spans = [(start, end) for start, end in notes]
     unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
