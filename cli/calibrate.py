@@ -29,8 +29,9 @@ def calibrate(
 ) -> None:
     """Fit the timing to --model and its --adapter, from the recordings in FOLDER. Use the result with --calibration.
 
-    A recording with x.words.tsv or x.TextGrid beside it teaches those times. Any other is first timed by a shipped
-    calibration, or by --calibration, against its transcript if it has one.
+    A recording with x.words.tsv or x.TextGrid beside it teaches those times, and x.phones.tsv or a tier of phones
+    teaches those too. Any other is first timed by a shipped calibration, or by --calibration, against its transcript if
+    it has one.
     """
     if timing != "calibrated":
         raise click.UsageError("--timing whisper has nothing to calibrate")

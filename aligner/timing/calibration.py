@@ -11,13 +11,14 @@ from torch import nn
 
 from aligner.errors import ModelError
 from aligner.matching.head import LetterHead
+from aligner.phones.network import PhoneNetwork
 from aligner.runtime.files import write_atomically
 from aligner.timing.boundary import BoundaryDecoder
 from aligner.timing.confidence import Confidence
 from aligner.timing.readout import Readout
 from aligner.timing.speech import SpeechDetector
 
-FORMAT_VERSION = 2  # version 1 has no letter head
+FORMAT_VERSION = 3  # version 1 has no letter head, and only version 3 has a phone network
 SHIPPED = {model: Path(__file__).with_name(f"{model}-2.safetensors") for model in ("tiny", "base", "small")}
 
 
@@ -44,6 +45,7 @@ class Calibration(nn.Module):
         self.boundary = BoundaryDecoder(card.positions)
         self.confidence = Confidence()
         self.letters: LetterHead | None = None
+        self.phones: PhoneNetwork | None = None
 
     def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
         """On a GPU, the networks that see many cells follow the model into half precision."""
@@ -54,9 +56,10 @@ class Calibration(nn.Module):
         return self
 
     def save(self, path: Path) -> None:
-        about = json.dumps({"format_version": FORMAT_VERSION if self.letters else 1, **asdict(self.card)})
+        version = FORMAT_VERSION if self.phones else 2 if self.letters else 1
+        about = json.dumps({"format_version": version, **asdict(self.card)})
         tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
-        tensors |= {key: value.half() for key, value in tensors.items() if key.startswith("letters.")}
+        tensors |= {key: value.half() for key, value in tensors.items() if key.startswith(("letters.", "phones."))}
         write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
 
     @classmethod
@@ -66,6 +69,8 @@ class Calibration(nn.Module):
             calibration, tensors = cls(card), safetensors.torch.load_file(path)
             if any(key.startswith("letters.") for key in tensors):
                 calibration.letters = LetterHead(card.encoder_width)
+            if any(key.startswith("phones.") for key in tensors):
+                calibration.phones = PhoneNetwork(card.encoder_width)
             calibration.load_state_dict(tensors)
         except (RuntimeError, TypeError) as error:
             raise ModelError(f"{path}: the calibration is damaged") from error

@@ -13,6 +13,8 @@ from aligner.audio.mel import STEP_S
 from aligner.matching.head import LetterHead
 from aligner.model.force import likelihood
 from aligner.model.load import Model
+from aligner.phones.borrow import shipped_network
+from aligner.phones.network import PhoneNetwork
 from aligner.runtime.progress import bar, track
 from aligner.runtime.ragged import sizes
 from aligner.timing.bands import Bands, cut_bands
@@ -22,10 +24,12 @@ from aligner.timing.reading import Reading, read_out
 from aligner.training.clips import Clip
 from aligner.training.fit import Fitter, LabelledBands
 from aligner.training.material import TILE_FRAMES, TILE_TOKENS, Example, Tile, example_of, forced_readings, tiles_of
+from aligner.training.phones import Said
 from aligner.training.scenes import scenes
 from aligner.training.spelling import spelt_stretches
 from aligner.training.wording import Wording
 
+_PHONE_USES = 4  # of each clip, at most
 _TILE_BYTES = 3 << 30
 _TOLERANCE_S = 0.2  # a word is "at this time" when both its ends are this near
 
@@ -48,13 +52,23 @@ class Outcomes:
 
 
 def calibrate(
-    model: Model, clips: Sequence[Clip], name: str, fitted_on: str, effort: Effort, progress: bool = False
+    model: Model,
+    clips: Sequence[Clip],
+    name: str,
+    fitted_on: str,
+    effort: Effort,
+    progress: bool = False,
+    phone_clips: Sequence[Clip] = (),
 ) -> Calibration:
+    """The words of `phone_clips` are phones. With none, the calibration has no phone network."""
     fitter = Fitter(model.device, np.random.default_rng(0), progress)
     examples = encode_scenes(model, clips, effort.hours, fitter)
     calibration, outcomes = fit_all_but_boundaries(model, examples, name, fitted_on, effort, fitter)
     fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
     calibration.letters = fit_letters(model, examples, effort.steps, fitter)
+    if phone_clips:
+        examples.clear()
+        calibration.phones = fit_phones(model, phone_clips, effort, fitter)
     return calibration.requires_grad_(False).eval()
 
 
@@ -103,6 +117,17 @@ def fit_letters(model: Model, examples: Sequence[Example], steps: int, fitter: F
     if stretches:
         fitter.letters(head, stretches, max(10, steps), 16, rate)
     return head
+
+
+def fit_phones(model: Model, clips: Sequence[Clip], effort: Effort, fitter: Fitter) -> PhoneNetwork:
+    """The shipped network is adjusted to the model, and to where these labels put their boundaries."""
+    hours = min(effort.hours / 2, _PHONE_USES * sum(clip.duration_s for clip in clips) / 3600)
+    windows = [
+        Said.of(one.mel, one.encoded, one.words, one.times) for one in encode_scenes(model, clips, hours, fitter)
+    ]
+    network = shipped_network(shipped_for(model.base_fingerprint or model.fingerprint), model.dims.n_audio_state)
+    fitter.phones(network.to(model.device).requires_grad_(True), windows, max(10, effort.steps // 2), rate=1e-3)
+    return network
 
 
 def fit_readout(

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from aligner.matching.head import LetterHead
+from aligner.phones.network import PhoneNetwork
 from aligner.runtime.progress import track
 from aligner.runtime.ragged import sizes
 from aligner.timing.bands import BAND, N_MELS
@@ -19,6 +20,7 @@ from aligner.timing.confidence import Confidence
 from aligner.timing.readout import FLOOR, SCALE, Readout
 from aligner.timing.speech import SpeechDetector
 from aligner.training.material import IGNORED, LOG_STEP, PAUSE, Example, Tile
+from aligner.training.phones import Said, phone_loss
 from aligner.training.spelling import Spelt
 
 
@@ -70,6 +72,15 @@ class Fitter:
             torch.manual_seed(0)  # for dropout
             self._descend("letter head", head.train(), loss, steps, rate, decay=0.1)
         head.eval()
+
+    def phones(self, network: PhoneNetwork, windows: Sequence[Said], steps: int, rate: float = 5e-3) -> None:
+        weights = np.array([len(window.features) for window in windows], float)
+
+        def loss() -> Tensor:
+            chosen = self.rng.choice(len(windows), 16, p=weights / weights.sum())
+            return phone_loss(network, [windows[i] for i in chosen], self.rng)
+
+        self._descend("phone network", network, loss, steps, rate, decay=0.05)
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
         offset, one_up = -SCALE * math.log(FLOOR), -SCALE * LOG_STEP

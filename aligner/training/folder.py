@@ -15,22 +15,24 @@ from aligner.audio.read import open_audio
 from aligner.audio.windows import LONGEST, RATE
 from aligner.batch.folder import AUDIO_SUFFIXES
 from aligner.errors import AlignerError, AudioError, TranscriptError
+from aligner.evaluation.labels import phones_beside
 from aligner.evaluation.score import reference_stem
 from aligner.model.forward import encode, remember
 from aligner.model.language import language_log_probs
 from aligner.model.load import Model, load_model, pick_device
 from aligner.model.vocabulary import language_code
+from aligner.phones.features import is_phone
 from aligner.result import Alignment
 from aligner.runtime.progress import track
 from aligner.text.language import choose_languages
-from aligner.text.timed import read_timed_words
+from aligner.text.timed import TimedWord, read_timed_words
 from aligner.timing.calibration import Calibration
 from aligner.training.calibrate import Effort, calibrate
 from aligner.training.clips import Clip
 
 _log = logging.getLogger("aligner")
-_FEWEST_WORDS = 100
-_ENOUGH_S = 4 * 3600
+_FEWEST_WORDS, _FEWEST_PHONES = 100, 300
+_ENOUGH_S, _ENOUGH_PHONES_S = 4 * 3600, 3600
 _USES = 8  # of each clip, at most
 
 
@@ -70,7 +72,12 @@ def calibrate_folder(
     fitted_on = f"{n_words:,} words in {60 * hours:.0f} min of audio" + (
         f", {len(untimed):,} of the recordings model-labelled" * bool(untimed)
     )
-    return calibrate(model, clips, name, fitted_on, effort, progress)
+    phone_clips = _enough(_phone_clips(timed, tier), _ENOUGH_PHONES_S)
+    if 0 < (n_phones := sum(len(clip.words) for clip in phone_clips)) < _FEWEST_PHONES:
+        _log.warning(f"{folder}: {n_phones} timed phones are too few for a phone network; it takes {_FEWEST_PHONES}")
+        phone_clips = []
+    fitted_on += f", and {n_phones:,} phones" * bool(phone_clips)
+    return calibrate(model, clips, name, fitted_on, effort, progress, phone_clips)
 
 
 def _recordings(folder: Path) -> tuple[list[tuple[Path, Path]], list[Path]]:
@@ -91,15 +98,32 @@ def _timed_clips(
     pairs: Iterable[tuple[Path, Path]], model: Model, language: str | None, tier: str | None
 ) -> Iterator[Clip]:
     for audio, table in pairs:
-        samples = _samples(audio)
-        rows = [row for row in read_timed_words(table, tier=tier) if row[0] is not None]
-        words, times = tuple(row[2] for row in rows), np.array([row[:2] for row in rows], float).reshape(-1, 2)
-        if (np.diff(times[:, 0]) < 0).any() or times.max(initial=0) > len(samples) / RATE + 0.5:
-            raise TranscriptError(f"{table}: its times must be seconds, in order, and inside {audio.name}")
-        clip = Clip(samples, words, times.clip(0, len(samples) / RATE), "")
+        clip = _clip(audio, [row for row in read_timed_words(table, tier=tier) if row[0] is not None], f"{table}: its")
         if pieces := list(clip.pieces(LONGEST / RATE)):
-            spoken = language or _language(model, pieces[len(pieces) // 2], " ".join(words))
+            spoken = language or _language(model, pieces[len(pieces) // 2], " ".join(clip.words))
             yield from (replace(piece, language=spoken) for piece in pieces)
+
+
+def _phone_clips(pairs: Iterable[tuple[Path, Path]], tier: str | None) -> Iterator[Clip]:
+    """Clips whose words are phones."""
+    warned = False
+    for audio, table in pairs:
+        phones = phones_beside(table, tier)
+        foreign = [text for *_, text in phones if not is_phone(text)]
+        if len(foreign) <= len(phones) / 20 and phones:
+            yield from _clip(audio, phones, f"{table}: its phones'").pieces(LONGEST / RATE)
+        elif phones and not warned:
+            _log.warning(
+                f"{table}: its phones are left out, as are any like them: {foreign[0]!r} is not IPA or ARPAbet"
+            )
+            warned = True
+
+
+def _clip(audio: Path, rows: Sequence[TimedWord], whose: str) -> Clip:
+    samples, times = _samples(audio), np.array([row[:2] for row in rows], float).reshape(-1, 2)
+    if (np.diff(times[:, 0]) < 0).any() or times.max(initial=0) > len(samples) / RATE + 0.5:
+        raise TranscriptError(f"{whose} times must be seconds, in order, and inside {audio.name}")
+    return Clip(samples, tuple(row[2] for row in rows), times.clip(0, len(samples) / RATE), "")
 
 
 def _labelled_clips(

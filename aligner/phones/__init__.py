@@ -1,0 +1,1 @@
+"""Pronunciations, and the times of their phones."""

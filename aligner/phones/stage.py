@@ -1,0 +1,70 @@
+"""The stage that gives results their phones, and moves the words' edges to those of their phones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from aligner.model.windows import Windows
+from aligner.phones.lexicon import Lexicon
+from aligner.phones.network import PhoneNetwork
+from aligner.phones.paths import Tuning
+from aligner.phones.table import FRAME_MS, Spoken
+from aligner.phones.timing import Found, find_phones
+from aligner.result import Alignment, Phone, Word
+from aligner.runtime.table import indices
+from aligner.timing.assemble import with_times
+
+
+def time_phones(
+    results: Sequence[Alignment],
+    lexicons: Sequence[Lexicon | None],
+    windows: Windows,
+    network: PhoneNetwork,
+    progress: bool = False,
+    tuning: Tuning | None = None,
+) -> list[Alignment]:
+    """There is a result for each recording of `windows`. One with no lexicon stays as it is."""
+    spoken = Spoken.of(results, lexicons, windows)
+    used, starts, counts = np.unique(spoken.window, return_index=True, return_counts=True)
+    spans = np.column_stack([starts, starts + counts])
+
+    def find(batch: np.ndarray) -> Found:
+        some = replace(spoken[indices(spans[batch])], window=np.repeat(np.arange(len(batch)), counts[batch]))
+        return find_phones(network, windows[used[batch]], some, tuning or Tuning())
+
+    words = [list(result.words) for result in results]
+    for batch, found in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
+        some = spoken[indices(spans[batch])]
+        made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
+        for number, place, phones in zip(some.recording.tolist(), some.place.tolist(), made, strict=True):
+            if phones:
+                words[number][place] = _with_phones(words[number][place], phones)
+    return [
+        replace(
+            result,
+            words=tuple(own),
+            lines=tuple(with_times(result.lines, own)),
+            made_with={**result.made_with, "pronunciations": lexicon.name},
+        )
+        if lexicon
+        else result
+        for result, lexicon, own in zip(results, lexicons, words, strict=True)
+    ]
+
+
+def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> Iterator[tuple[Phone, ...]]:
+    """None for a word with no pronunciation, or with fewer milliseconds than phones."""
+    spans = words.known.phones[found.variant]
+    counts = np.diff(spans)[:, 0]
+    starts, ends = ((found.times - np.repeat(origins_ms, counts)[:, None]) / 1000).T.tolist()
+    phones = tuple(map(Phone, words.known.symbols[indices(spans)].tolist(), starts, ends))
+    firsts = counts.cumsum() - counts
+    has_phones = (found.variant > 0) & (np.minimum.reduceat(np.diff(found.times)[:, 0], firsts) > 0)
+    return (phones[a:b] for a, b in zip(firsts.tolist(), (firsts + counts * has_phones).tolist(), strict=True))
+
+
+def _with_phones(word: Word, phones: tuple[Phone, ...]) -> Word:
+    """`replace` would take several times as long."""
+    start, end = phones[0].start, phones[-1].end
+    return Word(word.text, start, end, word.confidence, word.status, word.char_start, word.char_end, phones=phones)
