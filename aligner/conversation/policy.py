@@ -1,6 +1,6 @@
 """The thresholds for conversations, each with its source.
 
-"Dialogues" are those that `benchmarks/conversations.py` mixes from held-out training speakers.
+"Dialogues" were mixed from held-out training speakers, in the way that docs/conversations.md describes.
 """
 
 from dataclasses import replace

@@ -34,7 +34,7 @@ def doubt_latched_turns(talk: Talk) -> Talk:
 def find_remarks(talk: Talk) -> Step[Talk]:
     """A short line that found no sound of its own is sought inside the turn before it.
 
-    The sound can seldom prove it, so one that may be there is uncertain. If speakers may not overlap, it follows the turn.
+    The sound can seldom prove it, so it is uncertain. If speakers may not overlap, it stands after that turn.
     """
     searches, ends, last = [], [], None
     for line, rows in enumerate(talk.rows):
