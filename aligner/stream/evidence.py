@@ -7,6 +7,7 @@ for that, so it waits for more sound instead.
 import numpy as np
 
 from aligner.model.windows import FRAME_S
+from aligner.runtime.table import sums
 from aligner.stream.policy import StreamPolicy
 from aligner.timing.tables import Timed
 
@@ -20,12 +21,20 @@ def evidence_for(timed: Timed, n_letters: np.ndarray, n_read: np.ndarray, pace: 
     return evidence - pace.missing_letter * (n_letters - n_read)
 
 
+def allowance_for(timed: Timed, speech: np.ndarray, is_overdue: np.ndarray, pace: StreamPolicy) -> np.ndarray:
+    """Waiting would not help a word before a pause. One whose time is up need only be likelier than not."""
+    after = timed.frames[:, 1:] + [pace.fading, pace.hold]
+    before_pause = (after[:, 1] < len(speech)) & (sums(speech, after) == 0)
+    return np.where(is_overdue, pace.chance_odds, pace.pause * before_pause)
+
+
 def hurdles_of(n_skipped: np.ndarray, n_other: np.ndarray, pace: StreamPolicy) -> np.ndarray:
     """The evidence that it takes to skip so many letters, and so many frames of speech.
 
     Any speech fits a few words somewhere, and the more so the more text may be skipped.
     """
-    return pace.leap * np.log1p(n_skipped.clip(0)) + pace.rejoin * (n_other * FRAME_S >= pace.shortest_ad_lib_s)
+    skips = pace.skip * (n_skipped > 0) + pace.leap * np.log1p(n_skipped.clip(0))
+    return skips + pace.rejoin * (n_other * FRAME_S >= pace.shortest_ad_lib_s)
 
 
 def borne_out(evidence: np.ndarray, hurdles: np.ndarray) -> list[int]:

@@ -14,8 +14,10 @@ class StreamPolicy:
     most_new: int = 600  # frames in one step, when sound comes in large pieces
     context: int = 75  # frames of final words that are heard again, so that the next are not the window's first
     run_up: int = 25  # frames of a pause that are kept before speech
+    fading: int = 5  # frames after a word that the speech detector may still mark
     hold: int = 20  # frames that must follow a word: the encoder is unsure of sound that is cut off
     patience: int = 250  # frames after which speech that fits no word is given up
+    longest_word: int = 700  # frames for which a held note or a long numeral is waited for
 
     # The text that is searched
     near: int = 600  # letters from the next word on, which is about 45 s of speech
@@ -28,7 +30,9 @@ class StreamPolicy:
     chance_gain: float = 5.0  # and the gain of their letters, beyond 1 for each
     most_evidence: float = 5.0  # of one word, for or against
     missing_letter: float = 0.5  # what a word lacks for each letter that is yet to come, or is silent
-    leap: float = 2.5  # the evidence that a skip needs, times the logarithm of the letters skipped
+    skip: float = 4.0  # the evidence that a skip needs, so that one weak word is kept as uncertain
+    leap: float = 1.8  # and how much more, times the logarithm of the letters skipped
     rejoin: float = 3.0  # and that words need after an ad-lib
     shortest_ad_lib_s: float = 0.3
+    pause: float = 2.0  # for a word before a pause, which more sound would not help
     ending: float = 4.0  # for the text's last word when the sound ends

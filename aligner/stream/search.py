@@ -40,13 +40,13 @@ class Text:
         return np.arange(*np.searchsorted(self.starts[:-1], [start, end]))
 
 
-def open_path(words: Words, sound: Sound, cursor: int, policy: Policy, nearness: float) -> CoarsePath:
+def open_path(words: Words, sound: Sound, cursor: int, policy: Policy, pace: StreamPolicy) -> CoarsePath:
     """From the `cursor` to the window's end, where the speaker may be at any letter.
 
     A path must reach the text's end, so it is given more frames, which stand for the future and fit every letter.
     """
     size, n_letters = len(sound.speech), len(symbols_of(words.spelling)[0])
-    future = sound.scores.new_full((n_letters, sound.scores.shape[1]), nearness - policy.bonus)
+    future = sound.scores.new_full((n_letters, sound.scores.shape[1]), pace.nearness - policy.bonus)
     future[:, 0] = 0
     path = _path(words, torch.cat([sound.scores, future]), sound, cursor, policy)
     return CoarsePath(path.word[:size], path.entered[:size], path.gain[:size])

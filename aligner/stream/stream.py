@@ -36,8 +36,9 @@ class Stream:
         self._transcript, self._pipeline, self._pace = request.transcript, pipeline, pace or StreamPolicy()
         self._follower = Follower(pipeline, request, Words.of([request.transcript]), self._pace)
         self._intake = Intake(sample_rate)
-        self._held: Samples = np.zeros(0, np.float32)  # from the follower's origin on
-        self._n_seen = 0  # how many of those it has heard
+        self._held: Samples = np.zeros(0, np.float32)  # from the window's start on
+        self._n_seen = 0  # how many of those the follower has heard
+        self._n_dropped = 0  # and how many came before them
         self._result: Alignment | None = None
 
     def feed(self, samples: Any) -> list[Word]:
@@ -61,14 +62,16 @@ class Stream:
     def _step(self, n_samples: int, is_last: bool) -> None:
         n_done = self._follower.step(self._held[:n_samples], is_last) * _FRAME
         self._held, self._n_seen = self._held[n_done:], n_samples - n_done
+        self._n_dropped += n_done
 
     def _finish(self) -> Alignment:
         follower, ledger = self._follower, self._follower.ledger
         self._held = np.concatenate([self._held, self._intake.flush()])
         if not len(self._held):
             raise AudioError("the stream has had no sound")
-        duration_s = round(follower.origin * FRAME_S + round(len(self._held) / SAMPLE_RATE, 3), 3)
+        heard_s = round((self._n_dropped + len(self._held)) / SAMPLE_RATE, 3)
         self._step(len(self._held), is_last=True)
+        duration_s = max(heard_s, ledger.end_s)  # which may have been rounded up
         ledger.close()
         gaps = ledger.untranscribed(duration_s)
         return Alignment(
