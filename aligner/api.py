@@ -70,6 +70,8 @@ class Aligner:
         tier: str | Sequence[str] | None = None,
         speaker: Mapping[str, int] | None = None,
         lines: Literal["typed", "sentences", "paragraphs"] = "typed",
+        phones: bool = False,
+        dictionary: StrPath | None = None,
         scores: bool = False,
     ) -> Alignment:
         """`audio` is a path, "-", bytes, a file or an array. `transcript` is text, a Path, or None to transcribe."""
@@ -81,6 +83,8 @@ class Aligner:
             tier=tier,
             speaker=speaker,
             lines=lines,
+            phones=phones,
+            dictionary=dictionary,
             scores=scores,
             sample_rate=sample_rate,
             channel=channel,

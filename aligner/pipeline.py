@@ -21,6 +21,8 @@ from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
 from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
+from aligner.phones.borrow import phone_network
+from aligner.phones.stage import time_phones
 from aligner.result import Alignment
 from aligner.runtime.request import Request
 from aligner.runtime.store import TensorStore
@@ -99,4 +101,7 @@ class Pipeline:
         timed = review(timed, windows, sound, policy)
         threshold, made_with = timer.threshold, self.made_with
         results = assemble(requests, languages, words, windows, timed, sound.speech, threshold, made_with, policy)
-        return with_line_languages(results, windows)
+        results = with_line_languages(results, windows)
+        if any(lexicons := [request.lexicon for request in requests]):
+            results = time_phones(results, lexicons, windows, phone_network(timer.model, timer.calibration), progress)
+        return results

@@ -47,7 +47,8 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
     folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
     weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
-    outputs.check([input_path(audio), input_path(transcript), options["calibration"], options["model"], *weights])
+    given = [options[name] for name in ("calibration", "model", "dictionary")]
+    outputs.check([input_path(audio), input_path(transcript), *given, *weights])
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
     if transcript is not None:
@@ -57,10 +58,11 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
 
     from aligner import api
     from aligner.formats.summary import summarise
+    from aligner.phones.missing import missing_note, missing_words
 
     result = api.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)
-    for line in summarise(result):
+    for line in (*summarise(result), *missing_note(missing_words(result))):
         click.echo(f"align: {line}", err=True)
     if result.verdict == "mismatch":
         sys.exit(MISMATCH)

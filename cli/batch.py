@@ -13,8 +13,21 @@ from aligner.batch.worker import Settings
 from aligner.cli.align import MISMATCH
 from aligner.cli.options import input_options, model_options
 from aligner.cli.outputs import format_options
+from aligner.phones.choose import choose_lexicon
+from aligner.phones.missing import missing_note
 
-_READING = ("language", "encoding", "tier", "speaker", "lines", "channel", "audio_stream", "sync")
+_READING = (
+    "language",
+    "encoding",
+    "tier",
+    "speaker",
+    "lines",
+    "channel",
+    "audio_stream",
+    "sync",
+    "phones",
+    "dictionary",
+)
 _EPILOG = """\b
 Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
 3 a transcript is not of its audio. 1 outranks 3.
@@ -71,6 +84,8 @@ def batch(
         raise click.UsageError("--sync keeps the subtitles' own format; `align convert` writes another")
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
+    if reading["phones"] or reading["dictionary"]:
+        choose_lexicon(reading["dictionary"])  # refused once, and not for each item
     store = Store(output, formats.choose(output, format or "json"), subtitles)
     try:
         tally = run_batch(
@@ -85,7 +100,8 @@ def batch(
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished items are kept, and the same command goes on", err=True)
         sys.exit(1)
-    click.echo(f"align: {_summary(tally)}", err=True)
+    for line in (*missing_note(tally.unpronounced), _summary(tally)):
+        click.echo(f"align: {line}", err=True)
     sys.exit(1 if tally.verdicts["failed"] else MISMATCH if tally.verdicts["mismatch"] else 0)
 
 

@@ -64,6 +64,13 @@ input_options = _together(
         type=click.Choice(["typed", "sentences", "paragraphs"], case_sensitive=False),
         help="What a line of the result, and so a cue, holds.  [default: typed]",
     ),
+    click.option("--phones", is_flag=True, help="Also time each word's phones."),
+    click.option(
+        "--dictionary",
+        metavar="FILE|ipa",
+        callback=_not_empty,
+        help="Time phones as this dictionary has them, or with ipa, as the transcript itself does.",
+    ),
     click.option("--channel", type=click.IntRange(min=1), metavar="N", help="Use this channel alone, from 1."),
     click.option("--audio-stream", type=click.IntRange(min=1), metavar="N", help="Use this audio stream, from 1."),
 )

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aligner.phones.missing import missing_words
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
@@ -41,7 +42,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """An item's row in the report, whose columns are these fields but `reused`."""
+    """An item's row in the report, whose columns are these fields but the last two."""
 
     id: str
     verdict: str
@@ -55,6 +56,7 @@ class Outcome:
     audio: str = ""
     error: str = ""
     reused: bool = False
+    unpronounced: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, item: Item, result: Alignment, reused: bool = False) -> "Outcome":
@@ -72,6 +74,7 @@ class Outcome:
             language=result.language,
             audio=item.audio,
             reused=reused,
+            unpronounced=missing_words(result),
         )
 
     @classmethod

@@ -10,7 +10,7 @@ from aligner.formats.native import dumps
 from aligner.formats.tables import ctm, inert
 from aligner.result import Alignment
 
-COLUMNS = tuple(field.name for field in fields(Outcome) if field.name != "reused")
+COLUMNS = tuple(field.name for field in fields(Outcome) if field.name not in ("reused", "unpronounced"))
 HEADER = "\t".join(COLUMNS) + "\n"
 
 

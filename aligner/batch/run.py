@@ -53,6 +53,7 @@ class Tally:
     verdicts: Counter[str]
     n_reused: int
     report: str
+    unpronounced: Counter[str]
 
 
 def run_batch(
@@ -68,9 +69,11 @@ def run_batch(
     shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
     _check_places(source, store, report, merge)
-    protected = frozenset(os.path.realpath(path) for path in (source, report, merge) if path)
+    kept = (source, report, merge, settings.reading.get("dictionary"))
+    protected = frozenset(os.path.realpath(path) for path in kept if path)
     store = replace(store, folder=os.path.abspath(store.folder), protected=protected)
     verdicts: Counter[str] = Counter()
+    unpronounced: Counter[str] = Counter()
     n_reused = 0
     try:
         items = shard.pick(_find_items(source, store, settings))
@@ -87,10 +90,11 @@ def run_batch(
                     write_merged(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), merge))
                 verdicts[outcome.verdict] += 1
                 n_reused += outcome.reused
+                unpronounced.update(outcome.unpronounced)
                 _mention(outcome, verdicts["failed"] + verdicts["mismatch"])
     except sqlite3.OperationalError as error:
         raise OutputError(f"{source}: listing it needs scratch space, and TMPDIR says where: {error}") from error
-    return Tally(verdicts, n_reused, report)
+    return Tally(verdicts, n_reused, report, unpronounced)
 
 
 def _manifest_in(folder: str, store: Store, settings: Settings) -> str | None:

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger("aligner")
 _AT_ONCE = 1024  # items in memory
-_ON_DISK = ("model", "calibration", "adapter")  # options that may name files
+_ON_DISK = ("model", "calibration", "adapter", "dictionary")  # options that may name files
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
 
 
@@ -46,9 +46,12 @@ class Settings:
 
     def from_anywhere(self) -> "Settings":
         """For a cluster's workers, which start in another folder."""
-        paths = {key: name for key in _ON_DISK if (name := self.loading.get(key)) and _files_of(name)}
-        whole = {key: os.path.abspath(os.path.expanduser(name)) for key, name in paths.items()}
-        return replace(self, loading=self.loading | whole)
+
+        def with_whole_paths(options: dict[str, Any]) -> dict[str, Any]:
+            paths = {key: name for key in _ON_DISK if (name := options.get(key)) and _files_of(name)}
+            return options | {key: os.path.abspath(os.path.expanduser(name)) for key, name in paths.items()}
+
+        return Settings(with_whole_paths(self.loading), with_whole_paths(self.reading))
 
 
 @dataclass(frozen=True)

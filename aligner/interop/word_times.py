@@ -18,7 +18,7 @@ from aligner.text.timed import TimedWord, read_timed_words
 _SUFFIXES = (".json", ".whisper.json", ".TextGrid", ".textgrid", ".words.tsv", ".tsv", ".csv", ".ctm")  # best first
 
 
-def score_files(references: Path, results: Path, tier: str | None = None) -> dict[str, Comparison]:
+def paired_files(references: Path, results: Path) -> dict[str, tuple[Path, Path]]:
     """Two files, or two folders in which `x.words.tsv` or `x.TextGrid` goes with the result named `x`."""
     named = {reference_stem(references) or references.stem: references}
     if references.is_dir():
@@ -31,12 +31,12 @@ def score_files(references: Path, results: Path, tier: str | None = None) -> dic
             raise TranscriptError(f"{references}: it has no .words.tsv or .TextGrid files")
         if not results.is_dir():
             raise TranscriptError(f"{results}: no such folder of results")
-    return {
-        name: compare(
-            read_timed_words(path, tier=tier), _read(_find(results, name, path) if results.is_dir() else results, tier)
-        )
-        for name, path in named.items()
-    }
+    return {name: (path, _find(results, name, path) if results.is_dir() else results) for name, path in named.items()}
+
+
+def score_files(references: Path, results: Path, tier: str | None = None) -> dict[str, Comparison]:
+    pairs = paired_files(references, results).items()
+    return {name: compare(read_timed_words(wanted, tier=tier), _read(found, tier)) for name, (wanted, found) in pairs}
 
 
 def _find(folder: Path, name: str, reference: Path) -> Path:

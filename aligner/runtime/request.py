@@ -12,6 +12,9 @@ from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
 from aligner.errors import AudioError, TranscriptError, option
 from aligner.model.vocabulary import language_code
+from aligner.phones.choose import choose_lexicon
+from aligner.phones.lexicon import Lexicon
+from aligner.runtime.files import StrPath
 from aligner.text.lines import with_lines
 from aligner.text.read import read_transcript
 from aligner.text.readers.tiers import Wanted
@@ -32,6 +35,7 @@ class Request:
     picked: Mapping[str, Any]  # the channel, the audio stream, the speakers' channels and the kind of lines, if given
     decoded: Future[list[Part]] | None = None
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
+    lexicon: Lexicon | None = None  # if phones are wanted
 
     def decoding_in(self, pool: Executor) -> "Request":
         """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
@@ -53,6 +57,8 @@ def open_request(
     tier: Wanted = None,
     speaker: Mapping[str, int] | None = None,
     lines: str | None = None,
+    phones: bool = False,
+    dictionary: StrPath | None = None,
     scores: bool = False,
     sample_rate: int | None = None,
     channel: int | None = None,
@@ -72,7 +78,8 @@ def open_request(
         typed, picked["lines"] = with_lines(typed, str(lines)), lines
     if speaker is not None and speaker != {}:
         picked["speakers"] = _checked_channels(speaker, recording, channel)
-    return Request(recording, typed, language_code(language) if language else None, scores, picked)
+    lexicon = choose_lexicon(dictionary, typed.text if typed else "") if phones or dictionary is not None else None
+    return Request(recording, typed, language_code(language) if language else None, scores, picked, lexicon=lexicon)
 
 
 def _checked_channels(speaker: Any, recording: Recording, channel: int | None) -> dict[str, int]:
