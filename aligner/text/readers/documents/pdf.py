@@ -1,4 +1,4 @@
-"""PDF with text. It holds only rows of characters and their places, from which `pages` works out the rest."""
+"""PDF with text. It holds only rows of characters and their places, from which `pdf_layout` works out the rest."""
 
 import io
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from statistics import median
 from typing import Any
 
 from aligner.errors import TranscriptError
-from aligner.text.readers.documents.pages import Row, as_blocks
+from aligner.text.readers.documents.pdf_layout import as_blocks
+from aligner.text.readers.documents.pdf_rows import Row
 from aligner.text.readers.documents.script import Block
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
@@ -22,7 +23,8 @@ def read_pdf(data: bytes, name: str) -> list[Block]:
     try:
         # Characters that are further apart than a wide space belong to different cells.
         settings = LAParams(char_margin=1.5, boxes_flow=None, all_texts=True)
-        pages = [list(_rows(page, page.height)) for page in extract_pages(io.BytesIO(data), laparams=settings)]
+        laid_out = extract_pages(io.BytesIO(data), laparams=settings)
+        pages = [list(dict.fromkeys(_rows(page, page.height))) for page in laid_out]  # a row may be drawn twice
     except PDFEncryptionError:
         raise TranscriptError(f"{name}: it is protected by a password; save it without one") from None
     except Exception as error:  # pdfminer lets all kinds through

@@ -53,8 +53,8 @@ def _turns(table: Table) -> Iterator[tuple[str | None, str]]:
     if what is not None:
         rows = [row for row in rows[rows.index(whole[0]) :] if row != whole[0]]  # it may be repeated on each page
     else:
-        below = whole[1:] or whole
-        worded = [k for k in range(width) if not all(_is_time_or_number(row[k]) for row in below)]
+        filled = [[row[k] for row in whole if row[k]] for k in range(width)]
+        worded = [k for k, cells in enumerate(filled) if not all(map(_is_time_or_number, cells[1:] or cells))]
         if len(worded) == 2 and all(could_be_name(row[worded[0]]) for row in whole):
             who, what = worded
         elif len(worded) == 1:
