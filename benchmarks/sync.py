@@ -1,7 +1,7 @@
 """`align sync` beside ffsubsync: `python benchmarks/sync.py FILM... [--hard CLIPS] [--hour CLIPS]`.
 
 A FILM is a folder with film.flac, right.srt, and other .srt files that hold the same cues at wrong times. Each is also
-given the next film's subtitles, which must be refused.
+given the other films' subtitles, which must be refused.
 
 --hard   makes a film for each seed from the timed CLIPS, with music 3 dB under all the speech. The subtitles are timed
          loosely, for 25 frames a second against 23.976, and for another cut that differs in six places: two breaks,
@@ -18,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
+from itertools import cycle, permutations
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,10 @@ from common import load, model_parser, print_machine, read_clips
 
 import aligner
 from aligner.formats.plain import clock
+from aligner.runtime.request import open_request
+from aligner.sync.file import open_subtitles
+from aligner.sync.run import sync
+from aligner.sync.soundtrack import read_soundtrack
 from aligner.training.clips import Clip
 
 RATE = 16_000
@@ -125,18 +129,25 @@ def ffsubsync(program: str, subtitles: Path, scratch: Path, *options: str) -> np
 
 
 def compare(model: aligner.Aligner, films: list[Path], program: str, scratch: Path) -> None:
-    """A row for each kind of file, over all films."""
-    print(f"{'':22}within 250 ms, % (worst film)   median, ms   ffsubsync: plain, split, better", flush=True)
-    for name in sorted({path.name for path in films[0].glob("*.srt")}):
+    """A row for each kind of file, over all films. Each film is encoded once, as in a batch."""
+    requests = {film: open_request(film / "film.flac") for film in films}
+    sounds = {film: read_soundtrack(model._pipeline, request) for film, request in requests.items()}
+
+    def synced(film: Path, file: Path) -> aligner.Synced:
+        return sync(model._pipeline, requests[film], open_subtitles(file), sounds[film])
+
+    print(f"{'':24}within 250 ms, % (worst film)  median, largest ms  ffsubsync: plain, split, better", flush=True)
+    for name in sorted(path.name for path in films[0].glob("*.srt")):
         files = [film / name for film in films]
-        ours = [errors_of(model.sync(file.parent / "film.flac", file).render(), file) for file in files]
+        ours = [errors_of(synced(file.parent, file).render(), file) for file in files]
         plain, split = ([ffsubsync(program, f, scratch, *flags) for f in files] for flags in ([], ["--split-penalty"]))
         own, *peer = (100 * np.array([(each <= 0.25).mean() for each in errors]) for errors in (ours, plain, split))
-        figures = f"{own.mean():6.1f} ({own.min():5.1f}) {1000 * np.median(np.concatenate(ours)):22.0f}"
+        median_ms, largest_ms = 1000 * np.quantile(np.concatenate(ours), [0.5, 1])
+        figures = f"{own.mean():6.1f} ({own.min():5.1f}) {median_ms:22.0f} {largest_ms:8.0f}"
         theirs = " ".join(f"{shares.mean():6.1f}" for shares in (*peer, np.max(peer, 0)))
-        print(f"{name:22}{figures} {theirs:>34}", flush=True)
-    others = zip(films, films[1:] + films[:1], strict=True) if len(films) > 1 else []
-    verdicts = [model.sync(film / "film.flac", other / "right.srt").verdict for film, other in others]
+        print(f"{name:24}{figures} {theirs:>34}", flush=True)
+    others = [(film, file) for film, other in permutations(films, 2) for file in other.glob("*.srt")]
+    verdicts = [synced(film, file).verdict for film, file in others]
     print(f"another film's subtitles: {verdicts.count('mismatch')} of {len(verdicts)} refused", flush=True)
 
 

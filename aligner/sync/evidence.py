@@ -16,6 +16,7 @@ from aligner.sync.soundtrack import Soundtrack
 
 _LONGEST_CUE_S = 30.0
 _GAP_S = 0.5  # between cues, from which on the speech is likely to pause too
+_SECOND_LETTER_S = 0.09  # is read this long after its word starts
 _USUAL_LETTERS = 3000  # three letters turn up about once among so many
 _NEARBY_LETTERS = 16  # as many are read in the time that a cue leaves open for each of its own
 
@@ -47,7 +48,7 @@ class Evidence:
         strength = ((pauses - settings.shortest_pause_s) / (settings.full_pause_s - settings.shortest_pause_s)).clip(
             0, 1
         )
-        self.onsets = starts[strength[:-1] > 0]
+        self._onsets = np.r_[-np.inf, starts[strength[:-1] > 0], np.inf]
         self._opens = _peaks(axis_s, starts, strength[:-1], settings.edge_s, settings.edge_s)
         self._closes = np.maximum(
             _peaks(axis_s, ends, strength[1:], settings.edge_s, settings.edge_s),
@@ -66,6 +67,17 @@ class Evidence:
         odds = rhythm * np.exp(self.words(cue, rate))
         usual = rhythm.mean() + (odds.sum() - rhythm.sum()) / max(self.n_steps, FEWEST_STEPS)
         return np.log(self._settings.unspoken + odds * ((1 - self._settings.unspoken) / usual))
+
+    def onsets_near(self, cues: np.ndarray, starts_s: np.ndarray, reach_s: float) -> np.ndarray:
+        """When each cue's speech starts: after a pause or else at its first letters. NaN if neither is within reach."""
+        after = np.searchsorted(self._onsets, starts_s)
+        found = self._onsets[after - (self._onsets[after] - starts_s > starts_s - self._onsets[after - 1])]
+        for k in np.flatnonzero(abs(found - starts_s) > reach_s):
+            first = _triples(self.cues.letters[cues[k]][:3])
+            span = np.searchsorted(self._triples, [first[0], first[0] + 1]) if len(first) else (0, 0)
+            read_s = np.append(self._triples_s[slice(*span)] - _SECOND_LETTER_S, np.inf)
+            found[k] = read_s[abs(read_s - starts_s[k]).argmin()]
+        return np.where(abs(found - starts_s) <= reach_s, found, np.nan)
 
     def length_s(self, cue: int, rate: float) -> float:
         start, end = self.cues.times[cue]

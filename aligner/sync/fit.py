@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aligner.runtime.table import indices
 from aligner.sync.evidence import Evidence
 from aligner.sync.search import Run, find_runs
 from aligner.sync.settings import RATIOS, STEP_S, Settings
@@ -11,7 +12,8 @@ from aligner.sync.settings import RATIOS, STEP_S, Settings
 _RATE_STEP = 0.004  # over a block of cues, half of this is about 0.1 s
 _RATES = np.exp(_RATE_STEP * np.arange(-60, 61))
 _BLOCK, _MOST_BLOCKS = 12, 16
-_MOST_ROUNDS = 4
+_MOST_SEARCHES = 8
+_LONG_RUN = 50  # cues
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,27 @@ class Fit:
 
 
 def find_fit(evidence: Evidence, settings: Settings) -> Fit:
-    fits = [_settled(evidence, rate, settings) for rate in _likely_rates(evidence, settings)]
-    return max(fits, key=lambda fit: fit.score)
+    """At a rate that is a little off, the runs come out as steps, and the slope inside them gives the next to try."""
+    waiting, span_s = _likely_rates(evidence, settings), np.ptp(evidence.cues.times[:, 0])
+    fits: dict[float, Fit] = {}  # by the rate that was searched
+
+    def is_same(a: float, b: float) -> bool:
+        return abs(a - b) * span_s < STEP_S
+
+    while waiting and len(fits) < _MOST_SEARCHES:
+        rate = waiting.pop(0)
+        if any(is_same(rate, other) for other in fits):
+            continue
+        runs, score = find_runs(evidence, rate, settings)
+        refined, runs = _refined(evidence, rate, runs, settings)
+        fits[rate] = Fit(refined, runs, score - _cost(refined, settings))
+        if not is_same(refined, rate):
+            waiting.insert(0, refined)
+        elif sum(last + 1 - first for first, last, _ in runs) > max(
+            _LONG_RUN * len(runs), len(evidence.cues.times) / 2
+        ):
+            break  # such long runs leave no doubt of the rate
+    return max(fits.values(), key=lambda fit: fit.score)
 
 
 def _cost(rate: float, settings: Settings) -> float:
@@ -49,30 +70,19 @@ def _likely_rates(evidence: Evidence, settings: Settings) -> list[float]:
     return [float(rates[k]) for k in np.argsort(-scores)[:4] if scores[k] > scores.max() - 10]
 
 
-def _settled(evidence: Evidence, rate: float, settings: Settings) -> Fit:
-    """At a rate that is a little off, the runs come out as steps, and the slope inside them corrects it."""
-    for _ in range(_MOST_ROUNDS):
-        runs, score = find_runs(evidence, rate, settings)
-        searched, (rate, runs) = rate, _refined(evidence, rate, runs, settings)
-        if abs(rate - searched) * np.ptp(evidence.cues.times[:, 0]) < STEP_S:
-            break
-    return Fit(rate, runs, score - _cost(rate, settings))
-
-
 def _refined(evidence: Evidence, rate: float, runs: list[Run], settings: Settings) -> tuple[float, list[Run]]:
     """A robust regression of the onsets of speech on the cues' starts, with one slope and an offset for each run."""
     if not runs:
         return rate, runs
-    starts_s = [evidence.cues.times[run.first : run.last + 1, 0] for run in runs]
-    owner, old_s = np.arange(len(runs)).repeat(list(map(len, starts_s))), np.concatenate(starts_s)
-    found_s = rate * old_s + np.array([run.offset_s for run in runs])[owner]
-    new_s, onsets = found_s, np.r_[-1e9, evidence.onsets, 1e9]
+    spans = np.array([(run.first, run.last + 1) for run in runs])
+    cues, owner = indices(spans), np.arange(len(runs)).repeat(np.diff(spans)[:, 0])
+    old_s, reach_s = evidence.cues.times[cues, 0], 3 * settings.edge_s
+    new_s = found_s = rate * old_s + np.array([run.offset_s for run in runs])[owner]
     for _ in range(5):
-        after = np.searchsorted(onsets, new_s)
-        nearest = onsets[after - (onsets[after] - new_s > new_s - onsets[after - 1])]
+        onsets_s = evidence.onsets_near(cues, new_s, reach_s)
         # A cue with no onset near it holds faintly to where the search put it.
-        nearness = (1 - ((nearest - new_s) / (3 * settings.edge_s)) ** 2).clip(0) ** 2
-        weights, targets = nearness + 1e-4, np.where(nearness > 0, nearest, found_s)
+        weights = np.nan_to_num((1 - ((onsets_s - new_s) / reach_s) ** 2) ** 2) + 1e-4
+        targets = np.where(np.isnan(onsets_s), found_s, onsets_s)
         x_means, y_means = (np.bincount(owner, weights * v) / np.bincount(owner, weights) for v in (old_s, targets))
         x, y = old_s - x_means[owner], targets - y_means[owner]
         spread = weights @ x**2 + 1e-9

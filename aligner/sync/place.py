@@ -16,6 +16,7 @@ from aligner.text.words import split_words
 
 _SHORTEST_S = 0.3  # cues that are shorter, or start closer together, are layers or frames of one sign
 _SAME_OFFSET_S = 0.1
+_SPEECH_IN_A_CUE = 0.75  # as a share of its length
 
 
 def place(sound: Soundtrack, old: Sequence[Times], texts: Sequence[str], settings: Settings) -> Placement:
@@ -26,8 +27,7 @@ def place(sound: Soundtrack, old: Sequence[Times], texts: Sequence[str], setting
         return unmoved
     evidence = Evidence(sound, cues, settings)
     fit = find_fit(evidence, settings)
-    n_with_room = len(rows) * min(1.0, sound.duration_s / max(np.ptp(cues.times), STEP_S))
-    if fit.score < settings.least_score + settings.least_score_a_cue * n_with_room:
+    if not _is_match(sound, cues, fit, settings):
         return unmoved
 
     offsets: list[float | None] = [None] * len(old)
@@ -42,6 +42,14 @@ def place(sound: Soundtrack, old: Sequence[Times], texts: Sequence[str], setting
         return Placement(True, 1.0, list(old), [offset and 0.0 for offset in offsets], unspoken, by_words)
     new = _moved(old, rate, offsets)
     return Placement(True, rate, new, offsets, unspoken, by_words, _without_room(old, new, offsets, sound.duration_s))
+
+
+def _is_match(sound: Soundtrack, cues: Cues, fit: Fit, settings: Settings) -> bool:
+    """The fit must beat chance, and hold for much of the film: another episode has the same opening."""
+    n_with_room = min(len(cues.times), np.diff(sound.speech).sum() / np.median(np.diff(cues.times)) / _SPEECH_IN_A_CUE)
+    n_placed = sum(last + 1 - first for first, last, _ in fit.runs)
+    by_chance = settings.least_score + settings.chance_score * np.sqrt(n_with_room)
+    return bool(fit.score >= by_chance and n_placed >= settings.least_placed * n_with_room)
 
 
 def _speakable(old: Sequence[Times], texts: Sequence[str]) -> tuple[list[int], Cues]:
@@ -77,8 +85,14 @@ def _unspoken(
         if not worded[row] and np.diff(sound.speech.clip(start, end)).sum() < 0.15 * (end - start):
             silent.add(row)
     n_worded = sum(worded.values())
-    if n_worded >= 0.7 * len(worded):
-        silent |= {row for cue, row in enumerate(rows) if not worded.get(row) and len(evidence.cues.letters[cue]) > 10}
+    gaps = evidence.cues.times[1:, 0] - evidence.cues.times[:-1, 1]
+    for cue, row in enumerate(rows):
+        is_over_another = cue > 0 and gaps[cue - 1] < -_SHORTEST_S and worded.get(rows[cue - 1], False)
+        # A short cue may well be misread, so it takes more to call it unspoken.
+        fewest_letters, least_worded = (10, 0.5) if is_over_another else (20, 0.8)
+        is_long = len(evidence.cues.letters[cue]) > fewest_letters
+        if is_long and not worded.get(row) and n_worded > least_worded * len(worded):
+            silent.add(row)
     return sorted(silent), 2 * n_worded > len(worded)
 
 

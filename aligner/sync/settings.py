@@ -42,5 +42,6 @@ class Settings:
 
     # The verdict
     least_score: float = 3.0  # for subtitles to be of this recording. Tuned
-    least_score_a_cue: float = 0.25  # and more for each cue that the recording has room for. Tuned
+    chance_score: float = 2.0  # and more, times the root of the cues that it has room for. Tuned
+    least_placed: float = 0.4  # the share of those cues that must have a place
     in_step_s: tuple[float, float] = (-0.1, 0.25)  # no cue moves if none would move further: early ones are usual
