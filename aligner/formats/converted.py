@@ -30,7 +30,9 @@ def from_own_times(transcript: Transcript, language: str | None = None) -> Align
     source = transcript.source or {}
     spans = cue_times(transcript.lines) if source.get("format") in SUBTITLES else transcript.spans
     if not any(spans):
-        raise TranscriptError(f"{transcript.name}: it has no times to convert; align it with its recording")
+        raise TranscriptError(
+            f"{transcript.name}: convert takes a result, or subtitles or tiers with times; align any other"
+        )
     lines = [_at(line, span) for line, span in zip(transcript.lines, spans, strict=True)]
     tiers = [sorted(spoken(map(tuple, tier.get("intervals", ())))) for tier in source.get("tiers", ())]
     words = [word for line in lines for word in _words_of(line, tiers)]

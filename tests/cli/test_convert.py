@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from aligner.cli.convert import convert
 from aligner.cli.outputs import Outputs
 from aligner.errors import AlignerError
+from aligner.text.read import read_transcript
 
 ROOT = Path(__file__).parents[2]
 
@@ -86,3 +87,49 @@ def test_only_a_picture_wants_scores():
     assert Outputs(("a.srt", "a.PNG")).wants_scores
     assert not Outputs(("a.html",)).wants_scores
     assert not Outputs().wants_scores
+
+
+SRT = (
+    "1\n00:00:01,000 --> 00:00:09,500\nANA: [sighs] We <i>sail</i>\n\n2\n00:00:02,000 --> 00:00:02,100\n{\\an8}DAWN\n\n"
+)
+
+
+@pytest.mark.parametrize("format", ["ass", "ttml", "json"])
+def test_subtitles_keep_their_times_and_styling_there_and_back(format):
+    Path("a.srt").write_text(SRT)
+    run(f"a.srt -o b.{format} --language en")
+    assert run(f"b.{format} --format srt").stdout == SRT
+
+
+def test_subtitles_can_lose_their_notes_or_become_labels_and_tiers():
+    Path("a.srt").write_text(SRT)
+    assert "00:00:01.000 --> 00:00:09.500\n<v ANA>We <i>sail</i>\n" in run("a.srt --format vtt --drop-notes").stdout
+    assert run("a.srt --format audacity").stdout.splitlines()[1].split("\t")[2] == "DAWN"
+    for name in ("b.TextGrid", "b.eaf"):
+        run(f"a.srt -o {name}")
+        tiers = read_transcript(Path(name), tier=1).source["tiers"]
+        assert [[row for row in tier["intervals"] if row[2]] for tier in tiers] == [
+            [[1, 9.5, "ANA: [sighs] We sail"]],
+            [[2, 2.1, "DAWN"]],
+        ]
+
+
+@pytest.mark.parametrize("name", ["a.TextGrid", "a.eaf"])
+def test_tiers_give_back_the_words_and_cues_of_their_result(name):
+    run(f"talk.json -o {name}")
+    assert run(f"{name} --format audacity").stdout == run("talk.json --format audacity").stdout
+    assert run(f"{name} --format srt").stdout.split() == run("talk.json --format srt").stdout.split("\n\n")[0].split()
+
+
+def test_an_utterance_with_no_word_times_is_wrapped_and_never_cut():
+    text = "The keeper climbs the stairs every evening. He lights the lamp. Then he waits for all the boats to come."
+    Path("a.TextGrid").write_text(f'"ooTextFile"\n"TextGrid"\n0 12 <exists> 1 "IntervalTier" "x" 0 12 1 1 11 "{text}"')
+    _, times, *rows = run("a.TextGrid --format srt").stdout.strip().split("\n")
+    assert (times, " ".join(rows)) == ("00:00:01,000 --> 00:00:11,000", text)
+    assert max(map(len, rows)) <= 42
+
+
+def test_a_file_with_no_times_is_refused():
+    Path("a.txt").write_text("Only words.")
+    with pytest.raises(AlignerError, match=r"a\.txt: convert takes .*; align any other"):
+        run("a.txt -o a.srt")

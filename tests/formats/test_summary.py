@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from aligner.formats.summary import summarise
 from aligner.result import Untranscribed
+from aligner.text.read import read_transcript
 
 
 def test_differences_come_in_the_order_of_the_text(make):
@@ -15,6 +16,14 @@ def test_differences_come_in_the_order_of_the_text(make):
         '  line 3: not spoken: "never"',
         '  line 4: uncertain: "odd"',
     ]
+
+
+def test_every_unspoken_cue_is_named(make):
+    texts = ["one", "never", "never", "two", *["never", "three"] * 6]
+    typed = "".join(f"00:00:{k:02},000 --> 00:00:{k:02},900\n{text}\n\n" for k, text in enumerate(texts))
+    result = make(read_transcript(typed), unspoken=["never"])
+    assert list(summarise(result))[-1] == "  cues 2-3, 5, 7, 9, 11, 13, 15: kept, and moved with the neighbours"
+    assert "align sync" in list(summarise(replace(result, verdict="mismatch")))[-1]
 
 
 def test_many_of_one_kind_do_not_hide_another(make):

@@ -27,7 +27,7 @@ def follow(old: Sequence[Times], new: Sequence[Times | None], rate: float | None
         before, after = (k if 0 <= k < len(old) else None for k in (run[0] - 1, run[-1] + 1))
         shifts = [filled[k][0] - starts[k] for k in (before, after) if k is not None] or [0.0]
         # A cue that had the screen to itself keeps clear of its neighbours, if it can.
-        low = 0.0 if before is None else filled[before][old[before][1] <= old[run[0]][0]]
+        low = 0.0 if before is None else filled[before][1 if old[before][1] <= old[run[0]][0] else 0]
         high = float("inf") if after is None else filled[after][0]
         placed = [starts[k] + shifts[0] for k in run]
         if before is not None and after is not None:
