@@ -28,6 +28,10 @@ class SubtitleFile:
     def format(self) -> str:
         return (self.transcript.source or {}).get("format", "")
 
+    def is_in(self, format: str | None) -> bool:
+        """SBV and what Whisper prints are read as SRT, but no player would take them for it."""
+        return format == self.format and (format != "srt" or bool(re.search(r"(?m)^\s*\d[\d:,. ]+-+>", self.text)))
+
     @cached_property
     def cues(self) -> list[tuple[Times, str]]:
         """In order of start."""
@@ -42,7 +46,7 @@ class SubtitleFile:
         return [times for times, _ in self.cues]
 
     def encoded(self, text: str) -> bytes:
-        return text.encode(self.codec, _errors(self.codec))
+        return text.encode(self.codec, "xmlcharrefreplace" if self.format == "ttml" else _errors(self.codec))
 
     def with_text(self, text: str) -> Transcript:
         return parse_text(re.sub("[\ud800-\udfff]", "\ufffd", text), self.transcript.name, f".{self.format}")
@@ -62,7 +66,9 @@ def from_bytes(data: bytes, name: str, encoding: str | None, path: str | None = 
     transcript, codec = parse_bytes(data, name, PurePath(name).suffix.lower(), encoding), codec_of(data, name, encoding)
     if codec == "utf-16":  # which would be written in this machine's byte order
         codec = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
-    _checked(SubtitleFile("", transcript))
+    if _checked(SubtitleFile("", transcript)).format == "ttml":  # which is parsed, and may name any character by number
+        is_ascii = data.isascii() and b"\0" not in data
+        return SubtitleFile(data.decode(codec, "replace"), transcript, "ascii" if is_ascii else codec, path)
     return SubtitleFile(data.decode(codec, _errors(codec)), transcript, codec, path)
 
 

@@ -57,7 +57,7 @@ class Synced:
 
     def render(self, format: str | None = None) -> str:
         """The subtitles as they were typed, with new times; or in another of the formats that results have."""
-        if format and format.lower() != self._file.format:
+        if format and not self._file.is_in(format.lower()):
             return as_alignment(self).render(format)
         placement, file = self._placement, self._file
         if placement.times == file.times:
@@ -86,7 +86,7 @@ def other_format(file: SubtitleFile, path: StrPath) -> str | None:
     """The format that an output's extension asks for, if that is not the subtitles' own."""
     suffix, own_suffix = (os.path.splitext(name)[1].lower() for name in (path, file.path or ""))
     format = formats.named_by(path)
-    return None if suffix == own_suffix or format in (None, file.format) else formats.choose(path)
+    return None if suffix == own_suffix or not format or file.is_in(format) else formats.choose(path)
 
 
 def content(synced: Synced, path: StrPath) -> str | bytes:
