@@ -1,0 +1,1 @@
+"""`align clips`: cut results into a dataset of short recordings with their text."""

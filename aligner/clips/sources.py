@@ -1,0 +1,92 @@
+"""The results that a dataset is cut from, and the recording behind each."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aligner.audio.read import Recording, open_audio
+from aligner.batch.items import Item, with_own_names
+from aligner.errors import AudioError, OutputError, option
+from aligner.result import Alignment
+
+_LONGEST_NAME = 200  # bytes, which leaves a file's name room for a number
+_IS_RESULT = re.compile(rb'"format_version"\s*:')
+_SNIFFED = 4096  # bytes at each end; a tool that sorts keys leaves that one elsewhere than first
+
+
+@dataclass(frozen=True)
+class Source:
+    """`name` starts the names of its clips."""
+
+    name: str
+    path: Path
+
+
+def find_sources(paths: Sequence[Path]) -> list[Source]:
+    """A folder stands for the results in its tree. Other JSON files there are passed over."""
+    found: dict[str, Item] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            raise OutputError(f"{path}: no such file or folder")
+        own = [(file, file.relative_to(path)) for file in _results_in(path)] if path.is_dir() else [(path, path.name)]
+        if not own:
+            raise OutputError(f"{path}: it holds no results; make them with `align batch {path} -o FOLDER`")
+        for file, name in own:
+            found.setdefault(os.path.realpath(file), Item(_plain(os.path.splitext(name)[0]), str(file)))
+    return [Source(item.name, Path(item.origin)) for item in with_own_names(found.values(), [""])]
+
+
+def _results_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in sorted(files) if name.lower().endswith(".json") and name[0] != ".")
+        yield from filter(_is_result, paths)
+
+
+def _is_result(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return bool(_IS_RESULT.search(file.read(_SNIFFED)))
+    except OSError:
+        return True  # so that the cause is reported
+
+
+def _plain(name: str) -> str:
+    """One word that every file system and every manifest takes."""
+    name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name).replace(os.sep, "-")).lstrip("._-")
+    return name.encode()[-_LONGEST_NAME:].decode(errors="ignore") or "clip"
+
+
+def find_recording(named: str | None, path: Path, moved_to: Path | None) -> Path:
+    """The recording that the result at `path` has `named`: there, or near the result, or at or under `moved_to`."""
+    if moved_to and not moved_to.is_dir():
+        return moved_to
+    stored = Path(named or "")
+    places = [stored, path.parent / stored, path.parent / stored.name]
+    if moved_to:
+        places = [moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts))]
+    if found := next(filter(os.path.isfile, places), None):
+        return found
+    cause = f"{stored} is not {f'in {moved_to}' if moved_to else 'there'}" if named else "it names none"
+    raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}")
+
+
+def channel_of(result: Alignment, speaker: str | None) -> int | None:
+    channels = result.made_with.get("speakers")
+    return (channels.get(speaker) if isinstance(channels, dict) else None) or result.made_with.get("channel")
+
+
+def offset_of(result: Alignment) -> float:
+    """Where the part that a batch aligned starts in its recording, in seconds."""
+    state = (result.extra or {}).get("batch")
+    return state.get("offset", 0.0) if isinstance(state, dict) else 0.0
+
+
+def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recording:
+    """Only what was aligned, which for a row of a manifest may be a part."""
+    is_part = "batch" in (result.extra or {}) and result.duration > 0
+    stream, duration = result.made_with.get("audio_stream"), result.duration + 0.0005 if is_part else None
+    return open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result), duration=duration)

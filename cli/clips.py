@@ -1,0 +1,58 @@
+"""`align clips RESULT|FOLDER... -o FOLDER`: cut results into a dataset."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from aligner.clips.layouts import LAYOUTS
+
+_SECONDS = click.FloatRange(0, 86_400)
+
+
+@click.command(epilog="Exit status: 0 done, 1 bad input or a failed result, 2 wrong usage.", no_args_is_help=True)
+@click.argument("results", metavar="RESULT|FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the dataset and its report.tsv go.")
+@click.option(
+    "--layout", type=click.Choice(list(LAYOUTS), case_sensitive=False), default="ljspeech", help="[default: ljspeech]"
+)
+@click.option("--min-seconds", type=_SECONDS, default=1.0, metavar="S", help="The shortest clip.  [default: 1]")
+@click.option("--max-seconds", type=_SECONDS, default=15.0, metavar="S", help="The longest clip.  [default: 15]")
+@click.option("--sample-rate", type=click.IntRange(1000, 384_000), metavar="HZ", help="[default: the recording's own]")
+@click.option("--keep-doubtful", is_flag=True, help="Also keep clips whose text may be wrong. The report marks them.")
+@click.option(
+    "--audio", type=click.Path(path_type=Path), metavar="PATH", help="The recording or their folder, if it has moved."
+)
+def clips(
+    results: tuple[Path, ...],
+    output: str,
+    layout: str,
+    min_seconds: float,
+    max_seconds: float,
+    sample_rate: int | None,
+    keep_doubtful: bool,
+    audio: Path | None,
+) -> None:
+    """Cut JSON results, or the folder of a batch, into clips for training. Needs no model.
+
+    Cuts fall in pauses, and at the ends of sentences where they can. A clip is kept only if every word is aligned and
+    nothing else is heard in it. The same command goes on after a stop, and redoes what has changed.
+    """
+    from aligner.clips.plan import Limits
+    from aligner.clips.report import FAILED
+    from aligner.clips.run import Settings, cut_dataset
+    from aligner.clips.store import REPORT, Store
+
+    if not output:
+        raise click.BadParameter("it is empty", param_hint="-o")
+    if not min_seconds < max_seconds:
+        raise click.UsageError(f"--min-seconds ({min_seconds:g}) must be less than --max-seconds ({max_seconds:g})")
+    settings = Settings(Limits(min_seconds, max_seconds, keep_doubtful), sample_rate, audio, sys.stderr.isatty())
+    try:
+        report = cut_dataset(results, Store(Path(output), LAYOUTS[layout]), settings)
+    except KeyboardInterrupt:
+        click.echo("\nalign: stopped; the finished results are kept, and the same command goes on", err=True)
+        sys.exit(1)
+    for line in (*report.summary(), f"see {Path(output, REPORT)}"):
+        click.echo(f"align: {line}", err=True)
+    sys.exit(1 if report.n_clips[FAILED] else 0)
