@@ -1,0 +1,1 @@
+"""`align book`: make a read-along EPUB from a book and its audio."""

@@ -1,0 +1,50 @@
+"""`align book BOOK.epub AUDIO... -o OUT.epub`: a read-along."""
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aligner.cli.align import MISMATCH
+from aligner.cli.options import language_option, model_options
+
+if TYPE_CHECKING:
+    from aligner.book.follow import Align
+
+_EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the audio is not of this book."
+
+
+@click.command(epilog=_EPILOG, no_args_is_help=True)
+@click.argument("epub", metavar="BOOK.epub")
+@click.argument("audio", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="OUT.epub", help="Where the read-along goes.")
+@click.option(
+    "--by",
+    type=click.Choice(["sentence", "word"], case_sensitive=False),
+    default="sentence",
+    help="What is lit as it is read.  [default: sentence]",
+)
+@language_option
+@model_options
+def book(epub: str, audio: tuple[str, ...], output: str, by: str, language: str | None, **loading: Any) -> None:
+    """Make an EPUB 3 whose text is lit as it is read aloud.
+
+    AUDIO is a file for each chapter in any order, a folder of them, or one file such as an M4B. The command lists which
+    audio is which chapter, and the text and speech that it passed over.
+    """
+    from aligner.book.run import make_read_along
+
+    progress = sys.stderr.isatty()
+
+    def load() -> "Align":
+        from aligner.api import Aligner
+
+        return partial(Aligner(**loading, progress=progress).align, language=language)  # type: ignore[return-value]
+
+    outcome = make_read_along(epub, audio, output, load, by == "word", progress)
+    if not outcome.n_read:
+        click.echo(f"align: {epub}: mismatch: none of its text is read in this audio, so nothing is written", err=True)
+        sys.exit(MISMATCH)
+    click.echo("\n".join(outcome.listing).encode(errors="backslashreplace"))
+    click.echo(f"align: {output}: {outcome.n_read:,} of {outcome.n_sentences:,} sentences are read aloud", err=True)
