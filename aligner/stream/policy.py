@@ -27,7 +27,7 @@ class StreamPolicy:
 
     # When a word is final
     chance_odds: float = 3.0  # the log odds of confidence that 9 in 10 words on other speech stay under
-    chance_gain: float = 5.0  # and the gain of their letters, beyond 1 for each
+    chance_gain: float = 6.5  # the gain of letters, beyond 1 for each, that 19 in 20 stay under
     most_evidence: float = 5.0  # of one word, for or against
     missing_letter: float = 0.5  # what a word lacks for each letter that is yet to come, or is silent
     skip: float = 4.0  # the evidence that a skip needs, so that one weak word is kept as uncertain
