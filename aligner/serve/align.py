@@ -8,9 +8,10 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from aligner import formats
+from aligner.phones.missing import missing_note, missing_words
 from aligner.result import Alignment
 from aligner.runtime.files import encode
-from aligner.serve.form import Field, Order, form_schema, open_order, read_form
+from aligner.serve.form import Field, Order, form_schema, open_order, read_form, with_own_names
 from aligner.serve.options import OPTIONS, schema_of
 from aligner.serve.service import Service
 from aligner.serve.warnings import collecting_warnings
@@ -22,6 +23,8 @@ _MEDIA_TYPES = {
     ".tsv": "text/tab-separated-values",
     ".vtt": "text/vtt",
     ".html": "text/html",
+    ".ttml": "application/ttml+xml",
+    ".eaf": "application/xml",
     ".png": "image/png",
 }
 _FIELDS = {
@@ -60,8 +63,8 @@ async def answer_form(
         result = replace(await service.align(order.request, http), audio=order.request.recording.name)
         response = await run_in_threadpool(write, result, order)
     response.headers["X-Align-Verdict"] = result.verdict
-    for warning in warnings[:_MOST_WARNINGS]:
-        response.headers.append("X-Align-Warning", quote(encode(warning[:300].strip()), " ,;:()'=/"))
+    for warning in map(with_own_names, [*missing_note(missing_words(result)), *warnings][:_MOST_WARNINGS]):
+        response.headers.append("X-Align-Warning", quote(encode(warning[:300].strip()), " ,;:()'\"=/"))
     return response
 
 

@@ -1,5 +1,6 @@
 """From a multipart form to an opened request. Nothing in a form is ever taken for a path or a URL."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -23,6 +24,7 @@ from aligner.text.read import FILE_NAME
 
 Field = tuple[str, str | UploadFile]
 _MOST_FIELDS = 100
+_PREFIX = "align-upload-"
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,16 @@ def _is_given(name: str, value: str | UploadFile) -> bool:
 
 def open_order(form: Iterable[Field], audio_field: str = "audio") -> Order:
     """It reads files, so it belongs in a thread. Messages call an upload by its own name."""
-    with tempfile.TemporaryDirectory(prefix="align-") as folder:
+    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
         try:
             return _open(list(form), audio_field, Path(folder))
         except AlignerError as error:
-            raise type(error)(re.sub(rf"{re.escape(folder)}[/\\]\d+[/\\]", "", str(error))) from None
+            raise type(error)(with_own_names(str(error))) from None
+
+
+def with_own_names(message: str) -> str:
+    """Without the folders in which uploads are kept."""
+    return re.sub(rf"{re.escape(os.path.join(tempfile.gettempdir(), _PREFIX))}\w+[/\\]\d+[/\\]", "", message)
 
 
 def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
@@ -84,9 +91,10 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
 
 def _option_value(name: str, value: str | UploadFile, folder: Path) -> str:
     if name in FILES:
-        if isinstance(value, str):
+        if not isinstance(value, str):
+            return str(_saved(name, value, folder))
+        if value not in FILES[name]:
             raise _not_uploaded(name, value)
-        return str(_saved(name, value, folder))
     if not isinstance(value, str) and name in OPTIONS:
         raise HTTPException(400, f"{name}: it must be text, not a file")
     return str(value)

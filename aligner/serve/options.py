@@ -1,5 +1,6 @@
 """A form's options are those of the `align` command: the same names, checks and help."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -16,12 +17,12 @@ OPTIONS = {
     for option in align.params
     if isinstance(option, click.Option) and option.expose_value and option.name not in {*_OF_THE_SERVER, "output"}
 }
-# On the command line these are paths. Here they are uploads, so that no request can name a file.
+# On the command line these are paths. Here they are uploads, so that no request can name a file. Each has the words
+# that it takes instead, as FILE|ipa does.
 FILES = {
-    name
+    name: {word for word in (option.metavar or "").split("|") if word.islower()}
     for name, option in OPTIONS.items()
-    if isinstance(option.type, click.Path | click.File)
-    or {"FILE", "PATH", "FOLDER"} & {*str(option.metavar).split("|")}
+    if isinstance(option.type, click.Path | click.File) or re.search("FILE|PATH|FOLDER", option.metavar or "")
 }
 _PARSER = click.Command(None, params=list(OPTIONS.values()), add_help_option=False)
 

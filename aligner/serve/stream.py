@@ -107,7 +107,8 @@ class _Session:
 
     async def _receive(self) -> str | bytes:
         try:
-            message = await asyncio.wait_for(self._socket.receive(), self._idle_s)
+            async with asyncio.timeout(self._idle_s):  # `wait_for` can swallow a cancellation in Python 3.11
+                message = await self._socket.receive()
         except TimeoutError:
             raise HTTPException(408, f"nothing has arrived for {self._idle_s:g} s") from None
         if message["type"] == "websocket.disconnect":
@@ -121,4 +122,5 @@ class _Session:
 
     async def _send(self, kind: str, **content: Any) -> None:
         """A client that never reads must not keep its place for good."""
-        await asyncio.wait_for(self._socket.send_text(json.dumps({"type": kind, **content})), self._idle_s)
+        async with asyncio.timeout(self._idle_s):
+            await self._socket.send_text(json.dumps({"type": kind, **content}))

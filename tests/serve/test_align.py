@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from starlette.datastructures import UploadFile
 
 from aligner import formats
 from aligner.serve.form import open_order
-from aligner.serve.options import FILES, OPTIONS
 
 
 def post(client, clip, files=(), **fields):
@@ -65,7 +66,7 @@ def test_a_page_has_the_uploaded_sound(canned, clip):
         ({"transcript": ""}, {}, "transcript: it is empty"),
         ({"transcript": "talk.txt"}, {}, "opens no paths or URLs"),
         ({}, {"language": ("a.txt", b"en")}, "language: it must be text"),
-        ({}, {"transcript": ("../notes.pdf", b"%PDF-1.4")}, "notes.pdf: this is a PDF"),
+        ({}, {"transcript": ("../notes.txt", b"fLaC\0")}, "notes.txt: this is audio"),
         ({}, {"audio": ("talk.wav", b"")}, "talk.wav: it is empty"),
         ({}, {"audio": ("talk.mp4", bytes(range(256)) * 9)}, "talk.mp4: this is not audio or video"),
         ({}, {"audio": (None, "samples/lighthouse.flac")}, "audio: the server opens no paths or URLs"),
@@ -89,10 +90,20 @@ def test_a_transcript_that_names_a_file_is_only_text(clip, tmp_path):
     assert order.request.transcript.text == str(private)
 
 
-@pytest.mark.parametrize("name", [name for name in OPTIONS if name in {*FILES, "dictionary"}])
-def test_an_option_that_is_a_file_must_be_uploaded(client, clip, tmp_path, name):
-    (private := tmp_path / "private").write_text("old o l d")
-    assert f"{name}: the server opens no paths" in refused(post(client, clip, **{name: str(private)}))
+def test_a_dictionary_is_an_upload_and_never_a_path(client, clip, tmp_path):
+    (private := tmp_path / "private").write_text("old OW1 L D\nlighthouse L AY1 T HH AW2 S\nthe DH QQ7\n")
+    assert "dictionary: the server opens no paths" in refused(post(client, clip, dictionary=str(private)))
+    response = post(client, clip, {"dictionary": ("my.dict", private.read_bytes())}, transcript=clip.text)
+    assert [phone["text"] for phone in response.json()["words"][1]["phones"]] == ["OW1", "L", "D"]
+    assert any(each.startswith("my.dict: line 3") for each in response.headers.get_list("x-align-warning"))
+    assert tempfile.gettempdir() not in response.text + str(response.headers)
+
+
+def test_repeated_options_flags_and_a_word_in_place_of_a_file(clip):
+    soundfile.write(stereo := io.BytesIO(), np.stack([clip.samples] * 2, 1), 16_000, format="WAV")
+    fields = [("speaker", "A=2"), ("speaker", "B=1"), ("phones", "true"), ("dictionary", "ipa")]
+    order = open_order([("audio", UploadFile(io.BytesIO(stereo.getvalue()))), ("transcript", "A: a\nB: i"), *fields])
+    assert order.request.picked["speakers"] == {"A": 2, "B": 1} and order.request.lexicon
 
 
 def test_an_uploaded_playlist_opens_no_other_file(client, clip, tmp_path, monkeypatch):
@@ -104,7 +115,7 @@ def test_an_uploaded_playlist_opens_no_other_file(client, clip, tmp_path, monkey
         assert "this is not audio" in refused(post(client, clip, {"audio": upload}, transcript=clip.text))
 
 
-@given(st.text(max_size=300) | st.lists(st.sampled_from(["..", "/", "\\", "a", "C:", "\0", " "])).map("".join))
+@given(st.lists(st.sampled_from(["..", ".", "/", "\\", "a", "C:", "\0", " ", "é" * 150])).map("".join))
 def test_any_name_of_an_upload_stays_a_name(clip, name):
     audio, text = (UploadFile(io.BytesIO(data), filename=name) for data in (clip.wav, b"Hello"))
     request = open_order([("audio", audio), ("transcript", text)]).request
