@@ -15,6 +15,8 @@ _EPILOG = """\b
 Other commands, each with its own --help:
   align batch      align a folder or a manifest of recordings
   align sync       put subtitles in step with a recording
+  align book       make a read-along EPUB from a book and its audio
+  align clips      cut results into a dataset of clips
   align convert    write a saved result, subtitles or tiers in other formats
   align serve      keep the model warm behind HTTP, and correct results in a browser
   align score      hold results against reference times

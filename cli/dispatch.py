@@ -11,7 +11,7 @@ import click
 
 from aligner.errors import AlignerError, naming_flags
 
-COMMANDS = ("batch", "calibrate", "convert", "score", "serve", "sync")
+COMMANDS = ("batch", "book", "calibrate", "clips", "convert", "score", "serve", "sync")
 
 
 def dispatch(args: list[str]) -> None:

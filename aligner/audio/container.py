@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,6 +69,15 @@ def open_container(
     except (av.FFmpegError, OSError):
         raise AudioError(f"{file.name}: this is not audio or video in a known format, or it is damaged") from None
     return Source(track.rate, len(track.layout.channels), duration_s, track.read, is_unscaled=is_unscaled)
+
+
+def lone_codec(path: str) -> tuple[str, str] | None:
+    """The names of the container and the codec, if the file holds one stream of audio and no moving picture."""
+    with suppress(av.FFmpegError, OSError), _open(AudioFile(path, path), {"protocol_whitelist": "file"}) as container:
+        streams, still = container.streams, av.stream.Disposition.attached_pic
+        if len(streams.audio) == 1 and all(video.disposition & still for video in streams.video):
+            return container.format.name, streams.audio[0].codec_context.codec.canonical_name
+    return None
 
 
 @contextmanager

@@ -14,5 +14,5 @@ SHARED_SUFFIXES = (".ts", ".mts")
 TRANSCRIPT_SUFFIXES = (
     *(".txt", ".lab", ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".ttml", ".dfxp", ".textgrid", ".eaf", ".json"),
     # Last, so that a folder which was aligned before documents were read keeps its transcripts.
-    *(".docx", ".odt", ".rtf", ".md", ".pdf"),
+    *(".docx", ".odt", ".rtf", ".md", ".pdf", ".epub"),
 )

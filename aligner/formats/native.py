@@ -123,6 +123,11 @@ def load(path: StrPath) -> Alignment:
         raise OutputError(f"{path}: is not a JSON result: it is nested too deeply") from None
     except ValueError as error:
         raise OutputError(f"{path}: is not a JSON result") from error
+    return from_stored(stored, path)
+
+
+def from_stored(stored: Any, path: StrPath) -> Alignment:
+    """The result in what was parsed from the file at `path`."""
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not _is_whole(version) or version < 1:
         raise OutputError(f"{path}: is not a result of this program: it has no valid format_version, which is a number")

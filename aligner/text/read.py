@@ -20,7 +20,8 @@ _NOT_READ = (
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
 FILE_NAME = re.compile(
-    r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|ttml|textgrid|eaf|json|tsv|csv|ctm|wrd|docx|odt|rtf|md|pdf)", re.IGNORECASE
+    r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|ttml|textgrid|eaf|json|tsv|csv|ctm|wrd|docx|odt|rtf|md|pdf|epub)",
+    re.IGNORECASE,
 )
 STDIN = "standard input"
 _MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')

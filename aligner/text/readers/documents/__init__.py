@@ -12,6 +12,7 @@ from typing import Literal
 from aligner.errors import TranscriptError
 from aligner.runtime import archive
 from aligner.text.readers.documents.script import Block, as_transcript
+from aligner.text.readers.epub import read_epub
 from aligner.text.transcript import Transcript
 
 _SIGNATURES = {"zip": re.escape(archive.SIGNATURE), "pdf": rb"\s*%PDF-", "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"}
@@ -29,7 +30,7 @@ def read_document(data: bytes, name: str) -> Transcript:
         with archive.open_archive(io.BytesIO(data), name) as opened:
             parts = set(opened.namelist())
         if "META-INF/container.xml" in parts:
-            raise TranscriptError(f"{name}: this is an e-book; give it to `align book`, or save a chapter as text")
+            return read_epub(io.BytesIO(data), name)
         if not (kind := next((own for part, own in _MAIN_PARTS.items() if part in parts), None)):
             raise TranscriptError(f"{name}: this ZIP archive is no .docx or .odt document; unpack it, or export to one")
     return as_transcript(_reader(kind)(data, name), name)
