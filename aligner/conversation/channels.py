@@ -59,7 +59,16 @@ class Channels:
     def alone(self, channel: int, others: Sequence[int]) -> Recording:
         """The channel, less what is no more than the bleed of the `others`."""
         limits = {other: limit for other in others if (limit := self._bleed(channel, other)) is not None}
-        return self.recording.filtered(partial(_without_bleed, channel=channel, limits_db=limits))
+        echo = self._echo(channel, list(limits))
+        return self.recording.filtered(partial(_without_bleed, channel=channel, limits_db=limits, echo=echo))
+
+    def _echo(self, channel: int, others: list[int]) -> np.ndarray:
+        """Marks frames with only faint sound, soon after another's speech. A telephone line returns it late."""
+        own, theirs = self.levels[:, channel], self._loud()[:, others].any(1)
+        is_clear = own > np.percentile(own, 99) - policy.FAINT_DB
+        near_own = covered(np.flatnonzero(is_clear)[:, None] + [0, 3], len(own) + 2)[1:-1]
+        reach = round(policy.LATEST_ECHO_S * SAMPLE_RATE / _FRAME)
+        return covered(np.flatnonzero(theirs)[:, None] + [0, 1 + reach], len(own) + reach)[: len(own)] & ~near_own
 
     def _loud(self) -> np.ndarray:
         """A channel that holds only noise has no loud frames."""
@@ -78,14 +87,16 @@ class Channels:
         )
 
 
-def _without_bleed(blocks: Iterator[Samples], channel: int, limits_db: Mapping[int, float]) -> Iterator[Samples]:
-    """Cells of the spectrogram in which another channel wins sink to the level of the channel's own noise."""
+def _without_bleed(
+    blocks: Iterator[Samples], channel: int, limits_db: Mapping[int, float], echo: np.ndarray
+) -> Iterator[Samples]:
+    """Cells of the spectrogram in which another channel wins, or echoes, sink to the level of the channel's noise."""
     if not limits_db:
         yield from (block[:, channel] for block in blocks)
         return
     window, limits = torch.hann_window(_FFT).sqrt(), 10 ** (torch.tensor([*limits_db.values()])[:, None, None] / 10)
     octave_of = torch.bucketize(torch.arange(_FFT // 2 + 1), torch.tensor(_OCTAVES), right=True)
-    for chunk in _chunks(blocks, _CHUNK, _CONTEXT):
+    for number, chunk in enumerate(_chunks(blocks, _CHUNK, _CONTEXT)):
         signals = torch.from_numpy(np.ascontiguousarray(chunk.T[[channel, *limits_db]]))
         spectra = torch.stft(signals, _FFT, _HOP, window=window, return_complex=True)
         power = spectra.real.square() + spectra.imag.square() + 1e-20
@@ -93,6 +104,8 @@ def _without_bleed(blocks: Iterator[Samples], channel: int, limits_db: Mapping[i
         # A room's echo makes single cells vary, so whole octaves must agree.
         octaves = F.avg_pool1d(torch.stack([band.mean(1) for band in power.tensor_split(_OCTAVES, 1)], 1), 5, 1, 2)
         kept = _own_share(cells, limits, 2) * _own_share(octaves, limits / 2, 12)[octave_of]
+        centres = number * _CHUNK - _CONTEXT + _HOP * np.arange(kept.shape[1])
+        kept[:, echo.take(centres // _FRAME, mode="clip")] = 0
         noise = cells[0].kthvalue(1 + cells.shape[2] // 20, 1, keepdim=True).values
         kept = kept.maximum((3 * noise / cells[0]).sqrt().clamp(max=1))
         clean = torch.istft(spectra[0] * kept, _FFT, _HOP, window=window, length=len(chunk))

@@ -11,6 +11,8 @@ from aligner.matching.policy import Policy
 # Channels
 APART_DB = 6.0  # the least by which the balance of two channels must differ between their speakers
 ABOVE_BLEED_DB = 10.0  # the most by which sound must exceed the usual bleed to be the channel's own. Dialogues
+FAINT_DB = 35.0  # under a channel's loudest speech; what is fainter may be an echo. A development call's is at 40
+LATEST_ECHO_S = 0.5  # that call's comes after 0.3
 STEADY = 0.8  # the share of a speaker's speech that one channel must win to be theirs
 
 # The times of utterances
