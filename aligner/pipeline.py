@@ -29,7 +29,7 @@ from aligner.runtime.store import TensorStore
 from aligner.text.table import Words
 from aligner.text.transcript import Transcript
 from aligner.timing.assemble import assemble
-from aligner.timing.review import review
+from aligner.timing.review import review, with_whole_sentences
 from aligner.timing.timer import CalibratedTimer, Timer, time_words
 from aligner.timing.transcription import Transcriber
 
@@ -98,7 +98,7 @@ class Pipeline:
         windows, placed = split_crowded(windows, with_fillers(placed, path, sound, windows, languages, policy))
         keep_scores = any(request.keep_scores for request in requests)
         timed = time_words(timer, windows, languages, placed, policy, keep_scores, progress)
-        timed = review(timed, windows, sound, policy)
+        timed = with_whole_sentences(review(timed, windows, sound, policy), words, policy)
         threshold, made_with = timer.threshold, self.made_with
         results = assemble(requests, languages, words, windows, timed, sound.speech, threshold, made_with, policy)
         results = with_line_languages(results, windows)

@@ -8,6 +8,7 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.table import covered, stretches, sums
+from aligner.text.table import INSIDE, Words
 from aligner.timing.tables import Timed
 
 _SHORTEST_WORD_S = 2 * FRAME_S
@@ -22,6 +23,24 @@ def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Time
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
     return with_whole_numerals(timed, windows, sound.speech, policy)
+
+
+def with_whole_sentences(timed: Timed, words: Words, policy: Policy) -> Timed:
+    """Words that were squeezed in across a long pause from the rest of their sentence join it, with no confidence."""
+    word, gaps = timed.word, timed.times[1:, 0] - timed.times[:-1, 1]
+    goes_on = (word[:-1] >= 0) & (np.diff(word) == 1) & np.isin(word[1:], np.flatnonzero(words.breaks == INSIDE))
+    tears = 1 + np.flatnonzero(goes_on & (gaps > policy.same_stretch_s))
+    if not len(tears):
+        return timed
+    edges = np.union1d(1 + np.flatnonzero(~goes_on), [0, *tears, len(timed)])
+    too_fast = _is_too_fast(timed, np.column_stack([edges[:-1], edges[1:]]), policy)
+    times, confidence = timed.times.copy(), timed.confidence.copy()
+    for tear in tears[too_fast[tears - 1] != too_fast[tears]]:
+        before, _, after = edges[np.searchsorted(edges, tear) + np.arange(-1, 2)]
+        rows, direction = (slice(tear, after), -1) if too_fast[tear] else (slice(before, tear), 1)
+        times[rows] += direction * (times[tear, 0] - times[tear - 1, 1])
+        confidence[rows] = 0
+    return replace(timed, times=times, confidence=confidence)
 
 
 def is_squeezed(timed: Timed, windows: Windows) -> np.ndarray:

@@ -83,3 +83,11 @@ def test_one_mix_on_both_channels_is_not_parted(talk):
     channels = Channels.of(open_audio(talk.mono[:, None] * np.float32([1, 0.3])))
     assert channels.pair(spans_of(talk)) == {}
     np.testing.assert_array_equal(np.concatenate(list(channels.alone(0, [1]).blocks())), talk.mono)
+
+
+def test_a_faint_late_echo_of_the_other_voice_goes(talk):
+    stereo = talk.voices + 0.008 * np.roll(talk.voices[:, ::-1], 4800, 0)
+    alone = np.concatenate(list(Channels.of(open_audio(stereo)).alone(0, [1]).blocks()))
+    end = int(16_000 * talk.turns[-1][2][-1, 1])
+    echoed = slice(end - 8000, end + 4800)
+    assert alone[echoed].std() < 0.6 * stereo[echoed, 0].std()

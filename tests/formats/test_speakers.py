@@ -15,7 +15,8 @@ from aligner.text.read import read_transcript
 
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="" DATE="2020-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0">
-<HEADER TIME_UNITS="milliseconds"><MEDIA_DESCRIPTOR MEDIA_URL="file:///a.wav" MIME_TYPE="audio/x-wav" TIME_ORIGIN="500"/>
+<HEADER TIME_UNITS="milliseconds">
+<MEDIA_DESCRIPTOR MEDIA_URL="file:///a.wav" MIME_TYPE="audio/x-wav" TIME_ORIGIN="500"/>
 </HEADER>
 <TIME_ORDER>{slots}</TIME_ORDER>
 <TIER TIER_ID="ref@A" PARTICIPANT="Ana" LINGUISTIC_TYPE_REF="top">{a1}</TIER>
