@@ -5,10 +5,12 @@ class Clips {
   static KEPT = 12;
   static PEAKS_PER_S = 1000;
 
-  constructor(data, elements) {
+  /** `read` takes a clip's index, and promises its bytes. */
+  constructor(data, read) {
     this.length = data.clipLength;
     this.margin = data.margin;
-    this.elements = elements;
+    this.count = Math.ceil(data.duration / data.clipLength);
+    this.read = read;
     this.decoder = new OfflineAudioContext(1, 1, SAMPLE_RATE);
     this.cache = new Map();
     this.onload = this.onerror = () => {};
@@ -24,9 +26,8 @@ class Clips {
   }
 
   decode(index) {
-    const bytes = Uint8Array.from(atob(this.elements[index].textContent), (char) => char.charCodeAt(0));
     const clip = {};
-    clip.ready = this.decoder.decodeAudioData(bytes.buffer).then((buffer) => {
+    clip.ready = this.read(index).then((bytes) => this.decoder.decodeAudioData(bytes)).then((buffer) => {
       const samples = buffer.getChannelData(0).subarray(Math.round(this.margin * SAMPLE_RATE));
       const step = SAMPLE_RATE / Clips.PEAKS_PER_S;
       clip.buffer = buffer;
@@ -36,7 +37,7 @@ class Clips {
         clip.peaks[k] = Math.max(clip.peaks[k], Math.abs(samples[i]));
       }
       this.onload();
-    }, () => this.onerror());
+    }, (error) => this.onerror(error));
     return clip;
   }
 }
@@ -49,6 +50,7 @@ class Player {
     this.clips = clips;
     this.duration = duration;
     this.position = 0;
+    this.speed = 1;
     this.run = null;
     this.onchange = () => {};
   }
@@ -60,17 +62,21 @@ class Player {
   /** The time that is being heard, in seconds. */
   get time() {
     if (this.run?.origin === undefined) return this.position;
-    const heard = this.context.currentTime - (this.context.outputLatency || 0) - this.run.origin;
+    const heard = (this.context.currentTime - (this.context.outputLatency || 0) - this.run.origin) * this.speed;
     return Math.min(Math.max(heard, this.position), this.run.to);
   }
 
-  /** Plays to the end, or plays up to `to` and goes back to `from`. */
-  play(from, to) {
+  /** Whether it is playing on to the end, and not just one stretch. */
+  get playingOn() {
+    return this.playing && this.run.rest === this.duration;
+  }
+
+  /** Plays to the end, or plays up to `to` and goes back to `rest`. */
+  play(from, to = Infinity, rest = this.duration) {
     this.pause();
     this.context ??= new AudioContext({ sampleRate: SAMPLE_RATE });
     this.position = Math.min(Math.max(from, 0), this.duration);
-    const rest = to === undefined ? this.duration : this.position;
-    this.run = { to: Math.min(to ?? Infinity, this.duration), rest, queued: this.position, sources: new Set() };
+    this.run = { to: Math.min(to, this.duration), rest, queued: this.position, sources: new Set() };
     this.feed(this.run);
     this.onchange();
   }
@@ -85,13 +91,19 @@ class Player {
 
   seek(time) {
     const position = Math.min(Math.max(time, 0), this.duration);
-    if (this.playing && this.run.rest === this.duration) this.play(position);
+    if (this.playingOn) this.play(position);
     else this.pause(position);
+  }
+
+  setSpeed(speed) {
+    const { run, time } = this;
+    this.speed = speed;
+    if (run) this.play(time, run.to, run.rest);
   }
 
   /** Queues clips a little ahead of the sound, for as long as `run` is the one that is playing. */
   async feed(run) {
-    const { clips, context } = this;
+    const { clips, context, speed } = this;
     await context.resume();
     for (let index = Math.floor(run.queued / clips.length); run.queued < run.to; index++) {
       while (this.run === run && run.queued - this.time > Player.AHEAD_S) {
@@ -103,18 +115,51 @@ class Player {
       if (this.run !== run) return;
       if (!clip.buffer) return this.pause();
 
-      run.origin ??= Math.round((context.currentTime + 0.03 - run.queued) * SAMPLE_RATE) / SAMPLE_RATE;
       const end = Math.min((index + 1) * clips.length, run.to);
-      const source = new AudioBufferSourceNode(context, { buffer: clip.buffer });
+      const [offset, length] = [run.queued - index * clips.length + clips.margin, end - run.queued];
+      const buffer = speed === 1 ? clip.buffer : slowed(clip.buffer, offset, length, speed);
+      run.origin ??= Math.round((context.currentTime + 0.03 - run.queued / speed) * SAMPLE_RATE) / SAMPLE_RATE;
+      const source = new AudioBufferSourceNode(context, { buffer });
       source.connect(context.destination);
       source.onended = () => {
         run.sources.delete(source);
         if (this.run === run && end === run.to) this.pause(run.rest);
       };
-      source.start(run.origin + run.queued, run.queued - index * clips.length + clips.margin, end - run.queued);
+      source.start(run.origin + run.queued / speed, speed === 1 ? offset : 0, length / speed);
       run.sources.add(source);
       run.queued = end;
     }
     if (this.run === run && run.origin === undefined) this.pause();
   }
+}
+
+/**
+ * `length` seconds of a buffer from `offset`, slower and at the same pitch. This is WSOLA: frames are added up further
+ * apart than they were taken, each from the place nearby that best continues the one before it.
+ */
+function slowed(buffer, offset, length, speed) {
+  const [frame, hop, reach] = [400, 200, 100];
+  const [first, n] = [offset, length].map((seconds) => Math.round(seconds * SAMPLE_RATE));
+  // Only the stretch itself is taken, so that no sound of the next word is heard with it.
+  const input = new Float32Array(n + 4 * frame);
+  input.set(buffer.getChannelData(0).subarray(first, first + n), frame);
+  const output = new Float32Array(Math.ceil(n / speed) + 2 * frame);
+  const hann = Float32Array.from({ length: frame }, (_, i) => Math.sin((Math.PI * i) / frame) ** 2);
+  for (let at = 0, taken = frame - 2 * hop; at + frame <= output.length; at += hop) {
+    const [due, natural] = [frame - hop + Math.round(at * speed), taken + hop];
+    let best = -Infinity;
+    for (let from = due - reach; from <= due + reach; from += 2) {
+      let [match, energy] = [0, 1e-9];
+      for (let i = 0; i < hop; i += 3) {
+        match += input[from + i] * input[natural + i];
+        energy += input[from + i] ** 2;
+      }
+      const score = match / Math.sqrt(energy) - 1e-9 * Math.abs(from - due);
+      if (score > best) [best, taken] = [score, from];
+    }
+    for (let i = 0; i < frame; i++) output[at + i] += hann[i] * input[taken + i];
+  }
+  const slow = new AudioBuffer({ length: output.length - hop, sampleRate: SAMPLE_RATE });
+  slow.copyToChannel(output.subarray(hop), 0);
+  return slow;
 }

@@ -1,212 +1,271 @@
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const clips = new Clips(data, [...document.querySelectorAll("script.clip")]);
-const player = new Player(clips, data.duration);
-const transcript = new Transcript(byId("transcript"));
-const wave = new Waveform(byId("wave"), data, clips, transcript);
-const overview = new Overview(byId("overview"), data, transcript);
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-// How much is played on each side of the place where words are missing, and how long scrolling by hand is respected.
-const CONTEXT_S = 1.2;
-const HANDS_OFF_MS = 3000;
-let handsOffUntil = 0;
-let drawPending = false;
-
-function redraw() {
-  if (!drawPending) requestAnimationFrame(draw);
-  drawPending = true;
+function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-function draw() {
-  drawPending = false;
-  const time = player.time;
-  const follow = player.playing && performance.now() > handsOffUntil;
-  const chosen = transcript.marked.chosen;
-  const item = player.playing || !chosen || chosen.timed ? transcript.at(time) : undefined;
-  if (transcript.mark("now", item) && item && follow && (!chosen || chosen.timed)) transcript.reveal(item);
-  if (follow) wave.show(time);
-  wave.draw(time);
-  overview.draw(time, wave);
+/** Moving about and listening. `chosen` is the selected range of items, `{first, last, withContext}`, if any. */
+class Review {
+  static HANDS_OFF_MS = 3000; // for which scrolling by hand is respected
 
-  byId("clock").firstChild.data = clock(time, 2);
-  byId("play").classList.toggle("playing", player.playing);
-  byId("play").setAttribute("aria-label", player.playing ? "Pause" : "Play");
-  overview.canvas.setAttribute("aria-valuenow", time.toFixed(player.playing ? 0 : 3));
-  overview.canvas.setAttribute("aria-valuetext", clock(time));
-  if (player.playing) redraw();
+  constructor(data, clips) {
+    Object.assign(this, { duration: data.duration, chosen: undefined, message: "", handsOffUntil: 0 });
+    this.player = new Player(clips, data.duration);
+    this.transcript = new Transcript(byId("transcript"));
+    this.wave = new Waveform(byId("wave"), data.duration, clips);
+    this.overview = new Overview(byId("overview"), data.duration);
+    this.spectrogram = new Spectrogram(clips);
+    this.ondraw = () => {};
+    this.player.onchange = clips.onload = () => this.redraw();
+    this.overview.canvas.ariaValueMax = data.duration;
+    setText("total", ` / ${clock(data.duration)}`);
+    new ResizeObserver(() => this.refresh()).observe(this.wave.canvas);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.refresh());
+  }
+
+  setOutline(outline) {
+    this.outline = outline;
+    this.chosen = undefined;
+    this.transcript.show(outline);
+    this.wave.setOutline(outline);
+    this.refresh();
+  }
+
+  setLoudness({ overview, peak }) {
+    this.overview.levels = overview;
+    this.wave.peak = peak;
+    if (this.outline) this.refresh();
+  }
+
+  refresh() {
+    this.wave.refresh();
+    this.overview.show(this.outline);
+    this.redraw();
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    this.frame = undefined;
+    const { player, transcript, wave, overview, chosen } = this;
+    const { time, playing } = player;
+    const follow = player.playingOn && performance.now() > this.handsOffUntil;
+    const now = playing || !chosen ? this.outline.at(time) : [];
+    if (transcript.mark("now", now) && now.length && follow) transcript.reveal(now.at(-1));
+    if (follow) wave.follow(time);
+    wave.draw(time, chosen, now);
+    overview.draw(time, wave);
+
+    setText("time", clock(time, 2));
+    setText("status", [this.message, this.describe()].filter(Boolean).join(" ") || "Click a word to hear it.");
+    byId("play").classList.toggle("playing", playing);
+    byId("play").ariaLabel = playing ? "Pause" : "Play";
+    overview.canvas.ariaValueNow = time.toFixed(playing ? 0 : 3);
+    overview.canvas.ariaValueText = clock(time);
+    this.ondraw();
+    if (playing) this.redraw();
+  }
+
+  get items() {
+    return this.chosen ? this.outline.items.slice(this.chosen.first.index, this.chosen.last.index + 1) : [];
+  }
+
+  /** Made from the present state at each frame, so that it cannot describe an earlier one. */
+  describe() {
+    const { chosen, items } = this;
+    if (!chosen) return this.player.playingOn ? "Playing." : "";
+    const { first, last } = chosen;
+    const { doubts } = this.outline;
+    const number = doubts.findIndex((doubt) => doubt.first === first && doubt.last === last) + 1;
+    const text = [...items.slice(0, 6).map((item) => item.text).join(" ")];
+    const quoted = `“${text.slice(0, 60).join("")}${items.length > 6 || text.length > 60 ? " …" : ""}”`;
+    const facts = [first.kind === "filler" ? "A hesitation" : quoted];
+    if (first.speaker && this.outline.hasSpeakers) facts.push(first.speaker);
+    if (!["aligned", "filler"].includes(first.kind) && last.kind === first.kind) facts.push(first.kind);
+    const [start, end] = Outline.spanOf(items.map((item) => ({ timed: item.timed, ...this.wave.timesOf(item) })));
+    if (items.some((item) => item.timed)) facts.push(`${clock(start, 3)} to ${clock(end, 3)}`);
+    const { confidence } = first.record;
+    if (first === last && first.edited) facts.push("edited");
+    else if (first === last && first.timed && confidence != null) facts.push(`confidence ${Math.round(confidence * 100)}%`);
+    return (number ? `Doubt ${number} of ${doubts.length}: ` : "") + facts.join(" · ");
+  }
+
+  /** Shows `message` until the next choice. */
+  say(message) {
+    this.message = message;
+    this.redraw();
+  }
+
+  /** With `stay`, the close view does not move. */
+  choose(first, last = first, { withContext = false, stay = false } = {}) {
+    this.chosen = first && { first, last, withContext };
+    this.handsOffUntil = 0;
+    this.transcript.mark("chosen", this.items);
+    this.say("");
+    if (!first) return;
+    const [start, end] = Outline.spanOf(this.items);
+    this.player.pause(start);
+    this.transcript.reveal(first);
+    if (!stay) this.wave.show(start, end);
+  }
+
+  /** Plays what is chosen. Of words that have no time, there is only the speech around them to play. */
+  hear(withContext = this.chosen?.withContext) {
+    if (!this.chosen) this.choose(this.outline.near(this.player.time));
+    if (!this.chosen) return;
+    const span = Outline.spanOf(this.items);
+    const [from, to] = withContext || span[0] === span[1] ? this.outline.withContext(span) : span;
+    this.player.play(from, to, span[0]);
+  }
+
+  visit(first, last, options) {
+    if (!first) return;
+    this.choose(first, last, options);
+    this.hear();
+  }
+
+  /** Selects from the item where the selection began up to `item`. */
+  extendTo(item) {
+    if (!item) return;
+    const anchor = this.chosen?.anchor ?? this.chosen?.first ?? item;
+    this.choose(...[anchor, item].sort((a, b) => a.index - b.index));
+    Object.assign(this.chosen, { anchor, head: item });
+    this.transcript.reveal(item);
+  }
+
+  extend(direction) {
+    if (!this.chosen) return this.stepWord(direction);
+    this.extendTo(this.outline.items[(this.chosen.head ?? this.chosen.last).index + direction]);
+  }
+
+  seek(time) {
+    this.choose(undefined);
+    this.player.seek(time);
+    this.wave.show(this.player.time);
+    const near = this.outline.near(this.player.time);
+    if (near) this.transcript.reveal(near);
+  }
+
+  togglePlay() {
+    const { player } = this;
+    if (player.playing) return player.pause();
+    this.choose(undefined);
+    player.play(player.time < this.duration ? player.time : 0);
+  }
+
+  /** The reader's place as an index into the items. Between two items it is a half. */
+  place() {
+    const { time } = this.player;
+    if (this.chosen) return this.chosen.first.index;
+    if (time === 0) return -0.5;
+    const near = this.outline.near(time);
+    return near ? near.index + (near.start > time ? -0.5 : near.end <= time ? 0.5 : 0) : -0.5;
+  }
+
+  stepWord(direction) {
+    const place = this.place();
+    this.visit(this.outline.items[direction > 0 ? Math.floor(place + 1) : Math.ceil(place - 1)]);
+  }
+
+  stepLine(direction) {
+    const { items, paragraphs } = this.outline;
+    const here = this.place() < 0 ? -1 : items[Math.floor(this.place())].paragraph;
+    const others = direction > 0 ? paragraphs.slice(here + 1) : paragraphs.slice(0, Math.max(here, 0)).reverse();
+    const own = others.find((paragraph) => paragraph.items.length)?.items;
+    this.visit(own?.find((item) => item.kind !== "note") ?? own?.[0]);
+  }
+
+  /** The next or previous of some ranges, going round at the ends. */
+  nextOf(ranges, direction, place = this.place()) {
+    return direction > 0
+      ? ranges.find(({ first }) => first.index > place) ?? ranges[0]
+      : ranges.findLast(({ first }) => first.index < place) ?? ranges.at(-1);
+  }
+
+  stepDoubt(direction) {
+    const doubt = this.nextOf(this.outline.doubts, direction);
+    if (doubt) this.visit(doubt.first, doubt.last, { withContext: true });
+    else this.say("No doubts are left.");
+  }
+
+  zoom(factor, about) {
+    const [start, end] = this.chosen ? Outline.spanOf(this.items) : [this.player.time, this.player.time];
+    this.wave.zoom(factor, about ?? (start + end) / 2);
+    if (about === undefined && !this.wave.holds(start, end)) this.wave.moveTo((start + end - this.wave.span) / 2);
+    this.redraw();
+  }
+
+  handsOff() {
+    this.handsOffUntil = performance.now() + Review.HANDS_OFF_MS;
+  }
+
+  pan(seconds) {
+    this.handsOff();
+    this.wave.moveTo(this.wave.left + seconds);
+    this.redraw();
+  }
+
+  nextSpeed() {
+    const speeds = [1, 0.75, 0.5];
+    this.player.setSpeed(speeds[(speeds.indexOf(this.player.speed) + 1) % speeds.length]);
+    setText("speed", `${this.player.speed}×`);
+    byId("speed").classList.toggle("on", this.player.speed !== 1);
+  }
+
+  toggleSpectrogram() {
+    this.wave.spectrogram = this.wave.spectrogram ? null : this.spectrogram;
+    byId("spectrogram").ariaPressed = Boolean(this.wave.spectrogram);
+    this.redraw();
+  }
 }
 
-function describe(first, last) {
-  const words = transcript.items.slice(first.index, Math.min(last.index + 1, first.index + 6));
-  const more = last.index >= first.index + 6 ? " …" : "";
-  const facts = [`“${words.map((item) => item.span.textContent).join(" ").slice(0, 60)}${more}”`];
-  if (first.kind !== "aligned") facts.push(first.kind);
-  if (first.timed) facts.push(`${clock(first.start, 2)} to ${clock(last.end, 2)}`);
-  const confidence = first.span.dataset.confidence;
-  if (first.timed && first === last && confidence) facts.push(`confidence ${Math.round(confidence * 100)}%`);
-  return facts.join(" · ");
+/** The search box. It also takes a time, such as 12:30. */
+class Search {
+  constructor(review) {
+    Object.assign(this, { review, field: byId("query"), found: [] });
+    this.field.addEventListener("input", () => {
+      this.update();
+      this.step(1, review.place() - 0.25, false);
+    });
+    this.field.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) this.step(event.shiftKey ? -1 : 1);
+    });
+  }
+
+  open() {
+    byId("finder").hidden = false;
+    this.field.focus();
+    this.field.select();
+    this.update();
+  }
+
+  close() {
+    this.field.blur();
+    byId("finder").hidden = true;
+    this.update();
+  }
+
+  update() {
+    const { outline, transcript } = this.review;
+    this.found = byId("finder").hidden ? [] : findText(outline, this.field.value);
+    transcript.mark("found", this.found.flatMap(({ first, last }) => outline.items.slice(first.index, last.index + 1)));
+    setText("matches", this.field.value.trim() ? `${this.found.length} found` : "");
+  }
+
+  step(direction, place = this.review.place(), aloud = true) {
+    const { review, found } = this;
+    const typed = this.field.value.trim();
+    const match = review.nextOf(found, direction, place);
+    if (match) {
+      review.choose(match.first, match.last);
+      if (aloud) review.hear();
+      setText("matches", `${found.indexOf(match) + 1} of ${found.length}`);
+    } else if (aloud && /^\d+(:\d\d){1,2}(\.\d+)?$/.test(typed)) {
+      review.seek(typed.split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0));
+      this.close();
+    }
+  }
 }
-
-function hear(first, last = first, prefix = "") {
-  const around = first.timed ? 0 : CONTEXT_S;
-  handsOffUntil = 0;
-  transcript.mark("chosen", first);
-  transcript.reveal(first);
-  wave.show(first.start - around, last.end + around);
-  byId("status").textContent = prefix + describe(first, last);
-  player.play(first.start - around, last.end + around);
-}
-
-function seek(time) {
-  handsOffUntil = 0;
-  transcript.mark("chosen", undefined);
-  player.seek(time);
-  wave.show(player.time);
-  const near = transcript.timed[transcript.indexAfter(player.time)] ?? transcript.timed.at(-1);
-  if (near) transcript.reveal(near);
-}
-
-function togglePlay() {
-  if (player.playing) return player.pause();
-  handsOffUntil = 0;
-  transcript.mark("chosen", undefined);
-  player.play(player.time < data.duration ? player.time : 0);
-}
-
-/** The reader's place as an index into the items. Between two items it is a half. */
-function place() {
-  const current = transcript.marked.chosen ?? transcript.at(player.time);
-  if (current && (transcript.marked.chosen || player.time > 0)) return current.index;
-  if (player.time === 0) return -0.5;
-  return (transcript.timed[transcript.indexAfter(player.time) - 1]?.index ?? -1) + 0.5;
-}
-
-function stepWord(direction) {
-  const item = transcript.items[direction > 0 ? Math.floor(place() + 1) : Math.ceil(place() - 1)];
-  if (item) hear(item);
-}
-
-function stepDoubt(direction) {
-  const { doubts } = transcript;
-  const here = place();
-  if (!doubts.length) return;
-  const found = direction > 0
-    ? doubts.find(({ first }) => first.index > here) ?? doubts[0]
-    : doubts.findLast(({ first }) => first.index < here) ?? doubts.at(-1);
-  hear(found.first, found.last, `Doubt ${doubts.indexOf(found) + 1} of ${doubts.length}: `);
-}
-
-function zoom(factor) {
-  wave.zoom(factor, player.time);
-  redraw();
-}
-
-function handsOff() {
-  handsOffUntil = performance.now() + HANDS_OFF_MS;
-}
-
-function pan(seconds) {
-  handsOff();
-  wave.moveTo(wave.left + seconds);
-  redraw();
-}
-
-const KEYS = {
-  " ": togglePlay,
-  ArrowRight: () => stepWord(1),
-  ArrowLeft: () => stepWord(-1),
-  Enter: () => {
-    const item = transcript.items[place()];
-    if (item) hear(item);
-  },
-  n: () => stepDoubt(1),
-  p: () => stepDoubt(-1),
-  "+": () => zoom(1 / 1.6),
-  "=": () => zoom(1 / 1.6),
-  "-": () => zoom(1.6),
-};
-const SLIDER_STEPS_S = {
-  ArrowRight: 5, ArrowUp: 5, PageUp: 60, End: Infinity,
-  ArrowLeft: -5, ArrowDown: -5, PageDown: -60, Home: -Infinity,
-};
-
-document.addEventListener("keydown", (event) => {
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target instanceof HTMLButtonElement && (key === " " || key === "Enter")) return;
-  if (event.target === overview.canvas && key in SLIDER_STEPS_S) seek(player.time + SLIDER_STEPS_S[key]);
-  else if (key in KEYS) KEYS[key]();
-  else return;
-  event.preventDefault();
-});
-
-for (const [id, action] of Object.entries({
-  play: togglePlay,
-  "next-doubt": KEYS.n,
-  "previous-doubt": KEYS.p,
-  "zoom-in": KEYS["+"],
-  "zoom-out": KEYS["-"],
-})) {
-  byId(id).addEventListener("click", (event) => {
-    // After a click with the mouse, Space should play, and not press this button again.
-    if (event.detail) byId(id).blur();
-    action();
-  });
-}
-
-transcript.element.addEventListener("click", (event) => {
-  const item = transcript.byElement.get(event.target);
-  if (item) hear(item);
-});
-for (const type of ["wheel", "touchmove", "pointerdown"]) {
-  transcript.element.addEventListener(type, handsOff, { passive: true });
-}
-
-let drag = null;
-wave.canvas.addEventListener("pointerdown", (event) => {
-  drag = { x: event.clientX, moved: false };
-  wave.canvas.setPointerCapture(event.pointerId);
-});
-wave.canvas.addEventListener("pointermove", (event) => {
-  if (!wave.canvas.hasPointerCapture(event.pointerId) || (!drag.moved && Math.abs(event.clientX - drag.x) < 5)) return;
-  pan(((drag.x - event.clientX) / wave.width) * wave.span);
-  drag = { x: event.clientX, moved: true };
-});
-wave.canvas.addEventListener("click", (event) => {
-  if (drag?.moved) return;
-  const time = wave.left + wave.share(event) * wave.span;
-  const item = event.offsetY > Waveform.RULER && transcript.at(time);
-  if (item) hear(item);
-  else seek(time);
-});
-wave.canvas.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  if (event.ctrlKey) wave.zoom(Math.exp(event.deltaY / 200), wave.left + wave.share(event) * wave.span);
-  pan(event.ctrlKey ? 0 : ((event.deltaX + event.deltaY) / wave.width) * wave.span);
-}, { passive: false });
-
-overview.canvas.addEventListener("pointerdown", (event) => {
-  overview.canvas.setPointerCapture(event.pointerId);
-  event.preventDefault(); // or it takes the focus, and the arrow keys with it
-  seek(overview.share(event) * data.duration);
-});
-overview.canvas.addEventListener("pointermove", (event) => {
-  if (overview.canvas.hasPointerCapture(event.pointerId)) seek(overview.share(event) * data.duration);
-});
-
-function refresh() {
-  wave.refresh();
-  overview.refresh();
-  redraw();
-}
-
-const total = Object.assign(document.createElement("span"), { className: "total" });
-total.textContent = ` / ${clock(data.duration)}`;
-byId("clock").append("", total);
-overview.canvas.setAttribute("aria-valuemax", data.duration);
-byId("next-doubt").disabled = byId("previous-doubt").disabled = !transcript.doubts.length;
-player.onchange = clips.onload = redraw;
-clips.onerror = () => (byId("status").textContent = "This browser cannot play the sound, which is Opus in WebM.");
-refresh();
-new ResizeObserver(refresh).observe(wave.canvas);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refresh);

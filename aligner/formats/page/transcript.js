@@ -1,70 +1,103 @@
-/** The words and the untranscribed parts, in reading order. */
+/** An element with properties and children. Strings become text, never markup. */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** The text on the page. An edit replaces only the paragraphs that look different after it. */
 class Transcript {
-  constructor(element) {
-    this.element = element;
-    this.items = [];
-    this.timed = [];
-    this.doubts = [];
-    this.byElement = new Map();
-    this.marked = {};
-    let reached = 0;
-    for (const span of element.querySelectorAll("span")) {
-      const timed = span.hasAttribute("data-start");
-      // A word with no time is placed where it is missing.
-      const start = timed ? Number(span.getAttribute("data-start")) : reached;
-      reached = timed ? Number(span.getAttribute("data-end")) : reached;
-      const item = { index: this.items.length, span, kind: span.className, timed, start, end: reached };
-      this.items.push(item);
-      this.byElement.set(span, item);
-      if (timed) this.timed.push(item);
-      if (item.kind !== "aligned") this.addDoubt(item);
+  static ROLES = { uncertain: "mark", unspoken: "deletion", untranscribed: "insertion" };
+
+  constructor(main) {
+    Object.assign(this, { main, rows: [], marked: {} });
+    main.replaceChildren();
+  }
+
+  show(outline) {
+    for (const name of Object.keys(this.marked)) this.mark(name, []);
+    const rows = outline.paragraphs.map((paragraph) => {
+      const start = paragraph.items.find((item) => item.timed)?.start;
+      const time = start === undefined ? "" : clock(start);
+      const looks = paragraph.pieces.map((piece) => (piece.kind ? `\0${piece.kind}${+piece.edited}${piece.text}\0` : piece));
+      return { paragraph, time, key: [time, paragraph.speaker, looks.join("")].join("\0") };
+    });
+    const old = Map.groupBy(this.rows, (row) => row.key);
+    for (const row of rows) Object.assign(row, old.get(row.key)?.shift() ?? this.build(row), { paragraph: row.paragraph });
+    this.rows = rows;
+    for (const unused of old.values()) for (const row of unused) row.node.remove();
+    let next = this.main.firstChild;
+    for (const { node } of rows) {
+      if (node === next) next = next.nextSibling;
+      else this.main.insertBefore(node, next);
     }
   }
 
-  /** A run of words with the same trouble is one doubt. */
-  addDoubt(item) {
-    const doubt = this.doubts.at(-1);
-    const adjoins = doubt?.last.index === item.index - 1;
-    if (item.kind === "note") {
-      if (adjoins && doubt.first.kind === "unspoken") doubt.last = item;
-    } else if (adjoins && doubt.first.kind === item.kind && item.kind !== "untranscribed") {
-      doubt.last = item;
-    } else {
-      this.doubts.push({ first: item, last: item });
+  build({ paragraph, time }) {
+    const spans = [];
+    const text = element("p", { dir: "auto" });
+    if (paragraph.language) text.lang = paragraph.language;
+    if (paragraph.speaker) text.append(element("b", { className: "speaker" }, paragraph.speaker), " ");
+    for (const piece of paragraph.pieces) {
+      if (piece.kind) {
+        spans.push(element("span", { className: piece.edited ? `${piece.kind} edited` : piece.kind }, piece.text));
+        if (piece.kind in Transcript.ROLES) spans.at(-1).role = Transcript.ROLES[piece.kind];
+      }
+      if (piece) text.append(piece.kind ? spans.at(-1) : piece);
     }
+    return { spans, node: element("div", { className: "line" }, element("time", { ariaHidden: "true" }, time), text) };
   }
 
-  /** The index into `timed` of the first item that ends after `time`. */
-  indexAfter(time) {
-    let low = 0;
-    for (let high = this.timed.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if (this.timed[middle].end > time) high = middle;
-      else low = middle + 1;
-    }
-    return low;
+  spanOf(item) {
+    const { paragraph, spans } = this.rows[item.paragraph];
+    return spans[item.index - paragraph.items[0].index];
   }
 
-  at(time) {
-    const item = this.timed[this.indexAfter(time)];
-    return item?.start <= time ? item : undefined;
+  itemOf(span) {
+    const line = span.closest(".line");
+    const row = this.rows.find(({ node }) => node === line);
+    return row?.paragraph.items[row.spans.indexOf(span)];
   }
 
-  /** Moves the class `name` to `item`, and says whether it moved. */
-  mark(name, item) {
-    if (this.marked[name] === item) return false;
-    this.marked[name]?.span.classList.remove(name);
-    item?.span.classList.add(name);
-    this.marked[name] = item;
+  /** Gives the class `name` to these items alone, and says whether that is a change. */
+  mark(name, items) {
+    const [old, spans] = [this.marked[name] ?? [], items.map((item) => this.spanOf(item))];
+    if (old.length === spans.length && old.every((span, k) => span === spans[k])) return false;
+    for (const span of old) span.classList.remove(name);
+    for (const span of spans) span.classList.add(name);
+    this.marked[name] = spans;
     return true;
   }
 
   reveal(item) {
-    const view = this.element.getBoundingClientRect();
-    const box = item.span.getClientRects()[0];
+    const span = (this.wanted = this.spanOf(item));
+    const view = this.main.getBoundingClientRect();
+    const box = span.getClientRects()[0];
     if (box && box.top >= view.top && box.bottom <= view.bottom - 24) return;
-    item.span.scrollIntoView({ block: "center" });
+    span.scrollIntoView({ block: "center" });
     // Lines that come into view take on their real height, which can push the word out again.
-    requestAnimationFrame(() => requestAnimationFrame(() => item.span.scrollIntoView({ block: "nearest" })));
+    requestAnimationFrame(() => requestAnimationFrame(() => this.wanted.scrollIntoView({ block: "nearest" })));
   }
+}
+
+/** The runs of items that hold `query`, whatever their case, accents and punctuation. */
+function findText(outline, query) {
+  const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\p{P}]/gu, "").toLowerCase().trim();
+  // Where a script has no spaces, people put them in different places.
+  const gap = UNSPACED.test(query) ? "" : " ";
+  const wanted = fold(query).replace(/\s+/g, gap);
+  if (!wanted) return [];
+  if (outline.index?.gap !== gap) {
+    const items = outline.items.filter((item) => item.kind !== "filler");
+    const texts = items.map((item) => fold(item.text).replace(/\s+/g, gap) + gap);
+    let reached = 0;
+    outline.index = { gap, text: texts.join(""), ends: items.map((item, k) => ({ item, end: (reached += texts[k].length) })) };
+  }
+  const { text, ends } = outline.index;
+  const itemAt = (offset) => ends[bisect(ends, ({ end }) => end > offset)].item;
+  const found = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) {
+    if (found.at(-1)?.first !== itemAt(at)) found.push({ first: itemAt(at), last: itemAt(at + wanted.length - 1) });
+  }
+  return found;
 }

@@ -1,70 +1,53 @@
-function clock(seconds, decimals = 0) {
-  const units = Math.floor(seconds * 10 ** decimals + 1e-6);
-  const whole = Math.floor(units / 10 ** decimals);
-  const padded = (number, width = 2) => String(number).padStart(width, "0");
-  const minutes = Math.floor(whole / 60);
-  const head = minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${padded(minutes % 60)}`;
-  return `${head}:${padded(whole % 60)}${decimals ? `.${padded(units % 10 ** decimals, decimals)}` : ""}`;
-}
-
-/** A canvas that is drawn on in CSS pixels, in the page's colours. */
-class Surface {
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.pen = canvas.getContext("2d");
-  }
-
-  /** To be called when the size or the colour scheme has changed. */
-  refresh() {
-    this.width = Math.max(1, this.canvas.clientWidth);
-    this.height = Math.max(1, this.canvas.clientHeight);
-    this.canvas.width = Math.ceil(this.width * devicePixelRatio);
-    this.canvas.height = Math.ceil(this.height * devicePixelRatio);
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    const style = getComputedStyle(this.canvas);
-    const names = ["ink", "faint", "wave", "accent", "on-accent", "aligned", "uncertain", "unspoken", "untranscribed"];
-    this.colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
-  }
-
-  box(colour, x, y, width, height, alpha = 1) {
-    this.pen.fillStyle = this.colours[colour];
-    this.pen.globalAlpha = alpha;
-    this.pen.fillRect(x, y, width, height);
-    this.pen.globalAlpha = 1;
-  }
-
-  /** How far across the canvas a pointer event is, from 0 to 1. */
-  share(event) {
-    return (event.clientX - this.canvas.getBoundingClientRect().left) / this.width;
-  }
-}
-
-/** The close view: `span` seconds from `left`. Only what is in it is decoded and drawn. */
+/**
+ * The close view: `span` seconds from `left`. From the top it has a ruler, the sound, and a lane for each speaker.
+ * Only what is in it is decoded and drawn.
+ */
 class Waveform extends Surface {
   static RULER = 20;
-  static LABELS = 28;
+  static WORDS = 26;
+  static PHONES = 18;
+  static MOST_LANES = 4;
+  static SPANS_S = [0.25, 60];
 
-  constructor(canvas, data, clips, transcript) {
+  constructor(canvas, duration, clips) {
     super(canvas);
-    Object.assign(this, { duration: data.duration, peak: data.peak, clips, transcript, left: 0 });
-    this.span = Math.min(this.duration, Math.max(2, canvas.clientWidth / 170));
+    Object.assign(this, { duration, clips, left: 0, peak: 0.5, spectrogram: null });
+    this.span = this.ownSpan = Math.min(duration, Math.max(2, canvas.clientWidth / 190));
+    this.dragged = new Map(); // words as they would be if the pointer were let go now, by index
+  }
+
+  setOutline(outline) {
+    this.outline = outline;
+    this.hasPhones = outline.words.some((item) => phonesOf(item.record).length);
+    this.nLanes = Math.min(outline.lanes.size, Waveform.MOST_LANES);
+    this.canvas.style.setProperty("--lanes", `${this.nLanes * (Waveform.WORDS + this.hasPhones * Waveform.PHONES)}px`);
   }
 
   moveTo(left) {
     this.left = Math.max(0, Math.min(left, this.duration - this.span));
   }
 
-  /** Turns the page if `start` to `end` is not in view. */
-  show(start, end = start) {
+  holds(start, end = start) {
     const edge = this.span * 0.04;
-    if (start < this.left || end > this.left + this.span - edge) {
-      this.moveTo(start - (end > start ? Math.max(edge, (this.span - (end - start)) / 2) : edge));
-    }
+    return start >= this.left + (this.left && edge) && end <= this.left + this.span - edge;
+  }
+
+  /** Turns the page if the sound has left it. */
+  follow(time) {
+    if (!this.holds(time)) this.moveTo(time - this.span * 0.05);
+  }
+
+  /** Brings `start` to `end` into view. The view widens for as long as it has to, and then has the user's zoom again. */
+  show(start, end = start) {
+    const span = Math.min(Math.max(this.ownSpan, (end - start) * 1.15), Waveform.SPANS_S[1], this.duration);
+    if (span === this.span && this.holds(start, end)) return;
+    this.span = span;
+    this.moveTo(start - Math.max(span * 0.05, (span - (end - start)) / 2));
   }
 
   zoom(factor, about) {
-    const share = Math.min(Math.max((about - this.left) / this.span, 0), 1);
-    this.span = Math.min(Math.max(this.span * factor, 0.5), 60, this.duration);
+    const share = clamp((about - this.left) / this.span, 0, 1);
+    this.span = this.ownSpan = Math.min(clamp(this.span * factor, ...Waveform.SPANS_S), this.duration);
     this.moveTo(about - share * this.span);
   }
 
@@ -72,71 +55,124 @@ class Waveform extends Surface {
     return ((time - this.left) / this.span) * this.width;
   }
 
-  draw(time) {
-    const { timed, doubts } = this.transcript;
-    const right = this.left + this.span;
+  timeOf(event) {
+    return this.left + this.share(event) * this.span;
+  }
+
+  /** The lanes with their items in view. Of many speakers, only those who speak there have one. */
+  layOut() {
+    const { WORDS, PHONES, MOST_LANES, RULER } = Waveform;
+    let lanes = [...this.outline.lanes].map(([speaker, all]) => (
+      { speaker, items: Outline.within(all, this.left, this.left + this.span) }
+    ));
+    if (lanes.length > MOST_LANES) lanes = lanes.filter(({ items }) => items.length);
+    const room = Math.min(this.nLanes * (WORDS + this.hasPhones * PHONES), 0.7 * (this.height - RULER));
+    const height = room / Math.max(lanes.length, this.nLanes);
+    const words = this.hasPhones ? (height * WORDS) / (WORDS + PHONES) : height;
+    this.floor = Math.round(this.height - room);
+    return lanes.map((lane, k) => ({ ...lane, top: Math.round(this.floor + k * height), height, words }));
+  }
+
+  /** What is under a pointer: the `lane` if it is on one, the `items` in view that it can mean, and whether on phones. */
+  under(event) {
+    const y = event.clientY - this.canvas.getBoundingClientRect().top;
+    const lanes = this.layOut();
+    const lane = lanes.findLast(({ top }) => top <= y);
+    const items = y < Waveform.RULER ? [] : lane?.items ?? lanes.flatMap((each) => each.items);
+    return { items, onPhones: this.hasPhones && y > lane?.top + lane?.words };
+  }
+
+  /** `chosen` is the range of items that is selected, if any. */
+  draw(time, chosen, now) {
+    const { RULER } = Waveform;
+    const lanes = this.layOut();
+    const isChosen = (item) => item.index >= chosen?.first.index && item.index <= chosen.last.index;
     this.pen.clearRect(0, 0, this.width, this.height);
     this.drawRuler();
-    this.drawSound();
-    for (let k = this.transcript.indexAfter(this.left); timed[k]?.start < right; k++) this.drawItem(timed[k]);
-    for (const { first } of doubts) {
-      if (first.timed || first.start < this.left || first.start > right) continue;
-      for (let y = Waveform.RULER; y < this.height; y += 8) this.box("unspoken", this.x(first.start) - 1, y, 2, 5);
+    if (this.spectrogram) this.spectrogram.draw(this, RULER, this.floor - RULER);
+    else this.drawSound();
+    for (const lane of lanes) {
+      this.box("faint", 0, lane.top, this.width, 1, 0.25);
+      for (const item of lane.items) this.drawItem(item, lane, isChosen(item), now.includes(item));
     }
-    this.box("ink", this.x(time) - 1, 0, 2, this.height - Waveform.LABELS);
+    for (const { first } of this.outline.doubts) {
+      if (first.timed || first.start < this.left || first.start > this.left + this.span) continue;
+      for (let y = RULER; y < this.height; y += 8) this.box("unspoken", this.x(first.start) - 1, y, 2, 5);
+    }
+    if (this.outline.hasSpeakers) for (const lane of lanes) this.drawName(lane);
+    this.box("ink", this.x(time) - 1, 0, 2, this.floor);
+    if (chosen?.first.timed && chosen.first.list === "words") this.drawGrip(this.timesOf(chosen.first).start);
+    if (chosen?.last.timed && chosen.last.list === "words") this.drawGrip(this.timesOf(chosen.last).end);
+  }
+
+  timesOf(item) {
+    return (item.list === "words" && this.dragged.get(item.at)) || item.record;
   }
 
   drawRuler() {
-    const step = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20].find((each) => (each / this.span) * this.width >= 80) ?? 30;
+    const steps = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20];
+    const step = steps.find((each) => (each / this.span) * this.width >= 80) ?? 30;
     this.pen.font = "11px system-ui, sans-serif";
     this.pen.textAlign = "left";
+    this.pen.textBaseline = "middle";
     for (let k = Math.floor(this.left / step); k * step < this.left + this.span; k++) {
       this.box("faint", Math.round(this.x(k * step)), 5, 1, Waveform.RULER - 5, 0.5);
-      this.pen.fillText(clock(k * step, step < 1 ? 1 : 0), this.x(k * step) + 5, 15);
+      this.pen.fillText(clock(k * step, step < 0.1 ? 2 : step < 1 ? 1 : 0), this.x(k * step) + 5, 11);
     }
   }
 
   drawSound() {
     const { clips, pen } = this;
-    const reach = (this.height - Waveform.RULER - Waveform.LABELS) / 2;
+    const reach = (this.floor - Waveform.RULER) / 2;
     const perClip = clips.length * Clips.PEAKS_PER_S;
     // Never less than a pitch period at once, so that a close view shows the envelope and not a comb.
     const perPixel = Math.max((this.span / this.width) * Clips.PEAKS_PER_S, 5);
     let index = -1;
     let peaks;
-    pen.beginPath();
+    pen.fillStyle = this.colours.wave;
     for (let x = 0; x < this.width; x++) {
       const middle = (this.left + ((x + 0.5) / this.width) * this.span) * Clips.PEAKS_PER_S;
       let level = 0;
       for (let k = Math.max(0, Math.round(middle - perPixel / 2)); k < middle + perPixel / 2; k++) {
         if (Math.floor(k / perClip) !== index) {
           index = Math.floor(k / perClip);
-          peaks = index < clips.elements.length ? clips.get(index).peaks : undefined;
+          peaks = index < clips.count ? clips.get(index).peaks : undefined;
         }
         level = Math.max(level, peaks?.[k % perClip] ?? 0);
       }
       const half = Math.max(0.5, Math.min(level / this.peak, 1) * (reach - 4));
-      pen.rect(x, Waveform.RULER + reach - half, 1, 2 * half);
+      pen.fillRect(x, Waveform.RULER + reach - half, 1, 2 * half);
     }
-    pen.fillStyle = this.colours.wave;
-    pen.fill();
   }
 
-  drawItem(item) {
-    const { pen, height } = this;
-    const [from, to] = [this.x(item.start), this.x(item.end)].map(Math.round);
-    const now = item === this.transcript.marked.now;
-    const colour = now && item.kind === "aligned" ? "accent" : item.kind;
-    const top = height - Waveform.LABELS;
-    if (now || item.kind !== "aligned") this.box(colour, from, Waveform.RULER, to - from, top - Waveform.RULER, 0.13);
-    this.box(colour, from, top, to - from, Waveform.LABELS, now ? 1 : 0.11);
-    for (const x of [from, to]) this.box(colour, x, Waveform.RULER, 1, height, 0.4);
+  drawItem(item, { top, height, words }, chosen, now) {
+    const { RULER } = Waveform;
+    const record = this.timesOf(item);
+    const [from, to] = [record.start, record.end].map((time) => Math.round(this.x(time)));
+    const colour = item.kind === "aligned" && item.edited ? "edited" : item.kind;
+    const lit = chosen || now;
+    if (lit || item.kind !== "aligned") this.box(colour, from, RULER, to - from, this.floor - RULER, 0.13);
+    this.box(colour, from, top, to - from, words, lit ? 1 : 0.13);
+    for (const x of [from, to]) {
+      this.box(colour, x, RULER, 1, this.floor - RULER, this.spectrogram ? 0.8 : 0.4);
+      this.box(lit ? "card" : colour, x, top, 1, height, 0.6);
+    }
+    this.drawLabel(item.text, from, to, top + words / 2, 13, lit ? "on-accent" : colour === "aligned" ? "ink" : colour);
+    for (const phone of phonesOf(record)) {
+      const [low, high] = [phone.start, phone.end].map((time) => Math.round(this.x(time)));
+      this.box(colour, low, top + words, high - low, height - words, lit ? 0.2 : 0.05);
+      if (to - from > 5 * record.phones.length) this.box(colour, low, top + words, 1, height - words, 0.4);
+      this.drawLabel(String(phone.text), low - 2, high + 2, top + (words + height) / 2, 12, "ink");
+    }
+  }
 
+  drawLabel(text, from, to, y, size, colour) {
+    const { pen } = this;
     const [low, high] = [Math.max(from, 0), Math.min(to, this.width)];
     const room = high - low - 4;
     if (room < 6) return;
-    let label = item.span.textContent.slice(0, 200);
-    pen.font = "13px system-ui, sans-serif";
+    let label = text.slice(0, 200);
+    pen.font = `${size}px system-ui, sans-serif`;
     const squeezed = pen.measureText(label).width / room;
     if (squeezed > 1.5) {
       const kept = Math.floor((1.3 * label.length) / squeezed - 1);
@@ -144,40 +180,27 @@ class Waveform extends Surface {
       label = `${[...label].slice(0, kept).join("")}…`;
     }
     pen.textAlign = "center";
-    pen.fillStyle = this.colours[now ? "on-accent" : item.kind === "aligned" ? "ink" : item.kind];
-    pen.fillText(label, (low + high) / 2, height - 9, room);
-  }
-}
-
-/** The whole recording, with every doubt and the place of the close view. */
-class Overview extends Surface {
-  constructor(canvas, data, transcript) {
-    super(canvas);
-    Object.assign(this, { duration: data.duration, levels: data.overview, transcript });
+    pen.fillStyle = this.colours[colour];
+    pen.fillText(label, (low + high) / 2, y + 1, room);
   }
 
-  refresh() {
-    super.refresh();
-    const { width, height, levels } = this;
-    for (let x = 0; x < width; x++) {
-      const first = Math.floor((x / width) * levels.length);
-      const own = levels.slice(first, Math.max(first + 1, Math.floor(((x + 1) / width) * levels.length)));
-      const half = Math.max(0.5, (Math.max(...own) / 100) * (height / 2 - 6));
-      this.box("wave", x, height / 2 - 2 - half, 1, 2 * half, 0.7);
-    }
-    for (const { first, last } of this.transcript.doubts) {
-      const [from, to] = [first.start, last.end].map((time) => (time / this.duration) * width);
-      this.box(first.kind, Math.min(from, width - 3), height - 6, Math.max(3, to - from), 6);
-    }
-    this.still = this.canvas.cloneNode();
-    this.still.getContext("2d").drawImage(this.canvas, 0, 0);
+  drawName({ speaker, top, height }) {
+    if (!speaker) return;
+    const name = [...speaker].slice(0, 12).join("");
+    this.pen.font = "600 10px system-ui, sans-serif";
+    this.pen.textAlign = "left";
+    this.box("faint", 0, top + 1, this.pen.measureText(name).width + 8, Math.min(height, 13), 0.9);
+    this.pen.fillStyle = this.colours.card;
+    this.pen.fillText(name, 4, top + 8);
   }
 
-  draw(time, view) {
-    const scale = this.width / this.duration;
-    this.pen.clearRect(0, 0, this.width, this.height);
-    this.pen.drawImage(this.still, 0, 0, this.width, this.height);
-    this.box("accent", view.left * scale, 0, Math.max(3, view.span * scale), this.height, 0.16);
-    this.box("ink", time * scale - 1, 0, 2, this.height);
+  drawGrip(time) {
+    const { pen } = this;
+    const [x, middle] = [Math.round(this.x(time)), (Waveform.RULER + this.floor) / 2];
+    this.box("accent", x - 1, Waveform.RULER, 2, this.floor - Waveform.RULER);
+    pen.beginPath();
+    pen.roundRect(x - 4, middle - 12, 8, 24, 4);
+    pen.fill();
+    this.box("on-accent", x - 1, middle - 6, 2, 12);
   }
 }

@@ -1,0 +1,208 @@
+/** The commands that change the result. Each works on what is chosen in the review, and is one step to undo. */
+class Editor {
+  static VERDICTS = { match: "Text matches the audio", partial: "Partial match", mismatch: "The text is not of this audio" };
+
+  constructor(result, review) {
+    Object.assign(this, { result, review, steps: new Steps(result), linked: true, waiting: false });
+    this.onchange = () => {};
+    review.ondraw = () => this.offer();
+    byId("typing").addEventListener("submit", (event) => {
+      event.preventDefault();
+      const { then } = this;
+      const typed = byId("typed").value.replace(/\s+/g, " ").trim();
+      this.stopTyping();
+      then(typed);
+    });
+  }
+
+  /** Shows the result as it now is. */
+  update() {
+    const { result, review, steps } = this;
+    this.stopTyping();
+    review.setOutline(new Outline(result));
+    const kinds = Map.groupBy(review.outline.items, (item) => item.kind);
+    const number = (kind) => kinds.get(kind)?.length ?? 0;
+    for (const kind of ["uncertain", "unspoken", "untranscribed"]) setText(`n-${kind}`, String(number(kind)));
+    const words = counted(result.words.length - number("note"), "word");
+    setText("facts", [clock(result.duration), words, result.stored.language].join(" · "));
+    const verdict = steps.journal.length ? result.verdict() : result.stored.verdict;
+    const isKnown = Object.hasOwn(Editor.VERDICTS, verdict);
+    setText("verdict", isKnown ? Editor.VERDICTS[verdict] : verdict);
+    byId("verdict").className = isKnown ? verdict : "partial";
+  }
+
+  /** The chosen words, without the fillers and untranscribed speech among them. */
+  get words() {
+    return this.review.items.filter((item) => item.list === "words");
+  }
+
+  /** Which commands can be used now. */
+  get able() {
+    const { review, steps, words, result } = this;
+    const { items } = review;
+    const said = words.filter((item) => item.kind !== "note");
+    const line = words.length && result.lines[result.lineOf(words[0].at)];
+    const isOnePiece = items.length === 1 || words.length > 0;
+    return {
+      undo: steps.done.length,
+      redo: steps.undone.length,
+      accept: said.length || (items.length === 1 && items[0].kind === "untranscribed" && items[0].record.text),
+      correct: isOnePiece && !(words.at(-1)?.record.char_end > line.char_end),
+      add: items.length || !review.player.playing,
+      remove: items.length,
+      spoken: said.length,
+      realign: said.length,
+      nudge: said.some((item) => item.timed),
+      doubt: review.outline.doubts.length,
+    };
+  }
+
+  offer() {
+    const { able } = this;
+    for (const button of document.querySelectorAll("[data-needs]")) button.disabled = !able[button.dataset.needs];
+    setText("spoken-label", this.words.some((item) => item.kind === "unspoken") ? "Spoken" : "Not spoken");
+    if (this.typingFor !== this.review.chosen) this.stopTyping();
+  }
+
+  /** Makes a step of `work`, which may return the range of words to choose afterwards. Says whether it changed anything. */
+  change(label, work, options = {}) {
+    const { review, steps } = this;
+    const { chosen } = review;
+    const place = chosen ? [chosen.first.index, chosen.last.index] : [Math.ceil(review.place())];
+    const last = steps.done.at(-1);
+    let range;
+    try {
+      if (this.waiting) throw new Refusal("Still waiting for the server.");
+      range = steps.record(label, place, work);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      review.say(error.message);
+    }
+    if (steps.done.at(-1) === last) return false;
+    this.update();
+    const { words, items } = review.outline;
+    const ends = range?.map((at) => words[Math.min(at, words.length - 1)]) ?? [items[Math.min(place[0], items.length - 1)]];
+    review.choose(ends[0], ends.at(-1), options);
+    review.say(`${label}.`);
+    this.onchange();
+    return true;
+  }
+
+  turn(direction) {
+    const step = !this.waiting && (direction < 0 ? this.steps.undo() : this.steps.redo());
+    if (!step) return;
+    this.update();
+    const { items } = this.review.outline;
+    this.review.choose(...step.place.slice(0, direction < 0 ? 2 : 1).map((at) => items[Math.min(at, items.length - 1)]));
+    this.review.say(`${direction < 0 ? "Undone" : "Redone"}: ${step.label.toLowerCase()}.`);
+    this.onchange();
+  }
+
+  /** Asks for text in place of the row of tools, and gives it to `then`. */
+  ask(label, text, then) {
+    Object.assign(this, { then, typingFor: this.review.chosen });
+    setText("typing-label", label);
+    byId("typing").hidden = false;
+    Object.assign(byId("typed"), { value: text }).focus();
+    byId("typed").select();
+  }
+
+  stopTyping() {
+    if (byId("typing").hidden) return;
+    byId("typed").blur();
+    byId("typing").hidden = true;
+  }
+
+  accept() {
+    const words = this.words.filter((item) => item.kind !== "note");
+    if (!words.length) return this.transcribe(this.review.chosen.first, this.review.chosen.first.record.text.trim());
+    this.change("Accepted", (edit) => {
+      const open = words.filter((item) => !item.edited || item.kind === "uncertain");
+      setWords(edit, open.map(({ at, record, timed }) => [at, timed ? vouchedFor(record) : { ...record, edited: true }]));
+      return [words[0].at, words.at(-1).at];
+    });
+  }
+
+  /** Turns a filler or untranscribed speech into words. */
+  transcribe({ list, at, record }, typed) {
+    this.change("Added", (edit) => {
+      edit.splice(list, at, 1, []);
+      return addWordsAt(edit, record, typed, list === "untranscribed");
+    });
+  }
+
+  correct() {
+    const { words, result } = this;
+    const part = this.review.chosen.first;
+    if (!words.length) {
+      return this.ask("Words", part.record.text ?? "uh", (typed) => (typed ? this.transcribe(part, typed) : this.remove()));
+    }
+    const [first, last] = [words[0].at, words.at(-1).at];
+    const old = wording(result, first, last);
+    // A text field cannot hold a cue's line break, so it is shown by a sign.
+    const offered = old.replaceAll("\n", "↵");
+    this.ask("Correct", offered, (typed) => {
+      const text = typed.replace(/[ ↵]*↵[ ↵]*/g, "\n").trim();
+      if (!text) this.remove();
+      else if (typed !== offered) this.change("Corrected", (edit) => correctWords(edit, first, last, text));
+    });
+  }
+
+  /** Adds after (1) or before (-1) the chosen words, or where the sound has stopped if none is chosen. */
+  add(side) {
+    const { review, result } = this;
+    const { time } = review.player;
+    if (review.chosen && !this.words.length) return this.correct();
+    const anchor = this.words.at(side > 0 ? -1 : 0) ?? review.outline.at(time).find((item) => item.list === "words");
+    const isLoose = anchor && anchor.record.char_end > result.lines[result.lineOf(anchor.at)].char_end;
+    if (isLoose) return review.say("This note runs over two lines; add beside another word.");
+    this.ask(anchor ? `Add ${side > 0 ? "after" : "before"}` : `Add at ${clock(time, 1)}`, "", (typed) => {
+      const end = Math.min(time + usualLength(splitWords(typed, 0)), result.duration);
+      const part = { start: roundMs(time), end: roundMs(end) };
+      if (typed) this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : addWordsAt(edit, part, typed)));
+    });
+  }
+
+  remove() {
+    const { words } = this;
+    const parts = this.review.items.filter((item) => item.list !== "words").sort((a, b) => b.at - a.at);
+    this.change("Removed", (edit) => {
+      for (const { list, at } of parts) edit.splice(list, at, 1, []);
+      if (words.length) removeWords(edit, words[0].at, words.at(-1).at);
+    });
+  }
+
+  toggleSpoken() {
+    const words = this.words.filter((item) => item.kind !== "note");
+    const giveTimes = words.some((item) => !item.timed);
+    this.change(giveTimes ? "Marked as spoken" : "Marked as not spoken", (edit) => {
+      if (giveTimes) markSpoken(edit, words.map((item) => item.at));
+      else setWords(edit, words.map(({ at, record }) => [at, unspoken(record)]));
+      return [words[0].at, words.at(-1).at];
+    });
+  }
+
+  /** Applies what `withEdgeMoved` or `withPhoneMoved` gave, and plays the words from `first` to `last`. */
+  move(moved, first, last = first) {
+    const work = (edit) => {
+      setWords(edit, moved);
+      return [first, last];
+    };
+    if (this.change("Moved", work, { stay: true })) this.review.hear();
+  }
+
+  nudge(side, seconds) {
+    const timed = this.words.filter((item) => item.timed);
+    const { at, record } = timed.at(side === "start" ? 0 : -1);
+    this.move(withEdgeMoved(this.result, at, side, record[side] + seconds, this.linked), timed[0].at, timed.at(-1).at);
+    const { wave } = this.review;
+    const edge = this.result.words[at][side];
+    if (!wave.holds(edge)) wave.moveTo(edge - wave.span / 2);
+  }
+
+  toggleLinked() {
+    this.linked = byId("linked").ariaPressed !== "true";
+    byId("linked").ariaPressed = this.linked;
+    this.review.say(this.linked ? "Words that touch move together." : "A boundary moves for one word alone.");
+  }
+}

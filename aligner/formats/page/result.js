@@ -1,0 +1,150 @@
+/** An edit that cannot be made. Its message is for the user. */
+class Refusal extends Error {}
+
+const isTimed = (word) => word.start != null;
+const roundMs = (seconds) => Math.round(seconds * 1000) / 1000;
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** The first index at which `test` holds, in a list where it holds from some point on. */
+function bisect(list, test) {
+  let low = 0;
+  for (let high = list.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (test(list[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Like JSON.parse, but a whole number too large for a double keeps its digits. */
+function parseExactly(text) {
+  if (!JSON.rawJSON || !/[[:,]\s*-?\d{16}/.test(text)) return JSON.parse(text);
+  const isRounded = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
+  return JSON.parse(text, (_, value, context) => (isRounded(value) ? JSON.rawJSON(context.source) : value));
+}
+
+/**
+ * The result that is being edited. Its records are those of the JSON, so keys that the page does not know are kept.
+ * The text is an array of code points, which is what the offsets count.
+ */
+class Result {
+  /** `limits` are the aligner's own thresholds for a verdict. */
+  constructor(stored, limits) {
+    this.stored = stored;
+    this.limits = limits;
+    this.duration = stored.duration;
+    // In any other result all words are in one order of time, and an edit must keep that promise.
+    this.speakersOverlap = stored.format_version > 1 || Boolean(stored.made_with.speakers);
+    this.reset();
+  }
+
+  reset() {
+    const { stored } = this;
+    this.chars = [...stored.text];
+    this.words = stored.words.map((word) => ({ ...word }));
+    this.lines = stored.lines.map((line) => ({ ...line }));
+    this.untranscribed = [...stored.untranscribed];
+    const areFillers = Array.isArray(stored.fillers) && stored.fillers.every((each) => each?.start <= each?.end);
+    this.fillers = areFillers ? [...stored.fillers] : [];
+    this.hadFillers = this.fillers.length > 0;
+  }
+
+  /**
+   * The only way in which it changes: in one of the lists, `n` entries from `at` give way to `added`, and the offsets
+   * of the records after them move by `shift`. Returns the change that undoes this one.
+   */
+  apply({ list, at, n, added, shift = 0 }) {
+    const old = this[list];
+    const rest = old.slice(at + n);
+    for (const record of shift ? rest : []) {
+      record.char_start += shift;
+      record.char_end += shift;
+    }
+    this[list] = old.slice(0, at).concat(list === "chars" ? added : added.map((record) => ({ ...record })), rest);
+    return { list, at, n: added.length, added: old.slice(at, at + n), shift: -shift };
+  }
+
+  text(from, to) {
+    return this.chars.slice(from, to).join("");
+  }
+
+  /** The index of the line that holds the word at `index`. */
+  lineOf(index) {
+    return Math.max(0, bisect(this.lines, (line) => line.char_start > this.words[index].char_start) - 1);
+  }
+
+  /** The index of the first word that starts at `offset` or later. */
+  wordFrom(offset) {
+    return bisect(this.words, (word) => word.char_start >= offset);
+  }
+
+  wordsOf(line) {
+    return this.words.slice(this.wordFrom(line.char_start), this.wordFrom(line.char_end));
+  }
+
+  /** Words on one track cannot overlap. `record` is a line, a filler or untranscribed speech. */
+  trackOf(record) {
+    return this.speakersOverlap ? record?.speaker ?? null : null;
+  }
+
+  trackOfWord(index) {
+    return this.speakersOverlap ? this.trackOf(this.lines[this.lineOf(index)]) : null;
+  }
+
+  /** The index of the nearest timed word on `track` before (-1) or after (1) `index`, or -1. */
+  neighbour(index, direction, track = this.trackOfWord(index)) {
+    for (let k = index + direction; this.words[k]; k += direction) {
+      if (isTimed(this.words[k]) && this.trackOfWord(k) === track) return k;
+    }
+    return -1;
+  }
+
+  /** How many words start before the previous one on their track has ended. */
+  countOverlaps(trackOf = (index) => this.trackOfWord(index)) {
+    const reached = new Map();
+    let n = 0;
+    this.words.forEach((word, index) => {
+      if (!isTimed(word)) return;
+      const track = trackOf(index);
+      n += word.start < reached.get(track);
+      reached.set(track, word.end);
+    });
+    return n;
+  }
+
+  /** As the aligner decides it, except that an edit never makes a mismatch. */
+  verdict() {
+    const having = (status, words = this.words) => words.filter((word) => word.status === status);
+    const seconds = (spans) => spans.reduce((sum, span) => sum + (span.end - span.start || 0), 0);
+    const { stored, limits, untranscribed } = this;
+    const speech = seconds(this.words) + seconds(untranscribed);
+    if (stored.verdict === "mismatch" && seconds(having("aligned")) <= limits.hardlyAny * speech) return "mismatch";
+    const borne = stored.verdict === "match" ? having("uncertain", stored.words).length : 0;
+    const most = Math.max(2, borne, limits.manyDoubts * (this.words.length - having("note").length));
+    return untranscribed.length || having("unspoken").length || having("uncertain").length > most ? "partial" : "match";
+  }
+
+  /** What is saved. An edit sets its line's `text` to null, and the line's text and times are filled in here. */
+  toStored() {
+    const lines = this.lines.map((line) => {
+      if (line.text !== null) return line;
+      const timed = this.wordsOf(line).filter(isTimed);
+      const times = { start: timed[0]?.start ?? null, end: timed.at(-1)?.end ?? null };
+      return { ...line, text: this.text(line.char_start, line.char_end), ...times };
+    });
+    const { words, untranscribed, fillers } = this;
+    const saved = { ...this.stored, verdict: this.verdict(), text: this.text(), words, lines, untranscribed };
+    saved.format_version = new Set(lines.map((line) => line.speaker)).size > 1 && this.countOverlaps(() => null) ? 2 : 1;
+    if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
+    return saved;
+  }
+}
+
+/** One record a line, as the aligner writes it. */
+function toJson(stored) {
+  const spell = (value) => Array.isArray(value) && value.length
+    ? `[\n  ${value.map((record) => JSON.stringify(record)).join(",\n  ")}\n ]`
+    : JSON.stringify(value);
+  const entries = Object.entries(stored).filter(([, value]) => value !== undefined);
+  return `{\n${entries.map(([key, value]) => ` ${JSON.stringify(key)}: ${spell(value)}`).join(",\n")}\n}\n`;
+}

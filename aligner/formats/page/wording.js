@@ -1,0 +1,232 @@
+// Edits to the text. Each keeps the words, the lines and a cue's markup at their offsets.
+
+const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}\p{sc=Tibt}ー]/u;
+const NOTE = /^(?:\[.*\]|[♪♫♬♩]+)$/u;
+const SPOKEN = /[\p{L}\p{N}\p{Sc}&+=%@#§°×÷±]/u;
+
+const lengthOf = (text) => [...text].length;
+const gapBetween = (left, right) => (UNSPACED.test(left) && UNSPACED.test(right) ? "" : " ");
+
+/** New words for `text`, which will stand at `offset`, with no times yet. Mere punctuation is no word. */
+function splitWords(text, offset, speakers = []) {
+  const words = [];
+  for (const { 0: token, index } of text.matchAll(/\[[^\][]*\]|\S+/gu)) {
+    const isNote = NOTE.test(token) || (!index && speakers.some((name) => token === `${name}:`));
+    let at = offset + lengthOf(text.slice(0, index));
+    for (const piece of !isNote && UNSPACED.test(token) ? dictionaryWords(token) : [token]) {
+      const span = { char_start: at, char_end: (at += lengthOf(piece)) };
+      const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
+      if (isNote || SPOKEN.test(piece)) words.push({ text: piece, start: null, end: null, ...state, ...span, edited: true });
+    }
+  }
+  return words;
+}
+
+/** The words of a script with no spaces, each with the punctuation beside it. */
+function dictionaryWords(token) {
+  const pieces = [""];
+  for (const { segment, isWordLike } of new Intl.Segmenter("und", { granularity: "word" }).segment(token)) {
+    if ((isWordLike || /[\p{Ps}\p{Pi}]/u.test(segment)) && SPOKEN.test(pieces.at(-1))) pieces.push("");
+    pieces[pieces.length - 1] += segment;
+  }
+  return pieces;
+}
+
+/** How many entries two lists share at the start, and then at the end. */
+function commonEnds(old, next, same = (a, b) => a === b) {
+  const most = Math.min(old.length, next.length);
+  let [head, tail] = [0, 0];
+  while (head < most && same(old[head], next[head])) head++;
+  while (head + tail < most && same(old.at(-1 - tail), next.at(-1 - tail))) tail++;
+  return [head, tail];
+}
+
+/** A cue's markup after the characters `old`, at `from` in its line, have become `next`. Tags are all kept. */
+function movedMarkup(markup, from, old, next) {
+  const [head, tail] = commonEnds(old, next);
+  const [low, high, shift] = [from + head, from + old.length - tail, next.length - old.length];
+  const moved = markup.flatMap(([at, length, typed]) => {
+    if (length) return at + length <= low ? [[at, length, typed]] : at >= high ? [[at + shift, length, typed]] : [];
+    return [[at <= from ? at : at >= high ? at + shift : Math.min(at, high + shift), 0, typed]];
+  });
+  return moved.sort((a, b) => a[0] - b[0]);
+}
+
+/** In line `lineAt`, puts `text` for the characters `from` to `to`, and `words` for the words that start in them. */
+function replaceText(edit, lineAt, from, to, text, words) {
+  const { result } = edit;
+  const [old, next] = [result.chars.slice(from, to), [...text]];
+  const [first, after] = [result.wordFrom(from), result.wordFrom(to)];
+  const shift = next.length - old.length;
+  const line = { ...result.lines[lineAt], text: null };
+  line.char_end += shift;
+  if (line.source?.markup) {
+    const { markup, ...source } = line.source;
+    const moved = movedMarkup(markup, from - line.char_start, old, next);
+    line.source = moved.length ? { ...line.source, markup: moved } : source;
+  }
+  edit.splice("chars", from, old.length, next);
+  edit.splice("words", first, after - first, words, shift);
+  edit.splice("lines", lineAt, 1, [line], shift);
+}
+
+/** `words` with the spoken ones spread over the span that `findSpan` gives for them, which no longer counts as heard. */
+function withGuessedTimes(edit, words, track, findSpan) {
+  const spoken = words.filter((word) => word.status !== "note");
+  if (!spoken.length) return words;
+  const [start, end] = findSpan(spoken);
+  const timed = spread(spoken, start, end);
+  clearUnder(edit, track, { start, end });
+  return words.map((word) => (word.status === "note" ? word : timed.shift()));
+}
+
+/** The text of the words from `first` to `last`, as it is offered for correction. */
+function wording(result, first, last) {
+  const words = result.words.slice(first, last + 1);
+  return words.map((word, k) => (k ? result.text(words[k - 1].char_end, word.char_start) : "") + word.text).join("");
+}
+
+/**
+ * Gives the words from `first` to `last` the text `typed`. Those at either end that are spelt as before stay as they
+ * are, and the rest share the time of the words that they replace. Returns the range of the words that changed.
+ */
+function correctWords(edit, first, last, typed) {
+  const { result } = edit;
+  const old = result.words.slice(first, last + 1);
+  const [from, to, lineAt] = [old[0].char_start, old.at(-1).char_end, result.lineOf(first)];
+  const track = result.trackOfWord(first);
+  const whole = { text: typed, char_start: from, char_end: from + lengthOf(typed), edited: true };
+  if (old.length === 1 && old[0].status === "note") {
+    replaceText(edit, lineAt, from, to, typed, [{ ...old[0], ...whole }]);
+    renameSpeaker(edit, lineAt, old[0].text, typed);
+    return [first, first];
+  }
+
+  let next = splitWords(typed, from);
+  // The browser's dictionary need not agree with ours on what one word is.
+  if (old.length === 1 && next.length > 1 && /^\S{1,4}$/u.test(typed)) next = [{ ...next[0], ...whole }];
+  const [head, tail] = commonEnds(old, next, (a, b) => a.text === b.text);
+  const [gone, come] = [old, next].map((words) => words.slice(head, words.length - tail));
+  const timed = gone.filter(isTimed);
+  let middle = come;
+  if (gone.length === come.length && gone.every((word, k) => (word.status === "note") === (come[k].status === "note"))) {
+    middle = gone.map((word, k) => respelt(word, come[k]));
+  } else if (timed.length) {
+    middle = withGuessedTimes(edit, come, track, () => [timed[0].start, timed.at(-1).end]);
+  } else if (!gone.length) {
+    const around = [result.neighbour(first + head, -1, track), result.neighbour(first + head - 1, 1, track)];
+    middle = withGuessedTimes(edit, come, track, (words) => makeRoom(edit, words, track, ...around, head ? -1 : 1));
+  }
+  // Making room may have shortened a word that is kept, so they are read again.
+  const kept = (k, { char_start, char_end }) => ({ ...result.words[k], char_start, char_end });
+  replaceText(edit, lineAt, from, to, typed, [
+    ...next.slice(0, head).map((word, k) => kept(first + k, word)),
+    ...middle,
+    ...next.slice(next.length - tail).map((word, k) => kept(last + 1 - tail + k, word)),
+  ]);
+  return [first + head, first + head + Math.max(middle.length - 1, 0)];
+}
+
+function respelt(word, { text, char_start, char_end }) {
+  if (text === word.text) return { ...word, char_start, char_end };
+  const renamed = { ...withoutPhones(word), text, char_start, char_end, edited: true };
+  return isTimed(word) ? vouchedFor(renamed) : renamed;
+}
+
+/** Correcting a label such as "ANA:" gives its line to another speaker. */
+function renameSpeaker(edit, lineAt, oldLabel, newLabel) {
+  const line = edit.result.lines[lineAt];
+  const [was, now] = [oldLabel, newLabel].map((label) => /^(.+?)\s*[:：]$/u.exec(label)?.[1]);
+  if (now && was && was === line.speaker) edit.splice("lines", lineAt, 1, [{ ...line, speaker: now }]);
+}
+
+/** Adds words before (-1) or after (1) the word at `index`, at `span` or where there is room. Returns their range. */
+function addWords(edit, index, side, typed, span) {
+  const { result } = edit;
+  const { char_start: from, char_end: to, text } = result.words[index];
+  const [own, gap, track] = [result.text(from, to), gapBetween(text, typed), result.trackOfWord(index)];
+  const at = side > 0 ? index + 1 : index;
+  const around = [result.neighbour(at, -1, track), result.neighbour(at - 1, 1, track)];
+  const untimed = splitWords(typed, side > 0 ? to + gap.length : from);
+  const added = withGuessedTimes(edit, untimed, track, (words) => span ?? makeRoom(edit, words, track, ...around, -side));
+  if (!added.length) throw new Refusal("That holds no word. To add punctuation, correct the word beside it.");
+  // The word is replaced along with them, so that they come inside any tags that are around it.
+  const shift = side > 0 ? 0 : lengthOf(typed) + gap.length;
+  const anchor = { ...result.words[index], char_start: from + shift, char_end: to + shift };
+  if (side > 0) replaceText(edit, result.lineOf(index), from, to, own + gap + typed, [anchor, ...added]);
+  else replaceText(edit, result.lineOf(index), from, to, typed + gap + own, [...added, anchor]);
+  return [at, at + added.length - 1];
+}
+
+/**
+ * Adds words for the sound from `part.start` to `part.end`. Between two lines they join the nearer, unless that is
+ * far or `asLine` is set. Returns their range.
+ */
+function addWordsAt(edit, part, typed, asLine) {
+  const { result } = edit;
+  const { words } = result;
+  const track = result.trackOf(part);
+  const isLater = (word, k) => isTimed(word) && word.end > part.start && result.trackOfWord(k) === track;
+  const after = words.findIndex(isLater);
+  const before = result.neighbour(after < 0 ? words.length : after, -1, track);
+  const span = [Math.max(part.start, words[before]?.end ?? 0), Math.min(part.end, words[after]?.start ?? Infinity)];
+  const [lead, lag] = [span[0] - (words[before]?.end ?? -Infinity), (words[after]?.start ?? Infinity) - span[1]];
+  const [lineBefore, lineAfter] = [before, after].map((index) => (index < 0 ? undefined : result.lineOf(index)));
+  if ((before >= 0 && lineBefore === lineAfter) || (!asLine && Math.min(lead, lag) < 2)) {
+    return lead < lag ? addWords(edit, before, 1, typed, span) : addWords(edit, after, -1, typed, span);
+  }
+  const later = result.lines.findIndex((line) => result.wordsOf(line).find(isTimed)?.start > span[0]);
+  const end = result.lines.length;
+  return addLine(edit, clamp(later < 0 ? end : later, (lineBefore ?? -1) + 1, lineAfter ?? end), typed, span, part.speaker);
+}
+
+function addLine(edit, lineAt, typed, span, speaker) {
+  const { result } = edit;
+  const following = result.lines[lineAt];
+  const at = following?.char_start ?? result.lines.at(-1)?.char_end ?? 0;
+  const text = following ? `${typed}\n` : lineAt ? `\n${typed}` : typed;
+  const from = at + (!following && lineAt ? 1 : 0);
+  const untimed = splitWords(typed, from, result.lines.map((line) => line.speaker));
+  if (untimed[0]?.status === "note" && untimed[0].text.endsWith(":")) speaker = untimed[0].text.slice(0, -1);
+  const words = withGuessedTimes(edit, untimed, result.trackOf({ speaker }), () => span);
+  if (!words.length) throw new Refusal("That holds no word.");
+  const line = { text: null, start: null, end: null, char_start: from, char_end: from + lengthOf(typed) };
+  const first = result.wordFrom(at);
+  edit.splice("chars", at, 0, [...text]);
+  edit.splice("words", first, 0, words, lengthOf(text));
+  edit.splice("lines", lineAt, 0, [speaker ? { ...line, speaker } : line], lengthOf(text));
+  return [first, first + words.length - 1];
+}
+
+/** Removes the words from `first` to `last`, with the space on one side, and any line that is left empty. */
+function removeWords(edit, first, last) {
+  const { result } = edit;
+  const [start, end] = [result.words[first].char_start, result.words[last].char_end];
+  const isSpace = (at) => /\s/.test(result.chars[at]);
+  // A note can run on over the end of its line.
+  const lastLine = bisect(result.lines, (line) => line.char_start >= end) - 1;
+  for (let lineAt = lastLine, firstLine = result.lineOf(first); lineAt >= firstLine; lineAt--) {
+    const line = result.lines[lineAt];
+    let [from, to] = [Math.max(start, line.char_start), Math.min(end, line.char_end)];
+    let [left, right] = [from, to];
+    while (left > line.char_start && isSpace(left - 1)) left--;
+    while (right < line.char_end && isSpace(right)) right++;
+    const spacedBothSides = left < from && right > to;
+    if (right === line.char_end || (spacedBothSides && !result.text(left, from).includes("\n"))) from = left;
+    else if (left === line.char_start || spacedBothSides) to = right;
+    replaceText(edit, lineAt, from, to, "", []);
+    // A cue that carries the file's comments stays, for their sake.
+    if (from === line.char_start && from === result.lines[lineAt].char_end && !line.source?.before) removeLine(edit, lineAt);
+  }
+}
+
+function removeLine(edit, lineAt) {
+  const { result } = edit;
+  const { char_start: own } = result.lines[lineAt];
+  const isFree = (at) => result.chars[at] === "\n";
+  const at = isFree(own) ? own : own - 1;
+  const n = isFree(at) ? 1 : 0;
+  if (n) edit.splice("chars", at, 1, []);
+  if (n) edit.splice("words", result.wordFrom(own), 0, [], -1);
+  edit.splice("lines", lineAt, 1, [], -n);
+}
