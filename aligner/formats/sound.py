@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
 from aligner.errors import OutputError, option
-from aligner.formats.request import Request
+from aligner.formats.request import Audio, Request
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
@@ -21,8 +22,43 @@ def recording_of(alignment: Alignment, request: Request) -> Recording:
         cause = f"{alignment.audio} is not there" if alignment.audio else "the result names none"
         raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with {option('audio')}")
     audio = alignment.audio if request.audio is None else request.audio
-    channel, stream = map(alignment.made_with.get, ("channel", "audio_stream"))
-    return open_audio(audio, sample_rate=request.sample_rate, channel=channel, audio_stream=stream)
+    return open_part(alignment, audio, sample_rate=request.sample_rate)
+
+
+def find_recording(alignment: Alignment, result: Path) -> str | None:
+    """Where the result says it is, from here or from the result's folder, or else beside the result."""
+    if not alignment.audio:
+        return None
+    stored = Path(alignment.audio)
+    places = (stored, result.parent / stored, result.parent / stored.name)
+    return next((str(place) for place in places if os.path.isfile(place)), None)
+
+
+def open_part(
+    alignment: Alignment,
+    audio: Audio,
+    start_s: float = 0.0,
+    end_s: float | None = None,
+    *,
+    speaker: str | None = None,
+    sample_rate: int | None = None,
+) -> Recording:
+    """What the result was made from, on the result's clock. A `speaker` who has a channel is heard alone."""
+    made_with, batch = alignment.made_with, (alignment.extra or {}).get("batch")
+    offset_s = batch.get("offset") if isinstance(batch, dict) else None
+    if not isinstance(offset_s, int | float):
+        offset_s = 0.0
+    elif end_s is None:  # a manifest's row was a part of the recording
+        end_s = alignment.duration
+    channels = made_with.get("speakers")
+    return open_audio(
+        audio,
+        sample_rate=sample_rate,
+        channel=(channels.get(speaker) if isinstance(channels, dict) else None) or made_with.get("channel"),
+        audio_stream=made_with.get("audio_stream"),
+        offset=offset_s + start_s,
+        duration=None if end_s is None else end_s - start_s,
+    )
 
 
 def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iterator[np.ndarray]:

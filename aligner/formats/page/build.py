@@ -62,7 +62,9 @@ def editor(
         transcript="\n".join(map(_paragraph, alignment.lines)),
         data=_inert(json.dumps(given, separators=(",", ":"))),
         result=_inert(result),
-        clips="\n".join(f'<script type="text/plain" class="clip">{base64.b64encode(c).decode()}</script>' for c in clips),
+        clips="\n".join(
+            f'<script type="text/plain" class="clip">{base64.b64encode(c).decode()}</script>' for c in clips
+        ),
     )
 
 

@@ -83,6 +83,7 @@ class Editor {
     const { words, items } = review.outline;
     const ends = range?.map((at) => words[Math.min(at, words.length - 1)]) ?? [items[Math.min(place[0], items.length - 1)]];
     review.choose(ends[0], ends.at(-1), options);
+    if (review.chosen) review.chosen.unheard = !range;
     review.say(`${label}.`);
     this.onchange();
     return true;

@@ -84,7 +84,12 @@ listenToOverview(review);
 if (server) {
   byId("realign").hidden = byId("home").hidden = false;
   byId("home").href = data.links.home;
-  server.fetch("loudness").then((response) => response.json()).then((found) => review.setLoudness(found), clips.onerror);
+  server.fetch("loudness").then((response) => response.json()).then((found) => {
+    review.setLoudness(found);
+    if (Math.abs(found.duration - data.duration) > 0.5) {
+      warn(`The recording lasts ${clock(found.duration)}, but the result is of ${clock(data.duration)}. Is it the same one?`);
+    }
+  }, clips.onerror);
 } else {
   review.setLoudness(data.loudness);
 }

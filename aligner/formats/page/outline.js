@@ -36,7 +36,7 @@ class Outline {
     this.addParts((part) => part.kind === "untranscribed" && part.record.start <= opening, true);
     const isNamed = result.text(line.char_start, Math.min(line.char_end, line.char_start + 80)).includes(speaker)
       && words.slice(0, 2).some((word) => word.status === "note");
-    let paragraph = this.addParagraph(isNamed ? null : speaker, line.language);
+    let paragraph = this.addParagraph(isNamed || speaker === this.words.at(-1)?.speaker ? null : speaker, line.language);
     let done = line.char_start;
     for (const record of words) {
       paragraph.pieces.push(result.text(done, record.char_start));

@@ -51,6 +51,7 @@ class Player {
     this.duration = duration;
     this.position = 0;
     this.speed = 1;
+    this.latency = 0;
     this.run = null;
     this.onchange = () => {};
   }
@@ -62,7 +63,7 @@ class Player {
   /** The time that is being heard, in seconds. */
   get time() {
     if (this.run?.origin === undefined) return this.position;
-    const heard = (this.context.currentTime - (this.context.outputLatency || 0) - this.run.origin) * this.speed;
+    const heard = (this.context.currentTime - this.latency - this.run.origin) * this.speed;
     return Math.min(Math.max(heard, this.position), this.run.to);
   }
 
@@ -105,6 +106,8 @@ class Player {
   async feed(run) {
     const { clips, context, speed } = this;
     await context.resume();
+    // Firefox can hang for good if it is asked for this while its sound is still starting.
+    setTimeout(() => this.run === run && (this.latency = context.outputLatency || 0), 1500);
     for (let index = Math.floor(run.queued / clips.length); run.queued < run.to; index++) {
       while (this.run === run && run.queued - this.time > Player.AHEAD_S) {
         await new Promise((resolve) => setTimeout(resolve, 500));

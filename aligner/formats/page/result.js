@@ -32,7 +32,7 @@ class Result {
   constructor(stored, limits) {
     this.stored = stored;
     this.limits = limits;
-    this.duration = stored.duration;
+    this.duration = Math.floor(stored.duration * 1000 + 1e-6) / 1000;
     // In any other result all words are in one order of time, and an edit must keep that promise.
     this.speakersOverlap = stored.format_version > 1 || Boolean(stored.made_with.speakers);
     this.reset();

@@ -186,7 +186,8 @@ class Review {
   }
 
   stepDoubt(direction) {
-    const doubt = this.nextOf(this.outline.doubts, direction);
+    // What took the place of something that was removed has not been heard yet.
+    const doubt = this.nextOf(this.outline.doubts, direction, this.place() - (this.chosen?.unheard ? 0.5 : 0));
     if (doubt) this.visit(doubt.first, doubt.last, { withContext: true });
     else this.say("No doubts are left.");
   }
@@ -228,7 +229,7 @@ class Search {
     Object.assign(this, { review, field: byId("query"), found: [] });
     this.field.addEventListener("input", () => {
       this.update();
-      this.step(1, review.place() - 0.25, false);
+      this.step(1, this.origin - 0.25, false);
     });
     this.field.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.isComposing) this.step(event.shiftKey ? -1 : 1);
@@ -236,6 +237,7 @@ class Search {
   }
 
   open() {
+    this.origin = this.review.place();
     byId("finder").hidden = false;
     this.field.focus();
     this.field.select();

@@ -41,7 +41,7 @@ class Spectrogram {
     const bins = SIZE / 2;
     const image = new ImageData(COLUMNS, bins);
     const [real, imaginary] = [new Float32Array(SIZE), new Float32Array(SIZE)];
-    const loudest = 20 * Math.log10(6 * peak);
+    const loudest = 20 * Math.log10(3 * peak);
     for (let column = 0; column < COLUMNS; column++) {
       const first = Math.round((start + column * hop - index * clips.length + clips.margin) * SAMPLE_RATE) - bins;
       if (first + SIZE > samples.length) break;

@@ -1,0 +1,3 @@
+"""The editor under `align serve`: a folder's results, each opened with its sound, aligned again and saved in place."""
+
+from aligner.serve.review.routes import review_router as review_router
