@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import fields, replace
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -79,13 +78,11 @@ def serve(results: Path | None, **options: Any) -> None:
     with open_socket(settings) as listener:  # before torch loads, so that a port in use is refused at once
         from aligner.api import Aligner
         from aligner.serve.app import create_app
+        from aligner.serve.review import review_router
         from aligner.serve.service import Service
 
         service = Service(Aligner(**options), replace(settings, port=listener.getsockname()[1]))
-        routers = []
-        if find_spec("aligner.serve.review"):
-            routers.append(import_module("aligner.serve.review").review_router(service, results))
-        server = server_of(create_app(service, routers))
+        server = server_of(create_app(service, [review_router(service, results)]))
         service.warm_up()
         click.echo(f"align: listening on {url_of(service.settings)}", err=True)
         with naming_flags(False), suppress(KeyboardInterrupt):
