@@ -1,7 +1,9 @@
 """`align score REFERENCES RESULTS`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,16 +19,33 @@ def score(references: Path, results: Path, tier: str | None, each: bool, as_json
 
     Give two files, or two folders in which x.words.tsv or x.TextGrid goes with the result named x. A result is
     our JSON, Whisper's, a TextGrid, TSV, CSV or CTM. Each word counts as two boundaries, its start and its end.
-    """
-    from aligner.evaluation.score import figures
-    from aligner.interop.word_times import score_files
 
-    compared = score_files(references, results, tier)
-    rows = {name: figures([one]) for name, one in compared.items()} if each else {}
-    total = figures(list(compared.values()))
+    Phones are scored too, where results have them and references have x.phones.tsv or a tier of phones.
+    """
+    from aligner.evaluation.labels import compare_phone_files
+    from aligner.evaluation.phones import phone_figures
+    from aligner.evaluation.score import figures
+    from aligner.interop.word_times import paired_files, score_files
+
+    words = _report(score_files(references, results, tier), figures, each)
+    compared = compare_phone_files(paired_files(references, results), tier)
+    phones = _report(compared, phone_figures, each) if compared else None
     if as_json:
-        click.echo(json.dumps(total | ({"each": rows} if each else {})))
+        click.echo(json.dumps(words | ({"phones": phones} if phones else {})))
         return
+    _print_table(words)
+    if phones:
+        click.echo()
+        _print_table(phones)
+
+
+def _report(compared: dict[str, Any], figures: Callable[[list[Any]], dict[str, Any]], each: bool) -> dict[str, Any]:
+    total = figures(list(compared.values()))
+    return total | ({"each": {name: figures([one]) for name, one in compared.items()}} if each else {})
+
+
+def _print_table(report: dict[str, Any]) -> None:
+    rows, total = report.get("each", {}), {column: value for column, value in report.items() if column != "each"}
     table = [["", *total]]
     for name, row in (*rows.items(), ("all", total)):
         table.append([name, *(f"{row[column]:.10g}" if column in row else "-" for column in total)])

@@ -17,13 +17,14 @@ from matplotlib.lines import Line2D
 
 from aligner.formats.plain import clock, excerpt, one_line
 from aligner.formats.request import Request
-from aligner.result import Alignment, ScoreMap
+from aligner.result import Alignment, Phone, ScoreMap
 
 _log = logging.getLogger("aligner")
 
 _MAX_PANELS = 6
 _STRIP_S = 10.0
 _WIDTH_IN, _DPI = 15, 110
+_PHONES_IN = 0.7
 _UNCERTAIN, _UNTRANSCRIBED, _PATH, _WAVE = "#ff9f1c", "#b07cff", "#35e0ff", "#4f7cac"
 _UNSPOKEN = "#ff4d5e"
 _FONTS = (
@@ -47,6 +48,7 @@ class _Timed:
     end: float
     text: str
     uncertain: bool
+    phones: tuple[Phone, ...] = ()
 
 
 def render(alignment: Alignment, request: Request) -> bytes:
@@ -66,7 +68,7 @@ def render(alignment: Alignment, request: Request) -> bytes:
 
 def _figure(alignment: Alignment, request: Request) -> Figure:
     timed = {
-        index: _Timed(word.start, word.end, one_line(word.text)[:30], word.status != "aligned")
+        index: _Timed(word.start, word.end, one_line(word.text)[:30], word.status != "aligned", word.phones)
         for index, word in enumerate(alignment.words)
         if word.start is not None and word.end is not None
     }
@@ -78,6 +80,8 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         spans = [(k * _STRIP_S, (k + 1) * _STRIP_S) for k in range(max(1, math.ceil(alignment.duration / _STRIP_S)))]
     shown = _most_doubtful(alignment, spans)
     heights = [min(9, max(2.5, 0.14 * len(set(maps[k].row_words)))) if maps else 2.0 for k in shown]
+    has_phones = any(word.phones for word in timed.values())
+    heights = [height + _PHONES_IN * has_phones for height in heights]
     title = PurePath(one_line(alignment.audio or "Alignment")).name.encode(errors="replace").decode()
     if len(shown) < len(spans):
         heights.insert(0, 0.6)
@@ -107,6 +111,8 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         _draw_unspoken(axes, missing, low, high)
         axes.set_xlim(low, high)
         axes.xaxis.set_major_formatter(lambda seconds, _: _short_clock(seconds))
+        if has_phones:
+            _draw_phones(axes, [word for word in timed.values() if low < word.end and word.start < high])
     key = {"aligned": _PATH if maps else _WAVE, "uncertain": _UNCERTAIN}
     key |= {"unspoken": _UNSPOKEN, "untranscribed": _UNTRANSCRIBED}
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in key.values()]
@@ -257,6 +263,23 @@ def _draw_wave(axes: Axes, start_s: float, peaks: np.ndarray | None, words: list
             (word.start + word.end) / 2, 1.1 + 0.26 * (k % 2), word.text, ha="center", clip_on=True, in_layout=False
         )
     axes.set_ylim(-1.1, 1.65)
+
+
+def _draw_phones(axes: Axes, words: list[_Timed]) -> None:
+    """A tier under the panel. Its labels take as many levels as they need to stay apart."""
+    low, high = axes.get_xlim()
+    height = _PHONES_IN / max(axes.get_position().height * axes.figure.bbox.height / axes.figure.dpi, 2.0)
+    tier = axes.inset_axes((0, -height, 1, height), sharex=axes, ylim=(0, 1), yticks=[])
+    axes.tick_params(bottom=False, labelbottom=False)
+    n_levels = min(5, math.ceil((high - low) / 4))
+    for word in words:
+        tier.axvspan(word.start, word.end, color=(_UNCERTAIN if word.uncertain else _WAVE) + "28", linewidth=0)
+    phones = [phone for word in words for phone in word.phones]
+    tier.vlines([edge for phone in phones for edge in (phone.start, phone.end)], 0, 1, _WAVE + "80", linewidth=0.4)
+    tier.vlines([edge for word in words for edge in (word.start, word.end)], 0, 1, _WAVE, linewidth=0.9)
+    for k, phone in enumerate(phones):
+        place = (phone.start + phone.end) / 2, 1 - (k % n_levels + 0.5) / n_levels
+        tier.text(*place, one_line(phone.text)[:8], ha="center", va="center", size=8, clip_on=True, in_layout=False)
 
 
 def _short_clock(seconds: float) -> str:

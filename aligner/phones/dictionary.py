@@ -20,6 +20,7 @@ from aligner.text.read import read_text
 
 _log = logging.getLogger("aligner")
 _NUMBER = re.compile(r"\d*\.?\d+(?:e-?\d+)?")
+_MARKS = regex.compile(r"[\p{Lm}\p{M}˥-˩\d.'|_-]+")  # of stress, tone or syllables, standing alone
 _NOT_SPEECH = {"sil", "sp", "spn", "nsn"}
 _TRIMMED = regex.compile(r"^[^\w']+|[^\w']+$")
 _BARE = regex.compile(r"^\W+|\W+$")
@@ -70,7 +71,7 @@ def _read(path: str, version: tuple[int, ...]) -> Dictionary:
         rows = [(number, word, odds, split_ipa(phones[0]) or phones) for number, word, odds, phones in rows]
     symbols = set().union(*(phones for *_, phones in rows))
     upper = in_arpabet(symbols)
-    marks = {symbol for symbol in symbols if not split_ipa(symbol)}  # of stress, tone or syllables
+    marks = {symbol for symbol in symbols if _MARKS.fullmatch(symbol)}
     foreign = {symbol for symbol in symbols - marks if not is_phone(symbol.upper() if upper else symbol)}
     entries: dict[str, list[Entry]] = {}
     faults = []

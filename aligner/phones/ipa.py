@@ -26,9 +26,9 @@ def split_ipa(text: str) -> list[str]:
 
 
 def is_ipa(text: str) -> bool:
-    """Whether a third of its words have a letter that only IPA has."""
+    """Whether a fifth of its words have a letter that only IPA has."""
     words = text.split(maxsplit=1000)[:1000]
-    return 3 * sum(bool(_ONLY_IPA.search(word)) for word in words) >= max(1, len(words))
+    return 5 * sum(bool(_ONLY_IPA.search(word)) for word in words) >= max(1, len(words))
 
 
 class AsWritten:

@@ -7,7 +7,7 @@ from matplotlib.image import imread
 
 from aligner.errors import OutputError
 from aligner.formats import Request, picture
-from aligner.result import ScoreMap
+from aligner.result import Phone, ScoreMap
 
 
 def with_scores(result):
@@ -58,3 +58,10 @@ def test_unspoken_text_is_drawn_where_it_is_missing(make, doubtful):
     for result, text, at in ((skipped, '"never said"', 2), (doubtful, '"very carefully"', keeper.end)):
         labels = [label for axes in picture._figure(result, Request("a.png")).axes for label in axes.texts]
         assert [label.xy[0] for label in labels if label.get_text() == text] == [at]
+
+
+def test_phones_are_a_tier_under_the_scores(make):
+    result = with_scores(make("one two", [(1, 2), (3, 4)]))
+    words = (replace(result.words[0], phones=(Phone("w", 1, 1.2), Phone("ʌ", 1.2, 2))), result.words[1])
+    (axes,) = picture._figure(replace(result, words=words), Request("a.png")).axes
+    assert [(x.get_text(), x.get_position()[0]) for x in axes.child_axes[0].texts] == [("w", 1.1), ("ʌ", 1.6)]

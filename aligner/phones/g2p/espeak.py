@@ -41,7 +41,8 @@ def phones_of(text: str, language: str) -> list[str]:
 @cache
 def _foreign_letter(language: str) -> regex.Pattern[str]:
     script = next((name for name, languages in _SCRIPTS.items() if language in languages.split()), "Latin")
-    return regex.compile(rf"[\p{{L}}--\p{{Latin}}--\p{{Common}}--\p{{{script}}}]", regex.V1)
+    phonetic = "" if language == "az" else r"|[\u0250-\u02af]"
+    return regex.compile(rf"[\p{{L}}--\p{{Latin}}--\p{{Common}}--\p{{{script}}}]{phonetic}", regex.V1)
 
 
 def _phonemes(text: str, language: str) -> str:

@@ -10,6 +10,7 @@ import regex
 from aligner.phones.features import manners_of
 from aligner.phones.g2p.casual import casual_forms, standard_form
 from aligner.phones.g2p.espeak import phones_of
+from aligner.phones.ipa import AsWritten, is_ipa
 from aligner.phones.lexicon import Variant, Variants
 from aligner.runtime.memo import Memo
 from aligner.text.words import plain_words
@@ -41,6 +42,8 @@ def _known(language: str) -> Memo[str, Variants]:
 
 def _variants(typed: str, language: str) -> Variants:
     typed = unicodedata.normalize("NFC", typed)
+    if is_ipa(typed):  # one quoted in running text
+        return AsWritten().pronounce([typed], language)[0]
     word = " ".join(spelling.body for *_, spelling in plain_words(typed))
     if not 0 < len(word) <= _LONGEST:
         return ()
