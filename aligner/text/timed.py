@@ -41,9 +41,10 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
     # Whatever stands above a header is a title.
     n_skipped = next((n for n, line in enumerate(lines[:_HEADER_LINES], 1) if _columns(_cells(line))), 0)
     columns = (n_skipped and _columns(_cells(lines[n_skipped - 1]))) or [0, 1, 2]
+    has_phones = bool(n_skipped) and _cells(lines[n_skipped - 1])[4::3] == ["status", "phone"]  # as our tables may
     for number, line in enumerate(lines[n_skipped:], n_skipped + 1):
         cells = _cells(line)
-        if not any(cells) or line.startswith("# "):
+        if not any(cells) or line.startswith("# ") or (has_phones and cells[4:5] == ["phone"]):
             continue
         try:
             start, end = (_seconds(cells[column]) for column in columns[:2])
