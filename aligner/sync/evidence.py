@@ -64,7 +64,8 @@ class Evidence:
     def scores(self, cue: int, rate: float) -> np.ndarray:
         """[steps]: for the cue starting at each, once its length is multiplied by `rate`."""
         rhythm = self._rhythm(cue, rate)
-        odds = rhythm * np.exp(self.words(cue, rate))
+        votes, counts = self._votes(cue, rate)
+        odds = rhythm * np.exp(votes).repeat(counts)
         usual = rhythm.mean() + (odds.sum() - rhythm.sum()) / max(self.n_steps, FEWEST_STEPS)
         return np.log(self._settings.unspoken + odds * ((1 - self._settings.unspoken) / usual))
 
@@ -102,8 +103,17 @@ class Evidence:
         edges = (at(self._opens, 0) + opens) * (at(self._closes, length) + closes)
         return edges * np.exp(filled - settings.between * stray_s)
 
-    def words(self, cue: int, rate: float) -> np.ndarray:
-        """[steps]: three letters that were read vote for the starts that would put the cue's same three near them."""
+    def has_words(self, cue: int, rate: float, start_s: float) -> bool:
+        """Whether more of the cue's letters were read there than chance explains."""
+        votes, counts = self._votes(cue, rate)
+        step = min(max(round((start_s + LEAD_S) / STEP_S), 0), self.n_steps - 1)
+        return bool(votes[np.searchsorted(counts.cumsum(), step, side="right")] > 0)
+
+    def _votes(self, cue: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
+        """Three letters that were read vote for the starts that would put the cue's same three near them.
+
+        Gives each total, and the number of steps that it holds for.
+        """
         settings, own, length_s = self._settings, _triples(self.cues.letters[cue]), self.length_s(cue, rate)
         spans = np.searchsorted(self._triples, np.column_stack([own, own + 1]))
         counts = spans[:, 1] - spans[:, 0]
@@ -112,12 +122,12 @@ class Evidence:
         into_s = (np.arange(1, len(own) + 1) / (len(own) + 1) * length_s).repeat(counts)
         # Words that were left out shift the rest, and the speech may be over well before the cue is.
         slack_s, read_s = 0.3 + 0.08 * length_s, self._triples_s[indices(spans)] + LEAD_S
-        first, last = (
-            (seconds / STEP_S).round().clip(0, self.n_steps).astype(int)
-            for seconds in (read_s - into_s - slack_s, read_s - 0.7 * into_s + slack_s)
-        )
-        votes = np.bincount(np.r_[first, last], np.r_[worth, -worth], self.n_steps + 1)[:-1].cumsum(dtype=np.float32)
-        return (votes - settings.chance_hits).clip(0, settings.most_for_words)
+        edges_s = np.concatenate([read_s - into_s - slack_s, read_s - 0.7 * into_s + slack_s])
+        edges = (edges_s / STEP_S).round().clip(0, self.n_steps).astype(np.int32)
+        order = np.argsort(edges)
+        votes = np.append(0, np.append(worth, -worth)[order].cumsum()) - settings.chance_hits
+        counts = np.diff(edges[order], prepend=0, append=self.n_steps)
+        return votes.clip(0, settings.most_for_words).astype(np.float32), counts
 
 
 def _triples(letters: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from aligner.sync.settings import RATIOS, STEP_S, Settings
 
 _RATE_STEP = 0.004  # over a block of cues, half of this is about 0.1 s
 _RATES = np.exp(_RATE_STEP * np.arange(-60, 61))
-_BLOCK, _MOST_BLOCKS = 12, 16
+_BLOCK, _FEWEST_BLOCKS, _MOST_BLOCKS = 12, 3, 16
+_HOPELESS = 40.0  # nats behind the best rate
 _MOST_SEARCHES = 8
 _LONG_RUN = 50  # cues
 
@@ -57,10 +58,11 @@ def _likely_rates(evidence: Evidence, settings: Settings) -> list[float]:
     blocks = np.array_split(np.arange(len(starts_s)), -(-len(starts_s) // _BLOCK))
     scores = -np.array([_cost(rate, settings) for rate in rates])
     alike = (np.log(rates) / 0.04).round()  # a cue's own length hardly differs among these
-    for block in blocks[:: -(-len(blocks) // _MOST_BLOCKS)]:
-        for group in np.unique(alike):
+    for number, block in enumerate(blocks[:: -(-len(blocks) // _MOST_BLOCKS)]):
+        is_open = (number < _FEWEST_BLOCKS) | (scores > scores.max() - _HOPELESS)
+        for group in np.unique(alike[is_open]):
             own = [evidence.scores(cue, float(np.exp(0.04 * group))) for cue in block]
-            for k in np.flatnonzero(alike == group):
+            for k in np.flatnonzero(is_open & (alike == group)):
                 total = np.zeros(evidence.n_steps, np.float32)
                 for each, start_s in zip(own, starts_s[block] - starts_s[block[0]], strict=True):
                     later = each[round(start_s * rates[k] / STEP_S) :]

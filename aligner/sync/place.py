@@ -9,7 +9,7 @@ from aligner.formats.subtitles.follow import Times, follow
 from aligner.matching.sound import symbols_of
 from aligner.sync.evidence import Cues, Evidence
 from aligner.sync.fit import Fit, find_fit
-from aligner.sync.settings import LEAD_S, STEP_S, Settings
+from aligner.sync.settings import Settings
 from aligner.sync.soundtrack import Soundtrack
 from aligner.sync.synced import Placement
 from aligner.text.words import split_words
@@ -80,8 +80,7 @@ def _unspoken(
             silent.add(row)
             continue
         start, end = evidence.cues.times[cue] * fit.rate + offset_s
-        step = min(max(round((start + LEAD_S) / STEP_S), 0), evidence.n_steps - 1)
-        worded[row] = bool(evidence.words(cue, fit.rate)[step] > 0)
+        worded[row] = evidence.has_words(cue, fit.rate, start)
         if not worded[row] and np.diff(sound.speech.clip(start, end)).sum() < 0.15 * (end - start):
             silent.add(row)
     n_worded = sum(worded.values())

@@ -45,21 +45,23 @@ def find_runs(evidence: Evidence, rate: float, settings: Settings) -> tuple[list
         score += evidence.scores(cue, rate)
 
         # The next run may start halfway through this cue, which may have stayed on after its speech.
-        over_at = (np.arange(n_steps) + round(evidence.length_s(cue, rate) / STEP_S / 2)).clip(max=n_steps)
+        half = min(round(evidence.length_s(cue, rate) / STEP_S / 2), n_steps)
         over_score -= settings.skip_cost
-        best = np.flatnonzero((score == np.maximum.accumulate(score)) & (score > over_score[over_at]))
+        to_beat = np.append(over_score[half:-1], over_score[-1:].repeat(half))
+        best = np.flatnonzero(score > to_beat)
+        best = best[score[best] == np.maximum.accumulate(score[best])]
         ended.append(np.column_stack([first[best], np.full(len(best), cue), best, before[best]]).astype(np.int32))
-        latest = np.full(n_steps + 1, -1)
-        np.maximum.at(latest, over_at[best], np.arange(len(best)))
-        latest = np.maximum.accumulate(latest)
-        offered = np.append(score[best], np.float32(-np.inf))[latest]
-        np.copyto(over_run, latest + n_ended, where=offered > over_score, casting="same_kind")
-        np.maximum(over_score, offered, out=over_score)
+        if len(best):
+            over_at = np.minimum(best + half, n_steps)
+            later, counts = slice(over_at[0], None), np.diff(over_at, append=n_steps + 1)
+            offered, rows = score[best].repeat(counts), np.arange(n_ended, n_ended + len(best), dtype=np.int32)
+            np.copyto(over_run[later], rows.repeat(counts), where=offered > over_score[later])
+            np.maximum(over_score[later], offered, out=over_score[later])
         n_ended += len(best)
 
-    runs, rows, row = list[Run](), np.concatenate(ended), over_run[-1]
+    runs, table, row = list[Run](), np.concatenate(ended), over_run[-1]
     while row >= 0:
-        first_cue, last_cue, step, row = rows[row].tolist()
+        first_cue, last_cue, step, row = table[row].tolist()
         runs.append(Run(first_cue, last_cue, float((step - starts[last_cue]) * STEP_S - LEAD_S)))
     n_skipped = len(starts) - sum(run.last + 1 - run.first for run in runs)
     return runs[::-1], float(over_score[-1]) + n_skipped * settings.skip_cost
