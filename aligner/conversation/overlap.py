@@ -8,6 +8,7 @@ import numpy as np
 from aligner.conversation import policy
 from aligner.conversation.revise import Search, Step, Talk
 from aligner.conversation.utterances import under_others
+from aligner.result import Word
 from aligner.runtime.table import runs
 
 _CONTEXT = 2  # words on either side, of which the outer one keeps its times
@@ -27,15 +28,15 @@ def time_overlaps(talk: Talk) -> Step[Talk]:
     margins = _margins(talk)
     under = {line: zones for line, zones in under_others(talk, margins[:2]).items() if len(zones)}
     searches = [search for line, zones in under.items() for search in _searches(talk, line, zones, margins)]
-    found = {}
+    found: dict[int, Word] = {}
     for (line, rows, *_), words in zip(searches, (yield from talk.seek(searches)), strict=True):
         kept = {rows[0], rows[-1]} - {talk.rows[line][0], talk.rows[line][-1]}
         found |= {i: word for i, word in words.items() if i not in kept}
     talk = talk.with_words(found)
-    new = {}
+    new: dict[int, Word] = {}
     for line, zones in under.items():
-        rows = np.array(talk.timed(line), int)
-        masked = rows[_near(talk.times(rows.tolist()), zones, 0)].tolist()
+        timed = talk.timed(line)
+        masked = np.array(timed, int)[_near(talk.times(timed), zones, 0)].tolist()
         new |= {i: talk.weakened(talk.words[i], policy.UNDER_A_VOICE) for i in masked}
         new |= {i: talk.doubted(talk.words[i]) for i in _unsure(talk, line, zones, margins)}
     return talk.with_words(new)

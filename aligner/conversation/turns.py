@@ -14,7 +14,7 @@ _INTO_NEXT_S = 1.0
 
 def doubt_latched_turns(talk: Talk) -> Talk:
     """Where one speaker starts as another stops, the words that meet may really overlap, and others may be masked."""
-    new = {}
+    new: dict[int, Word] = {}
     for before, after in pairwise(line for line in range(len(talk.rows)) if talk.timed(line)):
         if talk.speaker(before) == talk.speaker(after):
             continue
@@ -45,7 +45,7 @@ def find_remarks(talk: Talk) -> Step[Talk]:
         start, end = talk.times(talk.timed(last)).ravel()[[0, -1]].tolist()
         searches.append(Search(line, rows, max(start, end - _LONGEST_S), end + _INTO_NEXT_S))
         ends.append(end)
-    new = {}
+    new: dict[int, Word] = {}
     for search, end, words in zip(searches, ends, (yield from talk.seek(searches)), strict=True):
         if words and mean_confidence(words) >= policy.POSSIBLE:
             new |= {i: talk.doubted(word) for i, word in words.items()}

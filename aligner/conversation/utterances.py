@@ -8,7 +8,7 @@ import numpy as np
 from aligner.conversation import policy
 from aligner.conversation.revise import Search, Step, Talk, mean_confidence
 from aligner.formats.plain import clock, count, some
-from aligner.result import Untranscribed
+from aligner.result import Untranscribed, Word
 
 _log = logging.getLogger("aligner")
 
@@ -19,7 +19,7 @@ def keep_to_utterances(talk: Talk) -> Step[Talk]:
     strays = [line for line in talk.spans if line not in remarks and _strays(talk, line)]
     margin = np.array([-policy.SLACK_S, policy.SLACK_S])
     found = yield from talk.seek([Search(line, talk.rows[line], *(talk.spans[line] + margin)) for line in strays])
-    moved, wrong, left = {}, [], []
+    moved, wrong, left = dict[int, Word](), [], []
     for line, words in zip(strays, found, strict=True):
         before = mean_confidence([talk.words[i] for i in talk.rows[line]])
         if mean_confidence(words) >= max(policy.HEARD, before - 0.5 / len(talk.rows[line])):  # by under half a word

@@ -30,7 +30,7 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
     found = [] if is_conversation else list(three("", alignment.words, alignment.lines))
     if alignment.untranscribed:
         found.append(("untranscribed", sorted(_timed(alignment.untranscribed))))
-    by_speaker = []
+    by_speaker: list[tuple[str, list[Interval]]] = []
     for speaker in lines if is_conversation or len(lines.keys() - {None}) > 1 else ():
         if speaker or (is_conversation and _timed(words[speaker])):
             by_speaker += three(f"{speaker or 'unnamed'} - ", words[speaker], lines[speaker])

@@ -8,7 +8,7 @@ from selenium.webdriver import Keys
 from aligner.result import Alignment, Filler, Phone, Untranscribed
 from aligner.text.read import read_transcript
 
-from ...serve.conftest import serving  # noqa: F401
+from ...serve.conftest import serving  # noqa: F401, TID252
 from . import driver
 
 CUES = """WEBVTT

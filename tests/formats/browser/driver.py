@@ -22,7 +22,8 @@ WATCH = """() => {
   const start = AudioBufferSourceNode.prototype.start;
   AudioBufferSourceNode.prototype.start = function (when, offset, length) {
     const rate = this.buffer.sampleRate;
-    window.samples = this.buffer.getChannelData(0).slice(Math.round(offset * rate), Math.round((offset + length) * rate));
+    const [first, after] = [offset, offset + length].map((seconds) => Math.round(seconds * rate));
+    window.samples = this.buffer.getChannelData(0).slice(first, after);
     played.push({ when, length, onset: samples.findIndex((x) => Math.abs(x) > 0.25) / rate });
     start.call(this, when, offset, length);
   };
@@ -84,9 +85,14 @@ def firefox(find, folder):
 
 @contextmanager
 def silent_loudspeaker(pulseaudio, folder):
-    """Firefox's audio clock stands still on a machine that has no sound device. Gives the environment that finds one."""
+    """Firefox's audio clock stands still where there is no sound device. Gives the environment that finds one."""
     socket, home = folder / "pulse", str(folder / "home")
-    modules = ["-L", "module-null-sink norewinds=1", "-L", f"module-native-protocol-unix auth-anonymous=1 socket={socket}"]
+    modules = [
+        "-L",
+        "module-null-sink norewinds=1",
+        "-L",
+        f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
+    ]
     command = [pulseaudio, "-n", "--exit-idle-time=-1", "--use-pid-file=no", *modules]
     os.mkdir(home)
     with subprocess.Popen(command, env={"HOME": home, "XDG_RUNTIME_DIR": home}, stderr=subprocess.DEVNULL) as server:
@@ -133,7 +139,8 @@ class Browser:
         until(lambda: text in self.text(selector), lambda: f"{text!r} in {self.text(selector)!r}")
 
     def word(self, text):
-        script = """const span = [...document.querySelectorAll("main span")].find((x) => x.textContent === arguments[0]);
+        script = """const span = [...document.querySelectorAll("main span")]
+            .find((x) => x.textContent === arguments[0]);
           await new Promise(requestAnimationFrame);
           span.scrollIntoView({ block: "center" });
           return span;"""

@@ -96,7 +96,7 @@ def test_edit_reload_save_and_convert(show, download, doubtful, tmp_path):
     start, end = times(doubtful, "stands")
     assert times(saved, "stands") == pytest.approx((start, end + 0.02))
     assert times(saved, "harbor.") == times(doubtful, "marina.")
-    assert [word.text for word in saved.words[:13] if word.edited] == "old white lighthouse stands at harbor.".split()
+    assert " ".join(word.text for word in saved.words[:13] if word.edited) == "old white lighthouse stands at harbor."
     assert (saved.untranscribed, {word.status for word in saved.words[1:23]}) == ((), {"aligned"})
 
     outputs = [tmp_path / f"out{formats.extension_of(name)}" for name in ("srt", "textgrid", "html")]
@@ -170,7 +170,9 @@ while (editor.steps.undo());
 editor.update();
 return { ...edited, reloaded: toJson(reloaded.current), undone: toJson(editor.result.toStored()) };
 """
-COMMANDS = "correct correct correct add add remove remove accept spoken startEarlier endLater startLater undo redo saved"
+COMMANDS = (
+    "correct correct correct add add remove remove accept spoken startEarlier endLater startLater undo redo saved"
+)
 TYPED = ["x", "$s", "a $", "$ and more", "𝒳 y", "<i>&", "—", "[noise]", "今天天气很好", "Ben: hm", "Cy:", "one↵two", ""]
 EDIT = st.tuples(
     st.none() | st.integers(0, 40),
@@ -295,7 +297,8 @@ def test_shortcuts_work_under_a_cyrillic_layout(show, doubtful):
 def test_it_fits_a_phone_either_way_up(show, conversation):
     page = show(conversation)
     page.run("byId('realign').hidden = byId('home').hidden = false")  # as under align serve
-    unreachable = """return [...document.querySelectorAll("header button, .deck button, canvas, main")].filter((part) => {
+    unreachable = """return [...document.querySelectorAll("header button, .deck button, canvas, main")]
+    .filter((part) => {
       const { left, right, top, bottom, width, height } = part.getBoundingClientRect();
       const isAt = (x, y) => part.contains(document.elementFromPoint(x, y));
       const corners = [left + 8, right - 8].every((x) => [top + 8, bottom - 8].every((y) => isAt(x, y)));
@@ -335,7 +338,9 @@ def test_a_long_recording_is_decoded_and_laid_out_only_where_it_is_in_view(show,
     page.press("n", "g")
     in_view = "document.querySelector('.chosen').getBoundingClientRect().bottom < innerHeight"
     until(lambda: page.get(in_view))
-    laid_out = "[...document.querySelectorAll('main p')].filter((p) => p.checkVisibility({ contentVisibilityAuto: true }))"
+    laid_out = (
+        "[...document.querySelectorAll('main p')].filter((p) => p.checkVisibility({ contentVisibilityAuto: true }))"
+    )
     assert page.get(f"{laid_out}.length") < 15 < len(page.texts("main p"))
     assert page.get("clips.cache.size") <= 3
 

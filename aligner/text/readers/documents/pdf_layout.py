@@ -69,7 +69,7 @@ def _turns(names: list[Row], lines: list[Row], wrapping: Wrapping) -> Table:
     """A name is level with the first row of its turn or, where cells are centred, with the middle of it."""
     starts, speakers = _starts(lines, wrapping), dict[int, str]()
     start = 0
-    for above, name in pairwise([None, *names] if lines else []):
+    for above, name in zip([None, *names], names if lines else [], strict=False):
         level = min(range(len(lines)), key=lambda k: abs(lines[k].top - name.top))
         opens = level in starts and abs(lines[level].top - name.top) < 2 and level not in speakers
         if above and name.top - above.top < 1.4 * name.size and not opens:  # a name that wraps
