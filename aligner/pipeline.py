@@ -20,7 +20,7 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
-from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
+from aligner.model.windows import Windows, cut_windows, encode_windows
 from aligner.phones.borrow import phone_network
 from aligner.phones.stage import time_phones
 from aligner.result import Alignment
@@ -75,16 +75,12 @@ class Pipeline:
     def _align(self, requests: Sequence[Request], windows: Windows) -> list[Alignment]:
         timer, policy, progress = self.timer, self.policy, self.progress
         has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
-        n_chars = np.array([len(one.transcript.text) if one.transcript else 0 for one in requests])
-        is_clip = ((n_chars >= policy.shortest_clip) & (np.bincount(windows.recording) == 1))[windows.recording]
-        windows = encode_windows(windows, is_clip & isinstance(timer, CalibratedTimer), progress)
+        windows = encode_windows(windows, has_text & isinstance(timer, CalibratedTimer), progress)
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
 
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
-        again = doubtful & windows.short  # Whisper transcribes well only what is padded to 30 s
-        windows = with_replaced(windows, again, encode_windows(windows[again]))
         languages = detect_languages(self.transcriber, requests, windows, sound.speech)
 
         transcriber = Transcriber(self.transcriber, timer, languages, sound, policy, progress)

@@ -12,7 +12,7 @@ from common import timed
 
 from aligner import pipeline
 from aligner.model import force, language, stepper, windows
-from aligner.model.forward import Memory
+from aligner.model.forward import Memory, short_length
 from aligner.model.load import Model
 from aligner.model.vocabulary import N_TOKENS
 from aligner.runtime.ragged import Ragged
@@ -46,7 +46,7 @@ def copying_s(parts: list[Any], *_: Any) -> float:
 
 def encoding_s(model: Model, mels: Ragged, short: bool = False) -> float:
     d = model.dims
-    frames = [min(1500, n // 2 + 100) if short else 1500 for n in mels.lengths]
+    frames = [short_length(n // 2) if short else 1500 for n in mels.lengths]
     return sum(d.n_audio_layer * n * d.n_audio_state * (24 * d.n_audio_state + 4 * n) for n in frames) / FLOPS
 
 

@@ -16,7 +16,7 @@ _SHORTEST_TAIL = 2 * RATE
 
 
 @numba.njit(cache=True, nogil=True)
-def quietest(power: np.ndarray, first: int, last: int) -> int:
+def quietest(power: np.ndarray, floor: float, first: int, last: int) -> int:
     """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
 
     Several spans vote, so that a real pause beats the brief closure of a stop consonant.
@@ -24,7 +24,7 @@ def quietest(power: np.ndarray, first: int, last: int) -> int:
     so_far = np.zeros(len(power) + 1)
     for frame in range(len(power)):
         so_far[frame + 1] = so_far[frame] + power[frame]
-    floor, best, lowest = 1e-4 * np.median(power) + 1e-16, first, np.inf
+    best, lowest = first, np.inf
     for frame in range(first, last):
         level = -0.5 * (frame - first) / (last - first)  # among equals, fewer and fuller windows
         for reach in _REACHES:
@@ -65,7 +65,8 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
     power = _power(samples[first : latest + _CONTEXT])
-    return first + _HOP * quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
+    floor = 1e-4 * np.median(power) + 1e-16
+    return first + _HOP * quietest(power, floor, _CONTEXT // _HOP, (latest - first) // _HOP)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Policy:
-    shortest_clip: int = 16  # characters. A lone word is timed better when padded to 30 s. Development data
-
     # Letter scores
     temperature: float = 2.0  # softens the head, which is too sure away from its training speech. Sweep
     misread: float = 3.5  # the most that a letter costs on speech that is read otherwise. Sweep

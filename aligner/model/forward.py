@@ -9,11 +9,13 @@ from torch import Tensor, nn
 
 from aligner.audio.mel import WINDOW_STEPS, silence_of
 from aligner.kernels._norm import add_norm
-from aligner.model.attention import attend, key_mask
+from aligner.model.attention import attend
 from aligner.model.load import Model
 from aligner.runtime.ragged import Ragged, sizes, within
 
-MARGIN_STEPS = 200
+WINDOW_FRAMES = WINDOW_STEPS // 2
+_MARGIN = 32  # frames of padding that a short encoding keeps whole
+_STRIDE = 16  # and of the rest, the frames that each one stands for
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,34 @@ class Memory:
         return Memory(self.keys[:, rows], self.values[:, rows], None if self.mask is None else self.mask[rows])
 
 
+def short_length(n_frames: int) -> int:
+    """The frames in a window's short encoding."""
+    return WINDOW_FRAMES - max(0, WINDOW_FRAMES - n_frames - _MARGIN) // _STRIDE * (_STRIDE - 1)
+
+
 @torch.no_grad()
 def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
-    """Each window's [frames, width] in float16: 1,500 frames, or if `short` its own length and 2 s more."""
+    """Each window's [frames, width] in float16. Whisper expects padding to 30 s, which is 1,500 frames.
+
+    A `short` encoding keeps a sample of the padding's frames, and attention counts each for those that it stands for.
+    """
     device, encoder = model.device, model.encoder
-    steps = [min(WINDOW_STEPS, length + MARGIN_STEPS) if short else WINDOW_STEPS for length in mels.lengths]
-    x = F.pad(mels.values.to(device), (0, 0, 0, max(steps) - mels.values.shape[1]))
-    own = within(sizes(mels.lengths, device), max(steps))
-    x = torch.where(own[..., None], x, silence_of(x, own) * within(sizes(steps, device), max(steps))[..., None])
-    mask = _mask(model, [n // 2 for n in steps])
-    x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
-    update = encoder.positional_embedding[: x.shape[1]]
+    lengths = [short_length(n_steps // 2) if short else WINDOW_FRAMES for n_steps in mels.lengths]
+    n_steps = min(WINDOW_STEPS, 2 * max(lengths) + 4)  # so that no kept frame sees the convolutions' edge
+    x = F.pad(mels.values.to(device), (0, 0, 0, n_steps - mels.values.shape[1]))
+    own = within(sizes(mels.lengths, device), n_steps)
+    x = torch.where(own[..., None], x, silence_of(x, own))
+    x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))[:, : max(lengths)]
+    mask, update = _mask(model, lengths), encoder.positional_embedding
+    if mask is not None:
+        counts = _counts(lengths, device)[:, : max(lengths)]
+        update = update[(counts.cumsum(1) - (counts + 1) // 2).clamp(max=WINDOW_FRAMES - 1)]
     for block in encoder.blocks:
         x, normed = add_norm(x, update, block.attn_ln)
         q, k, v = _project(block.attn, normed)
         x, normed = add_norm(x, block.attn.out(_merge(attend(q, k, v, mask))), block.mlp_ln)
         update = _feed_forward(block.mlp, normed)
-    return Ragged(add_norm(x, update, encoder.ln_post)[1].half(), [n // 2 for n in steps])
+    return Ragged(add_norm(x, update, encoder.ln_post)[1].half(), lengths)
 
 
 @torch.no_grad()
@@ -125,8 +138,17 @@ def _in_words(x: Tensor) -> Tensor:
     return x if x.shape[-1] * x.itemsize % 16 else x.view(torch.complex128)
 
 
+def _counts(lengths: Sequence[int], device: torch.device) -> Tensor:
+    """[batch, keys]: the frames that each of an encoding's stands for, in rows as long as the kernels need."""
+    ends, longest = sizes(lengths, device), max(lengths) + -max(lengths) % 16
+    n_whole = ends - (WINDOW_FRAMES - ends) // (_STRIDE - 1)
+    return torch.where(within(n_whole, longest), 1, _STRIDE * within(ends, longest))
+
+
 def _mask(model: Model, lengths: Sequence[int]) -> Tensor | None:
-    return None if min(lengths) == max(lengths) else key_mask(sizes(lengths, model.device), max(lengths), model.dtype)
+    if min(lengths) == WINDOW_FRAMES:
+        return None
+    return _counts(lengths, model.device).float().log().to(model.dtype)[:, None, None]
 
 
 def _project(attention: nn.Module, x: Tensor) -> list[Tensor]:

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from aligner.audio.bulk import scan
-from aligner.audio.mel import STEP_S, WINDOW_STEPS, log_mels
+from aligner.audio.mel import STEP_S, log_mels
 from aligner.audio.windows import LONGEST, RATE
 from aligner.errors import AlignerError
-from aligner.model.forward import MARGIN_STEPS, Memory, encode, remember
+from aligner.model.forward import WINDOW_FRAMES, Memory, encode, remember, short_length
 from aligner.model.load import Model
 from aligner.runtime.batching import in_batches, room_of
 from aligner.runtime.progress import bar
@@ -36,7 +36,7 @@ class Windows(Table):
     duration_s: np.ndarray
     mel: np.ndarray  # keys in the store, one for each of `n_mels`
     encoding: np.ndarray  # the key of what `model`'s encoder made of it
-    short: np.ndarray  # whether that was done at the window's own length, and not padded to 30 s
+    short: np.ndarray  # whether that was done with only a sample of the padding to 30 s
     store: TensorStore
     n_mels: tuple[int, ...]
     model: Model  # the one that times words
@@ -85,18 +85,22 @@ class Windows(Table):
         order = np.argsort(-n_frames, kind="stable")
         with bar(title or "", len(self), bool(title)) as shown:
             for rows in filter(len, (order[~self.short[order]], order[self.short[order]])):
-                steps = 2 * n_frames[rows[0]] + MARGIN_STEPS if self.short[rows[0]] else WINDOW_STEPS
-                for batch, result in in_batches(work, rows, batch_size(model, steps // 2, stepwise)):
+                frames = short_length(int(n_frames[rows[0]])) if self.short[rows[0]] else WINDOW_FRAMES
+                for batch, result in in_batches(work, rows, batch_size(model, frames, stepwise)):
                     yield batch, result
                     shown.update(len(batch))
 
 
-def batch_size(model: Model, frames: int = WINDOW_STEPS // 2, stepwise: bool = False) -> int:
-    """Windows of so many frames at a time. One fills a CPU, except when the decoder adds a token at a step."""
+def batch_size(model: Model, frames: int = WINDOW_FRAMES, stepwise: bool = False) -> int:
+    """Windows of so many frames at a time. 30 s fill a CPU, except when the decoder adds a token at a step."""
     d = model.dims
     memory_bytes = 2 * d.n_text_layer * frames * d.n_text_state * model.dtype.itemsize
     if model.device.type != "cuda":
-        return int(np.clip((512 << 20) // memory_bytes, 1, 8)) if stepwise else 1
+        return (
+            int(np.clip((512 << 20) // memory_bytes, 1, 8 * WINDOW_FRAMES // frames))
+            if stepwise
+            else WINDOW_FRAMES // frames
+        )
     working_bytes = frames * (frames * 50 + d.n_audio_state * 40)  # the read-out's tables, and the encoder's
     return int(np.clip(room_of(model.device) // 2 // (2 * memory_bytes + working_bytes), 1, _MOST_WINDOWS))
 

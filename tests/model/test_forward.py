@@ -7,7 +7,7 @@ import whisper
 from aligner.audio.mel import log_mels
 from aligner.model.checkpoint import read_checkpoint
 from aligner.model.draft import Draft
-from aligner.model.forward import decode, encode, logits_of, remember
+from aligner.model.forward import decode, encode, logits_of, remember, short_length
 from aligner.model.load import load_model
 from aligner.model.stepper import Stepper
 from aligner.model.transcribe import _repeated, transcribe
@@ -44,12 +44,19 @@ def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speec
     mels = log_mels([speech[:55_000], speech], 80, CPU)
     mel, _ = mels
     (alone,), (together, _) = encode(model, Ragged.of(mel), short=True), encode(model, mels, short=True)
-    assert len(alone) == len(mel) // 2 + 100
+    assert len(alone) == short_length(len(mel) // 2) < len(mel) // 2 + 130
     torch.testing.assert_close(alone, together, atol=0.02, rtol=0)
     assert (
         transcribe(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
         == transcribe(model, remember(model, encode(model, Ragged.of(mel))), ["en"])[0].text
     )
+
+
+@pytest.mark.parametrize("n_samples", [12_000, 55_000])
+def test_a_sample_of_the_padding_stands_for_all_of_it(model, speech, n_samples):
+    mels = log_mels([speech[:n_samples]], 80, CPU)
+    short, whole = (encode(model, mels, short).values[0, : n_samples // 320].float() for short in (True, False))
+    assert (short - whole).norm() < 0.2 * whole.norm()
 
 
 def test_a_loop_ends_after_its_first_round():
