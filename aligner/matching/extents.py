@@ -1,5 +1,6 @@
 """From the coarse path's frames to where each word surely is, and where it could be."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
     spoken = np.unique(path.word[path.entered])
     abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
-    read = inside & ((path.gain > 0) | (path.entered & sound.onset))
+    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, spoken)) | (path.entered & sound.onset))
     none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)
     frames = np.flatnonzero(read | (path.entered & none_read[path.word]))
     word = path.word[frames]
@@ -49,6 +50,15 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
     gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
     return _with_strays_returned(Extents(spoken, best, earliest, gain), words, sound)
+
+
+def _shared_letters(words: Words, path: CoarsePath, spoken: np.ndarray) -> np.ndarray:
+    """Marks the frames of a first letter that the word before ends in, as in "off from": either word may own them."""
+    keys, repeats = [word.key for word in words.spelling[spoken]], np.zeros(len(words), bool)
+    repeats[spoken[1:]] = [len(key) > 1 and before[-1] == key[0] for before, key in pairwise(keys)]
+    owners = path.word[path.entered]
+    is_shared = repeats[owners] & (np.diff(owners, prepend=OUTSIDE) != 0)
+    return np.append(False, is_shared)[path.entered.cumsum()]
 
 
 def _with_strays_returned(extents: Extents, words: Words, sound: Sound) -> Extents:

@@ -44,6 +44,9 @@ class Policy:
     gain_weight: float = 0.3  # of a word's letters in the log odds of its confidence. Sweep
     most_for: float = 4.0  # log odds that they can add. Sweep
     most_against: float = 1.0  # or take away. Sweep
+    sure_rival: float = -1.2  # the log probability of a word that the text lacks there. Words dropped from read text
+    rival_lead: float = 3.5  # over the text's own word or mark. The same
+    beside_omission: float = 0.5  # the most confidence in the word that follows: it or its neighbour has that sound
 
     # Review
     fastest: float = 40.0  # letters a second, nearly three times the usual pace

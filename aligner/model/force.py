@@ -9,7 +9,7 @@ from torch import Tensor
 
 from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
-from aligner.model.script import FIRST, LATER, PADDING, Script, table_of
+from aligner.model.script import FIRST, LATER, MARK, PADDING, Script, table_of
 from aligner.model.vocabulary import on_device
 from aligner.runtime.ragged import padded, sent
 
@@ -47,6 +47,7 @@ class Likelihood:
     total: Tensor  # of all its tokens
     best: Tensor  # of the tokens that the model would have chosen in their places
     n_tokens: Tensor
+    rivals: Tensor  # [batch, tokens, 3], as `_log_probs` gives them, for marks too
 
 
 def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
@@ -61,18 +62,21 @@ def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
 
 
 def likelihood(model: Model, table: np.ndarray, states: Tensor) -> Likelihood:
-    spells = (table[2] == FIRST) | (table[2] == LATER)
-    tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, spells], *spells.nonzero()]), model.device)
+    read = np.isin(table[2], (FIRST, LATER, MARK))
+    tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, read], *read.nonzero()]), model.device)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
-    chosen, best = torch.cat([_log_probs(model, a, b, c) for a, b, c in parts], dim=1)
+    found = torch.cat([_log_probs(model, a, b, c) for a, b, c in parts], dim=1)
+    rivals = found.new_zeros(*read.shape, 3).index_put_((item, place), found.T)
+    chosen, best = found[1], found[1:].amax(0)
     n_words = int(table[3, :, -1].max())
-    terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)])
+    terms = torch.stack([chosen * (kinds == FIRST), chosen, best, torch.ones_like(best)]) * (kinds != MARK)
     sums = terms.new_zeros(4, len(states) * n_words).index_add_(1, item * n_words + owners, terms)
-    return Likelihood(*sums.unflatten(1, (-1, n_words)))
+    first, total, most, n_tokens = sums.unflatten(1, (-1, n_words))
+    return Likelihood(first, total, most, n_tokens, rivals)
 
 
 def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor) -> Tensor:
-    """[2, tokens]: of each token in either case, and of the best in its place."""
+    """[3, tokens]: each token's best rival, its own log probability in either case, and the rival's."""
     logits, both = logits_of(model, states), torch.stack([tokens, recased], 1)
     own, other = logits.gather(1, both).float().T
     own = torch.where(tokens == recased, own, torch.logaddexp(own, other))
@@ -81,4 +85,4 @@ def _log_probs(model: Model, states: Tensor, tokens: Tensor, recased: Tensor) ->
     rival, which = logits.max(1, keepdim=True)
     # No other op of torch's gives the sum in float32 in so few passes over the logits.
     rest = (rival - logits.log_softmax(1, dtype=torch.float32).gather(1, which))[:, 0]
-    return torch.stack([own, own.maximum(rival[:, 0])]) - torch.logaddexp(own, rest)
+    return torch.cat([which.T.float(), torch.stack([own, rival[:, 0]]) - torch.logaddexp(own, rest)])

@@ -22,6 +22,7 @@ from aligner.runtime.table import indices
 from aligner.timing.bands import cut_bands, moved_times
 from aligner.timing.calibration import Calibration
 from aligner.timing.confidence import cues_of
+from aligner.timing.omissions import beside_omissions
 from aligner.timing.order import in_order
 from aligner.timing.prior import prior_of, witnessed
 from aligner.timing.reading import MEDIAN_WIDTH, read_out
@@ -36,6 +37,7 @@ class Found(NamedTuple):
     times: np.ndarray  # [batch, words, 2], seconds from the window's start
     confidence: np.ndarray  # [batch, words]
     scores: list[Scores]
+    rivals: np.ndarray  # the `Likelihood`'s
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class CalibratedTimer:
         n_frames = sizes(frames, model.device)
         speech = calibration.speech(encoded.values[:, : max(frames)], n_frames)
         reading = read_out(calibration.readout, forced, speech, n_frames, prior, self.median_width)
-        confidence = calibration.confidence(cues_of(reading, likelihood(model, forced.table, forced.states)))
+        likely = likelihood(model, forced.table, forced.states)
+        confidence = calibration.confidence(cues_of(reading, likely))
         times = reading.spans * STEP_S
         if self.refine:
             bands = cut_bands(reading, windows.mels(model).values)
@@ -67,7 +70,7 @@ class CalibratedTimer:
             rows = np.arange(2 * script.n_words + 1)
             values = reading.scores[i, : len(rows), : 2 * frames[i]].cpu().numpy()
             kept.append(Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S))
-        return Found(found[..., :2], found[..., 2], kept)
+        return Found(found[..., :2], found[..., 2], kept, likely.rivals.cpu().numpy())
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class WhisperTimer:
             if keep_scores:
                 values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
                 kept.append(Scores(values, np.where(spelling, owners, -1), FRAME_S))
-        return Found(times, confidence, kept)
+        return Found(times, confidence, kept, likely.rivals.cpu().numpy())
 
     def _weights(self, forced: Forced, item: int, n_frames: int) -> Tensor:
         """[heads, tokens, frames]: the attention that predicts each token, standardised over the tokens."""
@@ -127,6 +130,7 @@ def time_words(
     codes = {language: vocabulary.own_code(language, model.name) for language in set(languages)}
     priors = prior_of(placed, firsts, policy) if placed.guided else None
     times, confidence, scores = np.zeros((len(placed), 2)), np.zeros(len(placed)), dict[int, Scores]()
+    ceiling = np.ones(len(placed))
 
     def time_batch(batch: np.ndarray) -> None:
         some, rows, real = (
@@ -142,7 +146,9 @@ def time_words(
             padded = np.full((*real.shape, priors.shape[1]), 0.5, np.float32)  # no word is of kind 0.5
             padded[real] = priors[rows]
             prior = sent(padded, model.device)
-        found = timer.time(some, encoded, force(model, memory, scripts), prior, keep_scores)
+        found = timer.time(some, encoded, forced := force(model, memory, scripts), prior, keep_scores)
+        for item, word in beside_omissions(forced, found.rivals, vocabulary, policy):
+            ceiling[spans[batch[item], 0] + word] = policy.beside_omission
         times[rows], confidence[rows] = (
             in_order(found.times, some.duration_s, counts[batch])[real],
             found.confidence[real],
@@ -153,4 +159,4 @@ def time_words(
     timed = Timed(
         **vars(placed), times=times.round(3) + FRAME_S * firsts[:, None], confidence=confidence, scores=scores
     )
-    return replace(timed, confidence=witnessed(timed, policy)) if placed.guided else timed
+    return replace(timed, confidence=np.minimum(witnessed(timed, policy), ceiling)) if placed.guided else timed
