@@ -13,17 +13,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from common import load, model_parser, print_machine
-from readings import RATE, Sentence, measure, plant_faults, read_sentences, shuffled, write_reading
+from readings import RATE, Sentence, measure, plant_faults, read_sentences, reference_result, write_reading
 
 import aligner
 from aligner.clips.layouts import LAYOUTS
 from aligner.clips.plan import Limits
 from aligner.clips.run import Settings, cut_dataset
 from aligner.clips.store import Store
-from aligner.text.transcript import Transcript
-from aligner.text.words import split_words
 
 
 def kept_spans(result: Path, folder: Path) -> np.ndarray:
@@ -71,16 +68,7 @@ def faults(model: aligner.Aligner, sentences: list[Sentence], seeds: int, minute
 
 def scaling(sentences: list[Sentence], hours: list[float], folder: Path) -> None:
     for length in hours:
-        rng, audio, saved = np.random.default_rng(0), folder / "long.flac", folder / "long.json"
-        some = shuffled(sentences, 3600 * length, rng)
-        times = np.vstack(write_reading(audio, some, rng)).round(3).tolist()
-        typed = Transcript.plain("\n".join(" ".join(one.words) for one in some))
-        spans = [word[:2] for word in split_words(typed.text)[0]]
-        words = [
-            aligner.Word(typed.text[a:b], *t, 1.0, "aligned", a, b) for (a, b), t in zip(spans, times, strict=True)
-        ]
-        duration = soundfile.info(audio).duration
-        aligner.Alignment(str(audio), "en", duration, "match", {}, typed.text, tuple(words), typed.lines).save(saved)
+        reference_result(folder / "long.flac", sentences, length).save(saved := folder / "long.json")
         with tempfile.TemporaryDirectory() as output:
             print(f"{length:g} h:", measure("clips", saved, "-o", output), flush=True)
 

@@ -12,6 +12,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from aligner.result import Alignment, Word
+from aligner.text.transcript import Transcript
+from aligner.text.words import split_words
+from aligner.timing.assemble import with_times
+
 RATE = 16_000
 _ADDED_S = (0.15, 0.6)  # of pause before each sentence
 _PAUSE_S, _FEWEST_WORDS = 0.25, 6  # a long clip is cut into sentences at such a pause
@@ -86,6 +91,18 @@ def shuffled(sentences: list[Sentence], seconds: float, rng: np.random.Generator
                 taken.append(sentences[index])
                 seconds -= len(taken[-1].samples) / RATE + sum(_ADDED_S) / 2
     return taken
+
+
+def reference_result(audio: Path, sentences: list[Sentence], hours: float) -> Alignment:
+    """Writes a reading of that length, and gives a result with the reference's times."""
+    rng = np.random.default_rng(0)
+    some = shuffled(sentences, 3600 * hours, rng)
+    times = np.vstack(write_reading(audio, some, rng)).round(3).tolist()
+    typed = Transcript.plain("\n".join(" ".join(one.words) for one in some))
+    spans = [word[:2] for word in split_words(typed.text)[0]]
+    words = tuple(Word(typed.text[a:b], *t, 1.0, "aligned", a, b) for (a, b), t in zip(spans, times, strict=True))
+    lines = tuple(with_times(typed.lines, words))
+    return Alignment(str(audio), "en", soundfile.info(audio).duration, "match", {}, typed.text, words, lines)
 
 
 def measure(*arguments: str | Path, setup: str = "") -> str:
