@@ -20,7 +20,7 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
-from aligner.model.windows import Windows, cut_windows, encode_windows
+from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
 from aligner.phones.borrow import phone_network
 from aligner.phones.stage import time_phones
 from aligner.result import Alignment
@@ -81,6 +81,8 @@ class Pipeline:
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
+        again = doubtful & windows.short & (np.digitize(windows.duration_s, policy.padded_in_doubt_s) == 1)
+        windows = with_replaced(windows, again, encode_windows(windows[again]))
         languages = detect_languages(self.transcriber, requests, windows, sound.speech)
 
         transcriber = Transcriber(self.transcriber, timer, languages, sound, policy, progress)

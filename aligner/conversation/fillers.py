@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import regex
 import torch
 
 from aligner.conversation import policy
@@ -19,6 +20,7 @@ from aligner.timing.tables import EXTRA, FILLER, Placed
 _AS_WRITTEN = frozenset(["uh", "uhh", "um", "umm", "uhm", "erm", "euh", "heu", "ehm", "ahm", "hmm"])
 _SAID = {"fr": "euh", "de": "äh", "es": "eh", "it": "eh", "nl": "eh", "ru": "э"}  # as Whisper writes it; else "uh"
 _OBSTRUENTS, _VOWELS = tuple("bcdfkpstvxz"), tuple("aehiouwy")
+_WRITES_VOWELS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
 _LOW, _HIGH = (0.06, 0.45), 0.7  # shares of the mel bands: about 200 to 1,400 Hz, and over 3 kHz
 
 
@@ -88,6 +90,8 @@ def _hesitations(
             # A word that was not read may be this sound. A numeral's has more letters.
             between = range(before + 1, after)
             is_clear = all(placed.spelling[i].abbreviated and placed.letters[i, 1] < start for i in between)
+            sides = (after - 1, start - policy.PAUSE_BEFORE_FILLER), (after, end)
+            is_clear &= not any(_may_reach(placed, row, sound.speech, first) for row, first in sides)
             if is_clear and min(start - last, following - end) <= policy.LONGEST_FILLER:
                 yield after, (start, end)
         elif at and before + 1 < len(placed) and placed.word[before + 1] >= 0 and placed.window[before] == window:
@@ -99,6 +103,14 @@ def _hesitations(
             is_next = start - last <= 2 * matching.reach and not right.abbreviated
             if fits and is_next and (is_whole or languages[number] == "fr") and end - last >= policy.SHORTEST_RUN_ON:
                 yield before + 1, (start, end)
+
+
+def _may_reach(placed: Placed, row: int, speech: np.ndarray, first: int) -> bool:
+    """Whether this word has sounds that its letters do not show, and no pause from frame `first` on parts it off."""
+    if not 0 <= row < len(placed):
+        return False
+    word, between = placed.spelling[row], speech[max(first, 0) : first + policy.PAUSE_BEFORE_FILLER]
+    return (word.abbreviated or not _WRITES_VOWELS.search(word.body)) and 2 * between.sum() > len(between)
 
 
 def _vowels(windows: Windows, voice: np.ndarray) -> np.ndarray:

@@ -27,6 +27,9 @@ class Policy:
     band: int = 1024  # letters, which is over a minute of speech, and one block of a GPU
 
     # Transcription
+    # A window in doubt is encoded again with all its padding, if its length is between these. A lone word gains
+    # nothing by that, and a long window has little padding. Development data
+    padded_in_doubt_s: tuple[float, float] = (3.0, 20.0)
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
     slowest: float = 0.7  # seconds of speech for each sign of a numeral; "77" takes less, so more is in doubt
     unclear: float = -0.6  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep

@@ -15,7 +15,7 @@ from aligner.runtime.ragged import Ragged, sizes, within
 
 WINDOW_FRAMES = WINDOW_STEPS // 2
 _MARGIN = 32  # frames of padding that a short encoding keeps whole
-_STRIDE = 16  # and of the rest, the frames that each one stands for
+_STRIDE = 17  # and of the rest, the frames that each one stands for. At 13 or 16, they beat with the positions' waves
 
 
 @dataclass(frozen=True)

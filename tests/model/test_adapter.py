@@ -120,7 +120,7 @@ def test_the_merged_weights_are_pefts(base, tmp_path, options):
 )
 def test_an_adapter_on_the_tied_embedding_gives_the_logits_that_it_was_trained_to(base, tmp_path, options, tied):
     theirs, ours = tuned(base, tmp_path, **options), load_model(base, CPU, "float32", str(tmp_path))
-    tokens, encoded = torch.randint(50_000, (1, 9)), encode(ours, Ragged.of(torch.randn(100, 80)), short=True)
+    tokens, encoded = torch.randint(50_000, (1, 9)), encode(ours, Ragged.of(torch.randn(100, 80)))
     found = logits_of(ours, decode(ours, remember(ours, encoded), tokens)[0])
     with torch.no_grad():
         expected = theirs(encoder_outputs=(encoded.values.float(),), decoder_input_ids=tokens).logits

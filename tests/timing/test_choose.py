@@ -15,7 +15,7 @@ from aligner.timing.calibration import SHIPPED, Calibration
 @pytest.fixture(scope="module")
 def version_1(tmp_path_factory):
     calibration, path = Calibration.load(SHIPPED["tiny"]), tmp_path_factory.mktemp("old") / "old.safetensors"
-    calibration.letters = None
+    calibration.letters = calibration.phones = None
     calibration.save(path)
     with safetensors.safe_open(path, "pt") as file:
         assert json.loads(file.metadata()["aligner"])["format_version"] == 1
