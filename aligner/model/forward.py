@@ -14,7 +14,7 @@ from aligner.model.load import Model
 from aligner.runtime.ragged import Ragged, sizes, within
 
 WINDOW_FRAMES = WINDOW_STEPS // 2
-_MARGIN = 32  # frames of padding that a short encoding keeps whole
+_MARGIN, _END = 32, 2  # frames of padding that a short encoding keeps whole: the first and the last
 _STRIDE = 17  # and of the rest, the frames that each one stands for. At 13 or 16, they beat with the positions' waves
 
 
@@ -36,7 +36,7 @@ class Memory:
 
 def short_length(n_frames: int) -> int:
     """The frames in a window's short encoding."""
-    return WINDOW_FRAMES - max(0, WINDOW_FRAMES - n_frames - _MARGIN) // _STRIDE * (_STRIDE - 1)
+    return WINDOW_FRAMES - max(0, WINDOW_FRAMES - n_frames - _MARGIN - _END) // _STRIDE * (_STRIDE - 1)
 
 
 @torch.no_grad()
@@ -47,11 +47,11 @@ def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
     """
     device, encoder = model.device, model.encoder
     lengths = [short_length(n_steps // 2) if short else WINDOW_FRAMES for n_steps in mels.lengths]
-    n_steps = min(WINDOW_STEPS, 2 * max(lengths) + 4)  # so that no kept frame sees the convolutions' edge
+    n_steps = 2 * max(lengths)
     x = F.pad(mels.values.to(device), (0, 0, 0, n_steps - mels.values.shape[1]))
     own = within(sizes(mels.lengths, device), n_steps)
-    x = torch.where(own[..., None], x, silence_of(x, own))
-    x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))[:, : max(lengths)]
+    x = torch.where(own[..., None], x, silence_of(x, own) * within(2 * sizes(lengths, device), n_steps)[..., None])
+    x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
     mask, update = _mask(model, lengths), encoder.positional_embedding
     if mask is not None:
         counts = _counts(lengths, device)[:, : max(lengths)]
@@ -141,8 +141,9 @@ def _in_words(x: Tensor) -> Tensor:
 def _counts(lengths: Sequence[int], device: torch.device) -> Tensor:
     """[batch, keys]: the frames that each of an encoding's stands for, in rows as long as the kernels need."""
     ends, longest = sizes(lengths, device), max(lengths) + -max(lengths) % 16
-    n_whole = ends - (WINDOW_FRAMES - ends) // (_STRIDE - 1)
-    return torch.where(within(n_whole, longest), 1, _STRIDE * within(ends, longest))
+    n_sampled = (WINDOW_FRAMES - ends) // (_STRIDE - 1)
+    is_sample = within(ends - _END, longest) & ~within(ends - _END - n_sampled, longest)
+    return torch.where(is_sample, _STRIDE, within(ends, longest).long())
 
 
 def _mask(model: Model, lengths: Sequence[int]) -> Tensor | None:

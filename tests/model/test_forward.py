@@ -52,11 +52,11 @@ def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speec
     )
 
 
-@pytest.mark.parametrize(("repeats", "most"), [(1, 0.25), (2, 0.1)])
+@pytest.mark.parametrize(("repeats", "most"), [(1, 0.15), (2, 0.03)])
 def test_a_sample_of_the_padding_stands_for_all_of_it(model, speech, repeats, most):
     mels = log_mels([np.tile(speech, repeats)], 80, CPU)
     short, whole = (encode(model, mels, short).values[0, : mels.lengths[0] // 2].float() for short in (True, False))
-    assert (short - whole).norm() < most * whole.norm()
+    assert ((short - whole).norm(dim=1) / whole.norm(dim=1)).median() < most
 
 
 def test_a_loop_ends_after_its_first_round():
