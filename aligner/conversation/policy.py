@@ -27,7 +27,7 @@ LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. 
 MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
 LONGEST_REMARK = 6  # words
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
-POSSIBLE = 0.3  # and that a remark may be there: it passes 16 of 17 real ones, and 17 of 25 that nobody says. Dialogues
+POSSIBLE = 0.3  # and that a remark may be there: most lines that nobody says pass too. Dialogues
 
 # Hesitations, in frames of 20 ms. All from the development recordings that have them, against read speech and song
 SHORTEST_FILLER, LONGEST_FILLER = 9, 75
@@ -47,4 +47,6 @@ FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 def forcing(policy: Policy) -> Policy:
     """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
     never = 40.0
-    return replace(policy, bonus=2.5, leap_inside=never, leap_clause=never, doubt_gain=0, shortest_heard_s=inf)
+    return replace(
+        policy, bonus=2.5, leap_inside=never, leap_clause=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf
+    )

@@ -47,7 +47,8 @@ def find_remarks(talk: Talk) -> Step[Talk]:
         ends.append(end)
     new: dict[int, Word] = {}
     for search, end, words in zip(searches, ends, (yield from talk.seek(searches)), strict=True):
-        if words and mean_confidence(words) >= policy.POSSIBLE:
+        has_heard_word = any((word.confidence or 0) >= policy.HEARD for word in words.values())
+        if has_heard_word or mean_confidence(words) >= policy.POSSIBLE:
             new |= {i: talk.doubted(word) for i, word in words.items()}
             new |= {} if talk.may_overlap else _squeezed(talk, list(search.rows), end, words)
     return talk.with_words(new)

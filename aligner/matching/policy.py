@@ -49,7 +49,7 @@ class Policy:
     most_against: float = 1.0  # or take away. Sweep
     sure_rival: float = -1.2  # the log probability of a word that the text lacks there. Words dropped from read text
     rival_lead: float = 3.5  # over the text's own word or mark. The same
-    beside_omission: float = 0.5  # the most confidence in the word that follows: it or its neighbour has that sound
+    either_one: float = 0.5  # the most confidence in a word if a neighbour, or a repeat, may as well have its sound
 
     # Review
     fastest: float = 40.0  # letters a second, nearly three times the usual pace

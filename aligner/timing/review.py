@@ -1,6 +1,7 @@
 """Look over timed words for those that found no sound, and for sound that found no word."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +23,22 @@ def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Time
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
-    return with_whole_numerals(timed, windows, sound.speech, policy)
+    return with_whole_numerals(
+        _with_repeats_doubted(timed, windows, sound.voice, policy), windows, sound.speech, policy
+    )
+
+
+def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, policy: Policy) -> Timed:
+    """If a burst of voice amid the repeats of a word has none of them, any of them may have slipped by one."""
+    repeats = np.array([False, *(a.key == b.key for a, b in pairwise(timed.spelling))])[: len(timed)]
+    runs = _runs(repeats & (np.diff(windows.recording[timed.window], prepend=-1) == 0), windows.recording[timed.window])
+    if not len(runs):
+        return timed
+    spare = uncovered_speech(timed, voice, windows.frames[:, 0], policy.shortest_heard_s, policy)[:, 0]
+    runs[:, 0] -= 1
+    first, last = timed.letters[runs[:, 0], 0], timed.letters[runs[:, 1] - 1, 0]
+    slipped = covered(runs[np.searchsorted(spare, first) < np.searchsorted(spare, last)], len(timed))
+    return replace(timed, confidence=np.where(slipped, timed.confidence.clip(max=policy.either_one), timed.confidence))
 
 
 def with_whole_sentences(timed: Timed, words: Words, policy: Policy) -> Timed:

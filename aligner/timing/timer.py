@@ -148,7 +148,8 @@ def time_words(
             prior = sent(padded, model.device)
         found = timer.time(some, encoded, forced := force(model, memory, scripts), prior, keep_scores)
         for item, word in beside_omissions(forced, found.rivals, vocabulary, policy):
-            ceiling[spans[batch[item], 0] + word] = policy.beside_omission
+            if not word or found.confidence[item, word - 1] > policy.either_one:  # else the rival replaces that one
+                ceiling[spans[batch[item], 0] + word] = policy.either_one
         times[rows], confidence[rows] = (
             in_order(found.times, some.duration_s, counts[batch])[real],
             found.confidence[real],

@@ -55,6 +55,11 @@ def test_a_replaced_word_keeps_its_slot_and_is_uncertain(tiny, short):
     np.testing.assert_allclose(timed(result), np.concatenate(short.times), atol=0.25)
 
 
+def test_the_word_beside_one_that_the_text_leaves_out_is_uncertain(tiny, short):
+    result = tiny.align(short.sound, "\n".join(short.lines).replace("end of the", "end the"))
+    assert [word.text for word in result.words[6:9] if word.status == "uncertain"] == ["the"]
+
+
 def test_notes_take_no_audio_and_leave_the_verdict_alone(tiny, short, tmp_path):
     text = "HOST: {} [laughs]\n♪ (music) ♪\n{} 🙂 —\n".format(*short.lines) + "\n".join(short.lines[2:])
     result = tiny.align(short.sound, text)
@@ -169,7 +174,7 @@ def test_a_written_form_covers_its_whole_spoken_span(forms, typed):
 def test_a_last_word_that_was_not_heard_stays_with_its_sentence(tiny, short):
     sound = np.concatenate([short.sound, np.zeros(50 * 16_000, np.float32)])
     result = tiny.align(sound, "\n".join(short.lines).replace("home", "cabinet"))
-    assert having(result, "uncertain") == ["cabinet."]
+    assert [word.status for word in result.words[-2:]] == ["aligned", "uncertain"]
     assert result.words[-1].start == pytest.approx(short.times[-1][-1, 0], abs=0.2)
 
 
