@@ -20,6 +20,7 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
 from aligner.phones.borrow import phone_network
 from aligner.phones.stage import time_phones
@@ -75,14 +76,14 @@ class Pipeline:
     def _align(self, requests: Sequence[Request], windows: Windows) -> list[Alignment]:
         timer, policy, progress = self.timer, self.policy, self.progress
         has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
-        windows = encode_windows(windows, has_text & isinstance(timer, CalibratedTimer), progress)
+        windows = encode_windows(windows, self._paddings(requests, windows), progress)
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
 
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
-        again = doubtful & windows.short & (np.digitize(windows.duration_s, policy.padded_in_doubt_s) == 1)
-        windows = with_replaced(windows, again, encode_windows(windows[again]))
+        again = doubtful & (windows.padding == Padding.CUT)
+        windows = with_replaced(windows, again, encode_windows(windows[again], Padding.SAMPLED))
         languages = detect_languages(self.transcriber, requests, windows, sound.speech)
 
         transcriber = Transcriber(self.transcriber, timer, languages, sound, policy, progress)
@@ -103,3 +104,10 @@ class Pipeline:
         if any(lexicons := [request.lexicon for request in requests]):
             results = time_phones(results, lexicons, windows, phone_network(timer.model, timer.calibration), progress)
         return results
+
+    def _paddings(self, requests: Sequence[Request], windows: Windows) -> np.ndarray:
+        """Whisper's own transcription and timing get all of theirs."""
+        n_chars = np.array([len(one.transcript.text) if one.transcript else 0 for one in requests])
+        is_clip = (n_chars >= self.policy.shortest_clip) & (np.bincount(windows.recording) == 1)
+        is_ours = (n_chars > 0) & isinstance(self.timer, CalibratedTimer)
+        return np.select([~is_ours, is_clip], [Padding.WHOLE, Padding.CUT], Padding.SAMPLED)[windows.recording]

@@ -12,8 +12,9 @@ from common import timed
 
 from aligner import pipeline
 from aligner.model import force, language, stepper, windows
-from aligner.model.forward import Memory, short_length
+from aligner.model.forward import Memory
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.model.vocabulary import N_TOKENS
 from aligner.runtime.ragged import Ragged
 from aligner.text.table import Words
@@ -44,13 +45,13 @@ def copying_s(parts: list[Any], *_: Any) -> float:
     return sum(samples.nbytes for samples in parts) / BUS_BYTES_A_SECOND
 
 
-def encoding_s(model: Model, mels: Ragged, short: bool = False) -> float:
+def encoding_s(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> float:
     d = model.dims
-    frames = [short_length(n // 2) if short else 1500 for n in mels.lengths]
+    frames = [padding.length(n // 2) for n in mels.lengths]
     return sum(d.n_audio_layer * n * d.n_audio_state * (24 * d.n_audio_state + 4 * n) for n in frames) / FLOPS
 
 
-def remembering_s(model: Model, encoded: Ragged) -> float:
+def remembering_s(model: Model, encoded: Ragged, *_: Any) -> float:
     return 4 * model.dims.n_text_layer * model.dims.n_text_state**2 * sum(encoded.lengths) / FLOPS
 
 

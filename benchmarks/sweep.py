@@ -163,7 +163,7 @@ def main() -> None:
     with ExitStack() as patches:
         for one in (
             remembered(windows, "log_mels", lambda parts, *_: [part[::97] for part in parts]),
-            remembered(windows, "encode", lambda _, mels, short: [sample(mels.values), short]),
+            remembered(windows, "encode", lambda _, mels, padding: [sample(mels.values), padding]),
             remembered(head, "forward", lambda encoded, _: [sample(encoded)]),
             remembered(transcription.Transcriber, "_once", lambda self, some, _: [some.frames, self.sound.speech]),
         ):

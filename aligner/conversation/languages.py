@@ -9,6 +9,7 @@ import numpy as np
 
 from aligner.conversation import policy
 from aligner.model.language import language_votes
+from aligner.model.padding import Padding
 from aligner.model.windows import FRAME_S, Windows, encode_windows
 from aligner.result import Alignment, Line
 from aligner.text.language import text_scores
@@ -38,7 +39,7 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
     frames = bounds[list(numbers), None] + (times / FRAME_S).astype(int)
     frames = frames.clip(*windows.frames[windows.at(frames.sum(1) // 2)].T[..., None])
     frames[:, 1] = frames[:, 1].clip(frames[:, 0] + 1, frames[:, 0] + round(_LONGEST_S / FRAME_S))
-    by_sound = language_votes(windows.model, encode_windows(windows.parts(frames), short=True))[:, :-1]
+    by_sound = language_votes(windows.model, encode_windows(windows.parts(frames), Padding.CUT))[:, :-1]
 
     foreign: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for number, row, text, sound in zip(numbers, rows, by_text, by_sound, strict=True):

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Policy:
+    shortest_clip: int = 16  # characters. A lone word is timed worse if its padding is cut. Development data
+
     # Letter scores
     temperature: float = 2.0  # softens the head, which is too sure away from its training speech. Sweep
     misread: float = 3.5  # the most that a letter costs on speech that is read otherwise. Sweep
@@ -27,9 +29,6 @@ class Policy:
     band: int = 1024  # letters, which is over a minute of speech, and one block of a GPU
 
     # Transcription
-    # A window in doubt is encoded again with all its padding, if its length is between these. A lone word gains
-    # nothing by that, and a long window has little padding. Development data
-    padded_in_doubt_s: tuple[float, float] = (3.0, 20.0)
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
     slowest: float = 0.7  # seconds of speech for each sign of a numeral; "77" takes less, so more is in doubt
     unclear: float = -0.6  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep

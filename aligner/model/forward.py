@@ -1,21 +1,17 @@
 """Whisper's forward passes: batched, masked, and free of hooks and shared state."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from aligner.audio.mel import WINDOW_STEPS, silence_of
+from aligner.audio.mel import silence_of
 from aligner.kernels._norm import add_norm
 from aligner.model.attention import attend
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.runtime.ragged import Ragged, sizes, within
-
-WINDOW_FRAMES = WINDOW_STEPS // 2
-_MARGIN, _END = 32, 2  # frames of padding that a short encoding keeps whole: the first and the last
-_STRIDE = 17  # and of the rest, the frames that each one stands for. At 13 or 16, they beat with the positions' waves
 
 
 @dataclass(frozen=True)
@@ -34,28 +30,18 @@ class Memory:
         return Memory(self.keys[:, rows], self.values[:, rows], None if self.mask is None else self.mask[rows])
 
 
-def short_length(n_frames: int) -> int:
-    """The frames in a window's short encoding."""
-    return WINDOW_FRAMES - max(0, WINDOW_FRAMES - n_frames - _MARGIN - _END) // _STRIDE * (_STRIDE - 1)
-
-
 @torch.no_grad()
-def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
-    """Each window's [frames, width] in float16. Whisper expects padding to 30 s, which is 1,500 frames.
-
-    A `short` encoding keeps a sample of the padding's frames, and attention counts each for those that it stands for.
-    """
+def encode(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> Ragged:
+    """Each window's [frames, width] in float16, with the frames of its `padding`."""
     device, encoder = model.device, model.encoder
-    lengths = [short_length(n_steps // 2) if short else WINDOW_FRAMES for n_steps in mels.lengths]
+    lengths = [padding.length(n_steps // 2) for n_steps in mels.lengths]
     n_steps = 2 * max(lengths)
     x = F.pad(mels.values.to(device), (0, 0, 0, n_steps - mels.values.shape[1]))
     own = within(sizes(mels.lengths, device), n_steps)
     x = torch.where(own[..., None], x, silence_of(x, own) * within(2 * sizes(lengths, device), n_steps)[..., None])
     x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
-    mask, update = _mask(model, lengths), encoder.positional_embedding
-    if mask is not None:
-        counts = _counts(lengths, device)[:, : max(lengths)]
-        update = update[(counts.cumsum(1) - (counts + 1) // 2).clamp(max=WINDOW_FRAMES - 1)]
+    mask = padding.mask(lengths, device, model.dtype)
+    update = encoder.positional_embedding[padding.positions(lengths, device)]
     for block in encoder.blocks:
         x, normed = add_norm(x, update, block.attn_ln)
         q, k, v = _project(block.attn, normed)
@@ -65,7 +51,7 @@ def encode(model: Model, mels: Ragged, short: bool = False) -> Ragged:
 
 
 @torch.no_grad()
-def remember(model: Model, encoded: Ragged) -> Memory:
+def remember(model: Model, encoded: Ragged, padding: Padding = Padding.WHOLE) -> Memory:
     x = encoded.values.to(model.device, model.dtype).contiguous()
     d = model.dims
     both = x.new_empty(2, d.n_text_layer, d.n_text_head, *x.shape[:2], d.n_text_state // d.n_text_head)
@@ -73,7 +59,7 @@ def remember(model: Model, encoded: Ragged) -> Memory:
         for kind, project in enumerate((block.cross_attn.key, block.cross_attn.value)):
             _in_words(both[kind, layer]).copy_(_in_words(_split(project(x), d.n_text_head)).transpose(0, 1))
     keys, values = both.flatten(1, 2)
-    return Memory(keys, values, _mask(model, encoded.lengths))
+    return Memory(keys, values, padding.mask(encoded.lengths, model.device, model.dtype))
 
 
 @torch.no_grad()
@@ -136,20 +122,6 @@ def _feed_forward(mlp: nn.Sequential, x: Tensor) -> Tensor:
 def _in_words(x: Tensor) -> Tensor:
     """The same memory in elements of 16 bytes, if they fit. torch's strided copies take their time by the element."""
     return x if x.shape[-1] * x.itemsize % 16 else x.view(torch.complex128)
-
-
-def _counts(lengths: Sequence[int], device: torch.device) -> Tensor:
-    """[batch, keys]: the frames that each of an encoding's stands for, in rows as long as the kernels need."""
-    ends, longest = sizes(lengths, device), max(lengths) + -max(lengths) % 16
-    n_sampled = (WINDOW_FRAMES - ends) // (_STRIDE - 1)
-    is_sample = within(ends - _END, longest) & ~within(ends - _END - n_sampled, longest)
-    return torch.where(is_sample, _STRIDE, within(ends, longest).long())
-
-
-def _mask(model: Model, lengths: Sequence[int]) -> Tensor | None:
-    if min(lengths) == WINDOW_FRAMES:
-        return None
-    return _counts(lengths, model.device).float().log().to(model.dtype)[:, None, None]
 
 
 def _project(attention: nn.Module, x: Tensor) -> list[Tensor]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from aligner.model.forward import Memory, decode, logits_of
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.request import Request
 from aligner.runtime.table import sums
@@ -19,12 +20,13 @@ _VOTERS = 4  # windows
 def detect_languages(
     transcriber: Model, requests: Sequence[Request], windows: Windows, speech: np.ndarray
 ) -> list[str]:
-    """The given language, or the one that its windows vote for. A short encoding serves its own model alone."""
+    """The given language, or the one that its windows vote for. In a clip, the model that times it votes."""
     languages = [transcriber.vocabulary.own_code(request.language or "en", transcriber.name) for request in requests]
     unknown = np.array([not request.language and transcriber.vocabulary.multilingual for request in requests])
     speech_s = sums(speech, windows.frames) * FRAME_S
     voting = unknown[windows.recording] & _has_most_speech(windows.recording, speech_s)
-    for model, rows in ((windows.model, voting & windows.short), (transcriber, voting & ~windows.short)):
+    is_cut = windows.padding == Padding.CUT
+    for model, rows in ((windows.model, voting & is_cut), (transcriber, voting & ~is_cut)):
         if rows.any():
             log_probs = language_votes(model, windows[rows])
             weights = np.minimum(1, 0.05 + speech_s[rows] / 4) * -np.expm1(log_probs[:, -1])

@@ -10,8 +10,9 @@ from aligner.audio.bulk import scan
 from aligner.audio.mel import STEP_S, log_mels
 from aligner.audio.windows import LONGEST, RATE
 from aligner.errors import AlignerError
-from aligner.model.forward import WINDOW_FRAMES, Memory, encode, remember, short_length
+from aligner.model.forward import Memory, encode, remember
 from aligner.model.load import Model
+from aligner.model.padding import WINDOW_FRAMES, Padding
 from aligner.runtime.batching import in_batches, room_of
 from aligner.runtime.progress import bar
 from aligner.runtime.ragged import Ragged
@@ -36,7 +37,7 @@ class Windows(Table):
     duration_s: np.ndarray
     mel: np.ndarray  # keys in the store, one for each of `n_mels`
     encoding: np.ndarray  # the key of what `model`'s encoder made of it
-    short: np.ndarray  # whether that was done with only a sample of the padding to 30 s
+    padding: np.ndarray  # and with which `Padding`
     store: TensorStore
     n_mels: tuple[int, ...]
     model: Model  # the one that times words
@@ -61,8 +62,10 @@ class Windows(Table):
         return self.store.get(self.encoding)
 
     def memory(self, model: Model) -> Memory:
-        """What any model's decoder sees of the windows."""
-        return remember(model, self.encoded() if model is self.model else encode(model, self.mels(model)))
+        """What any model's decoder sees of a batch of windows."""
+        if model is self.model:
+            return remember(model, self.encoded(), Padding(self.padding[0]))
+        return remember(model, encode(model, self.mels(model)))
 
     def parts(self, frames: np.ndarray) -> "Windows":
         """A new window, yet to be encoded, for each of the spans [parts, 2]. None may cross a window's edge."""
@@ -84,8 +87,9 @@ class Windows(Table):
         n_frames = self.n_frames
         order = np.argsort(-n_frames, kind="stable")
         with bar(title or "", len(self), bool(title)) as shown:
-            for rows in filter(len, (order[~self.short[order]], order[self.short[order]])):
-                frames = short_length(int(n_frames[rows[0]])) if self.short[rows[0]] else WINDOW_FRAMES
+            for padding in map(Padding, np.unique(self.padding)):
+                rows = order[self.padding[order] == padding]
+                frames = padding.length(int(n_frames[rows[0]])) if model is self.model else WINDOW_FRAMES
                 for batch, result in in_batches(work, rows, batch_size(model, frames, stepwise)):
                     yield batch, result
                     shown.update(len(batch))
@@ -153,15 +157,17 @@ def windows_of(
     n_frames = -(-n_samples // round(RATE * FRAME_S))
     ends, unset = n_frames.cumsum() + recording, np.full(len(recording), -1)
     frames = np.column_stack([ends - n_frames, ends])
-    return Windows(recording, frames, n_samples / RATE, mel, unset, unset > 0, store, n_mels, model)
+    return Windows(
+        recording, frames, n_samples / RATE, mel, unset, np.full_like(unset, Padding.WHOLE), store, n_mels, model
+    )
 
 
-def encode_windows(windows: Windows, short: np.ndarray | bool = False, progress: bool = False) -> Windows:
+def encode_windows(windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE, progress: bool = False) -> Windows:
     """It does not wait for a GPU."""
-    new = replace(windows, encoding=windows.encoding.copy(), short=np.broadcast_to(short, len(windows)).copy())
+    new = replace(windows, encoding=windows.encoding.copy(), padding=np.full(len(windows), padding))
 
     def work(rows: np.ndarray) -> np.ndarray:
-        return new.store.put(encode(new.model, new[rows].mels(new.model), bool(new.short[rows[0]])))
+        return new.store.put(encode(new.model, new[rows].mels(new.model), Padding(new.padding[rows[0]])))
 
     for rows, keys in new.in_batches(new.model, work, "Encoding" if progress else None):
         new.encoding[rows] = keys

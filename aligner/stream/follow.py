@@ -12,6 +12,7 @@ from aligner.matching.extents import extents_of, find_room
 from aligner.matching.path import CoarsePath
 from aligner.matching.sound import Sound, read_sound
 from aligner.model.language import detect_languages
+from aligner.model.padding import Padding
 from aligner.model.script import n_fitting
 from aligner.model.windows import FRAME_S, Windows, encode_windows, windows_of
 from aligner.pipeline import Pipeline
@@ -43,7 +44,7 @@ class Follower:
         with closing(TensorStore(model.device)) as store:
             n_mels, zero = model.dims.n_mels, np.zeros(1, int)
             mel = store.put(log_mels([samples], n_mels, model.device))[:, None]
-            windows = encode_windows(windows_of(zero, zero + len(samples), mel, store, (n_mels,), model), short=True)
+            windows = encode_windows(windows_of(zero, zero + len(samples), mel, store, (n_mels,), model), Padding.CUT)
             sound = read_sound(windows, self._pipeline.timer.calibration, self._policy)
             words = self._find_words(windows, sound, is_last)
             if is_last and not self.language:

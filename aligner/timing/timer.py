@@ -15,6 +15,7 @@ from aligner.matching.policy import Policy
 from aligner.model.force import Forced, force, likelihood
 from aligner.model.forward import remember
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.model.script import FIRST, LATER, write_script
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.ragged import Ragged, sent, sizes
@@ -138,7 +139,7 @@ def time_words(
             indices(spans[batch]),
             np.arange(counts[batch].max()) < counts[batch, None],
         )
-        memory = remember(model, encoded := some.encoded())  # a GPU works while Python spells
+        memory = remember(model, encoded := some.encoded(), Padding(some.padding[0]))  # a GPU works while Python spells
         each = zip(some.recording.tolist(), spans[batch].tolist(), strict=True)
         scripts = [write_script(vocabulary, codes[languages[number]], spellings[a:b]) for number, (a, b) in each]
         prior = None

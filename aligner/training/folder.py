@@ -20,6 +20,7 @@ from aligner.evaluation.score import reference_stem
 from aligner.model.forward import encode, remember
 from aligner.model.language import language_log_probs
 from aligner.model.load import Model, load_model, pick_device
+from aligner.model.padding import Padding
 from aligner.model.vocabulary import language_code
 from aligner.phones.features import is_phone
 from aligner.result import Alignment
@@ -154,7 +155,7 @@ def _clean_stretches(result: Alignment, samples: np.ndarray) -> Iterator[Clip]:
 def _language(model: Model, clip: Clip, text: str) -> str:
     if not model.vocabulary.multilingual:
         return "en"
-    encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), short=True)
+    encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), Padding.CUT)
     log_probs = language_log_probs(model, remember(model, encoded))[:, :-1].cpu().numpy()
     return choose_languages(list(model.vocabulary.languages), log_probs, np.ones(1), [1], [text])[0]
 

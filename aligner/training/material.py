@@ -12,6 +12,7 @@ from aligner.audio.mel import STEP_S, log_mels
 from aligner.model.force import Forced, force
 from aligner.model.forward import encode, remember
 from aligner.model.load import Model
+from aligner.model.padding import Padding
 from aligner.model.script import MAX_TOKENS, PADDING, write_script
 from aligner.runtime.ragged import Ragged
 from aligner.timing.readout import FLOOR
@@ -57,7 +58,7 @@ class Tile:
 
 def example_of(model: Model, scene: Clip, short: bool) -> Example:
     (mel,) = log_mels([scene.samples], model.dims.n_mels, model.device)
-    (encoded,) = encode(model, Ragged.of(mel), short)
+    (encoded,) = encode(model, Ragged.of(mel), Padding.CUT if short else Padding.WHOLE)
     return Example(mel.cpu(), encoded.cpu(), scene.words, scene.times, scene.language, scene.style)
 
 

@@ -7,8 +7,9 @@ import whisper
 from aligner.audio.mel import log_mels
 from aligner.model.checkpoint import read_checkpoint
 from aligner.model.draft import Draft
-from aligner.model.forward import decode, encode, logits_of, remember, short_length
+from aligner.model.forward import decode, encode, logits_of, remember
 from aligner.model.load import load_model
+from aligner.model.padding import Padding
 from aligner.model.stepper import Stepper
 from aligner.model.transcribe import _repeated, transcribe
 from aligner.runtime.ragged import Ragged
@@ -40,11 +41,12 @@ def test_our_passes_give_whispers_own_logits_and_text(model, speech):
     assert transcribe(model, memory, ["en"])[0].text.strip() == theirs.text
 
 
-def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speech):
+@pytest.mark.parametrize("padding", [Padding.CUT, Padding.SAMPLED])
+def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speech, padding):
     mels = log_mels([speech[:55_000], speech], 80, CPU)
     mel, _ = mels
-    (alone,), (together, _) = encode(model, Ragged.of(mel), short=True), encode(model, mels, short=True)
-    assert len(alone) == short_length(len(mel) // 2) < len(mel) // 2 + 130
+    (alone,), (together, _) = encode(model, Ragged.of(mel), padding), encode(model, mels, padding)
+    assert len(alone) == padding.length(len(mel) // 2) < 500
     torch.testing.assert_close(alone, together, atol=0.02, rtol=0)
     assert (
         transcribe(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
@@ -55,7 +57,9 @@ def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speec
 @pytest.mark.parametrize(("repeats", "most"), [(1, 0.15), (2, 0.03)])
 def test_a_sample_of_the_padding_stands_for_all_of_it(model, speech, repeats, most):
     mels = log_mels([np.tile(speech, repeats)], 80, CPU)
-    short, whole = (encode(model, mels, short).values[0, : mels.lengths[0] // 2].float() for short in (True, False))
+    short, whole = (
+        encode(model, mels, x).values[0, : mels.lengths[0] // 2].float() for x in (Padding.SAMPLED, Padding.WHOLE)
+    )
     assert ((short - whole).norm(dim=1) / whole.norm(dim=1)).median() < most
 
 

@@ -15,6 +15,7 @@ from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
 from aligner.model.load import load_model
+from aligner.model.padding import Padding
 from aligner.model.windows import cut_windows, encode_windows
 from aligner.runtime.request import open_request
 from aligner.runtime.store import TensorStore
@@ -53,7 +54,7 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
     requests = [open_request(speech[:51_000], text.splitlines()[0]), open_request(speech, text)]
     words = Words.of([request.transcript for request in requests])
     with closing(TensorStore(model.device)) as store:
-        windows = encode_windows(cut_windows(requests, model, model, store, False)[0], short=True)
+        windows = encode_windows(cut_windows(requests, model, model, store, False)[0], Padding.CUT)
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         no_extras = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
