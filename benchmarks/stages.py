@@ -57,6 +57,8 @@ def remembering_s(model: Model, encoded: Ragged, *_: Any) -> float:
 
 def decoding_s(model: Model, memory: Memory, tokens: torch.Tensor, *_: Any) -> float:
     """The arithmetic, or reading the windows' keys and values once if that takes longer."""
+    if not isinstance(memory, Memory):
+        return 0
     d = model.dims
     a_token = d.n_text_state * (d.n_text_layer * (28 * d.n_text_state + 4 * memory.keys.shape[2]) + 2 * N_TOKENS)
     return max(tokens.numel() * a_token / FLOPS, 2 * memory.keys.nbytes / MEMORY_BYTES_A_SECOND)

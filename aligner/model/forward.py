@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from whisper.model import MultiHeadAttention
 
 from aligner.audio.mel import silence_of
 from aligner.kernels._norm import add_norm
@@ -28,6 +29,30 @@ class Memory:
 
     def select(self, rows: Tensor) -> "Memory":
         return Memory(self.keys[:, rows], self.values[:, rows], None if self.mask is None else self.mask[rows])
+
+    def attended(self, layer: int, attention: MultiHeadAttention, queries: Tensor) -> Tensor:
+        """`queries` are [batch, heads, positions, width]."""
+        heads = slice(layer * attention.n_head, (layer + 1) * attention.n_head)
+        return attend(queries, self.keys[heads].transpose(0, 1), self.values[heads].transpose(0, 1), self.mask)
+
+
+@dataclass(frozen=True)
+class BareMemory:
+    """The encodings themselves. For one token, it is far cheaper to project its query than all their frames."""
+
+    encoded: Tensor  # [batch, frames, width]
+    mask: Tensor | None
+
+    @property
+    def n_windows(self) -> int:
+        return len(self.encoded)
+
+    def attended(self, layer: int, attention: MultiHeadAttention, queries: Tensor) -> Tensor:
+        to_keys, to_values = (x.weight.unflatten(0, (attention.n_head, -1)) for x in (attention.key, attention.value))
+        scores = torch.einsum("bhq,hqw->bhw", queries[:, :, 0] * queries.shape[-1] ** -0.5, to_keys) @ self.encoded.mT
+        scores = scores if self.mask is None else scores + self.mask[:, 0, :, : scores.shape[-1]]
+        found = torch.einsum("bhw,hvw->bhv", scores.softmax(-1) @ self.encoded, to_values)
+        return (found + attention.value.bias.view(attention.n_head, -1))[:, :, None]
 
 
 @torch.no_grad()
@@ -64,7 +89,7 @@ def remember(model: Model, encoded: Ragged, padding: Padding = Padding.WHOLE) ->
 
 @torch.no_grad()
 def decode(
-    model: Model, memory: Memory, tokens: Tensor, cache: Tensor | None = None, places: Tensor | None = None
+    model: Model, memory: Memory | BareMemory, tokens: Tensor, cache: Tensor | None = None, places: Tensor | None = None
 ) -> tuple[Tensor, list[Tensor]]:
     """The final states [batch, positions, width], and each layer's cross-attention queries.
 
@@ -89,12 +114,9 @@ def decode(
             found = attend(q, k, v, causal=True)
         x, normed = add_norm(x, block.attn.out(_merge(found)), block.cross_attn_ln)
 
-        keys, values = (
-            m[layer * n_heads : (layer + 1) * n_heads].transpose(0, 1) for m in (memory.keys, memory.values)
-        )
         asked = block.cross_attn.query(normed)
-        queries.append(_split(asked.reshape(len(keys), -1, asked.shape[-1]), n_heads))
-        update = block.cross_attn.out(_merge(attend(queries[-1], keys, values, memory.mask))).reshape(x.shape)
+        queries.append(_split(asked.reshape(memory.n_windows, -1, asked.shape[-1]), n_heads))
+        update = block.cross_attn.out(_merge(memory.attended(layer, block.cross_attn, queries[-1]))).reshape(x.shape)
         x, normed = add_norm(x, update, block.mlp_ln)
         update = block.mlp(normed)
     return add_norm(x, update, decoder.ln)[1], queries

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from aligner.model.forward import Memory, decode, logits_of
+from aligner.model.forward import BareMemory, Memory, decode, logits_of
 from aligner.model.load import Model
 from aligner.model.padding import Padding
 from aligner.model.windows import FRAME_S, Windows
@@ -38,7 +38,7 @@ def detect_languages(
     return languages
 
 
-def language_log_probs(model: Model, memory: Memory) -> Tensor:
+def language_log_probs(model: Model, memory: Memory | BareMemory) -> Tensor:
     """[windows, languages + 1]: the log probability of each language, and then that of holding no speech."""
     vocabulary = model.vocabulary
     start = torch.full((memory.n_windows, 1), vocabulary.tokenizer.sot, device=model.device)
@@ -48,9 +48,19 @@ def language_log_probs(model: Model, memory: Memory) -> Tensor:
 
 
 def language_votes(model: Model, windows: Windows) -> np.ndarray:
-    found = windows.in_batches(model, lambda rows: language_log_probs(model, windows[rows].memory(model)))
+    found = windows.in_batches(
+        model, lambda rows: language_log_probs(model, _memory(model, windows[rows])), stepwise=True
+    )
     rows, log_probs = zip(*found, strict=True)
     return torch.cat(log_probs).cpu().numpy()[np.argsort(np.concatenate(rows))]
+
+
+def _memory(model: Model, windows: Windows) -> Memory | BareMemory:
+    if model is not windows.model or not isinstance(model.decoder.blocks[0].cross_attn.key, nn.Linear):  # as in fp8
+        return windows.memory(model)
+    encoded = windows.encoded()
+    mask = Padding(windows.padding[0]).mask(encoded.lengths, model.device, model.dtype)
+    return BareMemory(encoded.values.to(model.device, model.dtype), mask)
 
 
 def _has_most_speech(recording: np.ndarray, speech_s: np.ndarray) -> np.ndarray:

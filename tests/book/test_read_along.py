@@ -56,7 +56,7 @@ def test_a_book_with_markup_footnotes_and_chapters(make_epub, reading, tiny, tmp
     assert {word: starts[word] for word in reading} == pytest.approx(reading, abs=0.2)
 
     listed = "\n".join(outcome.listing)
-    for part in ("part 0.xhtml: all of it", "1 footnote", "This sentence was cut", "a.mp3 00:00:00", "lighthouse"):
+    for part in ("part 0.xhtml: all of it", "1 footnote", "This sentence was cut", "a.mp3 00:00:00", "the harbor"):
         assert part in listed
     with zipfile.ZipFile(book) as before, zipfile.ZipFile(out) as after:
         for name in set(before.namelist()) - {"OPS/book.opf"}:

@@ -7,7 +7,7 @@ import whisper
 from aligner.audio.mel import log_mels
 from aligner.model.checkpoint import read_checkpoint
 from aligner.model.draft import Draft
-from aligner.model.forward import decode, encode, logits_of, remember
+from aligner.model.forward import BareMemory, decode, encode, logits_of, remember
 from aligner.model.load import load_model
 from aligner.model.padding import Padding
 from aligner.model.stepper import Stepper
@@ -61,6 +61,14 @@ def test_a_sample_of_the_padding_stands_for_all_of_it(model, speech, repeats, mo
         encode(model, mels, x).values[0, : mels.lengths[0] // 2].float() for x in (Padding.SAMPLED, Padding.WHOLE)
     )
     assert ((short - whole).norm(dim=1) / whole.norm(dim=1)).median() < most
+
+
+@pytest.mark.parametrize("padding", Padding)
+def test_one_token_sees_the_same_in_bare_encodings(model, speech, padding):
+    encoded = encode(model, log_mels([speech[:30_000], speech[:55_000]], 80, CPU), padding)
+    memory, start = remember(model, encoded, padding), torch.full((2, 1), model.vocabulary.tokenizer.sot)
+    found = decode(model, BareMemory(encoded.values.float(), memory.mask), start)[0]
+    torch.testing.assert_close(found, decode(model, memory, start)[0], atol=2e-3, rtol=0)
 
 
 def test_a_loop_ends_after_its_first_round():
