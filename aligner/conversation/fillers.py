@@ -21,6 +21,7 @@ _AS_WRITTEN = frozenset(["uh", "uhh", "um", "umm", "uhm", "erm", "euh", "heu", "
 _SAID = {"fr": "euh", "de": "äh", "es": "eh", "it": "eh", "nl": "eh", "ru": "э"}  # as Whisper writes it; else "uh"
 _OBSTRUENTS, _VOWELS = tuple("bcdfkpstvxz"), tuple("aehiouwy")
 _WRITES_VOWELS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
+_FAR = 1 << 40  # frames
 _LOW, _HIGH = (0.06, 0.45), 0.7  # shares of the mel bands: about 200 to 1,400 Hz, and over 3 kHz
 
 
@@ -76,25 +77,29 @@ def _hesitations(
     is_brief = np.diff(spans)[:, 0] <= policy.LONGEST_FILLER
     spans = spans[is_spoken[recording] & is_brief]
 
-    own, entries = np.flatnonzero(placed.word >= 0), path.entered.cumsum()
+    own, entries, bounds = np.flatnonzero(placed.word >= 0), path.entered.cumsum(), windows.bounds
     rows = own[np.searchsorted(placed.word[own], path.word[read])]  # of each letter that was read
+    first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds)))
     for (start, end), at in zip(spans.tolist(), np.searchsorted(read, spans[:, 0]).tolist(), strict=True):
         number = windows.recording[window := windows.at(np.array(start))]
-        before, after = rows[at - 1] if at else -1, rows[at] if at < len(rows) else len(placed)
-        near = placed.window[max(before, 0) : after + 1]
+        mine = range(*first_rows[number : number + 2])
+        before, last = (rows[at - 1], read[at - 1]) if at and rows[at - 1] in mine else (mine.start - 1, -_FAR)
+        after, following = (rows[at], read[at]) if at < len(rows) and rows[at] in mine else (mine.stop, _FAR)
+        near = placed.window[max(before, mine.start) : min(after + 1, mine.stop)]
+        if len(mine) < 2:  # a lone word is drawn out, and every vowel is its own
+            continue
         if before == after or end > windows.frames[window, 1] or not near.min() <= window <= near.max():
             continue
-        last, following = read[at - 1] if at else -len(vowel), read[at] if at < len(read) else 2 * len(vowel)
-        quiet = start - last - vowel[max(last, 0) : start].sum()
+        quiet = start - last - vowel[last:start].sum() if before in mine else _FAR
         if quiet >= policy.PAUSE_BEFORE_FILLER:
             # A word that was not read may be this sound. A numeral's has more letters.
             between = range(before + 1, after)
             is_clear = all(placed.spelling[i].abbreviated and placed.letters[i, 1] < start for i in between)
             sides = (after - 1, start - policy.PAUSE_BEFORE_FILLER), (after, end)
-            is_clear &= not any(_may_reach(placed, row, sound.speech, first) for row, first in sides)
+            is_clear &= not any(_may_reach(placed, row, sound.speech, first) for row, first in sides if row in mine)
             if is_clear and min(start - last, following - end) <= policy.LONGEST_FILLER:
                 yield after, (start, end)
-        elif at and before + 1 < len(placed) and placed.word[before + 1] >= 0 and placed.window[before] == window:
+        elif before in mine[:-1] and placed.word[before + 1] >= 0 and placed.window[before] == window:
             # It runs on from a word. That is sure only between consonants: a word's own vowel may be as long.
             left, right = placed.spelling[before], placed.spelling[before + 1]
             is_whole = not (path.word[last:end] == path.word[last])[np.diff(entries[last - 1 : end]) > 0][1:].any()
@@ -107,8 +112,6 @@ def _hesitations(
 
 def _may_reach(placed: Placed, row: int, speech: np.ndarray, first: int) -> bool:
     """Whether this word has sounds that its letters do not show, and no pause from frame `first` on parts it off."""
-    if not 0 <= row < len(placed):
-        return False
     word, between = placed.spelling[row], speech[max(first, 0) : first + policy.PAUSE_BEFORE_FILLER]
     return (word.abbreviated or not _WRITES_VOWELS.search(word.body)) and 2 * between.sum() > len(between)
 
