@@ -34,10 +34,13 @@ STAGES = (
     (Transcriber, "transcribe"),
     (pipeline, "settle_doubts"),
     (pipeline, "assign_words"),
+    (pipeline, "with_fillers"),
     (pipeline, "split_crowded"),
     (pipeline, "time_words"),
     (pipeline, "review"),
     (pipeline, "assemble"),
+    (pipeline, "with_line_languages"),
+    (pipeline, "time_phones"),
 )
 
 

@@ -1,7 +1,9 @@
 """The stage that gives results their phones, and moves the words' edges to those of their phones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from aligner.phones.paths import Tuning
 from aligner.phones.table import FRAME_MS, Spoken
 from aligner.phones.timing import Found, find_phones
 from aligner.result import Alignment, Phone, Word
-from aligner.runtime.table import indices
+from aligner.runtime.table import indices, records
 from aligner.timing.assemble import with_times
 
 
@@ -37,9 +39,10 @@ def time_phones(
     for batch, found in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
         some = spoken[indices(spans[batch])]
         made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
-        for number, place, phones in zip(some.recording.tolist(), some.place.tolist(), made, strict=True):
-            if phones:
-                words[number][place] = _with_phones(words[number][place], phones)
+        places = list(compress(zip(some.recording.tolist(), some.place.tolist(), strict=True), made))
+        new = _with_phones([words[number][place] for number, place in places], list(filter(None, made)))
+        for (number, place), word in zip(places, new, strict=True):
+            words[number][place] = word
     return [
         replace(
             result,
@@ -53,18 +56,20 @@ def time_phones(
     ]
 
 
-def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> Iterator[tuple[Phone, ...]]:
+def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
     """None for a word with no pronunciation, or with fewer milliseconds than phones."""
     spans = words.known.phones[found.variant]
     counts = np.diff(spans)[:, 0]
     starts, ends = ((found.times - np.repeat(origins_ms, counts)[:, None]) / 1000).T.tolist()
-    phones = tuple(map(Phone, words.known.symbols[indices(spans)].tolist(), starts, ends))
+    phones = tuple(
+        records(Phone, len(starts), text=words.known.symbols[indices(spans)].tolist(), start=starts, end=ends)
+    )
     firsts = counts.cumsum() - counts
     has_phones = (found.variant > 0) & (np.minimum.reduceat(np.diff(found.times)[:, 0], firsts) > 0)
-    return (phones[a:b] for a, b in zip(firsts.tolist(), (firsts + counts * has_phones).tolist(), strict=True))
+    return [phones[a:b] for a, b in zip(firsts.tolist(), (firsts + counts * has_phones).tolist(), strict=True)]
 
 
-def _with_phones(word: Word, phones: tuple[Phone, ...]) -> Word:
-    """`replace` would take several times as long."""
-    start, end = phones[0].start, phones[-1].end
-    return Word(word.text, start, end, word.confidence, word.status, word.char_start, word.char_end, phones=phones)
+def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]]) -> list[Word]:
+    kept = {name: map(attrgetter(name), words) for name in ("text", "confidence", "status", "char_start", "char_end")}
+    starts, ends = [own[0].start for own in phones], [own[-1].end for own in phones]
+    return records(Word, len(words), start=starts, end=ends, phones=phones, **kept)

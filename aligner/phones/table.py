@@ -42,26 +42,25 @@ class Spoken(Table):
     @classmethod
     def of(cls, results: Sequence[Alignment], lexicons: Sequence[Lexicon | None], windows: Windows) -> "Spoken":
         """A result with no lexicon has no rows."""
-        rows: list[tuple[int, int, float, float | None, bool]] = []
-        found: list[Variants] = []
+        rows, timed, found = [np.zeros((0, 2), int)], list[Word](), list[Variants]()
         for number, (result, lexicon) in enumerate(zip(results, lexicons, strict=True)):
             if lexicon:
-                timed = [(place, word) for place, word in enumerate(result.words) if word.start is not None]
-                rows += [
-                    (number, place, word.start or 0.0, word.end, word.status == "aligned") for place, word in timed
-                ]
-                for language, words in _by_language(result, [word for _, word in timed]):
+                places = [place for place, word in enumerate(result.words) if word.start is not None]
+                rows.append(np.column_stack([np.full(len(places), number), np.array(places, int)]))
+                timed += (own := [result.words[place] for place in places])
+                for language, words in _by_language(result, own):
                     found += lexicon.pronounce(words, language)
-        table = np.array(rows, float).reshape(-1, 5)
-        recording, place = table[:, :2].astype(int).T
-        times = np.rint(1000 * table[:, 2:4]).astype(int) + FRAME_MS * windows.bounds[recording, None]
+        recording, place = np.concatenate(rows).T
+        times_s = np.array([[word.start for word in timed], [word.end for word in timed]], float).T
+        times = np.rint(1000 * times_s).astype(int) + FRAME_MS * windows.bounds[recording, None]
+        sure = np.array([word.status == "aligned" for word in timed], bool)
         distinct = {id(variants): variants for variants in found if variants}
         ends = 1 + np.cumsum([0, *map(len, distinct.values())])
         spans = np.vstack([[0, 1], np.column_stack([ends[:-1], ends[1:]])])
         numbers = {key: number for number, key in enumerate(distinct, 1)}
         variants = spans[np.array([numbers.get(id(variants), 0) for variants in found], int)]
         window = windows.at(times.sum(1) // (2 * FRAME_MS))
-        return cls(recording, place, window, times, table[:, 4] > 0, variants, _pronunciations([*distinct.values()]))
+        return cls(recording, place, window, times, sure, variants, _pronunciations([*distinct.values()]))
 
 
 def _by_language(result: Alignment, words: Sequence[Word]) -> list[tuple[str, list[str]]]:

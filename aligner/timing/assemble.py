@@ -10,7 +10,7 @@ from aligner.matching.policy import Policy
 from aligner.model.windows import FRAME_S, Windows
 from aligner.result import Alignment, Filler, Line, ScoreMap, Untranscribed, Word
 from aligner.runtime.request import Request
-from aligner.runtime.table import covered, stretches, sums
+from aligner.runtime.table import covered, records, stretches, sums
 from aligner.text.speakers import speakers_of
 from aligner.text.table import Words
 from aligner.text.words import Span
@@ -37,7 +37,7 @@ def assemble(
     sure = confidence >= threshold
     columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
     columns[:, own.word] = *times.T, confidence, np.where(sure, "aligned", "uncertain").astype(object)
-    cells = list(zip(*columns.tolist(), *words.chars.T.tolist(), strict=True))
+    every = _as_records(words, *columns.tolist())
 
     gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
     hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
@@ -50,20 +50,17 @@ def assemble(
     results, bounds = [], words.bounds.tolist()
     for i, (request, transcript) in enumerate(zip(requests, words.transcripts, strict=True)):
         text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
-        made = [Word(text[a:b], start, end, odds, status, a, b) for start, end, odds, status, a, b in cells[rows]]
+        made = every[rows]
         if in_notes[i] or words.signs[i]:
             made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
         share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
+        verdict = verdict_of(made, gaps[i], share, policy) if request.transcript else "partial" if gaps[i] else "match"
         results.append(
             Alignment(
                 audio=request.recording.path,
                 language=languages[i],
                 duration=float(durations_s[i]),
-                verdict=verdict_of(made, gaps[i], share, policy)
-                if request.transcript
-                else "partial"
-                if gaps[i]
-                else "match",
+                verdict=verdict,
                 made_with={**made_with, **request.picked},
                 text=text,
                 words=tuple(made),
@@ -75,6 +72,13 @@ def assemble(
             )
         )
     return results
+
+
+def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[float], statuses: list[str]) -> list[Word]:
+    texts, (firsts, afters) = [one.text for one in words.transcripts], words.chars.T.tolist()
+    typed = [texts[i][a:b] for i, a, b in zip(words.recording.tolist(), firsts, afters, strict=True)]
+    found = {"start": starts, "end": ends, "confidence": odds, "status": statuses}
+    return records(Word, len(words), text=typed, char_start=firsts, char_end=afters, **found)
 
 
 def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: list[Span]) -> list[Word]:

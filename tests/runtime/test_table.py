@@ -5,7 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.runtime.table import Table, covered, indices, objects, runs, stretches, sums
+from aligner.result import Word
+from aligner.runtime.table import Table, covered, indices, objects, records, runs, stretches, sums
 
 MARKS = st.lists(st.booleans(), max_size=30).map(lambda marks: np.array(marks, bool))
 
@@ -64,3 +65,11 @@ def test_stretches_bridge_short_gaps_and_no_wall(drawn, walls_are_marked, bridge
             wanted.append([i, i + 1])
     marks, walls = (np.array([sign == kind for sign in drawn], bool) for kind in "x|")
     assert stretches(marks | (walls & walls_are_marked), walls, bridge).tolist() == wanted
+
+
+@given(st.lists(st.tuples(st.text(max_size=3), st.integers(0, 99))))
+def test_records_are_what_their_constructor_makes(rows):
+    texts, numbers = [text for text, _ in rows], [number for _, number in rows]
+    columns = dict.fromkeys(("start", "end", "confidence", "char_start", "char_end"), numbers)
+    made = records(Word, len(rows), text=texts, status=texts, **columns)
+    assert made == [Word(text, n, n, n, text, n, n) for text, n in rows]
