@@ -83,7 +83,7 @@ class Pipeline:
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
         again = doubtful & (windows.padding == Padding.CUT)
-        windows = with_replaced(windows, again, encode_windows(windows[again], Padding.SAMPLED))
+        windows = with_replaced(windows, again, encode_windows(windows[again], Padding.ample_on(timer.model.device)))
         languages = detect_languages(self.transcriber, requests, windows, sound.speech)
 
         transcriber = Transcriber(self.transcriber, timer, languages, sound, policy, progress)
@@ -110,4 +110,5 @@ class Pipeline:
         n_chars = np.array([len(one.transcript.text) if one.transcript else 0 for one in requests])
         is_clip = (n_chars >= self.policy.shortest_clip) & (np.bincount(windows.recording) == 1)
         is_ours = (n_chars > 0) & isinstance(self.timer, CalibratedTimer)
-        return np.select([~is_ours, is_clip], [Padding.WHOLE, Padding.CUT], Padding.SAMPLED)[windows.recording]
+        ample = Padding.ample_on(self.timer.model.device)
+        return np.select([~is_ours, is_clip], [Padding.WHOLE, Padding.CUT], ample)[windows.recording]

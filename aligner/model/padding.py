@@ -20,6 +20,11 @@ class Padding(IntEnum):
     CUT = 1  # enough to time a sentence, but not to transcribe it
     SAMPLED = 2  # attention counts each frame for those that it stands for
 
+    @classmethod
+    def ample_on(cls, device: torch.device) -> "Padding":
+        """The cheapest that serves as the whole does. A GPU's fastest attention takes no mask."""
+        return cls.WHOLE if device.type == "cuda" else cls.SAMPLED
+
     def length(self, n_frames: int) -> int:
         """Of a window's encoding."""
         if self is Padding.SAMPLED:
