@@ -25,7 +25,7 @@ CLEAR_S = 0.5  # from the other voice; words nearer than this are timed again. D
 UNDER_A_VOICE = 0.1  # of the odds that a word has in the clear. Dialogues
 LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. Dialogues
 MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
-LONGEST_REMARK = 6  # words
+LONGEST_REMARK = Policy.longest_remark
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
 POSSIBLE = 0.3  # and that a remark may be there: most lines that nobody says pass too. Dialogues
 

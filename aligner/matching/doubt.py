@@ -14,7 +14,8 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import SYMBOLS, Sound, letter_scores, symbols_of
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.ragged import sent
-from aligner.runtime.table import covered, sums
+from aligner.runtime.table import covered, runs, sums
+from aligner.text.speakers import has_turns
 from aligner.text.table import Words
 from aligner.timing.transcription import Transcription
 
@@ -26,7 +27,7 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
     that may be under another voice is left to a later search.
     """
     left_over = (np.bincount(path.word[path.entered], minlength=len(words)) == 0) & (words.note[:, 0] < 0)
-    left_over &= ~np.array([one.has_overlaps for one in words.transcripts])[words.recording]
+    left_over &= ~_may_be_overlapped(words, left_over, policy)
     outside = path.word == OUTSIDE
     speech_s, outside_s, both_s = (
         sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside)
@@ -38,6 +39,15 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
     slow = [i for i in long if (word := words.spelling[i]).abbreviated and held_s[i] > policy.slowest * len(word.key)]
     swallowing = sums(np.isin(path.word, slow), windows.frames) > 0
     return (both_s >= policy.shortest_heard_s) | lacking | poor | swallowing | (not sound.calibration)
+
+
+def _may_be_overlapped(words: Words, left_over: np.ndarray, policy: Policy) -> np.ndarray:
+    """Marks all words of tiers that overlap, and where speakers take turns, runs no longer than a remark."""
+    spans, kinds = runs(left_over), np.zeros((len(words.transcripts), 2), bool)
+    for number in np.unique(words.recording[left_over]):
+        kinds[number] = words.transcripts[number].has_overlaps, has_turns(words.transcripts[number].lines)
+    is_brief = covered(spans[np.diff(spans)[:, 0] <= policy.longest_remark], len(words))
+    return kinds[words.recording, 0] | (kinds[words.recording, 1] & is_brief)
 
 
 def settle_doubts(

@@ -30,6 +30,7 @@ class Policy:
 
     # Transcription
     doubt_gain: float = 5.0  # a window that gains less for each second of speech is transcribed. Sweep
+    longest_remark: int = 6  # words that may be said under another voice, and so raise no doubt if left over
     slowest: float = 0.7  # seconds of speech for each sign of a numeral; "77" takes less, so more is in doubt
     unclear: float = -0.6  # the mean log probability under which Whisper is guessing; its own limit is -1. Sweep
     leniency: float = 0.8  # added to letters where both are guessing, so that the text wins. Sweep

@@ -29,6 +29,12 @@ def speakers_of(lines: Sequence[Line], words: Sequence[Word]) -> list[str | None
     return speakers
 
 
+def has_turns(lines: Sequence[Line]) -> bool:
+    """Whether they seem to name several speakers."""
+    names = {name for line in lines for name in (line.speaker, *(name for *_, name in possible_names(line.text)))}
+    return len(names - {None}) > 1
+
+
 def names_its_speaker(line: Line) -> bool:
     """Whether the line's own text says who speaks it."""
     labelled = line.text.lstrip(">-–— ").startswith((f"{line.speaker}:", f"{line.speaker}："))
