@@ -1,5 +1,6 @@
 """A pronunciation dictionary, as the Montreal Forced Aligner or CMU writes one."""
 
+import csv
 import logging
 import math
 import os
@@ -21,6 +22,7 @@ from aligner.text.read import read_text
 _log = logging.getLogger("aligner")
 _NUMBER = re.compile(r"\d*\.?\d+(?:e-?\d+)?")
 _MARKS = regex.compile(r"[\p{Lm}\p{M}˥-˩\d.'|_-]+")  # of stress, tone or syllables, standing alone
+_HEADINGS = {"word", "words", "orthography"}, {"phones", "phonemes", "pronunciation", "transcription", "ipa"}
 _NOT_SPEECH = {"sil", "sp", "spn", "nsn"}
 _TRIMMED = regex.compile(r"^[^\w']+|[^\w']+$")
 _BARE = regex.compile(r"^\W+|\W+$")
@@ -90,7 +92,7 @@ def _read(path: str, version: tuple[int, ...]) -> Dictionary:
 
 def _rows(text: str) -> Iterator[tuple[int, str, float, list[str]]]:
     """Each entry's line, word, probability and phones."""
-    lines = text.splitlines()
+    lines = _named_columns(text.splitlines())
     mark = next((x for x in ",;" if 2 * sum(x in line.split(" ")[0] for line in lines[:100]) > len(lines[:100])), "\t")
     for number, line in enumerate(lines, 1):
         line = line.partition(" #")[0].strip()
@@ -106,6 +108,17 @@ def _rows(text: str) -> Iterator[tuple[int, str, float, list[str]]]:
             yield from ((number, word, odds, x.split() if " " in x.strip() else split_ipa(x)) for x in slashed)
         elif fields and fields[0].lower() not in _NOT_SPEECH:
             yield number, word, odds, fields
+
+
+def _named_columns(lines: list[str]) -> list[str]:
+    """Under a header, each line's word and phones alone. Lines keep their numbers."""
+    for (at, line), mark in product(enumerate(lines[:20]), "\t,;"):
+        names = [cell.strip(' "').lower() for cell in line.split(mark)]
+        columns = [next((i for i, name in enumerate(names) if name in kind), -1) for kind in _HEADINGS]
+        if min(columns) >= 0:
+            rows = (next(csv.reader([row], delimiter=mark), []) + [""] * len(names) for row in lines[at + 1 :])
+            return [""] * (at + 1) + ["\t".join(row[i] for i in columns) for row in rows]
+    return lines
 
 
 def _key(word: str) -> str:

@@ -71,3 +71,11 @@ def test_what_is_no_dictionary_is_refused(look_up, content, cause):
 
 def test_a_changed_file_is_read_again(look_up):
     assert [look_up("a ə\n", "a"), look_up("a eɪ\n", "a")] == [["ə"], ["eɪ"]]
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t"])
+def test_a_header_names_a_spreadsheets_columns(tmp_path, mark):
+    rows = ["My words", "", "IPA,Word,Remarks", "ð ə,the,checked", ",old,", '"oʊ l d",old']
+    (path := tmp_path / "words.csv").write_text("\n".join(rows).replace(",", mark), "utf-8")
+    found = read_dictionary(str(path)).pronounce(["the", "old", "word"], "en")
+    assert [[" ".join(one.symbols) for one in variants] for variants in found] == [["ð ə"], ["oʊ l d"], []]
