@@ -1,5 +1,6 @@
 """The entry point of the `align` program. It imports next to nothing, so that it handles Ctrl-C from the start."""
 
+import os
 import signal
 import sys
 from types import FrameType
@@ -9,6 +10,9 @@ def main(args: list[str] | None = None) -> None:
     """With no `args`, this is the whole process."""
     if args is not None or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return _dispatch(sys.argv[1:] if args is None else args)
+    # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and memory grows for hours.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     interrupted = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:

@@ -31,7 +31,8 @@ def speakers_of(lines: Sequence[Line], words: Sequence[Word]) -> list[str | None
 
 def has_turns(lines: Sequence[Line]) -> bool:
     """Whether they seem to name several speakers."""
-    names = {name for line in lines for name in (line.speaker, *(name for *_, name in possible_names(line.text)))}
+    labelled = (line.text for line in lines if ":" in line.text or "：" in line.text)
+    names = {name for text in labelled for *_, name in possible_names(text)} | {line.speaker for line in lines}
     return len(names - {None}) > 1
 
 
