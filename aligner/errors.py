@@ -37,6 +37,11 @@ def option(name: str, value: str | int | None = None) -> str:
     return f"{name}=" + ("" if value is None else f'"{value}"' if isinstance(value, str) else str(value))
 
 
+def installing(extra: str) -> str:
+    """It adds the extra however the package itself was installed."""
+    return f'pip install "wavefront-aligner[{extra}]"'
+
+
 def advice(*, python: str, command_line: str) -> str:
     """For advice that differs by more than an option's spelling."""
     return command_line if _on_command_line else python

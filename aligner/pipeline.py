@@ -53,7 +53,7 @@ class Pipeline:
         return self._run(items)
 
     def _run_both(self, requests: Sequence[Request]) -> list[Alignment | AlignerError]:
-        """Forced requests have a policy of their own."""
+        """A conversation's searches in short stretches are `forced`: all their words are placed."""
         free = iter(self._run([one for one in requests if not one.forced]))
         forced = iter(replace(self, policy=forcing(self.policy))._run([one for one in requests if one.forced]))
         return [next(forced if one.forced else free) for one in requests]
@@ -82,7 +82,7 @@ class Pipeline:
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
         doubtful = doubtful_windows(words, windows, sound, path, policy) | ~has_text
-        again = doubtful & (windows.padding == Padding.CUT)
+        again = doubtful & (windows.padding == Padding.CUT)  # too little padding to transcribe
         windows = with_replaced(windows, again, encode_windows(windows[again], Padding.ample_on(timer.model.device)))
         languages = detect_languages(self.transcriber, requests, windows, sound.speech)
 
@@ -106,9 +106,9 @@ class Pipeline:
         return results
 
     def _paddings(self, requests: Sequence[Request], windows: Windows) -> np.ndarray:
-        """Whisper's own transcription and timing get all of theirs."""
+        """Each window's `Padding`. With no text to time, or under Whisper's own timing, it is whole."""
         n_chars = np.array([len(one.transcript.text) if one.transcript else 0 for one in requests])
         is_clip = (n_chars >= self.policy.shortest_clip) & (np.bincount(windows.recording) == 1)
-        is_ours = (n_chars > 0) & isinstance(self.timer, CalibratedTimer)
+        may_save = (n_chars > 0) & isinstance(self.timer, CalibratedTimer)
         ample = Padding.ample_on(self.timer.model.device)
-        return np.select([~is_ours, is_clip], [Padding.WHOLE, Padding.CUT], ample)[windows.recording]
+        return np.select([~may_save, is_clip], [Padding.WHOLE, Padding.CUT], ample)[windows.recording]

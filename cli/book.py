@@ -33,6 +33,9 @@ def book(epub: str, audio: tuple[str, ...], output: str, by: str, language: str 
     AUDIO is a file for each chapter in any order, a folder of them, or one file such as an M4B. The command lists which
     audio is which chapter, and the text and speech that it passed over.
     """
+    if not output.lower().endswith(".epub"):
+        raise click.UsageError(f"{output}: a read-along is an EPUB, so its name must end in .epub")
+
     from aligner.book.run import make_read_along
 
     progress = sys.stderr.isatty()

@@ -1,5 +1,6 @@
 """`align convert`: rewrite a saved result, subtitles, a TextGrid or an ELAN file in other formats."""
 
+import logging
 import os
 import re
 from dataclasses import replace
@@ -11,6 +12,9 @@ import click
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
 from aligner.result import Alignment
+from aligner.text.source import SUBTITLES
+
+_log = logging.getLogger("aligner")
 
 
 @click.command(no_args_is_help=True)
@@ -33,6 +37,8 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
 
         typed = read_stdin(**reading) if str(result) == "-" else read_transcript(result, **reading)
         alignment = replace(from_own_times(typed, language), audio=None if audio == "-" else audio)
+        if outputs.subtitles.max_chars and (typed.source or {}).get("format") in SUBTITLES:
+            _log.warning(f"{result}: subtitles keep their own line breaks, so --max-chars changes nothing")
     if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
     audio = audio or _recording_of(alignment, result)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from aligner.cli.options import model_options
-from aligner.errors import AlignerError, naming_flags
+from aligner.errors import AlignerError, installing, naming_flags
 from aligner.serve.settings import Settings, is_loopback
 
 _NEEDED = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
@@ -71,7 +71,7 @@ def serve(results: Path | None, **options: Any) -> None:
     if not (is_loopback(settings.host) or settings.token):
         raise click.UsageError(f"other machines could reach {settings.host!r}, so it needs --token or ALIGN_TOKEN")
     if not all(map(find_spec, _NEEDED)):
-        raise AlignerError('the server needs the extra `serve`: pip install ".[serve]"')
+        raise AlignerError(f"the server needs the extra `serve`: {installing('serve')}")
 
     from aligner.serve.listen import open_socket, server_of, url_of
 

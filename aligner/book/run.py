@@ -75,7 +75,7 @@ def _check_has_no_overlays(book: Epub) -> None:
 
 
 def _recordings_in(paths: Sequence[str]) -> list[str]:
-    """Each once, by name, which settles only what their sound cannot."""
+    """Each once, sorted by name. The order matters only between two readings of the same text."""
     files: dict[str, str] = {}
     for path in paths:
         own = [path]

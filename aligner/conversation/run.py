@@ -48,7 +48,7 @@ def _conversation(item: Request | AlignerError, threshold: float) -> Step[Outcom
     if error_of_one := next((result for result in results if isinstance(result, AlignerError)), None):
         return error_of_one
     if len(voices) > 1 and "speakers" not in item.picked and all(result.verdict == "mismatch" for result in results):
-        # The channels were paired by the utterances' times, which may be wrong.
+        # The channels were paired by the utterances' times, which may be wrong. Naming no speakers mixes them.
         return (yield from _one_channel(replace(item, picked={**item.picked, "speakers": {}}), threshold))
     return merge(item, voices, results)
 

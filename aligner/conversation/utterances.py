@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -27,6 +28,8 @@ def keep_to_utterances(talk: Talk) -> Step[Talk]:
             times = talk.times(talk.timed(line))
             if before >= policy.HEARD and (times.max() < talk.spans[line][0] or times.min() > talk.spans[line][1]):
                 left.append(Untranscribed(times.min(), times.max(), talk.result.lines[line].text))  # another take
+        elif 2 * len(outside := _outside(talk, line)) < len(talk.timed(line)):  # the other words bear the interval out
+            moved |= {i: talk.doubted(words[i]) for i in outside if i in words}
         elif before >= policy.HEARD:
             wrong.append(line)
 
@@ -62,6 +65,10 @@ def _remarks(talk: Talk) -> set[int]:
 
 def _strays(talk: Talk, line: int) -> bool:
     """Whether it has a word outside its interval, or is mostly unspoken."""
-    middles, (start, end) = talk.times(talk.timed(line)).mean(1), talk.spans[line]
-    is_outside = (middles < start - policy.SLACK_S) | (middles > end + policy.SLACK_S)
-    return bool(is_outside.any()) or 2 * len(middles) < len(talk.rows[line])
+    return bool(_outside(talk, line)) or 2 * len(talk.timed(line)) < len(talk.rows[line])
+
+
+def _outside(talk: Talk, line: int) -> list[int]:
+    rows, (start, end) = talk.timed(line), talk.spans[line]
+    middles = talk.times(rows).mean(1)
+    return list(compress(rows, (middles < start - policy.SLACK_S) | (middles > end + policy.SLACK_S)))

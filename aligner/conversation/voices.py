@@ -99,7 +99,8 @@ def _as_typed(named: Mapping[str, int], transcript: Transcript) -> dict[str, int
             f'{transcript.name}: it names no speakers for {flag}; start each turn as in "HOST: Hello"'
         )
     if missing := [who for who in speakers if who not in found]:
-        raise TranscriptError(f"{transcript.name}: {flag} gives no channel for {some(missing)}")
+        given = some(list(named))
+        raise TranscriptError(f"{transcript.name}: {flag} gives no channel for {some(missing)}, only for {given}")
     return found
 
 

@@ -31,7 +31,8 @@ def from_own_times(transcript: Transcript, language: str | None = None) -> Align
     spans = cue_times(transcript.lines) if source.get("format") in SUBTITLES else transcript.spans
     if not any(spans):
         raise TranscriptError(
-            f"{transcript.name}: convert takes a result, or subtitles or tiers with times; align any other"
+            f"{transcript.name}: convert takes a result, or subtitles or tiers with times; "
+            "this has none, so align it with its recording"
         )
     lines = [_at(line, span) for line, span in zip(transcript.lines, spans, strict=True)]
     tiers = [sorted(spoken(map(tuple, tier.get("intervals", ())))) for tier in source.get("tiers", ())]

@@ -10,9 +10,10 @@ from aligner.audio.mel import WINDOW_STEPS
 from aligner.runtime.ragged import sizes, within
 
 WINDOW_FRAMES = WINDOW_STEPS // 2
-_CUT_AT = 100  # frames
+_KEPT = 100  # frames of padding that a cut leaves
 _FIRST, _LAST = 32, 2  # frames that a sample keeps whole
-_STRIDE = 7  # frames that each of the others stands for. It moves lone development words by 4 ms, and 9 by 13
+_STRIDE = 7  # frames that each of the others stands for. Lone development words move 4 ms; with 9, 13 ms
+_ROW = 16  # the attention kernels need a mask's rows to be a multiple of this long
 
 
 class Padding(IntEnum):
@@ -22,14 +23,14 @@ class Padding(IntEnum):
 
     @classmethod
     def ample_on(cls, device: torch.device) -> "Padding":
-        """The cheapest that serves as the whole does. A GPU's fastest attention takes no mask."""
+        """The fastest that is enough for any use. On a GPU, a sample's mask would rule out flash attention."""
         return cls.WHOLE if device.type == "cuda" else cls.SAMPLED
 
     def length(self, n_frames: int) -> int:
         """Of a window's encoding."""
         if self is Padding.SAMPLED:
             return WINDOW_FRAMES - max(0, WINDOW_FRAMES - n_frames - _FIRST - _LAST) // _STRIDE * (_STRIDE - 1)
-        return min(WINDOW_FRAMES, n_frames + _CUT_AT) if self is Padding.CUT else WINDOW_FRAMES
+        return min(WINDOW_FRAMES, n_frames + _KEPT) if self is Padding.CUT else WINDOW_FRAMES
 
     def positions(self, lengths: Sequence[int], device: torch.device) -> Tensor | slice:
         """Where in the 30 s each frame of these encodings lies."""
@@ -45,10 +46,10 @@ class Padding(IntEnum):
         return self._counts(lengths, device).float().log().to(dtype)[:, None, None]
 
     def _counts(self, lengths: Sequence[int], device: torch.device) -> Tensor:
-        """[batch, keys]: the frames that each stands for, in rows as long as the attention kernels need."""
-        ends, size = sizes(lengths, device), max(lengths) + -max(lengths) % 16
+        """[batch, keys]: the frames that each stands for, and 0 past its end."""
+        ends, size = sizes(lengths, device), max(lengths) + -max(lengths) % _ROW
         counts = within(ends, size).long()
         if self is Padding.SAMPLED:
-            n_sampled = (WINDOW_FRAMES - ends) // (_STRIDE - 1)
+            n_sampled = (WINDOW_FRAMES - ends) // (_STRIDE - 1)  # each made the encoding this much shorter
             counts.masked_fill_(within(ends - _LAST, size) & ~within(ends - _LAST - n_sampled, size), _STRIDE)
         return counts

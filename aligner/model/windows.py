@@ -129,7 +129,7 @@ def cut_windows(
     with bar("Reading", total_s, progress) as shown:
         for number, request in enumerate(requests):
             try:
-                transcriber.vocabulary.own_code(request.language or "en", transcriber.name)
+                transcriber.vocabulary.own_code(request.language or "en", transcriber.name)  # or refuse it
                 for _, samples in request.parts():
                     if (len(held) + 1) * (longest := max(longest, len(samples))) > most:
                         flush()

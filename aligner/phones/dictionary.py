@@ -74,7 +74,7 @@ def _read(path: str, version: tuple[int, ...]) -> Dictionary:
     symbols = set().union(*(phones for *_, phones in rows))
     upper = in_arpabet(symbols)
     marks = {symbol for symbol in symbols if _MARKS.fullmatch(symbol)}
-    foreign = {symbol for symbol in symbols - marks if not is_phone(symbol.upper() if upper else symbol)}
+    foreign = {symbol for symbol in symbols - marks if not _is_one_phone(symbol.upper() if upper else symbol)}
     entries: dict[str, list[Entry]] = {}
     faults = []
     for number, word, odds, phones in rows:
@@ -88,6 +88,11 @@ def _read(path: str, version: tuple[int, ...]) -> Dictionary:
     if faults:
         _log.warning(f"{path}: {faults[0]}; that line{f' and {len(faults) - 1:,} more' * (len(faults) > 1)} left out")
     return Dictionary(os.path.basename(path), entries, upper)
+
+
+def _is_one_phone(symbol: str) -> bool:
+    """Most words in lower case are IPA too, and prose is no dictionary."""
+    return is_phone(symbol) and not re.search(r"[a-z]{4}|[<>*&]", symbol)
 
 
 def _rows(text: str) -> Iterator[tuple[int, str, float, list[str]]]:

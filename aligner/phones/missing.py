@@ -22,4 +22,4 @@ def missing_note(words: Iterable[str]) -> Iterator[str]:
     """Names each once, the most frequent first. Nothing, if there are none."""
     if ranked := ["".join(filter(str.isprintable, word))[:100] for word, _ in Counter(words).most_common()]:
         some = "1 word, which has" if len(ranked) == 1 else f"{len(ranked):,} words, which have"
-        yield f"no pronunciation for {some} no phones ({option('dictionary')} can give them): {' '.join(ranked)}"
+        yield f"no pronunciation for {some} no phones (add them to a {option('dictionary')}): {' '.join(ranked)}"

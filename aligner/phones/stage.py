@@ -24,7 +24,6 @@ def time_phones(
     windows: Windows,
     network: PhoneNetwork,
     progress: bool = False,
-    tuning: Tuning | None = None,
 ) -> list[Alignment]:
     """There is a result for each recording of `windows`. One with no lexicon stays as it is."""
     spoken = Spoken.of(results, lexicons, windows)
@@ -33,7 +32,7 @@ def time_phones(
 
     def find(batch: np.ndarray) -> Found:
         some = replace(spoken[indices(spans[batch])], window=np.repeat(np.arange(len(batch)), counts[batch]))
-        return find_phones(network, windows[used[batch]], some, tuning or Tuning())
+        return find_phones(network, windows[used[batch]], some, Tuning())
 
     words = [list(result.words) for result in results]
     for batch, found in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
@@ -57,7 +56,7 @@ def time_phones(
 
 
 def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
-    """None for a word with no pronunciation, or with fewer milliseconds than phones."""
+    """A word gets no phones if it has no pronunciation (variant 0), or fewer milliseconds than phones."""
     spans = words.known.phones[found.variant]
     counts = np.diff(spans)[:, 0]
     starts, ends = ((found.times - np.repeat(origins_ms, counts)[:, None]) / 1000).T.tolist()

@@ -30,9 +30,10 @@ class Stream:
             raise TypeError("a stream follows a text, so it needs one")
         if not (isinstance(pipeline.timer, CalibratedTimer) and pipeline.timer.calibration.letters):
             raise ModelError(f"a stream needs {option('timing', 'calibrated')}, and a calibration with a letter head")
+        # A request checks the text and the options. Its sound is never read.
         request = open_request(np.zeros(1, np.float32), text, language=language, sample_rate=sample_rate)
         assert request.transcript
-        pipeline.transcriber.vocabulary.own_code(request.language or "en", pipeline.transcriber.name)
+        pipeline.transcriber.vocabulary.own_code(request.language or "en", pipeline.transcriber.name)  # or refuse it
         self._transcript, self._pipeline, self._pace = request.transcript, pipeline, pace or StreamPolicy()
         self._follower = Follower(pipeline, request, Words.of([request.transcript]), self._pace)
         self._intake = Intake(sample_rate)

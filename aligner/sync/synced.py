@@ -121,7 +121,8 @@ def summarise(synced: Synced) -> Iterator[str]:
         for number, part in enumerate(synced.parts):
             if number:
                 before = synced.parts[number - 1]
-                yield f"  break of {part.offset - before.offset:+.2f} s from {clock(before.end)} to {clock(part.start)}"
+                where = f"between {clock(before.end)} and {clock(part.start)}"
+                yield f"  break of {part.offset - before.offset:+.2f} s {where}"
             yield f"  {cue_numbers(range(part.first, part.last + 1))}: offset {part.offset:+.2f} s"
     no_room = set(placement.no_room)
     if unspoken := [number for number in synced.unspoken if number - 1 not in no_room]:

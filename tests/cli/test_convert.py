@@ -131,5 +131,5 @@ def test_an_utterance_with_no_word_times_is_wrapped_and_never_cut():
 
 def test_a_file_with_no_times_is_refused():
     Path("a.txt").write_text("Only words.")
-    with pytest.raises(AlignerError, match=r"a\.txt: convert takes .*; align any other"):
+    with pytest.raises(AlignerError, match=r"a\.txt: convert takes .*; this has none"):
         run("a.txt -o a.srt")

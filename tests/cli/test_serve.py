@@ -33,4 +33,4 @@ def test_a_port_in_use_is_named(capsys):
 
 def test_a_missing_extra_is_named(capsys, monkeypatch):
     monkeypatch.setattr(import_module("aligner.cli.serve"), "find_spec", lambda name: None)
-    assert 'pip install ".[serve]"' in refusal(capsys, "--port", "0")[1]
+    assert 'pip install "wavefront-aligner[serve]"' in refusal(capsys, "--port", "0")[1]

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
+import webvtt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -91,3 +92,8 @@ def test_a_faint_late_echo_of_the_other_voice_goes(talk):
     end = int(16_000 * talk.turns[-1][2][-1, 1])
     echoed = slice(end - 8000, end + 4800)
     assert alone[echoed].std() < 0.6 * stereo[echoed, 0].std()
+
+
+def test_every_webvtt_cue_has_its_voice(tiny, talk):
+    cues = webvtt.from_string(tiny.align(talk.stereo, talk.labelled, speaker={"ANA": 1, "BO": 2}).render("vtt"))
+    assert [cue.voice for cue in cues] == [who for who, *_ in talk.turns]

@@ -79,3 +79,8 @@ def test_a_header_names_a_spreadsheets_columns(tmp_path, mark):
     (path := tmp_path / "words.csv").write_text("\n".join(rows).replace(",", mark), "utf-8")
     found = read_dictionary(str(path)).pronounce(["the", "old", "word"], "en")
     assert [[" ".join(one.symbols) for one in variants] for variants in found] == [["ð ə"], ["oʊ l d"], []]
+
+
+def test_prose_is_refused(samples):
+    with pytest.raises(TranscriptError, match=r"lighthouse\.txt: line 1 has 'lighthouse', which is not IPA"):
+        read_dictionary(str(samples / "lighthouse.txt"))

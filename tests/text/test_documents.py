@@ -163,5 +163,5 @@ def test_a_document_that_unpacks_past_the_limit_is_refused(read):
 
 def test_without_its_extra_a_pdf_names_it(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pdfminer.high_level", None)
-    with pytest.raises(TranscriptError, match=r'pip install "\.\[pdf\]"'):
+    with pytest.raises(TranscriptError, match=r'pip install "wavefront-aligner\[pdf\]"'):
         read("a.pdf", pdf(LINES, []))

@@ -17,6 +17,7 @@ def render(alignment: Alignment, request: Request) -> str:
     blocks = [(alignment.source or {}).get("header", "WEBVTT") if same else "WEBVTT"]
     # A file that names its speakers by labels goes on doing so, since retiming adds nothing to a cue.
     labelled = {line.speaker for line in alignment.lines if same and line.speaker and names_its_speaker(line)}
+    tags_all = "speakers" in alignment.made_with and not same  # else a label in the text names its speaker well enough
     for cue in with_the_rest(alignment, make_cues(alignment, request), "vtt"):
         if isinstance(cue, str):
             blocks.append(cue)
@@ -24,8 +25,8 @@ def render(alignment: Alignment, request: Request) -> str:
         old = (cue.line.source or {}) if same else {}
         opens_line = cue.rows[0][0] == cue.line.char_start
         text = without_blank_rows(spell(alignment, cue, "vtt", _escape)).replace("-->", "--&gt;")
-        is_named = cue.label or cue.line.speaker in labelled or _VOICE.search(text)
-        speaker = unnamed_speaker(cue.line) if opens_line else cue.line.speaker
+        is_named = (cue.label and not tags_all) or cue.line.speaker in labelled or _VOICE.search(text)
+        speaker = unnamed_speaker(cue.line) if opens_line and not tags_all else cue.line.speaker
         if not is_named and (speaker := one_line(speaker or "").strip()):
             text = f"<v {_escape(speaker).replace('>', '&gt;').rstrip('-')}>{text}"
         times = f"{clock(cue.start)} --> {clock(cue.end)} {old.get('settings', '')}".rstrip()

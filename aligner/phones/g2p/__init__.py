@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from aligner.errors import ModelError, option
+from aligner.errors import ModelError, installing, option
 from aligner.phones.g2p import japanese, mandarin, spelt
 from aligner.phones.lexicon import Variants
 
@@ -13,7 +13,7 @@ class FromSpelling:
 
     def __init__(self) -> None:
         if not all(map(find_spec, ("espeakng_loader", "pypinyin", "janome"))):
-            raise ModelError(f'phones need pronunciations: give {option("dictionary")}, or pip install ".[phones]"')
+            raise ModelError(f"phones need pronunciations: give {option('dictionary')}, or {installing('phones')}")
 
     def pronounce(self, words: Sequence[str], language: str) -> list[Variants]:
         own = {"zh": mandarin.pronounce, "ja": japanese.pronounce}.get(language)

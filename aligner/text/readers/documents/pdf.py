@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from aligner.errors import TranscriptError
+from aligner.errors import TranscriptError, installing
 from aligner.text.readers.documents.pdf_layout import as_blocks
 from aligner.text.readers.documents.pdf_rows import Row
 from aligner.text.readers.documents.script import Block
@@ -19,7 +19,7 @@ def read_pdf(data: bytes, name: str) -> list[Block]:
         from pdfminer.layout import LAParams
         from pdfminer.pdfdocument import PDFEncryptionError
     except ImportError:
-        raise TranscriptError(f'{name}: reading a PDF needs pdfminer.six: pip install ".[pdf]"') from None
+        raise TranscriptError(f"{name}: reading a PDF needs pdfminer.six: {installing('pdf')}") from None
     try:
         # Characters that are further apart than a wide space belong to different cells.
         settings = LAParams(char_margin=1.5, boxes_flow=None, all_texts=True)
