@@ -8,11 +8,12 @@ from types import FrameType
 
 def main(args: list[str] | None = None) -> None:
     """With no `args`, this is the whole process."""
+    if args is None:
+        # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and it grows for hours.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+        os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     if args is not None or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return _dispatch(sys.argv[1:] if args is None else args)
-    # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and memory grows for hours.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     interrupted = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:
