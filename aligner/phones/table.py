@@ -15,7 +15,7 @@ from aligner.result import Alignment, Word
 from aligner.runtime.table import Table
 
 STEP_MS, FRAME_MS = round(1000 * STEP_S), round(1000 * FRAME_S)
-SILENT, UNKNOWN = 0, 1  # the sounds of a pause, and of a word with no pronunciation
+SILENT = 0  # the sound of a pause
 
 
 @dataclass(frozen=True)
