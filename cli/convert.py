@@ -11,6 +11,7 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
+from aligner.formats.native import find_recording
 from aligner.result import Alignment
 from aligner.text.source import SUBTITLES
 
@@ -41,7 +42,7 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
             _log.warning(f"{result}: subtitles keep their own line breaks, so --max-chars changes nothing")
     if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
-    audio = audio or _recording_of(alignment, result)
+    audio = audio or find_recording(alignment, result)
     outputs.check([input_path(str(result)), input_path(audio), alignment.audio])
     outputs.write(alignment, audio)
 
@@ -54,12 +55,3 @@ def _is_json(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return bool(re.match(rb'\W*\{[\s\0]*"', file.read(1000)))
-
-
-def _recording_of(alignment: Alignment, result: Path) -> str | None:
-    """Where the result says it is, from here or from the result's folder, or else beside the result."""
-    if not alignment.audio:
-        return None
-    stored = Path(alignment.audio)
-    places = (stored, result.parent / stored, result.parent / stored.name)
-    return next((str(place) for place in places if os.path.isfile(place)), None)

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -23,15 +22,6 @@ def recording_of(alignment: Alignment, request: Request) -> Recording:
         raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with {option('audio')}")
     audio = alignment.audio if request.audio is None else request.audio
     return open_part(alignment, audio, sample_rate=request.sample_rate)
-
-
-def find_recording(alignment: Alignment, result: Path) -> str | None:
-    """Where the result says it is, from here or from the result's folder, or else beside the result."""
-    if not alignment.audio:
-        return None
-    stored = Path(alignment.audio)
-    places = (stored, result.parent / stored, result.parent / stored.name)
-    return next((str(place) for place in places if os.path.isfile(place)), None)
 
 
 def open_part(

@@ -23,15 +23,15 @@ def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Time
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
-    return with_whole_numerals(
-        _with_repeats_doubted(timed, windows, sound.voice, policy), windows, sound.speech, policy
-    )
+    timed = _with_repeats_doubted(timed, windows, sound.voice, policy)
+    return with_whole_numerals(timed, windows, sound.speech, policy)
 
 
 def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, policy: Policy) -> Timed:
     """If a burst of voice amid the repeats of a word has none of them, any of them may have slipped by one."""
     repeats = np.array([False, *(a.key == b.key for a, b in pairwise(timed.spelling))])[: len(timed)]
-    runs = _runs(repeats & (np.diff(windows.recording[timed.window], prepend=-1) == 0), windows.recording[timed.window])
+    recording = windows.recording[timed.window]
+    runs = _runs(repeats & (np.diff(recording, prepend=-1) == 0), recording)
     if not len(runs):
         return timed
     spare = uncovered_speech(timed, voice, windows.frames[:, 0], policy.shortest_heard_s, policy)[:, 0]

@@ -148,7 +148,7 @@ def time_words(
             padded[real] = priors[rows]
             prior = sent(padded, model.device)
         found = timer.time(some, encoded, forced := force(model, memory, scripts), prior, keep_scores)
-        for item, word in beside_omissions(forced, found.rivals, vocabulary, policy):
+        for item, word in beside_omissions(forced, found.rivals, vocabulary, policy) if placed.guided else ():
             if not word or found.confidence[item, word - 1] > policy.either_one:  # else the rival replaces that one
                 ceiling[spans[batch[item], 0] + word] = policy.either_one
         times[rows], confidence[rows] = (

@@ -16,7 +16,7 @@ from typing import IO
 from starlette.exceptions import HTTPException
 
 from aligner.errors import OutputError
-from aligner.formats.sound import find_recording
+from aligner.formats.native import find_recording
 from aligner.result import Alignment
 from aligner.runtime.files import encode, refusal, write_atomically
 
