@@ -133,7 +133,7 @@ class Browser:
         return self.get("[...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector)
 
     def text(self, selector):
-        return " ".join(self.texts(selector) or ())  # a page that is being left gives nothing
+        return " ".join(self.texts(selector))
 
     def wait_for(self, selector, text):
         until(lambda: text in self.text(selector), lambda: f"{text!r} in {self.text(selector)!r}")

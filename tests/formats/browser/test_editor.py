@@ -1,11 +1,8 @@
-"""The editor, in Chromium and in Firefox. It is one file, so that each browser starts once."""
+"""Editing and saving in the page."""
 
 import json
-import shutil
 from dataclasses import replace
-from itertools import pairwise
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,60 +11,10 @@ from selenium.webdriver import Keys
 from aligner import formats
 from aligner.cli.convert import convert
 from aligner.result import Alignment, Untranscribed
-from aligner.serve.review import review_router
 
-from .driver import until
+from .helpers import check_consistent, choose, in_one_browser, times, tones
 
 TEXT_FORMATS = [name for name in formats.FORMATS if name not in formats.WITH_SOUND]
-# Logic that has nothing to do with a browser's own ways is tried in one of them.
-in_one_browser = pytest.mark.parametrize("running", ["chromium"], indirect=True)
-
-
-def tones(duration_s, *onsets):
-    samples = np.zeros(16_000 * duration_s, np.float32)
-    for onset in onsets:
-        samples[round(16_000 * onset) :][:1600] = 0.6 * np.cos(np.arange(1600) * 0.3)
-    return samples
-
-
-def choose(page, text):
-    page.actions().click(page.word(text)).perform()
-
-
-def heard(page, act):
-    """From when to when the page plays, on `act`."""
-    page.run("""const { player } = review;
-      player.play = (...given) => Object.getPrototypeOf(player).play.apply(player, (window.asked = given));""")
-    act()
-    return pytest.approx(page.get("asked.slice(0, 2)"))
-
-
-def times(result, text):
-    return next((word.start, word.end) for word in result.words if word.text == text)
-
-
-def check_consistent(result):
-    """What the aligner promises of its own results."""
-    assert all(result.text[part.char_start : part.char_end] == part.text != "" for part in result.words)
-    assert all(result.text[line.char_start : line.char_end] == line.text for line in result.lines)
-    assert all(a.char_end <= b.char_start for parts in (result.words, result.lines) for a, b in pairwise(parts))
-    reached, n_words = {}, 0
-    for line in result.lines:
-        own = [word for word in result.words if line.char_start <= word.char_start < line.char_end]
-        timed = [word for word in own if word.start is not None]
-        assert (line.start, line.end) == ((timed[0].start, timed[-1].end) if timed else (None, None))
-        assert all(at + length <= len(line.text) for at, length, _ in (line.source or {}).get("markup", ()))
-        n_words += len(own)
-        for word in timed:
-            track = line.speaker if "speakers" in result.made_with else None
-            assert reached.get(track, 0) <= word.start < word.end <= result.duration
-            reached[track] = word.end
-            edges = [word.start, *(time for phone in word.phones for time in (phone.start, phone.end)), word.end]
-            assert not word.phones or (edges[::2] == edges[1::2] and edges == sorted(edges))
-    assert n_words == len(result.words)
-    assert all((word.start is None) == (word.status in ("note", "unspoken")) for word in result.words)
-    if result.untranscribed or any(word.status == "unspoken" for word in result.words):
-        assert result.verdict != "match"
 
 
 def test_edit_reload_save_and_convert(show, download, doubtful, tmp_path):
@@ -210,106 +157,6 @@ def test_the_verdict_follows_the_edits(show, make):
         assert page.text("#verdict").startswith(verdict)
 
 
-def test_the_sound_is_on_the_clock_of_the_words_across_clips_and_slowly(show, make):
-    page = show(make("first across", [(5, 5.3), (19.9, 20.3)], duration=21), tones(21, 5.05, 20.1))
-    for n_played, act in enumerate([lambda: choose(page, "first"), lambda: page.press("xx", Keys.ENTER)], 1):
-        act()
-        until(lambda: page.get("played.length === arguments[0] && !review.player.playing", n_played))  # noqa: B023
-    slow = np.array(page.get("[...samples]"))
-    page.press("x", Keys.RIGHT)
-    until(lambda: page.get("played.length === 4 && review.player.time === 19.9"))
-    first, slowly, before, after = page.get("played")
-    assert [first["length"], first["onset"], after["onset"]] == pytest.approx([0.3, 0.05, 0.1], abs=0.002)
-    assert [before["length"], after["length"], after["when"] - before["when"]] == pytest.approx([0.1, 0.3, 0.1])
-    assert [slowly["length"], slowly["onset"]] == pytest.approx([0.6, 0.1], abs=0.02)
-    assert np.abs(np.fft.rfft(slow)).argmax() * 2 * np.pi / len(slow) == pytest.approx(0.3, rel=0.02)  # its pitch
-
-
-def test_the_spectrogram_shows_a_tone_at_its_time_and_pitch(show, make):
-    page = show(make("one", [(0.1, 0.2)], duration=2), tones(2, 1))
-    page.press("v")
-    ink = """const { wave } = review;
-      const { data } = wave.pen.getImageData(wave.x(arguments[0]), 20, 1, wave.floor - 20);
-      return [...data.filter((_, k) => k % 4 === 3)].reverse();"""
-    until(lambda: max(page.run(ink, 1.05)))
-    column = np.array(page.run(ink, 1.05)) ** 4.0
-    assert np.average(np.linspace(0, 8000, len(column)), weights=column) == pytest.approx(764, abs=120)
-    assert max(page.run(ink, 0.95) + page.run(ink, 1.16)) < 60
-
-
-def test_search_finds_phrases_whatever_their_case_and_goes_to_a_time(show, doubtful):
-    page = show(doubtful)
-    page.press("/", "EVENING the")
-    assert (page.text(".chosen"), page.text("#matches")) == ("evening, the", "1 of 1")
-    page.press(Keys.ESCAPE, "/", "light", Keys.ENTER)
-    assert (page.texts(".found"), page.text(".chosen")) == (["lighthouse", "lights"], "lighthouse")
-    page.press(Keys.ESCAPE, "/", "0:07", Keys.ENTER)
-    assert (page.text("#time"), page.texts(".found")) == ("0:07.00", [])
-
-
-def test_the_chosen_word_stays_in_view_when_zoomed_in(show, make):
-    page = show(make("a b c d e f", [(0.2, 0.3), (0.3, 0.54), (0.54, 0.6), (0.6, 1), (1.5, 1.72), (1.72, 1.8)]))
-    page.press("+" * 8)
-    page.run("""const { wave } = review;
-      const draw = wave.draw.bind(wave);
-      window.inView = [];
-      wave.draw = (time, chosen, now) => {
-        if (chosen) inView.push(wave.x(chosen.first.start) >= 0 && wave.x(chosen.last.end) <= wave.width);
-        draw(time, chosen, now);
-      };""")
-    for _ in range(6):
-        page.press(Keys.RIGHT)
-        until(lambda: not page.get("review.player.playing"))
-    assert (set(page.get("inView")), page.text(".chosen"), page.get("review.wave.span")) == ({True}, "f", 0.25)
-
-
-def test_a_doubt_plays_whole_with_the_speech_around_it_and_the_status_follows(show, make):
-    spans = [(0, 1), (1, 2), (2, 3), (3, 3.5), (3.5, 4), (4, 5.5), (5.5, 6), (8, 9.5), (9.5, 10)]
-    page = show(make("a b c odd pair d e lost f g", spans, uncertain=("odd", "pair"), unspoken=("lost",)))
-    for key in ("n", Keys.ENTER):
-        assert heard(page, lambda: page.press(key)) == [2, 5.5]  # noqa: B023
-        assert page.text("#status") == "Doubt 1 of 2: “odd pair” · uncertain · 0:03.000 to 0:04.000"
-    assert heard(page, lambda: page.press(Keys.ENTER, holding=Keys.SHIFT)) == [3, 4]
-    assert heard(page, lambda: page.press("n")) == [4, 9.5]
-    assert page.text("#status") == "Doubt 2 of 2: “lost” · unspoken"
-    assert heard(page, lambda: choose(page, "b")) == [1, 2]
-    assert page.text("#status") == "“b” · 0:01.000 to 0:02.000 · confidence 97%"
-    page.click("#overview")
-    assert page.text("#status") == "Click a word to hear it."
-    page.press(" ")
-    assert page.text("#status") == "Playing."
-    until(lambda: page.texts(".now"))
-
-
-def test_shortcuts_work_under_a_cyrillic_layout(show, doubtful):
-    page = show(doubtful)
-    for key, code, control, expected in [
-        ("т", "KeyN", False, "Doubt 1 of 3"),
-        ("ф", "KeyA", False, "Accepted."),
-        ("я", "KeyZ", True, "Undone"),
-        ("p", "KeyR", False, "Doubt 3 of 3"),  # Dvorak has its own Latin letters
-    ]:
-        event = {"key": key, "code": code, "ctrlKey": control, "bubbles": True}
-        page.run("document.body.dispatchEvent(new KeyboardEvent('keydown', arguments[0]))", event)
-        assert page.text("#status").startswith(expected)
-
-
-def test_it_fits_a_phone_either_way_up(show, conversation):
-    page = show(conversation)
-    page.run("byId('realign').hidden = byId('home').hidden = false")  # as under align serve
-    unreachable = """return [...document.querySelectorAll("header button, .deck button, canvas, main")]
-    .filter((part) => {
-      const { left, right, top, bottom, width, height } = part.getBoundingClientRect();
-      const isAt = (x, y) => part.contains(document.elementFromPoint(x, y));
-      const corners = [left + 8, right - 8].every((x) => [top + 8, bottom - 8].every((y) => isAt(x, y)));
-      const least = { wave: 90, transcript: 90, overview: 18 }[part.id] ?? 32;
-      return part.checkVisibility() && !(corners && right <= innerWidth && bottom <= innerHeight && height >= least);
-    }).map((part) => part.outerHTML.slice(0, 60));"""
-    for size in (844, 340), (568, 300), (320, 568):
-        page.resize(*size)
-        assert (size, page.run(unreachable)) == (size, [])
-
-
 def test_text_stays_text(show, download, hostile):
     attack = '"><img src=x onerror=window.hit=1><!--$script'
     result = replace(
@@ -332,89 +179,9 @@ def test_text_stays_text(show, download, hostile):
 
 
 @in_one_browser
-def test_a_long_recording_is_decoded_and_laid_out_only_where_it_is_in_view(show, make):
-    result = make("One long line of words. " * 600 + "odd end", uncertain=["odd"], word_s=0.05)
-    page = show(result)
-    page.press("n", "g")
-    in_view = "document.querySelector('.chosen').getBoundingClientRect().bottom < innerHeight"
-    until(lambda: page.get(in_view))
-    laid_out = (
-        "[...document.querySelectorAll('main p')].filter((p) => p.checkVisibility({ contentVisibilityAuto: true }))"
-    )
-    assert page.get(f"{laid_out}.length") < 15 < len(page.texts("main p"))
-    assert page.get("clips.cache.size") <= 3
-
-
-@in_one_browser
 def test_a_browser_that_stores_nothing_is_warned_of(show, doubtful):
     page = show(doubtful)
     page.run("Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }")
     page.press("n", "a")
     assert "a reload would lose them" in page.text("#warning-text")
     page.press("z", holding=Keys.CONTROL)
-
-
-@pytest.fixture
-def served(serving, doubtful, sample, tmp_path):
-    sample("lighthouse").save(tmp_path / "clean.json")
-    doubtful.save(tmp_path / "<b>doubtful.json")
-    with serving(routers=lambda service: [review_router(service, tmp_path)], token="secret") as client:
-        yield f"{client.base_url}/?token=secret"
-
-
-def test_served_results_are_listed_aligned_again_and_saved_in_place(browser, served, doubtful, sample, tmp_path):
-    page, path = browser, tmp_path / "<b>doubtful.json"
-    page.driver.get(served)
-    assert until(lambda: page.texts("li b")) == [path.name, "clean.json"]
-    page.click("li a")
-    page.wait_for("#facts", "words")
-    page.press("p", "a", "r")
-    page.wait_for("#status", "Aligned again.")
-    page.press("s", holding=Keys.CONTROL)
-    page.wait_for("#status", "Saved.")
-    check_consistent(saved := Alignment.load(path))
-    assert times(saved, "boats") == pytest.approx(times(sample("lighthouse"), "boats"), abs=0.06)
-    assert page.get("review.overview.levels.length > 1 && clips.get(0).buffer.duration > 10")
-
-    # An undo past the save is an edit like any other.
-    page.press("z", "z", holding=Keys.CONTROL)
-    page.driver.refresh()
-    theirs = replace(saved, extra={"by": "another program"})
-    theirs.save(path)
-    page.press("s", holding=Keys.CONTROL)
-    until(lambda: page.get("byId('conflict').open"))
-    assert Alignment.load(path).extra == theirs.extra
-    page.click("[data-do=overwrite]")
-    page.wait_for("#status", "Saved.")
-    assert Alignment.load(path) == doubtful
-
-
-@in_one_browser
-def test_two_tabs_follow_each_other(browser, served, tmp_path):
-    page, first = browser, browser.driver.current_window_handle
-    page.driver.get(served)
-    page.driver.get(address := until(lambda: page.get("document.querySelector('li a')?.href")))
-    page.press("n", "a")
-    page.driver.switch_to.new_window("tab")
-    page.driver.get(address)
-    page.press("n", Keys.DELETE)
-    page.driver.close()
-    page.driver.switch_to.window(first)
-    page.wait_for(".key li", "0 uncertain 0 unspoken")
-    page.press("s", holding=Keys.CONTROL)
-    page.wait_for("#status", "Saved.")
-    assert {word.status for word in Alignment.load(tmp_path / "<b>doubtful.json").words} == {"note", "aligned"}
-
-
-def test_a_dropped_recording_and_transcript_open_in_the_editor(browser, served, samples, tmp_path):
-    page = browser
-    page.driver.get(served)
-    picker = {"id": "picker", "type": "file", "multiple": True}
-    page.run("document.body.append(Object.assign(document.createElement('input'), arguments[0]))", picker)
-    given = [shutil.copy(samples / f"lighthouse.{kind}", tmp_path) for kind in ("txt", "flac")]
-    page.driver.find_element("id", "picker").send_keys("\n".join(given))
-    page.run("""const dataTransfer = { files: document.getElementById("picker").files };
-      dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));""")
-    until(lambda: "edit" in page.driver.current_url)
-    page.wait_for("#verdict", "Text matches the audio")
-    assert sorted(path.name for path in (tmp_path / "dropped").iterdir()) == ["lighthouse.flac", "lighthouse.json"]

@@ -1,0 +1,48 @@
+"""What the browser tests share."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+# Logic that has nothing to do with a browser's own ways is tried in one of them.
+in_one_browser = pytest.mark.parametrize("running", ["chromium"], indirect=True)
+
+
+def tones(duration_s, *onsets):
+    samples = np.zeros(16_000 * duration_s, np.float32)
+    for onset in onsets:
+        samples[round(16_000 * onset) :][:1600] = 0.6 * np.cos(np.arange(1600) * 0.3)
+    return samples
+
+
+def choose(page, text):
+    page.actions().click(page.word(text)).perform()
+
+
+def times(result, text):
+    return next((word.start, word.end) for word in result.words if word.text == text)
+
+
+def check_consistent(result):
+    """What the aligner promises of its own results."""
+    assert all(result.text[part.char_start : part.char_end] == part.text != "" for part in result.words)
+    assert all(result.text[line.char_start : line.char_end] == line.text for line in result.lines)
+    assert all(a.char_end <= b.char_start for parts in (result.words, result.lines) for a, b in pairwise(parts))
+    reached, n_words = {}, 0
+    for line in result.lines:
+        own = [word for word in result.words if line.char_start <= word.char_start < line.char_end]
+        timed = [word for word in own if word.start is not None]
+        assert (line.start, line.end) == ((timed[0].start, timed[-1].end) if timed else (None, None))
+        assert all(at + length <= len(line.text) for at, length, _ in (line.source or {}).get("markup", ()))
+        n_words += len(own)
+        for word in timed:
+            track = line.speaker if "speakers" in result.made_with else None
+            assert reached.get(track, 0) <= word.start < word.end <= result.duration
+            reached[track] = word.end
+            edges = [word.start, *(time for phone in word.phones for time in (phone.start, phone.end)), word.end]
+            assert not word.phones or (edges[::2] == edges[1::2] and edges == sorted(edges))
+    assert n_words == len(result.words)
+    assert all((word.start is None) == (word.status in ("note", "unspoken")) for word in result.words)
+    if result.untranscribed or any(word.status == "unspoken" for word in result.words):
+        assert result.verdict != "match"
