@@ -78,7 +78,7 @@ def _hesitations(
     spans = spans[is_spoken[recording] & is_brief]
 
     own, entries, bounds = np.flatnonzero(placed.word >= 0), path.entered.cumsum(), windows.bounds
-    rows = own[np.searchsorted(placed.word[own], path.word[read])]  # of each letter that was read
+    rows = own[np.searchsorted(placed.word[own], path.word[read])].tolist()  # of each letter that was read
     first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds)))
     for (start, end), at in zip(spans.tolist(), np.searchsorted(read, spans[:, 0]).tolist(), strict=True):
         number = windows.recording[window := windows.at(np.array(start))]
