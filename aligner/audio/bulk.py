@@ -4,30 +4,28 @@ Memory bounds both, and one core gets little of its bandwidth. Threads get more,
 interpreter's lock, so each compiled call takes a bundle of arrays.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import accumulate
 
 import numba
 import numpy as np
 
 from aligner.audio.source import Held, Samples
+from aligner.runtime.threads import threads
 
-_BUNDLE = 32  # arrays
-_PIECE = 1 << 16  # samples
+_BUNDLE = 16  # arrays
+_PIECE = 1 << 17  # samples
 _SAMPLES_FOR_THREADS = 1 << 23
-_NONE = np.zeros(0, np.float32)
 
 
 def scan(arrays: Sequence[Held]) -> None:
     """Finds the peaks that would otherwise be found one by one."""
     if not (arrays := [held for held in arrays if _is_usual(held.samples)]):
         return
-    pieces, counts = _pieces([held.samples for held in arrays]), [-(-len(held.samples) // _PIECE) for held in arrays]
+    bits = [held.samples.view(np.int32) for held in arrays]
+    pieces, counts = _pieces(bits), [-(-len(own) // _PIECE) for own in bits]
     peaks = np.zeros(len(pieces) + _BUNDLE, np.float32)
-    list(_in_bundles(lambda first, bundle: _scan(bundle, peaks[first:]), pieces))
+    list(_in_bundles(lambda first, bundle: _scan(bundle, peaks[first:].view(np.int32)), pieces))
     for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
         held.peak = peak
 
@@ -53,7 +51,7 @@ def _pieces(arrays: list[Samples]) -> list[Samples]:
 
 def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> Iterator[tuple[int, int]]:
     """The first and the end of each bundle as it gets done, in order."""
-    firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[_NONE] * _BUNDLE)
+    firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[arrays[0][:0]] * _BUNDLE)
 
     def work_on(first: int) -> tuple[int, int]:
         work(first, filled[first : first + _BUNDLE])
@@ -61,23 +59,17 @@ def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[S
 
     if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS:
         return map(work_on, firsts)
-    return _threads(os.getpid()).map(work_on, firsts)
-
-
-@cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    """They are kept, because starting them can take half as long as their work. A forked process needs its own."""
-    return ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    return threads().map(work_on, firsts)
 
 
 @numba.njit(cache=True, nogil=True)
-def _scan(bundle: tuple[Samples, ...], peaks: Samples) -> None:
+def _scan(bundle: tuple[np.ndarray, ...], peaks: np.ndarray) -> None:
     """Without their signs, floats are in the order of their bits, with NaN last."""
-    for i, samples in enumerate(bundle):
-        bits, peak = samples.view(np.int32), np.int32(0)
+    for i, bits in enumerate(bundle):
+        peak = np.int32(0)
         for at in range(len(bits)):
             peak = max(peak, np.int32(bits[at] & 0x7FFFFFFF))
-        peaks.view(np.int32)[i] = peak
+        peaks[i] = peak
 
 
 @numba.njit(cache=True, nogil=True)

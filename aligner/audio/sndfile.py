@@ -5,7 +5,9 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
+import numpy as np
 import soundfile
 
 from aligner.audio.file import AudioFile
@@ -13,11 +15,14 @@ from aligner.audio.headers import cut_off
 from aligner.audio.ogg import has_all_pages
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
+from aligner.runtime.threads import map_ahead
 
 log = logging.getLogger("aligner")
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
+_ALONE_S = 10  # a reader that wants less starts no threads
+_PART = 1 << 20  # samples, of all channels together
 
 
 class _Sequential(soundfile.SoundFile):
@@ -51,7 +56,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
         return open_container(file, None, rate=rate)
 
     def read(offset_s: float) -> Iterator[Samples]:
-        at = round(offset_s * rate)
+        at = start = round(offset_s * rate)
         if at >= n_frames:
             return
         # libsndfile skips a damaged Ogg page without a word, which would make all later times early.
@@ -63,6 +68,11 @@ def open_sndfile(file: AudioFile) -> Source | None:
                     while len(block := sound.read(rate, dtype="float32", always_2d=True)):
                         at += len(block)
                         yield block
+                        if kind == "FLAC" and at == start + _ALONE_S * rate and at + _PART // n_channels < n_frames:
+                            for part in _in_parts(location, at, n_frames, _PART // n_channels):
+                                at += len(part)
+                                yield part
+                            sound.seek(at)
             except soundfile.SoundFileError:
                 # It also gives up at the uneven time stamps of Opus that was copied out of WebM. Players do not.
                 if kind not in ("OGG", "FLAC"):
@@ -74,6 +84,20 @@ def open_sndfile(file: AudioFile) -> Source | None:
         yield from through_ffmpeg().read(at / rate)
 
     return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled)
+
+
+def _in_parts(location: str | bytes, first: int, n_frames: int, size: int) -> Iterator[Samples]:
+    """Parts of `size` frames, decoded side by side. They stop short of the file's end, and of any damage."""
+
+    def decode(at: int) -> Samples:
+        try:
+            with _Sequential(location) as sound:
+                sound.seek(at)
+                return sound.read(size, dtype="float32", always_2d=True)
+        except soundfile.SoundFileError:
+            return np.zeros(0, np.float32)
+
+    return takewhile(lambda part: len(part) == size, map_ahead(decode, range(first, n_frames - size, size)))
 
 
 def _has_last_frame(file: soundfile.SoundFile) -> bool:
