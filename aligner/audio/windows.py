@@ -15,26 +15,6 @@ _CONTEXT = RATE // 2
 _SHORTEST_TAIL = 2 * RATE
 
 
-@numba.njit(cache=True, nogil=True)
-def quietest(power: np.ndarray, floor: float, first: int, last: int) -> int:
-    """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
-
-    Several spans vote, so that a real pause beats the brief closure of a stop consonant.
-    """
-    so_far = np.zeros(len(power) + 1)
-    for frame in range(len(power)):
-        so_far[frame + 1] = so_far[frame] + power[frame]
-    best, lowest = first, np.inf
-    for frame in range(first, last):
-        level = -0.5 * (frame - first) / (last - first)  # among equals, fewer and fuller windows
-        for reach in _REACHES:
-            low, high = max(frame - reach, 0), min(frame + reach + 1, len(power))
-            level += np.log((so_far[high] - so_far[low]) / (high - low) + floor)
-        if level < lowest:
-            best, lowest = frame, level
-    return best
-
-
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
     """(first sample, samples) of consecutive windows of at most 30 s. The sizes of the blocks do not matter."""
     held, start = np.zeros(0, np.float32), 0
@@ -64,19 +44,30 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
 
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
-    power = _power(samples[first : latest + _CONTEXT])
-    floor = 1e-4 * np.median(power) + 1e-16
-    return first + _HOP * quietest(power, floor, _CONTEXT // _HOP, (latest - first) // _HOP)
+    power = np.empty((min(latest + _CONTEXT, len(samples)) - first) // _HOP)
+    _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, "CW"), power)
+    return first + _HOP * _quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
+
+
+def _quietest(power: np.ndarray, first: int, last: int) -> int:
+    """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
+
+    Several spans vote, so that a real pause beats the brief closure of a stop consonant.
+    """
+    so_far, floor = power.cumsum(), 1e-4 * np.partition(power, len(power) // 2)[len(power) // 2] + 1e-16
+    level = np.exp(np.arange(last - first) * (-0.5 / (last - first)))  # among equals, fewer and fuller windows
+    for reach in _REACHES:
+        around = so_far[first + reach : last + reach] - so_far[first - reach - 1 : last - reach - 1]
+        level *= around / (2 * reach + 1) + floor
+    return first + int(level.argmin())
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _power(samples: np.ndarray) -> np.ndarray:
-    """Of each whole frame, about its own mean."""
-    power = np.empty(len(samples) // _HOP)
+def _measure(samples: np.ndarray, power: np.ndarray) -> None:
+    """Fills in each frame's power about its own mean."""
     for frame in range(len(power)):
         own, total, squares = samples[frame * _HOP : (frame + 1) * _HOP], np.float32(0), np.float32(0)
         for at in range(_HOP):
             total += own[at]
             squares += own[at] * own[at]
         power[frame] = max(0.0, float(squares / _HOP - (total / _HOP) ** 2))
-    return power

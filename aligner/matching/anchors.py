@@ -4,6 +4,7 @@ Runs of letters that both share are hits. A hit is worth as much as it is rare, 
 takes to say where the next one lies, so a chain of chance hits is worth nothing.
 """
 
+from math import log
 from typing import NamedTuple
 
 import numba
@@ -32,7 +33,7 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
     said_twice = np.bincount(at_text[unique], minlength=len(text))[at_text] > 1
     at_heard, at_text = at_heard[chain], at_text[chain]
     drift = np.abs(np.diff(at_heard - at_text, prepend=len(heard), append=len(heard)))
-    around = np.arange(len(chain))[:, None] + np.array([-_CORRIDOR, _CORRIDOR + 1])
+    around = np.arange(len(at_text))[:, None] + np.array([-_CORRIDOR, _CORRIDOR + 1])
     straight = sums((drift > min(_SEEDS)) | np.append(said_twice[chain], True), around) == 0
     sure = straight & (2 * sums(unique[chain], around) > _CORRIDOR) & (drift[:-1] + drift[1:] == 0) & unique[chain]
     return Anchors(at_heard, at_text, sure)
@@ -41,42 +42,60 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
 def _hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
     (heard_order, wanted), (text_order, known) = map(_sorted_seeds, (heard, text))
-    found = np.zeros((len(heard), 3), int)  # for the longest seed that the text has: its span in `known`, and length
+    firsts, counts, seeds = np.zeros((3, len(heard)), int)  # of the longest seed that is in `known`
     for seed in _SEEDS:
         unit = len(SYMBOLS) ** (_SEEDS[0] - seed)
-        lowest, rows = wanted // unit * unit, heard_order
-        spans = np.searchsorted(known, [lowest, lowest + unit]).T
-        has = spans[:, 1] > spans[:, 0]
-        found[rows[has], :2], found[rows[has], 2] = spans[has], seed
-        heard_order, wanted = rows[~has], wanted[~has]
-    starts = np.flatnonzero(found[:, 1] - found[:, 0] <= _MOST_HITS)
-    spans, seeds = found[starts, :2], found[starts, 2]
-    counts = spans[:, 1] - spans[:, 0]
-    return starts.repeat(counts), text_order[indices(spans)], seeds.repeat(counts), counts.repeat(counts)
+        lowest = wanted // unit * unit
+        found = np.searchsorted(known, lowest)
+        has = np.append(known, np.iinfo(np.int64).max)[found] < lowest + unit
+        rows, found = heard_order[has], found[has]
+        firsts[rows], counts[rows], seeds[rows] = found, np.searchsorted(known, lowest[has] + unit) - found, seed
+        heard_order, wanted = heard_order[~has], wanted[~has]
+    counts[counts > _MOST_HITS] = 0
+    at_heard, at_text = np.arange(len(heard)).repeat(counts), indices(np.column_stack([firsts, firsts + counts]))
+    return at_heard, text_order[at_text], seeds[at_heard], counts[at_heard]
 
 
 def _sorted_seeds(letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The longest seed at each place as a number. Sorted, those that start alike lie together."""
     padded, seeds = np.append(letters, np.zeros(_SEEDS[0], int)), np.zeros(len(letters), np.int64)
     for shift in range(_SEEDS[0]):
-        seeds = seeds * len(SYMBOLS) + padded[shift : shift + len(letters)]
+        seeds *= len(SYMBOLS)
+        seeds += padded[shift : shift + len(letters)]
     order = np.argsort(seeds)
     return order, seeds[order]
 
 
-@numba.njit(cache=True, nogil=True)
 def _best_chain(
     heard: np.ndarray, text: np.ndarray, seeds: np.ndarray, worth: np.ndarray, n_heard: int, n_text: int
 ) -> np.ndarray:
+    """Marks its hits. The arrays are made here, which halves the time that numba takes to compile."""
+    totals, chain = np.zeros(len(heard) + 1), np.zeros(len(heard), bool)  # hit -1 is the chain's start
+    before, older = np.full((2, len(heard)), -1)  # the hit that each follows, and the last one in its corridor
+    latest = np.full((n_heard + n_text) // _CORRIDOR + 3, -1)  # by corridor
+    best_below = np.full(n_text + 1, -1)  # a Fenwick tree over the text, of hits heard earlier
+    _link(heard, text, seeds, worth, n_heard, (before, older, latest, best_below), totals, chain)
+    return chain
+
+
+@numba.njit(cache=True, nogil=True)
+def _link(
+    heard: np.ndarray,
+    text: np.ndarray,
+    seeds: np.ndarray,
+    worth: np.ndarray,
+    n_heard: int,
+    links: tuple[np.ndarray, ...],
+    totals: np.ndarray,
+    chain: np.ndarray,
+) -> None:
     """A hit follows a recent one on a nearby diagonal, or leaps from the best one earlier in the text."""
-    leap = np.log(1.0 + n_heard * n_text)
-    totals, before = np.zeros(len(heard) + 1), np.full(len(heard), -1)  # hit -1 is the chain's start
-    latest, older = np.full((n_heard + n_text) // _CORRIDOR + 3, -1), np.full(len(heard), -1)  # by corridor
-    best_below, settled = np.full(n_text + 1, -1), 0  # a Fenwick tree over the text, of hits heard earlier
+    before, older, latest, best_below = links
+    leap, settled, best = log(1.0 + n_heard * (len(best_below) - 1)), 0, -1
     for hit in range(len(heard)):
         while heard[settled] < heard[hit]:
             node = text[settled] + 1
-            while node <= n_text and totals[settled] > totals[best_below[node]]:
+            while node < len(best_below) and totals[settled] > totals[best_below[node]]:
                 best_below[node], node = settled, node + (node & -node)
             settled += 1
         node = text[hit]
@@ -86,21 +105,21 @@ def _best_chain(
             node -= node & -node
         totals[hit] = totals[before[hit]] - leap + worth[hit]
         corridor = (text[hit] - heard[hit] + n_heard) // _CORRIDOR + 1
-        for other in latest[corridor - 1 : corridor + 2]:
-            for _ in range(min(_SEEDS)):
+        for near in range(corridor - 1, corridor + 2):
+            other = latest[near]
+            for _ in range(_SEEDS[-1]):
                 if other < 0:
                     break
                 across, down = heard[hit] - heard[other], text[hit] - text[other]
-                if across > 0 and down > 0:
-                    gain = worth[hit] * min(1.0, min(across, down) / min(_SEEDS))
+                gain = worth[hit] * min(across, down, _SEEDS[-1]) / _SEEDS[-1]
+                if across > 0 and down > 0 and totals[other] + gain > totals[hit]:
                     if across != down or across > seeds[other]:
-                        gain -= 1 + 1.5 * np.log(across * (1.0 + abs(down - across)))
+                        gain -= 1 + 1.5 * log(across * (1.0 + abs(down - across)))
                     if totals[other] + gain > totals[hit]:
                         totals[hit], before[hit] = totals[other] + gain, other
                 other = older[other]
         older[hit], latest[corridor] = latest[corridor], hit
-    chain, hit = [], int(totals.argmax()) if totals.max() > 0 else -1
-    while hit >= 0:
-        chain.append(hit)
-        hit = before[hit]
-    return np.array(chain[::-1], np.int64)
+        if totals[hit] > totals[best]:
+            best = hit
+    while best >= 0:
+        chain[best], best = True, before[best]

@@ -29,7 +29,7 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     An abbreviation may have pauses inside.
     """
     inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
-    spoken = np.unique(path.word[path.entered])
+    spoken = np.flatnonzero(np.bincount(path.word[path.entered]))
     abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
     read = inside & (((path.gain > 0) & ~_shared_letters(words, path, spoken)) | (path.entered & sound.onset))
     none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)

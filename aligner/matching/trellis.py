@@ -47,14 +47,15 @@ def _band(
     kept, centres = np.ones(len(symbols), bool), firsts[:-1].repeat(np.diff(bounds))
     cuts = [np.column_stack([bounds, firsts])]
     long = np.flatnonzero((np.diff(firsts) >= band) | (np.diff(bounds) > _LONGEST_PIECE))
-    best = scores.argmax(1).cpu().numpy() if len(long) else None
+    best = scores.argmax(1).byte().cpu().numpy() if len(long) else None
     for number in long.tolist():
         assert best is not None
         (start, stop), (first, end) = bounds[number : number + 2], firsts[number : number + 2]
-        heard_at = start + np.flatnonzero((best[start:stop] > 0) & (np.diff(best[start:stop], prepend=0) != 0))
-        anchors = find_anchors(best[heard_at], symbols[first:end])
+        heard_at = start + np.flatnonzero((best[start:stop] > 0) & (np.diff(best[start:stop], prepend=np.uint8(0)) != 0))
+        anchors = find_anchors(best[heard_at].astype(int), symbols[first:end])
         heard, text = np.r_[0, anchors.heard, len(heard_at) + 1], first + np.r_[0, anchors.text, end - first]
-        centres[start:stop] = np.interp(np.searchsorted(heard_at, np.arange(start, stop)), heard, text)
+        expected = np.interp(np.arange(len(heard_at) + 1), heard, text).astype(int)
+        centres[start:stop] = expected.repeat(np.diff(heard_at, prepend=start - 1, append=stop - 1))
 
         # Between two anchors, text that is further from both than the speech could reach is unspoken.
         reach = 2 * np.diff(heard) + band // 8

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields, replace
 from itertools import repeat
 from typing import Any, Self, TypeVar
 
-import numba
 import numpy as np
 
 R = TypeVar("R")
@@ -17,7 +16,7 @@ class Table:
     """Every array field is a column. Other fields describe the whole table."""
 
     def __len__(self) -> int:
-        return len(next(iter(self._columns().values())))
+        return len(next(value for value in vars(self).values() if isinstance(value, np.ndarray)))
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return replace(self, **{name: column[rows] for name, column in self._columns().items()})
@@ -50,17 +49,16 @@ def runs(marks: np.ndarray) -> np.ndarray:
 
 
 def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The sum of the values in each of the `spans` [spans, 2], as float64."""
-    return _sums(
-        values if values.dtype == bool else values.astype(float), np.ascontiguousarray(spans.clip(0, len(values)))
-    )
+    """The sum of the values in each of the `spans` [spans, 2], as float64. It is fastest if they are in order."""
+    spans, dtype = spans.clip(0, len(values)), np.int32 if values.dtype == bool else float
+    totals = np.add.reduceat(np.append(values, False), spans.ravel(), dtype=dtype)[::2]
+    return np.where(spans[:, 0] < spans[:, 1], totals, 0.0)
 
 
 def covered(spans: np.ndarray, size: int) -> np.ndarray:
     """[size]: true inside any of the `spans` [spans, 2]."""
-    marks = np.zeros(size, bool)
-    _mark(marks, np.ascontiguousarray(spans.clip(0, size)))
-    return marks
+    edges = np.maximum.accumulate(spans[np.argsort(spans[:, 0], kind="stable")].ravel()).clip(0, size)
+    return np.repeat(np.arange(len(edges) + 1) % 2 == 1, np.diff(edges, prepend=0, append=size))
 
 
 def stretches(marks: np.ndarray, walls: np.ndarray, bridge: float) -> np.ndarray:
@@ -75,14 +73,3 @@ def indices(spans: np.ndarray) -> np.ndarray:
     """The numbers in each of the `spans` [spans, 2], end to end."""
     lengths = spans[:, 1] - spans[:, 0]
     return np.repeat(spans[:, 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
-
-
-@numba.njit(cache=True, nogil=True)
-def _sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    return np.array([float(values[start:end].sum()) for start, end in spans], np.float64)
-
-
-@numba.njit(cache=True, nogil=True)
-def _mark(marks: np.ndarray, spans: np.ndarray) -> None:
-    for start, end in spans:
-        marks[start:end] = True
