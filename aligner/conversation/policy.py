@@ -46,7 +46,4 @@ FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 
 def forcing(policy: Policy) -> Policy:
     """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
-    never = 40.0
-    return replace(
-        policy, bonus=2.5, leap_inside=never, leap_clause=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf
-    )
+    return replace(policy, bonus=2.5, leap_inside=76.0, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)

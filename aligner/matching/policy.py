@@ -23,7 +23,6 @@ class Policy:
     # The coarse path
     onset: float = 2.0  # for a word that starts where a voice does, so that each burst of sound gets its own. Sweep
     leap_inside: float = 12.0  # to leave or rejoin the text between two words of a clause. Sweep
-    leap_clause: float = 8.0  # between clauses: halfway
     leap_sentence: float = 4.0  # between sentences or lines. Sweep
     plain_gain: float = 6.0  # that shows words to be plainly there, or as a loss, plainly absent. Sweep
     band: int = 1024  # letters, which is over a minute of speech, and one block of a GPU
@@ -60,3 +59,7 @@ class Policy:
     same_stretch_s: float = 2.0  # untranscribed speech across a shorter pause is one stretch; as documented
     hardly_any: float = 0.1  # of the speech borne out is a mismatch; as documented
     many_doubts: float = 0.25  # of the words uncertain is a partial match; as documented
+
+    @property
+    def leap_clause(self) -> float:
+        return (self.leap_inside + self.leap_sentence) / 2
