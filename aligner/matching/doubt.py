@@ -14,7 +14,7 @@ from aligner.matching.policy import Policy
 from aligner.matching.sound import SYMBOLS, Sound, letter_scores, symbols_of
 from aligner.model.windows import FRAME_S, Windows
 from aligner.runtime.ragged import sent
-from aligner.runtime.table import covered, runs, sums
+from aligner.runtime.table import covered, runs_within, sums
 from aligner.text.speakers import has_turns
 from aligner.text.table import Words
 from aligner.timing.transcription import Transcription
@@ -43,7 +43,7 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
 
 def _may_be_overlapped(words: Words, left_over: np.ndarray, policy: Policy) -> np.ndarray:
     """Marks all words of tiers that overlap, and where speakers take turns, runs no longer than a remark."""
-    spans, kinds = runs(left_over), np.zeros((len(words.transcripts), 2), bool)
+    spans, kinds = runs_within(left_over, words.recording), np.zeros((len(words.transcripts), 2), bool)
     for number in np.unique(words.recording[left_over]):
         kinds[number] = words.transcripts[number].has_overlaps, has_turns(words.transcripts[number].lines)
     is_brief = covered(spans[np.diff(spans)[:, 0] <= policy.longest_remark], len(words))

@@ -48,6 +48,12 @@ def runs(marks: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
 
 
+def runs_within(marks: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """As `runs`, but each ends with its group of rows."""
+    joined = np.append(marks[:-1] & marks[1:] & (np.diff(groups) == 0), False)[: len(marks)]
+    return np.column_stack([np.flatnonzero(marks & ~np.roll(joined, 1)), np.flatnonzero(marks & ~joined) + 1])
+
+
 def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The sum of the values in each of the `spans` [spans, 2], as float64. It is fastest if they are in order."""
     spans, dtype = spans.clip(0, len(values)), np.int32 if values.dtype == bool else float

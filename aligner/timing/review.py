@@ -8,7 +8,7 @@ import numpy as np
 from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S, Windows
-from aligner.runtime.table import covered, stretches, sums
+from aligner.runtime.table import covered, runs_within, stretches, sums
 from aligner.text.table import INSIDE, Words
 from aligner.timing.tables import Timed
 
@@ -19,7 +19,7 @@ def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Time
     """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
     abbreviated = np.array([word.abbreviated for word in timed.spelling], bool)  # any letters fit these
     hopeless = (timed.confidence < policy.hopeless) & ((timed.gain < 0) | abbreviated)
-    spans = _runs(hopeless, windows.recording[timed.window])
+    spans = runs_within(hopeless, windows.recording[timed.window])
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
@@ -31,7 +31,7 @@ def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, pol
     """If a burst of voice amid the repeats of a word has none of them, any of them may have slipped by one."""
     repeats = np.array([False, *(a.key == b.key for a, b in pairwise(timed.spelling))])[: len(timed)]
     recording = windows.recording[timed.window]
-    runs = _runs(repeats & (np.diff(recording, prepend=-1) == 0), recording)
+    runs = runs_within(repeats & (np.diff(recording, prepend=-1) == 0), recording)
     if not len(runs):
         return timed
     spare = uncovered_speech(timed, voice, windows.frames[:, 0], policy.shortest_heard_s, policy)[:, 0]
@@ -61,7 +61,7 @@ def with_whole_sentences(timed: Timed, words: Words, policy: Policy) -> Timed:
 
 def is_squeezed(timed: Timed, windows: Windows) -> np.ndarray:
     """Marks runs of three or more words that last next to no time."""
-    brief = _runs(np.diff(timed.times)[:, 0] < _SHORTEST_WORD_S, windows.recording[timed.window])
+    brief = runs_within(np.diff(timed.times)[:, 0] < _SHORTEST_WORD_S, windows.recording[timed.window])
     return covered(brief[np.diff(brief)[:, 0] > 2], len(timed))
 
 
@@ -93,12 +93,6 @@ def uncovered_speech(
     walls = covered(np.vstack([timed.frames, edges[:, None] + [0, 1]]), len(speech))
     found = stretches(speech, walls, policy.shortest_pause_s / FRAME_S)
     return found[sums(speech, found) * FRAME_S >= shortest_s]
-
-
-def _runs(marks: np.ndarray, recording: np.ndarray) -> np.ndarray:
-    """[runs, 2]: spans of marked rows, none of which reaches into another recording."""
-    joined = np.append(marks[:-1] & marks[1:] & (np.diff(recording) == 0), False)[: len(marks)]
-    return np.column_stack([np.flatnonzero(marks & ~np.roll(joined, 1)), np.flatnonzero(marks & ~joined) + 1])
 
 
 def _is_too_fast(timed: Timed, spans: np.ndarray, policy: Policy) -> np.ndarray:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner.result import Word
-from aligner.runtime.table import Table, covered, indices, objects, records, runs, stretches, sums
+from aligner.runtime.table import Table, covered, indices, objects, records, runs, runs_within, stretches, sums
 
 MARKS = st.lists(st.booleans(), max_size=30).map(lambda marks: np.array(marks, bool))
 
@@ -37,6 +37,13 @@ def test_rows_are_picked_and_joined_in_every_column(marks):
 def test_runs_are_the_longest_spans_of_marks(marks):
     groups = [list(group) for marked, group in groupby(range(len(marks)), marks.__getitem__) if marked]
     assert runs(marks).tolist() == [[group[0], group[-1] + 1] for group in groups]
+
+
+@given(MARKS, st.integers(1, 9))
+def test_no_run_reaches_into_the_next_group(marks, size):
+    rows = groupby(range(len(marks)), lambda row: (marks[row], row // size))
+    groups = [list(group) for (marked, _), group in rows if marked]
+    assert runs_within(marks, np.arange(len(marks)) // size).tolist() == [[own[0], own[-1] + 1] for own in groups]
 
 
 @given(st.lists(st.integers(-99, 99), max_size=30), st.sampled_from([bool, np.int8, np.float32]), spans_from(-5))
