@@ -11,7 +11,7 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
-from aligner.formats.native import find_recording
+from aligner.formats.origin import find_recording
 from aligner.result import Alignment
 from aligner.text.source import SUBTITLES
 
@@ -42,7 +42,7 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
             _log.warning(f"{result}: subtitles keep their own line breaks, so --max-chars changes nothing")
     if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
-    audio = audio or find_recording(alignment, result)
+    audio = audio or find_recording(alignment.audio, result)
     outputs.check([input_path(str(result)), input_path(audio), alignment.audio])
     outputs.write(alignment, audio)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from unittest.mock import patch
 
-from aligner.errors import ModelError
+from aligner.errors import ModelError, installing
 
 # Ray reads these when it is imported, and its processes inherit them.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_USAGE_DISABLED": "1"}
@@ -20,7 +20,7 @@ _OBJECT_STORE_BYTES = 256 << 20  # only names and report rows pass through it
 @contextmanager
 def ray_session() -> Iterator[None]:
     if not all(map(find_spec, ("ray", "pyarrow", "pandas"))):
-        raise ModelError("--ray needs Ray Data: pip install 'ray[data]'")
+        raise ModelError(f"--ray needs Ray Data: {installing('ray')}")
     address = os.environ.get("RAY_ADDRESS", "")
     local = address in ("", "local")
     # Loopback is open to the machine's other users, and the token keeps them out.

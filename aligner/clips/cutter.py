@@ -16,9 +16,10 @@ from aligner.clips.levels import STEP_MS, measure_levels
 from aligner.clips.plan import Clip, Limits, plan_clips, unspoken_passages
 from aligner.clips.reading import Reading
 from aligner.clips.report import NOT_SPOKEN
-from aligner.clips.sources import channel_of, offset_of, open_channel
+from aligner.clips.sources import open_channel
 from aligner.clips.wording import Wording
 from aligner.errors import AudioError, option
+from aligner.formats.origin import channel_of, offset_of
 from aligner.runtime.progress import bar
 
 Cut = tuple[Record, bytes | None]  # a clip's record, and its WAV file if it is kept
@@ -75,7 +76,7 @@ class Cutter:
             yield sound | record | self._timed(clip, wording, len(samples) / rate), _wav(samples, rate)
 
     def _described(self, clip: Clip, wording: Wording) -> Record:
-        offset_s = offset_of(self.reading.result)
+        offset_s = offset_of(self.reading.result) or 0.0
         return {
             "text": wording.spoken(clip.words),
             "speaker": clip.speaker,

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from aligner.batch.store import describe
 from aligner.clips.cutter import Cutter
@@ -14,7 +15,7 @@ from aligner.clips.layouts import Layout
 from aligner.clips.plan import Limits
 from aligner.clips.reading import load_reading
 from aligner.clips.report import COLUMNS, FAILED, Report
-from aligner.clips.sources import Source, find_recording, find_sources
+from aligner.clips.sources import Source, find_sources, recording_for
 from aligner.clips.store import REPORT, Store
 from aligner.errors import AlignerError, AudioError
 from aligner.formats.plain import count, some
@@ -65,7 +66,7 @@ def _stamp(source: Source, audio: Path, settings: Settings) -> list[object]:
 def _is_done(source: Source, store: Store, settings: Settings) -> bool:
     with suppress(OSError, AudioError):
         if old := store.origin(source.name):
-            audio = find_recording(old["audio"], source.path, settings.audio)
+            audio = recording_for(old["audio"], source.path, settings.audio)
             return _stamp(source, audio, settings) == old["stamp"]
     return False
 
@@ -74,7 +75,7 @@ def _cut(source: Source, store: Store, settings: Settings) -> str | None:
     """What is wrong with the result or its recording, if anything. An output that cannot be written stops the run."""
     try:
         reading = load_reading(source.path)
-        audio = find_recording(reading.result.audio, source.path, settings.audio)
+        audio = recording_for(reading.result.audio, source.path, settings.audio)
     except AlignerError as error:
         return str(error)
     cutter = Cutter(reading, audio, source.name, settings.limits, settings.sample_rate, settings.progress)
@@ -98,16 +99,20 @@ def _write_lists(
         with ExitStack() as stack:
             table = stack.enter_context(replacing(store.folder / REPORT))
             table.write(encode("\t".join(COLUMNS) + "\n"))
-            manifests = []
+            manifests: list[tuple[Any, Any]] = []
             for name, row in (pair for layout in layouts for pair in layout.manifests.items()):
                 file = stack.enter_context(replacing(store.folder / name))
-                packed = name.endswith(".gz") and stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0))
-                manifests.append((packed or file, row))
+                if name.endswith(".gz"):  # with no name or time inside, so that every run writes the same bytes
+                    manifests.append((stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0)), row))
+                else:
+                    manifests.append((file, row))
             for source in track(sources, "Listing", progress):
                 failure = [{"reason": FAILED, "text": failures[source.name]}] if source.name in failures else None
                 for record in failure or store.records(source.name):
                     table.write(encode(report.add(str(source.path), record)))
-                    for manifest, row in manifests if "id" in record else ():
+                    if "id" not in record:  # it was left out
+                        continue
+                    for manifest, row in manifests:
                         manifest.write(encode(row(record, store.sound(record).absolute())))
     except OSError as error:
         raise refusal(store.folder, error) from error

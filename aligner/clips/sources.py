@@ -10,6 +10,7 @@ from pathlib import Path
 from aligner.audio.read import Recording, open_audio
 from aligner.batch.items import Item, with_own_names
 from aligner.errors import AudioError, OutputError, option
+from aligner.formats.origin import find_recording, offset_of
 from aligner.result import Alignment
 
 _LONGEST_NAME = 200  # bytes, which leaves a file's name room for a number
@@ -60,12 +61,12 @@ def _plain(name: str) -> str:
     return name.encode()[-_LONGEST_NAME:].decode(errors="ignore") or "clip"
 
 
-def find_recording(named: str | None, path: Path, moved_to: Path | None) -> Path:
+def recording_for(named: str | None, path: Path, moved_to: Path | None) -> Path:
     """The recording that the result at `path` has `named`: there, or near the result, or at or under `moved_to`."""
     if moved_to and not moved_to.is_dir():
         return moved_to
     stored = Path(named or "")
-    places = [stored, path.parent / stored, path.parent / stored.name]
+    places = [Path(find_recording(named, path) or "")]
     if moved_to:
         places = [moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts))]
     if found := next(filter(os.path.isfile, places), None):
@@ -74,19 +75,8 @@ def find_recording(named: str | None, path: Path, moved_to: Path | None) -> Path
     raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}")
 
 
-def channel_of(result: Alignment, speaker: str | None) -> int | None:
-    channels = result.made_with.get("speakers")
-    return (channels.get(speaker) if isinstance(channels, dict) else None) or result.made_with.get("channel")
-
-
-def offset_of(result: Alignment) -> float:
-    """Where the part that a batch aligned starts in its recording, in seconds."""
-    state = (result.extra or {}).get("batch")
-    return state.get("offset", 0.0) if isinstance(state, dict) else 0.0
-
-
 def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recording:
     """Only what was aligned, which for a row of a manifest may be a part."""
     is_part = "batch" in (result.extra or {}) and result.duration > 0
     stream, duration = result.made_with.get("audio_stream"), result.duration + 0.0005 if is_part else None
-    return open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result), duration=duration)
+    return open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result) or 0.0, duration=duration)

@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-from aligner.errors import OutputError, option
+from aligner.errors import OutputError, installing, option
 from aligner.formats.native import load as load
 from aligner.formats.native import to_dict as to_dict
 from aligner.formats.request import Audio, Request, Subtitles
@@ -63,7 +63,7 @@ def choose(path: StrPath, format: str | None = None) -> str:
         from importlib.util import find_spec
 
         if find_spec("matplotlib") is None:
-            raise OutputError(f"{path}: a picture needs matplotlib: pip install matplotlib")
+            raise OutputError(f"{path}: a picture needs matplotlib: {installing('plot')}")
     return chosen
 
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 from itertools import chain, pairwise
 from pathlib import Path
@@ -257,12 +256,3 @@ def _fields(item: Any, schema: _Schema) -> dict[str, Any]:
     if not item.keys() <= schema.keys():
         fields["extra"] = {key: value for key, value in item.items() if key not in schema}
     return fields
-
-
-def find_recording(alignment: Alignment, result: Path) -> str | None:
-    """Where the result says it is, from here or from the result's folder, or else beside the result."""
-    if not alignment.audio:
-        return None
-    stored = Path(alignment.audio)
-    places = (stored, result.parent / stored, result.parent / stored.name)
-    return next((str(place) for place in places if os.path.isfile(place)), None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
 from aligner.errors import OutputError, option
+from aligner.formats.origin import channel_of, offset_of
 from aligner.formats.request import Audio, Request
 from aligner.result import Alignment
 
@@ -34,19 +35,15 @@ def open_part(
     sample_rate: int | None = None,
 ) -> Recording:
     """What the result was made from, on the result's clock. A `speaker` who has a channel is heard alone."""
-    made_with, batch = alignment.made_with, (alignment.extra or {}).get("batch")
-    offset_s = batch.get("offset") if isinstance(batch, dict) else None
-    if not isinstance(offset_s, int | float):
-        offset_s = 0.0
-    elif end_s is None:  # a manifest's row was a part of the recording
+    offset_s = offset_of(alignment)
+    if offset_s is not None and end_s is None:
         end_s = alignment.duration
-    channels = made_with.get("speakers")
     return open_audio(
         audio,
         sample_rate=sample_rate,
-        channel=(channels.get(speaker) if isinstance(channels, dict) else None) or made_with.get("channel"),
-        audio_stream=made_with.get("audio_stream"),
-        offset=offset_s + start_s,
+        channel=channel_of(alignment, speaker),
+        audio_stream=alignment.made_with.get("audio_stream"),
+        offset=(offset_s or 0.0) + start_s,
         duration=None if end_s is None else end_s - start_s,
     )
 

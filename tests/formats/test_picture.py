@@ -48,7 +48,7 @@ def test_without_scores_it_draws_the_waveform(doubtful, written):
 
 def test_without_matplotlib_it_says_how_to_get_it(doubtful, written, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(OutputError, match="needs matplotlib: pip install matplotlib"):
+    with pytest.raises(OutputError, match=r"needs matplotlib: pip install .*\[plot\]"):
         written(doubtful, "a.png")
 
 

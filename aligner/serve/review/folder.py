@@ -16,7 +16,7 @@ from typing import IO
 from starlette.exceptions import HTTPException
 
 from aligner.errors import OutputError
-from aligner.formats.native import find_recording
+from aligner.formats.origin import find_recording
 from aligner.result import Alignment
 from aligner.runtime.files import encode, refusal, write_atomically
 
@@ -93,7 +93,7 @@ class Folder:
         stored, is_dropped = opened.result.audio or "", opened.path.parent == self._root / _DROPPED
         if is_dropped and os.path.isfile(beside := opened.path.parent / Path(stored).name):
             return str(beside)
-        if found := find_recording(opened.result, opened.path):
+        if found := find_recording(opened.result.audio, opened.path):
             return found
         cause = f"{stored} is not there; put it beside the result" if stored else "the result names none"
         raise HTTPException(404, f"There is no sound, because it needs the recording, and {cause}.")
