@@ -43,7 +43,7 @@ def _is_usual(array: np.ndarray) -> bool:
     return array.flags.carray and array.dtype == np.float32
 
 
-def _pieces(arrays: list[Samples]) -> list[Samples]:
+def _pieces(arrays: list[np.ndarray]) -> list[np.ndarray]:
     if max(map(len, arrays)) <= _PIECE:
         return arrays
     return [array[at : at + _PIECE] for array in arrays for at in range(0, len(array), _PIECE)]

@@ -45,7 +45,7 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
     power = np.empty((min(latest + _CONTEXT, len(samples)) - first) // _HOP)
-    _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, "CW"), power)
+    _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, ("C", "W")), power)
     return first + _HOP * _quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
 
 

@@ -51,7 +51,8 @@ def _band(
     for number in long.tolist():
         assert best is not None
         (start, stop), (first, end) = bounds[number : number + 2], firsts[number : number + 2]
-        heard_at = start + np.flatnonzero((best[start:stop] > 0) & (np.diff(best[start:stop], prepend=np.uint8(0)) != 0))
+        own = best[start:stop]
+        heard_at = start + np.flatnonzero((own > 0) & np.append(True, own[1:] != own[:-1]))
         anchors = find_anchors(best[heard_at].astype(int), symbols[first:end])
         heard, text = np.r_[0, anchors.heard, len(heard_at) + 1], first + np.r_[0, anchors.text, end - first]
         expected = np.interp(np.arange(len(heard_at) + 1), heard, text).astype(int)
