@@ -23,19 +23,36 @@ class Int8Linear(nn.Module):
         return sums.view(torch.float32).unflatten(0, x.shape[:-1])
 
 
-def _rounded(rows: Tensor) -> tuple[Tensor, np.ndarray]:
+class Int7Linear(nn.Module):
+    """For AVX2 without VNNI, which adds pairs of products in 16 bits: with weights of 7 bits, none overflows."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight, scales = _rounded(layer.weight, _LARGEST // 2)
+        zeros = torch.zeros(layer.out_features, dtype=torch.int64)
+        self._weight = torch.ops.onednn.qlinear_prepack(weight, None), torch.from_numpy(scales), zeros
+        self._bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, scales = _rounded(x.flatten(0, -2))
+        unsigned = rows.view(torch.uint8).bitwise_xor_(128), 1.0, 128  # with its scale and its zero
+        sums = torch.ops.onednn.qlinear_pointwise(*unsigned, *self._weight, None, 1.0, 0, torch.float32, "none", [], "")
+        return torch.addcmul(self._bias, sums, torch.from_numpy(scales)[:, None], out=sums).unflatten(0, x.shape[:-1])
+
+
+def _rounded(rows: Tensor, largest: int = _LARGEST) -> tuple[Tensor, np.ndarray]:
     integers, scales = torch.empty(rows.shape, dtype=torch.int8), np.empty(len(rows), np.float32)
-    _round(rows.detach().contiguous().numpy(), integers.numpy(), scales)
+    _round(rows.detach().contiguous().numpy(), largest, integers.numpy(), scales)
     return integers, scales
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _round(rows: np.ndarray, integers: np.ndarray, scales: np.ndarray) -> None:
+def _round(rows: np.ndarray, largest: int, integers: np.ndarray, scales: np.ndarray) -> None:
     for i in range(len(rows)):
         row, out, bits, peak = rows[i], integers[i], rows[i].view(np.int32), np.int32(1 << 28)  # tiny, and not zero
         for j in range(len(row)):
             peak = max(peak, np.int32(bits[j] & 0x7FFFFFFF))  # without their signs, floats are in their bits' order
-        gain = np.float32(_LARGEST) / np.int32(peak).view(np.float32)
+        gain = np.float32(largest) / np.int32(peak).view(np.float32)
         for j in range(len(row)):
             out[j] = np.int32(np.rint(row[j] * gain))
         scales[i] = 1 / gain

@@ -16,13 +16,13 @@ from aligner.errors import ModelError, option
 from aligner.model.adapter import Adapter, read_adapter
 from aligner.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint, read_checkpoint
 from aligner.model.fp8 import Fp8Linear
-from aligner.model.int8 import Int8Linear
+from aligner.model.int8 import Int7Linear, Int8Linear
 from aligner.model.vocabulary import N_TOKENS, Vocabulary, vocabulary_of
 from aligner.model.weights import place_weights
 
 _log = logging.getLogger("aligner")
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
-_BFLOAT16, _INT8 = ("avx512_bf16", "amx_bf16"), ("avx512_vnni",)  # without such units, either is slower than float32
+_BFLOAT16, _INT8 = ("avx512_bf16", "amx_bf16"), ("avx512_vnni",)  # without such units, neither gains much on float32
 _WIDEST_TRIED_IN_INT8 = 768
 
 
@@ -65,7 +65,7 @@ def load_model(name: str, device: torch.device, precision: str = "auto", adapter
     model = build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
     int8_is_best = fastest == torch.float32 and _cpu_has(_INT8) and model.dims.n_audio_state <= _WIDEST_TRIED_IN_INT8
     if precision == "int8" or (precision == "auto" and int8_is_best):
-        _replace_linears(model.encoder, Int8Linear)
+        _replace_linears(model.encoder, Int7Linear if _cpu_has(("avx2",)) and not _cpu_has(_INT8) else Int8Linear)
     return model
 
 

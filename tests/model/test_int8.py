@@ -5,20 +5,29 @@ from hypothesis import strategies as st
 
 import aligner
 from aligner.model import load
-from aligner.model.int8 import Int8Linear
+from aligner.model.int8 import Int7Linear, Int8Linear
 
 CPU = torch.device("cpu")
+needs_avx2 = pytest.mark.skipif(not load._cpu_has(("avx2",)), reason="needs AVX2")
 
 
+@pytest.mark.parametrize("kind", [Int8Linear, pytest.param(Int7Linear, marks=needs_avx2)])
 @settings(deadline=None, max_examples=30)
 @given(st.integers(0, 999), st.integers(1, 40), st.booleans())
-def test_a_product_is_near_the_exact_one_whatever_its_rows_scales(seed, n_rows, bias):
+def test_a_product_is_near_the_exact_one_whatever_its_rows_scales(kind, seed, n_rows, bias):
     torch.manual_seed(seed)
     layer = torch.nn.Linear(64, 24, bias).requires_grad_(False)
     scales = 10.0 ** torch.randint(-3, 4, (2, n_rows, 1))
     x = torch.randn(2, n_rows, 64) * scales
     x[0, 0] = 0
-    assert ((Int8Linear(layer)(x) - layer(x)).abs() < 0.04 * scales).all()
+    assert ((kind(layer)(x) - layer(x)).abs() < 0.04 * scales).all()
+
+
+@needs_avx2
+def test_the_largest_inputs_and_weights_do_not_overflow_on_avx2():
+    layer = torch.nn.Linear(512, 32, bias=False).requires_grad_(False)
+    layer.weight.fill_(1)
+    torch.testing.assert_close(Int7Linear(layer)(torch.ones(40, 512)), torch.full((40, 32), 512.0))
 
 
 @pytest.mark.parametrize(
