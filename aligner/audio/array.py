@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,16 @@ def open_array(audio: Any, rate: int, name: str) -> Source:
 
     # The commonest kind is checked when it is read, so that many can be scanned together first.
     usual = samples.dtype == np.float32 and samples.shape[1] == 1 and samples.flags.c_contiguous
-    scale = None if usual else _scale(samples, name)
-
-    def read(offset_s: float) -> Iterator[Samples]:
-        zero, full_scale = scale or _scale(samples, name)
-        for at in range(round(offset_s * rate), len(samples), rate):
-            yield ((samples[at : at + rate].astype(np.float64) - zero) / full_scale).astype(np.float32, order="C")
-
+    read = partial(_converted, samples, rate, name, None if usual else _scale(samples, name))
     return Source(rate, samples.shape[1], len(samples) / rate, read, Held(samples[:, 0]) if usual else None)
+
+
+def _converted(
+    samples: np.ndarray, rate: int, name: str, scale: tuple[float, float] | None, offset_s: float
+) -> Iterator[Samples]:
+    zero, full_scale = scale or _scale(samples, name)
+    for at in range(round(offset_s * rate), len(samples), rate):
+        yield ((samples[at : at + rate].astype(np.float64) - zero) / full_scale).astype(np.float32, order="C")
 
 
 def is_fit(held: Held) -> bool:

@@ -73,11 +73,12 @@ class Recording:
         source = Source(SAMPLE_RATE, 1, self.duration_hint, read)
         return Recording(self.path, self.name, self.duration_hint, source, None, 0.0, None)
 
-    def blocks(self, rate: int = SAMPLE_RATE) -> Iterator[Samples]:
+    def blocks(self, rate: int = SAMPLE_RATE, *, any_size: bool = False) -> Iterator[Samples]:
         """Mono float32 at `rate`, about a second at a time. Damage gets a warning or an AudioError on the way."""
         if rate == SAMPLE_RATE and (held := self.held) and is_fit(held):
             return iter([held.samples])
-        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
+        or_more = any_size and self._source.n_channels == 1
+        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s, or_more))
         mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
         return (block for block in _resampled(mono, self._source.rate, rate) if len(block))
 
@@ -205,7 +206,9 @@ def _check_duration(duration_s: float, name: str) -> None:
         raise AudioError(f"{name}: it is longer than the limit of {MAX_AUDIO_HOURS} hours; split it into parts")
 
 
-def _by_the_second(source: Source, offset_s: float, duration_s: float | None) -> Iterator[Samples]:
+def _by_the_second(
+    source: Source, offset_s: float, duration_s: float | None, or_more: bool = False
+) -> Iterator[Samples]:
     """Blocks of one second, so that the mix does not depend on how a decoder happens to cut the audio."""
     left = None if duration_s is None else round(duration_s * source.rate)
     held: list[Samples] = []
@@ -216,11 +219,10 @@ def _by_the_second(source: Source, offset_s: float, duration_s: float | None) ->
         if left is not None:
             left -= len(held[-1])
         if n_held >= source.rate:
-            joined = np.concatenate(held)
-            n_held %= source.rate
-            whole = len(joined) - n_held
-            yield from (joined[at : at + source.rate] for at in range(0, whole, source.rate))
-            held = [joined[whole:]]
+            joined, size = np.concatenate(held) if held[1:] else held[0], n_held if or_more else source.rate
+            n_held %= size
+            yield from (joined[at : at + size] for at in range(0, len(joined) - n_held, size))
+            held = [joined[-n_held:]] if n_held else []
         if left == 0:
             break
     if n_held:

@@ -57,6 +57,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
 
     def read(offset_s: float) -> Iterator[Samples]:
         at = start = round(offset_s * rate)
+        size = n_frames if n_frames * n_channels <= _PART and not at else rate  # a clip is read at once
         if at >= n_frames:
             return
         # libsndfile skips a damaged Ogg page without a word, which would make all later times early.
@@ -65,7 +66,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
                 with _Sequential(location) as sound:
                     if at:
                         sound.seek(at)
-                    while len(block := sound.read(rate, dtype="float32", always_2d=True)):
+                    while len(block := sound.read(size, dtype="float32", always_2d=True)):
                         at += len(block)
                         yield block
                         if kind == "FLAC" and at == start + _ALONE_S * rate and at + _PART // n_channels < n_frames:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from aligner.api import Aligner
 
 _log = logging.getLogger("aligner")
-_AT_ONCE = 1024  # items in memory
+_AT_ONCE = 4096  # items in memory
 _ON_DISK = ("model", "calibration", "adapter", "dictionary")  # options that may name files
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
 

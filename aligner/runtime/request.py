@@ -42,10 +42,10 @@ class Request:
         is_split = self.recording.n_channels > 1 and "speakers" in self.picked
         if is_split or self.recording.held or (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S:
             return self
-        return replace(self, decoded=pool.submit(list, cut(self.recording.blocks())))
+        return replace(self, decoded=pool.submit(list, self.parts()))
 
     def parts(self) -> Iterable[Part]:
-        return self.decoded.result() if self.decoded else cut(self.recording.blocks())
+        return self.decoded.result() if self.decoded else cut(self.recording.blocks(any_size=True))
 
 
 def open_request(
