@@ -21,6 +21,7 @@ from aligner.matching.sound import read_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
 from aligner.model.padding import Padding
+from aligner.model.script import count_tokens
 from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
 from aligner.phones.borrow import phone_network
 from aligner.phones.stage import time_phones
@@ -78,6 +79,7 @@ class Pipeline:
         has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
         windows = encode_windows(windows, self._paddings(requests, windows), progress)
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
+        count_tokens(timer.model.vocabulary, words.spelling)  # it remembers them, and a GPU is still encoding
 
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)

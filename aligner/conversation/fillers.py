@@ -78,17 +78,21 @@ def _hesitations(
     spans = spans[is_spoken[recording] & is_brief]
 
     own, entries, bounds = np.flatnonzero(placed.word >= 0), path.entered.cumsum(), windows.bounds
-    rows = own[np.searchsorted(placed.word[own], path.word[read])].tolist()  # of each letter that was read
-    first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds)))
-    for (start, end), at in zip(spans.tolist(), np.searchsorted(read, spans[:, 0]).tolist(), strict=True):
-        number = windows.recording[window := windows.at(np.array(start))]
+    first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds))).tolist()
+    nexts = np.searchsorted(read, spans[:, 0])
+    letters = np.r_[-1, read, -1][nexts[:, None] + [0, 1]]  # the last that was read before each, and the next
+    rows = np.append(own, -1)[np.where(letters < 0, -1, np.searchsorted(placed.word[own], path.word[letters]))]
+    found = np.column_stack([spans, windows.at(spans[:, 0]), letters, rows])
+    is_in_word = (rows[:, 0] == rows[:, 1]) & (rows[:, 0] >= 0)
+    for start, end, window, last, following, before, after in found[~is_in_word].tolist():
+        number = windows.recording[window]
         mine = range(*first_rows[number : number + 2])
-        before, last = (rows[at - 1], read[at - 1]) if at and rows[at - 1] in mine else (mine.start - 1, -_FAR)
-        after, following = (rows[at], read[at]) if at < len(rows) and rows[at] in mine else (mine.stop, _FAR)
+        before, last = (before, last) if before in mine else (mine.start - 1, -_FAR)
+        after, following = (after, following) if after in mine else (mine.stop, _FAR)
         near = placed.window[max(before, mine.start) : min(after + 1, mine.stop)]
         if len(mine) < 2:  # a lone word is drawn out, and every vowel is its own
             continue
-        if before == after or end > windows.frames[window, 1] or not near.min() <= window <= near.max():
+        if end > windows.frames[window, 1] or not near.min() <= window <= near.max():
             continue
         quiet = start - last - vowel[last:start].sum() if before in mine else _FAR
         if quiet >= policy.PAUSE_BEFORE_FILLER:

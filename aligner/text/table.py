@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -22,18 +23,22 @@ class Words(Table):
     breaks: np.ndarray  # the kind before it
     note: np.ndarray  # [2]: where the label or bracket that holds it starts and ends, or -1
     transcripts: Sequence[Transcript]
-    signs: Sequence[list[Span]]  # for each transcript, the notes with no words to say
+    signs: Sequence[Sequence[Span]]  # for each transcript, the notes with no words to say
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript]) -> "Words":
-        found, notes, signs = zip(*(one.split or split_words(one.text, one.seams) for one in transcripts), strict=True)
-        counts, rows = np.array([len(own) for own in found]), list(chain.from_iterable(found))
-        recording, spelling = np.repeat(np.arange(len(found)), counts), objects([row[2] for row in rows])
-        chars = np.column_stack([np.array([row[side] for row in rows], int) for side in (0, 1)])
+        cells, counts, signs, in_notes = list[Any](), [], [], dict[int, Span]()
+        for one in transcripts:  # one at a time: many small objects that linger set off Python's cycle collector
+            found, notes, own_signs = one.split or split_words(one.text, one.seams)
+            for word, span in notes.items():
+                in_notes[len(cells) // 3 + word] = span
+            cells += chain.from_iterable(found)
+            counts.append(len(found))
+            signs.append(tuple(own_signs))
+        recording, spelling = np.repeat(np.arange(len(counts)), counts), objects(cells[2::3])
+        chars = np.column_stack([np.fromiter(cells[side::3], int) for side in (0, 1)])
         note = np.full_like(chars, -1)
-        for first, own in zip((counts.cumsum() - counts).tolist(), notes, strict=True):
-            for word, span in own.items():
-                note[first + word] = span
+        note[list(in_notes)] = np.reshape(list(in_notes.values()), (-1, 2))
 
         offsets = np.cumsum([0, *(len(transcript.text) for transcript in transcripts)])
         lines = [at + line.char_start for at, t in zip(offsets.tolist(), transcripts, strict=False) for line in t.lines]

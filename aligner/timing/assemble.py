@@ -10,7 +10,7 @@ from aligner.matching.policy import Policy
 from aligner.model.windows import FRAME_S, Windows
 from aligner.result import Alignment, Filler, Line, ScoreMap, Untranscribed, Word
 from aligner.runtime.request import Request
-from aligner.runtime.table import covered, records, stretches, sums
+from aligner.runtime.table import covered, objects, records, stretches, sums
 from aligner.text.speakers import speakers_of
 from aligner.text.table import Words
 from aligner.text.words import Span
@@ -36,14 +36,14 @@ def assemble(
     times = np.minimum((own.times - origins_s[recording, None]).round(3), durations_s[recording, None])
     sure = confidence >= threshold
     columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
-    columns[:, own.word] = *times.T, confidence, np.where(sure, "aligned", "uncertain").astype(object)
+    columns[:, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
     every = _as_records(words, *columns.tolist())
 
     gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
     hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
-    fillers: list[list[Filler]] = [[] for _ in requests]
+    fillers: list[tuple[Filler, ...]] = [()] * n
     for i, span in zip(windows.recording[hesitations.window].tolist(), hesitations.times, strict=True):
-        fillers[i].append(Filler(*np.minimum((span - origins_s[i]).round(3), durations_s[i]).tolist()))
+        fillers[i] += (Filler(*np.minimum((span - origins_s[i]).round(3), durations_s[i]).tolist()),)
     timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
     vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
     in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
@@ -65,8 +65,8 @@ def assemble(
                 text=text,
                 words=tuple(made),
                 lines=tuple(with_times(transcript.lines, made)),
-                untranscribed=tuple(gaps[i]),
-                fillers=tuple(fillers[i]),
+                untranscribed=gaps[i],
+                fillers=fillers[i],
                 source=transcript.source,
                 scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
             )
@@ -81,7 +81,7 @@ def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[flo
     return records(Word, len(words), text=typed, char_start=firsts, char_end=afters, **found)
 
 
-def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: list[Span]) -> list[Word]:
+def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:
     """A label or bracket that nobody reads out becomes one note."""
     spans = [(start, end) for start, end in notes]
     unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
@@ -101,18 +101,18 @@ def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
 
 def _untranscribed(
     timed: Timed, own: Timed, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
-) -> list[list[Untranscribed]]:
+) -> list[tuple[Untranscribed, ...]]:
     """For each recording, extra words and speech with no word, joined where none of the text's `own` is between."""
     bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
     unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
     walls = covered(np.vstack([own.frames, bounds[1:, None] - [1, 0]]), len(speech))
     spans = stretches(covered(np.vstack([extra.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
     spans = spans[sums(speech, spans) * FRAME_S >= policy.shortest_heard_s]
-    found: list[list[Untranscribed]] = [[] for _ in durations_s]
+    found: list[tuple[Untranscribed, ...]] = [()] * len(durations_s)
     held = np.searchsorted(extra.frames[:, 0], spans).tolist()
     for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
         start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
-        found[i].append(Untranscribed(start, end, "".join(extra.typed[first:after]).strip()))
+        found[i] += (Untranscribed(start, end, "".join(extra.typed[first:after]).strip()),)
     return found
 
 

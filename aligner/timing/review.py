@@ -1,14 +1,13 @@
 """Look over timed words for those that found no sound, and for sound that found no word."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S, Windows
-from aligner.runtime.table import covered, runs_within, stretches, sums
+from aligner.runtime.table import covered, indices, objects, runs_within, stretches, sums
 from aligner.text.table import INSIDE, Words
 from aligner.timing.tables import Timed
 
@@ -17,19 +16,20 @@ _SHORTEST_WORD_S = 2 * FRAME_S
 
 def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Timed:
     """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
-    abbreviated = np.array([word.abbreviated for word in timed.spelling], bool)  # any letters fit these
+    abbreviated = np.array([word.abbreviated for word in timed.spelling.tolist()], bool)  # any letters fit these
     hopeless = (timed.confidence < policy.hopeless) & ((timed.gain < 0) | abbreviated)
     spans = runs_within(hopeless, windows.recording[timed.window])
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
     soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
     timed = _with_repeats_doubted(timed, windows, sound.voice, policy)
-    return with_whole_numerals(timed, windows, sound.speech, policy)
+    return with_whole_numerals(timed, windows, sound.speech, policy) if abbreviated.any() else timed
 
 
 def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, policy: Policy) -> Timed:
     """If a burst of voice amid the repeats of a word has none of them, any of them may have slipped by one."""
-    repeats = np.array([False, *(a.key == b.key for a, b in pairwise(timed.spelling))])[: len(timed)]
+    keys = objects([word.key for word in timed.spelling.tolist()])
+    repeats = keys == np.roll(keys, 1)
     recording = windows.recording[timed.window]
     runs = runs_within(repeats & (np.diff(recording, prepend=-1) == 0), recording)
     if not len(runs):
@@ -68,7 +68,7 @@ def is_squeezed(timed: Timed, windows: Windows) -> np.ndarray:
 def with_whole_numerals(timed: Timed, windows: Windows, speech: np.ndarray, policy: Policy) -> Timed:
     """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
     rows, times = np.flatnonzero(~np.isnan(timed.times[:, 0])), timed.times.copy()
-    if not any(word.abbreviated for word in timed.spelling[rows]):
+    if not len(rows):
         return timed
     spare = uncovered_speech(timed, speech, windows.frames[:, 0], policy.tolerance * FRAME_S, policy)
     spare = spare[np.diff(spare)[:, 0] * FRAME_S < policy.same_stretch_s]
@@ -97,6 +97,7 @@ def uncovered_speech(
 
 def _is_too_fast(timed: Timed, spans: np.ndarray, policy: Policy) -> np.ndarray:
     """Marks those of the spans of rows that take less time than anyone could say them in."""
-    letters = np.array([len(word.key) for word in timed.spelling], int)
+    letters, rows = np.zeros(len(timed)), indices(spans)
+    letters[rows] = [len(word.key) for word in timed.spelling[rows]]
     needed_s = np.maximum(letters / policy.fastest, _SHORTEST_WORD_S)
     return covered(spans[sums(np.diff(timed.times)[:, 0] - needed_s, spans) < 0], len(timed))
