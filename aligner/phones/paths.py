@@ -70,7 +70,7 @@ class Scorer:
                 real = np.arange(counts[some].max()) < counts[some, None]
                 rows = np.where(real, firsts[some, None] + np.arange(real.shape[1]), 0)
                 found, costs[some] = self._solve(units[rows], counts[some], Runs(runs.window[some], runs.steps[some]))
-                spans[rows[real]] = found[real]
+                spans[rows[real]] = found.reshape(-1, 2).take(np.flatnonzero(real), 0)
         return spans, costs
 
     def _solve(self, units: Units, counts: np.ndarray, runs: Runs) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,10 @@ class Table:
         return len(next(value for value in vars(self).values() if isinstance(value, np.ndarray)))
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+        if isinstance(rows, slice):
+            return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # `take` is several times as fast as indexing
+        return replace(self, **{name: column.take(rows, 0) for name, column in self._columns().items()})
 
     def __add__(self, other: Self) -> Self:
         joined: dict[str, Any] = {name: np.concatenate([x, vars(other)[name]]) for name, x in self._columns().items()}
