@@ -6,6 +6,7 @@ clips   a folder of timed clips; with --peers, beside Whisper's find_alignment
 
 import argparse
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -41,15 +42,23 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
     return run
 
 
-def whole_command_s(args: argparse.Namespace) -> float:
-    """In a new process, with the compiled kernels on disk."""
+def process_s(script: str, *arguments: Any, **environment: str) -> float:
+    command = [sys.executable, "-c", script, *arguments]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment))[0]
+
+
+def print_commands(args: argparse.Namespace, device: str) -> None:
+    """Each is a new process."""
     options = [f"--{name}={value}" for name in ("model", "calibration", "device") if (value := getattr(args, name))]
     with tempfile.TemporaryDirectory() as folder:
-        command = [args.path, args.path.with_suffix(".txt"), "-o", Path(folder, "result.json"), *options]
-        script = "from aligner.cli.main import main; main()"
-        return timed(lambda: subprocess.run([sys.executable, "-c", script, *command], check=True, capture_output=True))[
-            0
-        ]
+        command = ["from aligner.cli.main import main; main()", args.path, args.path.with_suffix(".txt"), *options]
+        command += ["-o", Path(folder, "result.json")]
+        print(f"  starting torch {process_s(f'import torch; torch.ones(1, device={device!r}).item()'):.1f} s;", end=" ")
+        print(f"the whole command {process_s(*command):.1f} s;", end=" ")
+        print(
+            f"with empty caches {process_s(*command, TRITON_CACHE_DIR=folder, NUMBA_CACHE_DIR=folder):.1f} s",
+            flush=True,
+        )
 
 
 def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
@@ -62,10 +71,10 @@ def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
     print(scored([against(args.path, result)]), flush=True)
     if on_gpu:
         print_stages(work)
-        file_s, _ = timed(afresh(lambda: model.align(args.path, text)))
+        file_s, _ = timed(afresh(lambda: model.align(args.path, text)), 3)
         print(f"  first call {first_s:.1f} s; from the file {file_s:.2f} s", flush=True)
     if args.cold:
-        print(f"  the whole command {whole_command_s(args):.1f} s", flush=True)
+        print_commands(args, str(device))
     if not args.peers:
         return
     stock = stock_model(args.model, device)
