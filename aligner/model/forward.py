@@ -137,7 +137,7 @@ def _feed_forward(mlp: nn.Sequential, x: Tensor) -> Tensor:
     """cuBLAS applies the GELU as it writes the product, in a tanh form that is too coarse (0.0005) for float32."""
     widen, _, narrow = mlp
     if not (x.is_cuda and x.itemsize == 2 and isinstance(widen, nn.Linear)):
-        return mlp(x)
+        return narrow(torch.ops.aten.gelu_(widen(x)))  # in place, since a CPU is slow to get fresh memory
     return narrow(torch._addmm_activation(widen.bias, x.flatten(0, 1), widen.weight.T, use_gelu=True)).view_as(x)
 
 
