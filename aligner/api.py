@@ -18,6 +18,7 @@ from aligner.runtime.files import StrPath, adapter_files
 from aligner.runtime.forks import use_one_thread_after_forks
 from aligner.runtime.groups import Groups
 from aligner.runtime.request import Request, open_request
+from aligner.runtime.warm import warm_up
 from aligner.stream.stream import Stream
 from aligner.text.transcript import Transcript
 from aligner.timing.choose import choose_timer
@@ -55,6 +56,8 @@ class Aligner:
         if loaded.adapter:
             fitted = card is not None and card.fingerprint == loaded.fingerprint
             made_with |= {"adapter": loaded.adapter, "adapter_calibrated": fitted}
+        if loaded.device.type == "cuda" and isinstance(timer, CalibratedTimer):
+            warm_up(timer.model, timer.calibration)
         self._pipeline = Pipeline(loaded, timer, made_with, progress)
 
     def align(
@@ -143,8 +146,8 @@ class Aligner:
         return sync(self._pipeline, request, open_subtitles(subtitles, encoding))
 
     def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
-        pool, opened = ThreadPoolExecutor(max(1, min(8, torch.get_num_threads() // 2))), Groups(items, options)
-        groups = opened.of(*((4 * 3600, 4096) if self._pipeline.transcriber.device.type == "cuda" else (240, 16)), pool)
+        pool, opened = ThreadPoolExecutor(max(1, min(12, 3 * torch.get_num_threads() // 4))), Groups(items, options)
+        groups = opened.of(*((2 * 3600, 4096) if self._pipeline.transcriber.device.type == "cuda" else (240, 16)), pool)
         try:
             group = next(groups, [])
             while group:
