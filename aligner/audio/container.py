@@ -21,6 +21,8 @@ log = logging.getLogger("aligner")
 
 # A start this late is the codec's own first block.
 _START_SLACK_S = 0.005
+# In a damaged file, a start between these is lost sound. A later one is the clock of a stream that was joined midway.
+_FIRST_BLOCK_S, _LONGEST_LOST_START_S = 0.07, 60.0
 _FORMATS_WITH_JUMPS = ("mpegts", "mpeg", "ogg")
 # These have no index, and most have no time stamps, so only counting from the start finds a time exactly.
 _BARE_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav", "flac")
@@ -44,12 +46,18 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__versio
 
 
 def open_container(
-    file: AudioFile, audio_stream: int | None, *, to_the_end: bool = False, rate: int | None = None
+    file: AudioFile,
+    audio_stream: int | None,
+    *,
+    to_the_end: bool = False,
+    rate: int | None = None,
+    is_damaged: bool = False,
 ) -> Source:
     """`audio_stream` counts from 1, and None is the one that a player starts with.
 
     `to_the_end` ignores the length in a WAV's header. `rate` is given for a file that libsndfile knows, which has one
-    stream on one clock, and replaces the stream's own.
+    stream on one clock, and replaces the stream's own. `is_damaged` says that a checksum has failed. FFmpeg sees a hole
+    only between two pieces of sound, and not at the start or the end.
     """
     # A playlist in disguise must not make FFmpeg fetch anything.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
@@ -64,7 +72,11 @@ def open_container(
             stamps = _STAMPS.get(container.format.name, Stamps())
             stamps = replace(stamps, may_restart=False) if rate else stamps
             rate, zero_s = rate or frame.sample_rate, _time_zero(container, frame)
-            track = _Track(file, options, stream.index, rate, frame.layout, zero_s, stamps, Damage(file.name))
+            damage = Damage(file.name, is_damaged)
+            if is_damaged and _FIRST_BLOCK_S < zero_s < _LONGEST_LOST_START_S:
+                damage.note(Loss.HOLE, 0, zero_s)
+                zero_s = 0.0
+            track = _Track(file, options, stream.index, rate, frame.layout, zero_s, stamps, damage)
             is_unscaled = stream.codec_context.name.startswith("pcm_f")
     except (av.FFmpegError, OSError):
         raise AudioError(f"{file.name}: this is not audio or video in a known format, or it is damaged") from None
@@ -164,6 +176,8 @@ class _Track:
         elif kind in ("mp3", "aac") and last and (decoder.gave_up or last.size < frame_length(bytes(last), self.rate)):
             # Not an error: a recording of a radio stream ends in this way too.
             log.warning("%s ends in the middle of a frame, so it may be cut off", self.file.name)
+        elif self.damage.is_unplaced:
+            self.damage.note(Loss.UNPLACED, clock.now_s)
 
     def _counted_s(self, container: InputContainer) -> float:
         """The length that the header gives the stream, or 0. FFmpeg shortens an AVI's duration to suit its size."""

@@ -16,20 +16,24 @@ class Loss(Enum):
     SHIFT = "%s is damaged %s; words there may be missed, and later times may be early"
     END = "%s is damaged %s, and cannot be read beyond that"
     SHORT = "%s ends %s, before its stated length; it is cut off, or is damaged and some times are early"
+    UNPLACED = "%s is damaged, and what can be read of it ends %s; words may be missed"
     GAP = "%s has no sound %s; it was paused there, or is damaged"
     JUMP = "%s has a jump in its clock %s; it was joined there, or is damaged and later times are early"
 
 
 class Damage:
-    """The places in one recording, in seconds on its clock. Each is reported once, however often it is read."""
+    """The places in one recording, in seconds on its clock. Each is reported once, however often it is read.
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    `is_unplaced` says that there is known to be damage, and that no place has been noted yet.
+    """
+
+    def __init__(self, name: str, is_unplaced: bool = False) -> None:
+        self._name, self.is_unplaced = name, is_unplaced
         self._found: dict[Loss, list[tuple[float, float]]] = {}
         self._reported: set[tuple[Loss, int]] = set()
 
     def note(self, loss: Loss, start_s: float, end_s: float | None = None) -> None:
-        start_s = max(start_s, 0.0)
+        self.is_unplaced, start_s = False, max(start_s, 0.0)
         end_s = max(start_s, end_s or 0.0)
         self._found.setdefault(loss, []).append((start_s, end_s))
 

@@ -70,7 +70,10 @@ class Decoder:
 
     def pieces(self, from_s: float | None = None) -> Iterator[Piece]:
         """Packets are not decoded until one is stamped `from_s` or later."""
-        has_checks = not self._container.streams[self._index].codec_context.name.startswith("pcm_")
+        codec = self._container.streams[self._index].codec_context
+        has_checks = not codec.name.startswith("pcm_")
+        if codec.name == "flac":  # unless it is asked, the decoder ignores the frames' checksums
+            codec.options = {"err_detect": "crccheck+explode"}
         is_bare = self._container.format.name in ("mp3", "aac")
         for packet in self._own_packets():
             if from_s is not None and (end_s := _end_s(packet)) is not None and end_s < from_s:

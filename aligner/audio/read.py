@@ -74,11 +74,14 @@ class Recording:
         return Recording(self.path, self.name, self.duration_hint, source, None, 0.0, None)
 
     def blocks(self, rate: int = SAMPLE_RATE, *, any_size: bool = False) -> Iterator[Samples]:
-        """Mono float32 at `rate`, about a second at a time. Damage gets a warning or an AudioError on the way."""
+        """Mono float32 at `rate`, about a second at a time. Damage gets a warning or an AudioError on the way.
+
+        With `any_size`, a source that needs no mixing keeps its decoder's longer blocks, which is faster.
+        """
         if rate == SAMPLE_RATE and (held := self.held) and is_fit(held):
             return iter([held.samples])
-        or_more = any_size and self._source.n_channels == 1
-        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s, or_more))
+        any_size = any_size and self._source.n_channels == 1
+        blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s, any_size))
         mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
         return (block for block in _resampled(mono, self._source.rate, rate) if len(block))
 
@@ -207,9 +210,9 @@ def _check_duration(duration_s: float, name: str) -> None:
 
 
 def _by_the_second(
-    source: Source, offset_s: float, duration_s: float | None, or_more: bool = False
+    source: Source, offset_s: float, duration_s: float | None, any_size: bool = False
 ) -> Iterator[Samples]:
-    """Blocks of one second, so that the mix does not depend on how a decoder happens to cut the audio."""
+    """Blocks of one second, so that the mix does not depend on how a decoder cuts them; or of `any_size` above that."""
     left = None if duration_s is None else round(duration_s * source.rate)
     held: list[Samples] = []
     n_held = 0
@@ -219,7 +222,7 @@ def _by_the_second(
         if left is not None:
             left -= len(held[-1])
         if n_held >= source.rate:
-            joined, size = np.concatenate(held) if held[1:] else held[0], n_held if or_more else source.rate
+            joined, size = np.concatenate(held) if held[1:] else held[0], n_held if any_size else source.rate
             n_held %= size
             yield from (joined[at : at + size] for at in range(0, len(joined) - n_held, size))
             held = [joined[-n_held:]] if n_held else []

@@ -12,7 +12,7 @@ import soundfile
 
 from aligner.audio.file import AudioFile
 from aligner.audio.headers import cut_off
-from aligner.audio.ogg import has_all_pages
+from aligner.audio.ogg import Pages, check_pages
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
 from aligner.runtime.threads import map_ahead
@@ -21,7 +21,7 @@ log = logging.getLogger("aligner")
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
-_ALONE_S = 10  # a reader that wants less starts no threads
+_BEFORE_THREADS_S = 10  # of a FLAC file are decoded by the reader's own thread, since it may want no more
 _PART = 1 << 20  # samples, of all channels together
 
 
@@ -49,19 +49,21 @@ def open_sndfile(file: AudioFile) -> Source | None:
             raise cut_off(file.name)
 
     @cache
-    def through_ffmpeg() -> Source:
+    def through_ffmpeg(is_damaged: bool) -> Source:
         """It goes on after damage, and keeps later sound at its time."""
         from aligner.audio.container import open_container
 
-        return open_container(file, None, rate=rate)
+        return open_container(file, None, rate=rate, is_damaged=is_damaged)
 
     def read(offset_s: float) -> Iterator[Samples]:
-        at = start = round(offset_s * rate)
-        size = n_frames if n_frames * n_channels <= _PART and not at else rate  # a clip is read at once
+        at, part_size = round(offset_s * rate), _PART // n_channels
+        is_clip = kind in ("OGG", "FLAC") and n_frames <= part_size and not at
+        size, threads_at = n_frames if is_clip else rate, at + _BEFORE_THREADS_S * rate
         if at >= n_frames:
             return
         # libsndfile skips a damaged Ogg page without a word, which would make all later times early.
-        if kind != "OGG" or file.remembered("pages", lambda: has_all_pages(file.location)):
+        pages = file.remembered("pages", lambda: check_pages(file.location)) if kind == "OGG" else Pages.WHOLE
+        if pages is Pages.WHOLE:
             try:
                 with _Sequential(location) as sound:
                     if at:
@@ -69,8 +71,8 @@ def open_sndfile(file: AudioFile) -> Source | None:
                     while len(block := sound.read(size, dtype="float32", always_2d=True)):
                         at += len(block)
                         yield block
-                        if kind == "FLAC" and at == start + _ALONE_S * rate and at + _PART // n_channels < n_frames:
-                            for part in _in_parts(location, at, n_frames, _PART // n_channels):
+                        if kind == "FLAC" and at == threads_at < n_frames - part_size:
+                            for part in _in_parts(location, at, n_frames, part_size):
                                 at += len(part)
                                 yield part
                             sound.seek(at)
@@ -82,7 +84,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
                 if (lost_s := (n_frames - at) / rate) > _SLACK_S:
                     log.warning("%s is damaged: it ends at %.1f s, %.1f s early", file.name, at / rate, lost_s)
                 return
-        yield from through_ffmpeg().read(at / rate)
+        yield from through_ffmpeg(kind == "FLAC" or pages is Pages.DAMAGED).read(at / rate)
 
     return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled)
 

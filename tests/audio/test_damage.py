@@ -11,7 +11,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.audio.ogg import has_all_pages
+from aligner.audio.ogg import Pages, check_pages
 from aligner.audio.read import open_audio
 from aligner.errors import AudioError
 
@@ -81,6 +81,23 @@ def test_a_hole_is_named_with_its_time(tmp_path, caplog, capfd, encode, case, ju
         assert 6.5 < times(message)[-1] < 9
         assert levels(heard)[95:115] == pytest.approx(levels(whole)[95:115], abs=0.06)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("n_bytes", [1, 3000])
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.5, 0.93])
+@pytest.mark.parametrize(("kind", "codec"), [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("OGG", "OPUS")])
+def test_a_failed_checksum_is_never_silent_and_moves_no_sound(tmp_path, caplog, kind, codec, share, n_bytes):
+    """Also in the first sound, which would then pass for the start, and in the last."""
+    path = tmp_path / "a.snd"
+    sound = np.random.default_rng(0).uniform(-0.05, 0.05, 15 * RATE)
+    sound[10 * RATE : 11 * RATE] *= 10
+    soundfile.write(path, sound, RATE, codec, format=kind)
+    content = bytearray(path.read_bytes())
+    at = int(share * len(content))
+    content[at : at + n_bytes] = bytes(byte ^ 1 for byte in content[at : at + n_bytes])
+    path.write_bytes(content)
+    assert np.flatnonzero(levels(samples(path)) > 0.15).tolist() == list(range(100, 110))
+    assert "a.snd is damaged" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.ts", "mp2"), ("a.opus", "libopus")])
@@ -163,13 +180,13 @@ def test_files_joined_end_to_end_are_not_damaged(tmp_path, caplog, encode, name,
 def test_any_wrong_byte_in_an_ogg_page_is_found(tmp_path):
     soundfile.write(path := tmp_path / "a.ogg", noise(3), RATE)
     whole = path.read_bytes()
-    assert has_all_pages(str(path))
+    assert check_pages(str(path)) is Pages.WHOLE
 
     @settings(max_examples=100)
     @given(st.integers(0, len(whole) - 1), st.integers(1, 255))
     def check(at, flipped):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ flipped]) + whole[at + 1 :])
-        assert not has_all_pages(str(path))
+        assert check_pages(str(path)) is Pages.DAMAGED
 
     check()
 
