@@ -79,7 +79,7 @@ class Pipeline:
         has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
         windows = encode_windows(windows, self._paddings(requests, windows), progress)
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
-        count_tokens(timer.model.vocabulary, words.spelling)  # it remembers them, and a GPU is still encoding
+        count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache while a GPU encodes
 
         sound = read_sound(windows, timer.calibration, policy)
         path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)

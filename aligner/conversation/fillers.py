@@ -80,11 +80,11 @@ def _hesitations(
     own, entries, bounds = np.flatnonzero(placed.word >= 0), path.entered.cumsum(), windows.bounds
     first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds))).tolist()
     nexts = np.searchsorted(read, spans[:, 0])
-    letters = np.r_[-1, read, -1][nexts[:, None] + [0, 1]]  # the last that was read before each, and the next
-    rows = np.append(own, -1)[np.where(letters < 0, -1, np.searchsorted(placed.word[own], path.word[letters]))]
-    found = np.column_stack([spans, windows.at(spans[:, 0]), letters, rows])
-    is_in_word = (rows[:, 0] == rows[:, 1]) & (rows[:, 0] >= 0)
-    for start, end, window, last, following, before, after in found[~is_in_word].tolist():
+    around = np.r_[-1, read, -1][nexts[:, None] + [0, 1]]  # frames of the letters read before and after each, or -1
+    rows = np.append(own, -1)[np.where(around < 0, -1, np.searchsorted(placed.word[own], path.word[around]))]
+    outside_words = (rows[:, 0] != rows[:, 1]) | (rows[:, 0] < 0)
+    columns = (column[outside_words].tolist() for column in (spans, windows.at(spans[:, 0]), around, rows))
+    for (start, end), window, (last, following), (before, after) in zip(*columns, strict=True):
         number = windows.recording[window]
         mine = range(*first_rows[number : number + 2])
         before, last = (before, last) if before in mine else (mine.start - 1, -_FAR)

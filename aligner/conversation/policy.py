@@ -46,4 +46,5 @@ FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 
 def forcing(policy: Policy) -> Policy:
     """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
-    return replace(policy, bonus=2.5, leap_inside=76.0, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)
+    never = 76.0  # so that even a leap between clauses costs 40
+    return replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)

@@ -6,11 +6,11 @@ from pathlib import Path
 from aligner.result import Alignment
 
 
-def find_recording(named: str | None, result: Path) -> str | None:
-    """Where the file `result` has `named` it, from here or from its folder, or else beside it."""
+def find_recording(named: str | None, result_file: Path) -> str | None:
+    """The path that a result has `named`, taken from here or from the result's folder, or else that name beside it."""
     if not named:
         return None
-    places = (Path(named), result.parent / named, result.parent / Path(named).name)
+    places = (Path(named), result_file.parent / named, result_file.parent / Path(named).name)
     return next((str(place) for place in places if os.path.isfile(place)), None)
 
 

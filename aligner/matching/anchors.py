@@ -34,7 +34,7 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
     at_heard, at_text = at_heard[chain], at_text[chain]
     drift = np.abs(np.diff(at_heard - at_text, prepend=len(heard), append=len(heard)))
     around = np.arange(len(at_text))[:, None] + np.array([-_CORRIDOR, _CORRIDOR + 1])
-    straight = sums((drift > min(_SEEDS)) | np.append(said_twice[chain], True), around) == 0
+    straight = sums((drift > _SEEDS[-1]) | np.append(said_twice[chain], True), around) == 0
     sure = straight & (2 * sums(unique[chain], around) > _CORRIDOR) & (drift[:-1] + drift[1:] == 0) & unique[chain]
     return Anchors(at_heard, at_text, sure)
 
@@ -69,7 +69,7 @@ def _sorted_seeds(letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _best_chain(
     heard: np.ndarray, text: np.ndarray, seeds: np.ndarray, worth: np.ndarray, n_heard: int, n_text: int
 ) -> np.ndarray:
-    """Marks its hits. The arrays are made here, which halves the time that numba takes to compile."""
+    """Marks the hits on the best chain. The arrays are made here, since numba is slow to compile that."""
     totals, chain = np.zeros(len(heard) + 1), np.zeros(len(heard), bool)  # hit -1 is the chain's start
     before, older = np.full((2, len(heard)), -1)  # the hit that each follows, and the last one in its corridor
     latest = np.full((n_heard + n_text) // _CORRIDOR + 3, -1)  # by corridor

@@ -35,8 +35,8 @@ class Int7Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         rows, scales = _rounded(x.flatten(0, -2))
-        unsigned = rows.view(torch.uint8).bitwise_xor_(128), 1.0, 128  # with its scale and its zero
-        sums = torch.ops.onednn.qlinear_pointwise(*unsigned, *self._weight, None, 1.0, 0, torch.float32, "none", [], "")
+        inputs = rows.view(torch.uint8).bitwise_xor_(128), 1.0, 128  # unsigned, with a scale and a zero point
+        sums = torch.ops.onednn.qlinear_pointwise(*inputs, *self._weight, None, 1.0, 0, torch.float32, "none", [], "")
         return torch.addcmul(self._bias, sums, torch.from_numpy(scales)[:, None], out=sums).unflatten(0, x.shape[:-1])
 
 

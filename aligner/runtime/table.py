@@ -66,6 +66,7 @@ def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 def covered(spans: np.ndarray, size: int) -> np.ndarray:
     """[size]: true inside any of the `spans` [spans, 2]."""
+    # In order of their starts, and with no edge before an earlier one, spans and gaps take turns.
     edges = np.maximum.accumulate(spans[np.argsort(spans[:, 0], kind="stable")].ravel()).clip(0, size)
     return np.repeat(np.arange(len(edges) + 1) % 2 == 1, np.diff(edges, prepend=0, append=size))
 

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-N_THREADS = min(16, os.cpu_count() or 1)
+_ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as PyTorch heeds it
+N_THREADS = max(1, min(16, int(_ASKED) if _ASKED.isdecimal() else os.cpu_count() or 1))
 
 
 def threads() -> ThreadPoolExecutor:
-    """They are kept, because starting them can take half as long as their work. None may wait for another."""
+    """One pool that is kept, since threads are slow to start. A task in it must not wait for another task in it."""
     return _threads_of(os.getpid())
 
 

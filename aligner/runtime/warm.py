@@ -50,7 +50,9 @@ def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     sound, letters = np.zeros(2 * LONGEST, np.float32), np.arange(_SIZE) % len(SYMBOLS)
     yield partial(text_scores, ["en"], "")
     yield partial(log_mels, [sound[:LONGEST]], model.dims.n_mels, model.device)
-    yield lambda: (find_anchors(letters, letters), scan([Held(sound)]), list(cut([sound])))
+    yield partial(find_anchors, letters, letters)
+    yield partial(scan, [Held(sound)])
+    yield partial(list, cut([sound]))
     if uses_triton(model.decoder.positional_embedding):
         yield from _triton_jobs(model, calibration)
 

@@ -32,7 +32,7 @@ class Words(Table):
             found, notes, own_signs = one.split or split_words(one.text, one.seams)
             for word, span in notes.items():
                 in_notes[len(cells) // 3 + word] = span
-            cells += chain.from_iterable(found)
+            cells += chain.from_iterable(found)  # three for each word: its start, end and spelling
             counts.append(len(found))
             signs.append(tuple(own_signs))
         recording, spelling = np.repeat(np.arange(len(counts)), counts), objects(cells[2::3])
