@@ -30,13 +30,13 @@ def time_phones(
     used, starts, counts = np.unique(spoken.window, return_index=True, return_counts=True)
     spans = np.column_stack([starts, starts + counts])
 
-    def find(batch: np.ndarray) -> Found:
-        some = replace(spoken[indices(spans[batch])], window=np.repeat(np.arange(len(batch)), counts[batch]))
-        return find_phones(network, windows[used[batch]], some, Tuning())
+    def find(batch: np.ndarray) -> tuple[Spoken, Found]:
+        batch = np.sort(batch)  # from the order of length to that of time
+        some, numbers = spoken[indices(spans[batch])], np.repeat(np.arange(len(batch)), counts[batch])
+        return some, find_phones(network, windows[used[batch]], replace(some, window=numbers), Tuning())
 
     words = [list(result.words) for result in results]
-    for batch, found in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
-        some = spoken[indices(spans[batch])]
+    for _, (some, found) in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
         made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
         places = list(compress(zip(some.recording.tolist(), some.place.tolist(), strict=True), made))
         new = _with_phones([words[number][place] for number, place in places], list(filter(None, made)))

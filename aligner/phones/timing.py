@@ -24,7 +24,7 @@ class Found(NamedTuple):
 
 
 def find_phones(network: PhoneNetwork, windows: Windows, words: Spoken, tuning: Tuning) -> Found:
-    """`words.window` counts within `windows`, each of which has a word."""
+    """`words.window` counts within `windows`, which are in the order of time and each have a word."""
     origins = FRAME_MS * windows.frames[:, 0]
     steps = (words.times - origins[words.window, None]) / STEP_MS
     scorer = _read(network, windows, words, steps, tuning)

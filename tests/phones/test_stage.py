@@ -47,6 +47,18 @@ def with_phones(tiny, sentence):
     return with_phones
 
 
+def test_windows_that_share_a_batch_as_on_a_gpu_get_the_same_phones(tiny, samples, monkeypatch):
+    """A batch takes the longest window first, wherever that lies in the recording."""
+
+    def times():
+        result = tiny.align(samples / "orchard.opus", samples / "orchard.txt", language="en", phones=True)
+        return np.array([(word.start, word.phones[-1].start, word.end) for word in result.words])
+
+    singly = times()
+    monkeypatch.setattr("aligner.model.windows.batch_size", lambda *_: 8)
+    np.testing.assert_allclose(times(), singly, atol=0.005)
+
+
 def symbols(word):
     return " ".join(phone.text for phone in word.phones)
 
