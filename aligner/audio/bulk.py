@@ -4,7 +4,7 @@ Memory bounds both, and one core gets little of its bandwidth. Threads get more,
 interpreter's lock, so each compiled call takes a bundle of arrays.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numba
@@ -14,8 +14,8 @@ from aligner.audio.source import Held, Samples
 from aligner.runtime.threads import threads
 
 _BUNDLE = 16  # arrays
-_PIECE = 1 << 17  # samples
-_SAMPLES_FOR_THREADS = 1 << 23
+_PIECE = 1 << 16  # samples
+_SAMPLES_FOR_THREADS = 1 << 22
 
 
 def scan(arrays: Sequence[Held]) -> None:
@@ -25,17 +25,16 @@ def scan(arrays: Sequence[Held]) -> None:
     bits = [held.samples.view(np.int32) for held in arrays]
     pieces, counts = _pieces(bits), [-(-len(own) // _PIECE) for own in bits]
     peaks = np.zeros(len(pieces) + _BUNDLE, np.float32)
-    list(_in_bundles(lambda first, bundle: _scan(bundle, peaks[first:].view(np.int32)), pieces))
+    _in_bundles(lambda first, bundle: _scan(bundle, peaks[first:].view(np.int32)), pieces)
     for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
         held.peak = peak
 
 
-def join(arrays: Sequence[Samples], out: Samples) -> Iterator[slice]:
-    """Copies the arrays into `out`, end to end. Yields each stretch that is done, while the later ones go on."""
+def join(arrays: Sequence[Samples], out: Samples) -> None:
+    """Copies the arrays into `out`, end to end."""
     pieces = _pieces([array if _is_usual(array) else np.array(array, np.float32) for array in arrays])
     starts = list(accumulate(map(len, pieces), initial=0))
-    for first, end in _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces):
-        yield slice(starts[first], starts[end])
+    _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
 
 
 def _is_usual(array: np.ndarray) -> bool:
@@ -49,17 +48,11 @@ def _pieces(arrays: list[np.ndarray]) -> list[np.ndarray]:
     return [array[at : at + _PIECE] for array in arrays for at in range(0, len(array), _PIECE)]
 
 
-def _in_bundles(work: Callable[[int, tuple[Samples, ...]], None], arrays: list[Samples]) -> Iterator[tuple[int, int]]:
-    """The first and the end of each bundle as it gets done, in order."""
+def _in_bundles(work: Callable[[int, tuple[np.ndarray, ...]], None], arrays: list[np.ndarray]) -> None:
+    """`work` gets the number of each bundle's first array, and the bundle."""
     firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[arrays[0][:0]] * _BUNDLE)
-
-    def work_on(first: int) -> tuple[int, int]:
-        work(first, filled[first : first + _BUNDLE])
-        return first, min(first + _BUNDLE, len(arrays))
-
-    if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS:
-        return map(work_on, firsts)
-    return threads().map(work_on, firsts)
+    each = map if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS else threads().map
+    list(each(work, firsts, [filled[first : first + _BUNDLE] for first in firsts]))
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,6 +1,6 @@
 """Whisper's log-mel features, with time as the first axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -32,7 +32,9 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     lengths = np.fromiter(map(len, windows), np.int64)
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
     longest = int(n_steps.max())
-    signals = _signals(windows, lengths, longest * HOP_LENGTH + N_FFT, device)
+    size = longest * HOP_LENGTH + N_FFT
+    n_together = max(1, _SAMPLES_AT_ONCE // size - 1)  # a GPU works on these while the next are copied
+    signals = (_signals(windows[at : at + n_together], size, device) for at in range(0, len(windows), n_together))
     mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
     own = within(sent(n_steps, device), longest)
     usual = _usual_peak(level := mel.amax(2), own)
@@ -67,22 +69,13 @@ def _log_mel(signal: Tensor, n_mels: int) -> Tensor:
     return ((power @ _filters(signal.device, n_mels)).clamp_(min=1e-10).log10_() + 4) / 4
 
 
-def _signals(windows: Sequence[np.ndarray], lengths: np.ndarray, size: int, device: torch.device) -> Iterator[Tensor]:
-    """[some windows, size], padded with zeros. They travel end to end, and a GPU starts on those that have arrived."""
-    ends, first = lengths.cumsum(), 0
-    joined = torch.empty(ends[-1] + size, dtype=torch.float32, pin_memory=device.type == "cuda")
-    arrived = torch.empty_like(joined, device=device) if device.type == "cuda" else joined
-    starts, own = sent(np.stack([ends - lengths, lengths]), device)
-
-    def padded(some: slice) -> Tensor:
-        return arrived.unfold(0, size, 1)[starts[some]].masked_fill_(~within(own[some], size), 0)
-
-    for done in join(windows, joined.numpy()):
-        arrived[done].copy_(joined[done], non_blocking=True)
-        if (end := first + _SAMPLES_AT_ONCE // size) < len(windows) and ends[end - 1] <= done.stop:
-            yield padded(slice(first, end))
-            first = end
-    yield padded(slice(first, None))
+def _signals(windows: Sequence[np.ndarray], size: int, device: torch.device) -> Tensor:
+    """[windows, size], padded with zeros. They travel end to end."""
+    lengths = np.fromiter(map(len, windows), np.int64)
+    joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
+    join(windows, joined.numpy())
+    starts, own = sent(np.stack([lengths.cumsum() - lengths, lengths]), device)
+    return joined.to(device, non_blocking=True).unfold(0, size, 1)[starts].masked_fill_(~within(own, size), 0)
 
 
 @cache

@@ -90,7 +90,7 @@ class Recording:
         for block in blocks:
             n_frames += len(block)
             _check_duration(n_frames / self._source.rate, self.name)
-            if not np.isfinite(block).all():
+            if not (self._source.is_finite or np.isfinite(block).all()):
                 raise AudioError(f"{self.name}: some samples are NaN or infinite")
             yield block
         if n_frames * SAMPLE_RATE < self._source.rate:

@@ -86,7 +86,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
                 return
         yield from through_ffmpeg(kind == "FLAC" or pages is Pages.DAMAGED).read(at / rate)
 
-    return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled)
+    return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled, is_finite=kind == "FLAC")
 
 
 def _in_parts(location: str | bytes, first: int, n_frames: int, size: int) -> Iterator[Samples]:

@@ -24,6 +24,7 @@ class Source(NamedTuple):
 
     `duration_s` may be an estimate. `held` is all of it, if it may need no converting.
     `is_unscaled` is for floats as a file stores them, which may be on the scale of integers.
+    `is_finite` says that no sample can be NaN or infinite.
     """
 
     rate: int
@@ -32,3 +33,4 @@ class Source(NamedTuple):
     read: Callable[[float], Iterator[Samples]]
     held: Held | None = None
     is_unscaled: bool = False
+    is_finite: bool = False

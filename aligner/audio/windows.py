@@ -1,5 +1,6 @@
 """Cut a stream of samples at quiet points into windows that Whisper can take."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numba
@@ -17,34 +18,42 @@ _SHORTEST_TAIL = 2 * RATE
 
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
     """(first sample, samples) of consecutive windows of at most 30 s. The sizes of the blocks do not matter."""
-    held, start = np.zeros(0, np.float32), 0
-    waiting: list[np.ndarray] = []
-    n_held = 0
+    held, start, end = deque[np.ndarray](), 0, 0
     for block in blocks:
-        waiting.append(block)
-        if (n_held := n_held + len(block)) >= LONGEST + _SHORTEST_TAIL:
-            held = _joined(waiting)
-            while len(held) >= LONGEST + _SHORTEST_TAIL:
-                size = _cut_point(held, LONGEST)
-                yield start, held[:size]
-                held, start = held[size:], start + size
-            waiting, n_held = [held], len(held)
-    held = _joined(waiting or [held])
-    if len(held) > LONGEST:
-        size = _cut_point(held, len(held) - _SHORTEST_TAIL)
-        yield start, held[:size]
-        held, start = held[size:], start + size
-    if len(held):
-        yield start, held
+        held.append(block)
+        end += len(block)
+        while end - start >= LONGEST + _SHORTEST_TAIL:
+            yield start, (window := _take_window(held, LONGEST))
+            start += len(window)
+    if end - start > LONGEST:
+        yield start, (window := _take_window(held, end - start - _SHORTEST_TAIL))
+        start += len(window)
+    if end > start:
+        yield start, _first(held, end - start)
 
 
-def _joined(blocks: list[np.ndarray]) -> np.ndarray:
-    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+def _take_window(held: deque[np.ndarray], longest: int) -> np.ndarray:
+    samples = _first(held, longest + _CONTEXT)
+    size = left = _cut_point(samples, longest)
+    while left >= len(held[0]):
+        left -= len(held.popleft())
+    held[0] = held[0][left:]
+    return samples[:size]
+
+
+def _first(held: deque[np.ndarray], size: int) -> np.ndarray:
+    """They are copied only if they span blocks."""
+    parts = []
+    for block in held:
+        parts.append(block[:size])
+        if not (size := size - len(parts[-1])):
+            break
+    return np.concatenate(parts) if parts[1:] else parts[0]
 
 
 def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
-    power = np.empty((min(latest + _CONTEXT, len(samples)) - first) // _HOP)
+    power = np.empty((len(samples) - first) // _HOP)
     _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, ("C", "W")), power)
     return first + _HOP * _quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
 

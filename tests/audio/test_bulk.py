@@ -23,14 +23,14 @@ def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
             patch.setattr(bulk, name, 5)
         bulk.scan(held)
         arrays[0].flags.writeable = False
-        stretches = [out[done].copy() for done in bulk.join(arrays, out)]
+        bulk.join(arrays, out)
     np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
-    np.testing.assert_array_equal(np.concatenate(stretches), np.concatenate(arrays))
+    np.testing.assert_array_equal(out, np.concatenate(arrays))
 
 
 def joined_by_threads():
     out = np.zeros(bulk._SAMPLES_FOR_THREADS, np.float32)
-    list(bulk.join([np.ones_like(out)], out))
+    bulk.join([np.ones_like(out)], out)
     return out.all()
 
 
