@@ -77,7 +77,7 @@ def _hesitations(
     is_brief = np.diff(spans)[:, 0] <= policy.LONGEST_FILLER
     spans = spans[is_spoken[recording] & is_brief]
 
-    own, entries, bounds = np.flatnonzero(placed.word >= 0), path.entered.cumsum(), windows.bounds
+    own, bounds = np.flatnonzero(placed.word >= 0), windows.bounds
     first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(bounds))).tolist()
     nexts = np.searchsorted(read, spans[:, 0])
     around = np.r_[-1, read, -1][nexts[:, None] + [0, 1]]  # frames of the letters read before and after each, or -1
@@ -106,7 +106,7 @@ def _hesitations(
         elif before in mine[:-1] and placed.word[before + 1] >= 0 and placed.window[before] == window:
             # It runs on from a word. That is sure only between consonants: a word's own vowel may be as long.
             left, right = placed.spelling[before], placed.spelling[before + 1]
-            is_whole = not (path.word[last:end] == path.word[last])[np.diff(entries[last - 1 : end]) > 0][1:].any()
+            is_whole = not (path.word[last:end] == path.word[last])[path.entered[last:end]][1:].any()
             start += 0 if is_whole else matching.reach  # French leaves its last consonants unsaid
             fits = left.key.endswith(_OBSTRUENTS) and not (right.key.startswith(_VOWELS) or left.abbreviated)
             is_next = start - last <= 2 * matching.reach and not right.abbreviated

@@ -78,8 +78,9 @@ def settle_doubts(
     path, other = (find_path(trellis, one, policy) for one in (by_head, by_whisper))
     better = covered(windows.frames[sums(other.gain - path.gain, windows.frames) > 0], size)
     for one, rival in ((other, path), (path, other)):
-        borne_out = np.flatnonzero(np.bincount(one.word + 1, one.gain) > 0) - 1
-        better[np.isin(one.word, np.setdiff1d(borne_out, rival.word[rival.entered]))] = one is other
+        its_alone = np.bincount(one.word + 1, one.gain, len(words) + 1) > 0  # by word, after one for OUTSIDE
+        its_alone[rival.word[rival.entered] + 1] = False
+        better[its_alone[one.word + 1]] = one is other
     settled = replace(by_head, scores=by_whisper.scores.where(sent(better, device)[:, None], read))
     return settled, find_path(trellis, settled, policy)
 

@@ -9,7 +9,7 @@ from aligner.matching.path import OUTSIDE, CoarsePath
 from aligner.matching.policy import Policy
 from aligner.matching.sound import Sound
 from aligner.model.windows import FRAME_S
-from aligner.runtime.table import sums
+from aligner.runtime.table import covered, sums
 from aligner.text.table import SENTENCE, Words
 
 
@@ -29,22 +29,22 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     An abbreviation may have pauses inside.
     """
     inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
-    spoken = np.flatnonzero(np.bincount(path.word[path.entered]))
+    entries = np.flatnonzero(path.entered)
+    spoken = np.flatnonzero(np.bincount(path.word[entries]))
     abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
-    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, spoken)) | (path.entered & sound.onset))
+    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, entries, spoken)) | (path.entered & sound.onset))
     none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)
     frames = np.flatnonzero(read | (path.entered & none_read[path.word]))
     word = path.word[frames]
 
-    pause_s = np.diff((~(sound.speech | sound.voice)).cumsum()[frames], prepend=0) * FRAME_S
+    pause_s = sums(~(sound.speech | sound.voice), np.column_stack([np.roll(frames, 1), frames]) + 1) * FRAME_S
     opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
     groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
     owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
     merit = gains - _to_neighbours(words, owner, groups).min(1).clip(max=len(inside)) * FRAME_S
     best = groups[np.lexsort((-merit, owner))[np.diff(owner, prepend=OUTSIDE) != 0]]
-    gain = np.bincount(path.word[inside], path.gain[inside], len(words))[spoken]
+    gain = np.bincount(path.word + 1, path.gain, len(words) + 1)[spoken + 1]
 
-    entries = np.flatnonzero(path.entered)
     n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
     earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
@@ -52,13 +52,13 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     return _with_strays_returned(Extents(spoken, best, earliest, gain), words, sound)
 
 
-def _shared_letters(words: Words, path: CoarsePath, spoken: np.ndarray) -> np.ndarray:
+def _shared_letters(words: Words, path: CoarsePath, entries: np.ndarray, spoken: np.ndarray) -> np.ndarray:
     """Marks the frames of a first letter that the word before ends in, as in "off from": either word may own them."""
     keys, repeats = [word.key for word in words.spelling[spoken]], np.zeros(len(words), bool)
     repeats[spoken[1:]] = [len(key) > 1 and before[-1] == key[0] for before, key in pairwise(keys)]
-    owners = path.word[path.entered]
+    owners = path.word[entries]
     is_shared = repeats[owners] & (np.diff(owners, prepend=OUTSIDE) != 0)
-    return np.append(False, is_shared)[path.entered.cumsum()]
+    return covered(np.column_stack([entries, np.append(entries, len(path.word))[1:]])[is_shared], len(path.word))
 
 
 def _with_strays_returned(extents: Extents, words: Words, sound: Sound) -> Extents:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import repeat
 from typing import Any, Self, TypeVar
 
+import numba
 import numpy as np
 
 R = TypeVar("R")
@@ -58,17 +59,17 @@ def runs_within(marks: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The sum of the values in each of the `spans` [spans, 2], as float64. It is fastest if they are in order."""
-    spans, dtype = spans.clip(0, len(values)), np.int32 if values.dtype == bool else float
-    totals = np.add.reduceat(np.append(values, False), spans.ravel(), dtype=dtype)[::2]
-    return np.where(spans[:, 0] < spans[:, 1], totals, 0.0)
+    """The sum of the values in each of the `spans` [spans, 2], as float64."""
+    totals = np.empty(len(spans))
+    _add_up(np.ascontiguousarray(values, bool if values.dtype == bool else float), _inside(spans, len(values)), totals)
+    return totals
 
 
 def covered(spans: np.ndarray, size: int) -> np.ndarray:
     """[size]: true inside any of the `spans` [spans, 2]."""
-    # In order of their starts, and with no edge before an earlier one, spans and gaps take turns.
-    edges = np.maximum.accumulate(spans[np.argsort(spans[:, 0], kind="stable")].ravel()).clip(0, size)
-    return np.repeat(np.arange(len(edges) + 1) % 2 == 1, np.diff(edges, prepend=0, append=size))
+    marks = np.zeros(size, bool)
+    _mark(marks, _inside(spans, size))
+    return marks
 
 
 def stretches(marks: np.ndarray, walls: np.ndarray, bridge: float) -> np.ndarray:
@@ -83,3 +84,24 @@ def indices(spans: np.ndarray) -> np.ndarray:
     """The numbers in each of the `spans` [spans, 2], end to end."""
     lengths = spans[:, 1] - spans[:, 0]
     return np.repeat(spans[:, 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+
+
+def _inside(spans: np.ndarray, size: int) -> np.ndarray:
+    return np.ascontiguousarray(spans.clip(0, size))
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _add_up(values: np.ndarray, spans: np.ndarray, totals: np.ndarray) -> None:
+    for i in range(len(spans)):
+        own, total = values[spans[i, 0] : spans[i, 1]], 0
+        for at in range(len(own)):
+            total += own[at]
+        totals[i] = total
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark(marks: np.ndarray, spans: np.ndarray) -> None:
+    for i in range(len(spans)):
+        own = marks[spans[i, 0] : spans[i, 1]]
+        for at in range(len(own)):
+            own[at] = True

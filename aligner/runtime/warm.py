@@ -15,6 +15,7 @@ from aligner.audio.bulk import scan
 from aligner.audio.mel import log_mels
 from aligner.audio.source import Held
 from aligner.audio.windows import LONGEST, cut
+from aligner.kernels._cells import add_convolved, convolve, pair_rows
 from aligner.kernels._dispatch import uses_triton
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
@@ -25,6 +26,7 @@ from aligner.matching.sound import SYMBOLS
 from aligner.model.forward import encode
 from aligner.model.load import Model
 from aligner.runtime.ragged import Ragged
+from aligner.runtime.table import covered, sums
 from aligner.text.language import text_scores
 from aligner.timing.bands import BAND, N_FEATURES
 from aligner.timing.calibration import Calibration
@@ -32,15 +34,16 @@ from aligner.timing.reading import MEDIAN_WIDTH
 from aligner.timing.readout import WIDTH
 
 _SIZE = 64  # of tokens, frames and letters
-_DTW_ROWS = (400, 200, 100)  # the kernel has a form for each: a window of fast speech, of slow speech, and a sentence
-_THREADS = 16
+_DTW_ROWS = (400, 200)  # the kernel has one form for a window of fast speech, and one for slow
+_THREADS = 20
 
 Job = Callable[[], object]
 
 
 def warm_up(model: Model, calibration: Calibration) -> None:
     """A GPU that has too little memory for this is left for the run to deal with."""
-    with suppress(torch.cuda.OutOfMemoryError), ThreadPoolExecutor(_THREADS) as pool:
+    take_context = partial(torch.cuda.synchronize, model.device)  # cuBLAS warns in a thread that has none yet
+    with suppress(torch.cuda.OutOfMemoryError), ThreadPoolExecutor(_THREADS, initializer=take_context) as pool:
         for started in [pool.submit(torch.inference_mode()(job)) for job in _jobs(model, calibration)]:
             started.result()
 
@@ -51,6 +54,7 @@ def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     yield partial(text_scores, ["en"], "")
     yield partial(log_mels, [sound[:LONGEST]], model.dims.n_mels, model.device)
     yield partial(find_anchors, letters, letters)
+    yield lambda: sums(covered(np.array([[0, 1]]), _SIZE), np.array([[0, 1]]))
     yield partial(scan, [Held(sound)])
     yield partial(list, cut([sound]))
     if uses_triton(model.decoder.positional_embedding):
@@ -59,13 +63,18 @@ def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
 
 def _triton_jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     zeros, dims, band = partial(torch.zeros, device=model.device), model.dims, Policy().band
-    integers, own = partial(zeros, dtype=torch.int64), partial(zeros, dtype=calibration.readout.heads.weight.dtype)
+    readout = calibration.readout
+    integers, own = partial(zeros, dtype=torch.int64), partial(zeros, dtype=readout.heads.weight.dtype)
     sizes = integers(1) + _SIZE
     for rows in _DTW_ROWS:
         yield partial(dtw, zeros(1, rows, _SIZE), sizes, sizes, zeros(1, rows, dtype=torch.bool))
     heads = zeros(1, calibration.card.n_heads, _SIZE, dims.n_text_state // dims.n_text_head, dtype=model.dtype)
-    yield partial(calibration.readout.mix, heads, heads, sizes, sizes)
-    yield partial(calibration.readout, own(1, _SIZE + 1, _SIZE, 2 * WIDTH), integers(1, _SIZE), zeros(1, _SIZE))
+    yield partial(readout.mix, heads, heads, sizes, sizes)
+    terms, real = own(1, _SIZE, WIDTH), own(1, 1, _SIZE, _SIZE)
+    yield partial(pair_rows, own(1, _SIZE + 1, _SIZE, 2 * WIDTH), terms, terms, real)
+    cells = own(1, _SIZE, _SIZE, WIDTH).permute(0, 3, 1, 2)
+    yield from (partial(add_convolved, cells, layer, real) for layer in (readout.near, readout.far))
+    yield partial(convolve, cells, readout.out)
     yield partial(calibration.boundary, own(2, BAND, N_FEATURES), integers(2))
     yield partial(median_filter, zeros(1, _SIZE, _SIZE), MEDIAN_WIDTH, sizes)
     scores, cuts = zeros(_SIZE, len(SYMBOLS), dtype=torch.float16), torch.tensor([[0, 0], [_SIZE, band]])
