@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from aligner import formats
 from aligner.batch.items import Item, Outcome
@@ -18,12 +18,10 @@ from aligner.batch.store import Store, describe, marks_of
 from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.result import Alignment
 from aligner.runtime.files import adapter_files
-from aligner.runtime.threads import map_ahead
 from aligner.text.transcript import Transcript
 
 if TYPE_CHECKING:
     from aligner.api import Aligner
-    from aligner.audio.read import Recording
 
 _log = logging.getLogger("aligner")
 _AT_ONCE = 4096  # items in memory
@@ -119,7 +117,7 @@ class Worker:
         """A fault that takes a whole batch down is traced to its item by going on one at a time."""
         model, left, singly = self._model, deque(items), False
         while left:
-            asked = map_ahead(self._arguments, list(islice(left, 1 if singly else None)))
+            asked = [self._arguments(item) for item in islice(left, 1 if singly else None)]
             try:
                 for result in model.align_many(asked, on_error="yield"):
                     left.popleft()
@@ -136,8 +134,7 @@ class Worker:
         if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
             _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
         try:
-            sound = self._open(item) if self._store.format in formats.WITH_SOUND else None
-            self._store.save(item, None if changed else inputs.stamp, result, sound)
+            self._store.save(item, None if changed else inputs.stamp, result, self._recording(item))
         except AlignerError as error:
             if getattr(error.__cause__, "errno", None) in _NO_ROOM:
                 raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
@@ -154,18 +151,15 @@ class Worker:
         return Aligner(**self._settings.loading)
 
     def _arguments(self, item: Item) -> dict[str, Any]:
-        """It runs in a thread, since opening a recording is mostly a decoder's own work."""
         from aligner.model.vocabulary import language_code
 
         language = item.language or self._settings.reading.get("language")
         if item.locale and not language:
             with suppress(ModelError):
                 language = language_code(item.locale)
-        text, audio = item.transcript, cast(Any, item.audio)
-        with suppress(AlignerError):  # the aligner meets it again, and reports it
-            audio = self._open(item)
+        text = item.transcript
         return self._settings.reading | {
-            "audio": audio,
+            "audio": item.audio,
             "transcript": text if isinstance(text, Path) else Transcript.plain(text, item.origin),
             "language": language,
             "offset": item.offset,
@@ -173,7 +167,10 @@ class Worker:
             "scores": self._store.format == "png",
         }
 
-    def _open(self, item: Item) -> "Recording":
+    def _recording(self, item: Item) -> Any:
+        """The part and the channel that were aligned, for the formats that show the sound."""
+        if self._store.format not in formats.WITH_SOUND:
+            return None
         from aligner.audio.read import open_audio
 
         chosen = {key: self._settings.reading.get(key) for key in ("channel", "audio_stream")}
