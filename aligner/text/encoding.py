@@ -13,7 +13,7 @@ _log = logging.getLogger("aligner")
 
 # Given all that it knows, EBCDIC included, chardet misreads more short files.
 _CANDIDATES = """
-    utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
+    ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
     cp874 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258
     iso8859-2 iso8859-5 iso8859-7 iso8859-15 mac-roman cp850 cp852 cp866 koi8-r koi8-u
     cp932 euc_jis_2004 iso2022_jp_2 gb18030 big5hkscs cp949
