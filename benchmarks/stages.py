@@ -26,6 +26,7 @@ STAGES = (
     (pipeline, "cut_windows"),
     (pipeline, "encode_windows"),
     (Words, "of"),
+    (pipeline, "count_tokens"),
     (pipeline, "read_sound"),
     (pipeline, "lay_out"),
     (pipeline, "find_path"),
