@@ -103,7 +103,7 @@ def _write_lists(
             for name, row in (pair for layout in layouts for pair in layout.manifests.items()):
                 file = stack.enter_context(replacing(store.folder / name))
                 if name.endswith(".gz"):  # with no name or time inside, so that every run writes the same bytes
-                    manifests.append((stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0)), row))
+                    manifests.append((stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)), row))
                 else:
                     manifests.append((file, row))
             for source in track(sources, "Listing", progress):
