@@ -111,6 +111,7 @@ class Alignment:
     """The result for one recording. `verdict` is "match", "partial" or "mismatch".
 
     Words and lines are in the order of the text. Those of one speaker are also in the order of time.
+    `warnings` are those about the recording, such as damage.
     """
 
     audio: str | None
@@ -126,6 +127,7 @@ class Alignment:
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     scores: tuple[ScoreMap, ...] = field(default=(), compare=False, repr=False)
     fillers: tuple[Filler, ...] = field(default=(), repr=False)
+    warnings: tuple[str, ...] = field(default=(), repr=False)
 
     def save(
         self,

@@ -1,4 +1,4 @@
-"""The keys of our JSON that are written only when they hold something: phones, fillers, `edited` and `language`.
+"""The keys of our JSON that are written only when they hold something, such as phones, fillers and warnings.
 
 Users may have stored values of their own under these names. One of another shape stays in the record's `extra`.
 """
@@ -18,11 +18,14 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
             stored["phones"] = [{"text": one.text, "start": one.start, "end": one.end} for one in record.phones]
     elif isinstance(record, Line) and record.language:
         stored["language"] = record.language
-    elif isinstance(record, Alignment) and record.fillers:
-        stored["fillers"] = [
-            {"start": one.start, "end": one.end} | ({"speaker": one.speaker} if one.speaker else {})
-            for one in record.fillers
-        ]
+    elif isinstance(record, Alignment):
+        if record.fillers:
+            stored["fillers"] = [
+                {"start": one.start, "end": one.end} | ({"speaker": one.speaker} if one.speaker else {})
+                for one in record.fillers
+            ]
+        if record.warnings:
+            stored["warnings"] = list(record.warnings)
     return stored
 
 
@@ -49,8 +52,12 @@ def _spans(value: Any, record: type, *shapes: set[str]) -> tuple[Any, ...]:
     return tuple(record(**item) for item in value) if isinstance(value, list) and all(map(fits, value)) else ()
 
 
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else ()
+
+
 _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
     Word: {"edited": lambda value: value is True, "phones": lambda value: _spans(value, Phone, {"text"})},
     Line: {"language": lambda value: isinstance(value, str) and value},
-    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"})},
+    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"}), "warnings": _texts},
 }
