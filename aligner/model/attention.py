@@ -25,7 +25,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: 
     q, k, v = (x.transpose(0, 1) for x in (q * q.shape[-1] ** -0.5, k, v))  # the order in which a memory is stored
 
     def weighed(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        return (q @ k.mT if mask is None else (q @ k.mT).add_(mask[:, 0, :, : k.shape[2]])).softmax(-1) @ v
+        return (q @ k.mT if mask is None else (q @ k.mT).add_(mask[:, 0, :, : k.shape[-2]])).softmax(-1) @ v
 
     if q.shape[:3].numel() * k.shape[2] < _CACHED_CELLS:
         return weighed(q, k, v).transpose(0, 1)
