@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from whisper.model import ModelDimensions
 
 from aligner.errors import ModelError
 from aligner.model.encoding import OwnEncoding, read_encoding
+from aligner.model.generation import alignment_heads, read_generation, tuned_language
 from aligner.model.locate import ALIASES, locate, read_config, weight_files
 from aligner.model.pickles import HoldsCode, read_pickled
 
@@ -46,7 +46,7 @@ class Checkpoint:
 
     `official` is the published model that it is known to be. If `volatile`, the weights map a file that saving
     again would overwrite in place, so whatever keeps them must copy them. `encoding` is the tokenizer that came
-    with them, if any.
+    with them, if any, and `language` the code of the one that they were tuned for.
     """
 
     dims: ModelDimensions
@@ -55,6 +55,7 @@ class Checkpoint:
     official: str | None = None
     volatile: bool = False
     encoding: OwnEncoding | None = None
+    language: str | None = None
 
 
 def read_checkpoint(model: str) -> Checkpoint:
@@ -113,13 +114,10 @@ def _read_folder(folder: Path, official: str | None) -> Checkpoint:
         if not config.get("tie_word_embeddings", True) and not torch.equal(embedding, projection):
             weights[PROJECTION] = projection
 
-    generation = folder / "generation_config.json"
-    heads = json.loads(generation.read_text("utf-8")).get("alignment_heads") if generation.exists() else None
-    # A distilled model often inherits its teacher's list, which names layers that it lacks.
-    if not heads or any(layer >= dims.n_text_layer or head >= dims.n_text_head for layer, head in heads):
-        heads = []
+    generation = read_generation(folder)
     encoding = None if official else read_encoding(folder, dims.n_vocab)
-    return Checkpoint(dims, weights, tuple((layer, head) for layer, head in heads), official, pickled, encoding)
+    language = None if official else tuned_language(folder, generation, config, encoding)
+    return Checkpoint(dims, weights, alignment_heads(generation, dims), official, pickled, encoding, language)
 
 
 def renamed(name: str) -> str:

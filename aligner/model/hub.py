@@ -1,4 +1,4 @@
-"""A repository on the Hugging Face Hub: what the cache holds of it, downloads, and why one failed."""
+"""A repository on the Hugging Face Hub: what the cache holds of it, and downloads."""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +6,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aligner.errors import ModelError, option
+from aligner.errors import ModelError
+from aligner.model.hub_failures import explain_failure
 
 _NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*(?:/\w[\w.-]*)*))?")
 
 
 @dataclass(frozen=True)
 class Repository:
-    """`revision` is a branch, a tag or a commit. `role` is the option that named it: "model" or "adapter"."""
+    """`revision` is a branch, a tag or a commit. `role` is the option that named it: "model" or "adapter".
+
+    `timers` are the repositories of which one will also be needed, to time this model's words.
+    """
 
     id: str
     revision: str | None = None
     role: str = "model"
+    timers: tuple[str, ...] = ()
 
     @classmethod
     def named(cls, name: str, role: str = "model") -> "Repository | None":
@@ -56,26 +61,4 @@ class Repository:
         try:
             yield
         except Exception as error:  # the kinds depend on the HTTP client that the hub library uses
-            raise ModelError(f"{self}: {self._explained(error)}") from error
-
-    def _explained(self, error: Exception) -> str:
-        from huggingface_hub import errors
-
-        page = f"https://huggingface.co/{self.id}"
-        if isinstance(error, errors.GatedRepoError):
-            return f"this repository is gated; ask for access at {page}, and then set HF_TOKEN to your token"
-        if isinstance(error, errors.RevisionNotFoundError):
-            return f"the repository has no branch, tag or commit {self.revision!r}; {page} lists them"
-        if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
-            return (
-                "there is no such folder, and no such repository on Hugging Face; check the name, or if the repository "
-                "is private, set HF_TOKEN to your token"
-            )
-        if isinstance(error, OSError) and error.filename and error.strerror:
-            return f"it could not be saved ({error.filename}: {error.strerror}); HF_HOME names another place"
-        revision = f" --revision {self.revision}" if self.revision else ""
-        return (
-            f"the {self.role} is not on this machine and could not be downloaded. Check the name and the connection, "
-            f"or run `hf download {self.id}{revision} --local-dir FOLDER` elsewhere and pass "
-            f"{option(self.role, 'FOLDER')}"
-        )
+            raise ModelError(f"{self}: {explain_failure(self, error)}") from error

@@ -20,9 +20,14 @@ _VOTERS = 4  # windows
 def detect_languages(
     transcriber: Model, requests: Sequence[Request], windows: Windows, speech: np.ndarray
 ) -> list[str]:
-    """The given language, or the one that its windows vote for. In a clip, the model that times it votes."""
-    languages = [transcriber.vocabulary.own_code(request.language or "en", transcriber.name) for request in requests]
-    unknown = np.array([not request.language and transcriber.vocabulary.multilingual for request in requests])
+    """Give each recording the language that was asked for, else the model's own, else the one its windows vote for.
+
+    In a clip, the model that times it votes.
+    """
+    vocabulary = transcriber.vocabulary
+    given = [request.language or vocabulary.tuned_language for request in requests]
+    languages = [vocabulary.own_code(language or "en", transcriber.name) for language in given]
+    unknown = np.array([not language and vocabulary.multilingual for language in given])
     speech_s = sums(speech, windows.frames) * FRAME_S
     voting = unknown[windows.recording] & _has_most_speech(windows.recording, speech_s)
     is_cut = windows.padding == Padding.CUT

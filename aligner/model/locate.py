@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import whisper
@@ -43,7 +44,8 @@ def locate(model: str) -> tuple[Path, str | None]:
         return path, path.stem if path.stem in whisper.available_models() else None
     repository = Repository.named(f"openai/whisper-{name.removesuffix('-v1')}{at}{revision}" if published else model)
     if repository and (published or not (path.suffix == ".pt" or os.path.exists(Path(name).parent))):
-        return _snapshot(repository), official_name(repository.id)
+        official = official_name(repository.id)
+        return _snapshot(replace(repository, timers=_timers_of(official))), official
     raise ModelError(
         f"unknown model {model!r}: give tiny, base, small, medium, turbo or large, "
         "a Hugging Face name, a .pt file or a Hugging Face folder"
@@ -87,6 +89,15 @@ def read_config(folder: Path, name: object) -> dict:
     return config
 
 
+def _timers_of(official: str | None) -> tuple[str, ...]:
+    """List the repositories that may have to time a model's words. A fine-tune's size is not known from its name."""
+    if official in ("tiny", "base", "small"):
+        return ()
+    if official is None:
+        return ("openai/whisper-base", "openai/whisper-small")
+    return ("openai/whisper-base",) if official in ("tiny.en", "base.en") else ("openai/whisper-small",)
+
+
 def _snapshot(repository: Repository) -> Path:
     """The cache's folder for the repository, with the one form of the weights that will be read."""
     official = official_name(repository.id)
@@ -95,7 +106,7 @@ def _snapshot(repository: Repository) -> Path:
         if not (official or any(config.with_name(files[0]).exists() for files in _TOKENIZERS)):
             with suppress(ModelError):  # another program fetched the weights alone, and we may be offline
                 pinned = repository.at_commit_of(config.parent)
-                _download_tokenizer(pinned, pinned.files())
+                _download_settings(pinned, pinned.files())
         return config.parent
 
     # Mirrors of the Hub do not all list files, and OpenAI's are known.
@@ -108,17 +119,19 @@ def _snapshot(repository: Repository) -> Path:
     folder = repository.download(_CONFIG).parent
     read_config(folder, repository)
     pinned = repository.at_commit_of(folder)
-    if _GENERATION in listed:
-        pinned.download(_GENERATION)
-    if not official:
-        _download_tokenizer(pinned, listed)
+    _download_settings(pinned, listed)
     pinned.download(weights)  # last, so that whole weights in the cache mean a whole model
     for shard in weight_files(folder):
         pinned.download(shard.name)
     return folder
 
 
-def _download_tokenizer(repository: Repository, listed: Collection[str]) -> None:
+def _download_settings(repository: Repository, listed: Collection[str]) -> None:
+    """Download the generation settings, and a fine-tune's tokenizer."""
+    if _GENERATION in listed:
+        repository.download(_GENERATION)
+    if official_name(repository.id):
+        return
     for name in reversed(next((files for files in _TOKENIZERS if files[0] in listed), ())):
         if name in listed:
             repository.download(name)

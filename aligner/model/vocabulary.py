@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import torch
@@ -23,6 +23,7 @@ class Vocabulary:
 
     `never_heard` and `never_spelling` list tokens: those that transcription may not choose, and those that are
     punctuation or special, the end token apart. Every token that is of use comes before `n_tokens`.
+    `tuned_language` is the code to use, in place of detection, where the user names no language.
     """
 
     tokenizer: Tokenizer
@@ -31,6 +32,7 @@ class Vocabulary:
     never_heard: torch.Tensor
     never_spelling: torch.Tensor
     n_tokens: int
+    tuned_language: str | None = None
 
     @property
     def end(self) -> int:
@@ -77,11 +79,12 @@ def language_code(language: str) -> str:
 _lock = threading.Lock()
 
 
-def vocabulary_of(n_vocab: int, own: OwnEncoding | None = None) -> Vocabulary:
+def vocabulary_of(n_vocab: int, own: OwnEncoding | None = None, tuned_language: str | None = None) -> Vocabulary:
     """OpenAI's vocabulary of that size, unless the model has its `own` that differs."""
     with _lock:
         published = _published(max(n_vocab, 51_864))
-    return _vocabulary_from(own, n_vocab) if own and not _agrees(own, published.tokenizer) else published
+    vocabulary = _vocabulary_from(own, n_vocab) if own and not _agrees(own, published.tokenizer) else published
+    return replace(vocabulary, tuned_language=tuned_language) if tuned_language else vocabulary
 
 
 @cache

@@ -1,19 +1,33 @@
 """Models in the forms that the Hub holds them in."""
 
+import errno
 import io
 import json
+import os
+import re
+import shutil
+import time
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
 import safetensors.torch
 import torch
+from huggingface_hub import file_download
 
 from aligner import AlignerError
+from aligner.model.adapter import read_adapter
 from aligner.model.checkpoint import EMBEDDING, PROJECTION, read_checkpoint
+from aligner.timing.calibration import SHIPPED
 
 SIZES = dict.fromkeys(["d_model", "max_source_positions", "max_target_positions", "num_mel_bins", "vocab_size"], 4)
 SIZES |= {f"{side}_{part}": 1 for side in ("encoder", "decoder") for part in ("layers", "attention_heads")}
 CONFIG = {"config.json": json.dumps({"model_type": "whisper", **SIZES}).encode()}
+
+
+@pytest.fixture(autouse=True)
+def no_checkpoints_of_openai_whisper(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
 
 
 def weights(value=1.0):
@@ -135,7 +149,93 @@ def test_a_refusal_says_which_it_is_and_what_to_do(hub, name, message):
         read_checkpoint(name)
 
 
-def test_a_hub_that_fails_says_how_to_fetch_the_model_elsewhere(hub):
-    hub.up = False
-    with pytest.raises(AlignerError, match="hf download someone/tuned --revision v1 --local-dir"):
-        read_checkpoint("someone/tuned@v1")
+@pytest.mark.parametrize("name", ["someone/tuned", "tiny"], ids=["while listing", "while downloading"])
+@pytest.mark.parametrize(
+    ("status", "headers", "token", "message"),
+    [
+        (401, {}, None, r"asks for a token \(401\); set HF_TOKEN"),
+        (401, {"X-Error-Message": "Invalid credentials in Authorization header"}, "old", "not accept your token"),
+        (401, {"X-Error-Code": "RepoNotFound"}, "old", "not accept your token.*set HF_TOKEN to a valid one"),
+        (403, {}, "narrow", r"forbidden \(403\); check that your token may read"),
+        (429, {"Retry-After": "30"}, None, r"too many requests.*\(429\); wait 30 s"),
+        (429, {}, None, "too many requests.*wait a few minutes"),
+        (500, {}, None, r"unavailable for now \(500\); try again later"),
+        (503, {}, None, r"unavailable for now \(503\); try again later"),
+    ],
+)
+def test_each_answer_of_the_hub_has_its_own_remedy(hub, monkeypatch, name, status, headers, token, message):
+    class Refusing(hub.RequestHandlerClass):
+        def do_GET(self):
+            self.reply(status, headers)
+
+        do_HEAD = do_GET
+
+    hub.RequestHandlerClass = Refusing
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # between the library's attempts
+    if token:
+        monkeypatch.setenv("HF_TOKEN", token)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
+    with pytest.raises(AlignerError, match=message) as caught:
+        read_checkpoint(name)
+    assert "connection" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        OSError(errno.EDQUOT, "Disk quota exceeded", "a.incomplete"),
+        RuntimeError(f"Data processing error: I/O error: {os.strerror(errno.ENOSPC)} (os error 28)"),
+    ],
+)
+def test_a_full_disk_is_named(hub, monkeypatch, tmp_path, error):
+    hub.publish("someone/tuned", CONFIG | stored("model.safetensors", weights()))
+    monkeypatch.setattr(file_download, "http_get", Mock(side_effect=error))
+    with pytest.raises(AlignerError, match=f"the disk that holds {re.escape(str(tmp_path))}.* is full; free some"):
+        read_checkpoint("someone/tuned")
+
+
+@pytest.fixture
+def follow_advice(hub, tmp_path):
+    """Runs what a failing `load` advises while the Hub is up, and takes the Hub away again."""
+
+    def follow(load):
+        hub.up = False
+        with pytest.raises(AlignerError) as caught:
+            load()
+        message = str(caught.value)
+        hub.up = True
+        for name, revision in re.findall(r"`hf download (\S+)(?: --revision (\S+))? --cache-dir FOLDER`", message):
+            for file in huggingface_hub.list_repo_files(name, revision=revision or None):
+                huggingface_hub.hf_hub_download(name, file, revision=revision or None, cache_dir=tmp_path / "stick")
+        shutil.copytree(tmp_path / "stick", message.partition("what is in FOLDER into ")[2], dirs_exist_ok=True)
+        hub.up = False
+
+    return follow
+
+
+@pytest.mark.parametrize(
+    ("name", "timers"),
+    [
+        ("someone/tuned@v1", ["base", "small"]),
+        ("openai/whisper-large-v3", ["small"]),
+        ("openai/whisper-base.en", ["base"]),
+        *((f"openai/whisper-{name}", []) for name in SHIPPED),
+    ],
+)
+def test_the_advice_for_a_machine_with_no_network_brings_the_timing_model_too(hub, follow_advice, name, timers):
+    repository, _, revision = name.partition("@")
+    for timer in timers:
+        hub.publish(f"openai/whisper-{timer}", CONFIG | stored("model.safetensors", weights(2.0)))
+    hub.publish(repository, CONFIG | stored("model.safetensors", weights()), revision or "main")
+    follow_advice(lambda: read_checkpoint(name))
+    assert list(map(value_of, [name, *timers])) == [1] + [2] * len(timers)
+
+
+def test_the_same_advice_brings_an_adapter(hub, follow_advice):
+    hub.publish("someone/tuned", CONFIG | stored("model.safetensors", weights()))
+    files = stored("adapter_model.safetensors", {"base_model.model.model.encoder.conv1.bias": torch.ones(4)})
+    hub.publish("someone/lora", files | {"adapter_config.json": b'{"peft_type": "LORA"}'})
+    checkpoint = read_checkpoint("someone/tuned")
+    follow_advice(lambda: read_adapter("someone/lora", checkpoint, "someone/tuned"))
+    assert read_adapter("someone/lora", checkpoint, "someone/tuned").touches("encoder.conv1.bias")
