@@ -51,8 +51,11 @@ class Aligner:
         card = timer.calibration.card if isinstance(timer, CalibratedTimer) else None
         made_with: dict[str, Any] = {"version": VERSION, "model": loaded.name, "timing": timing}
         made_with["calibration"] = card and card.name
+        made_with["precision"] = loaded.precision
         if timer.model is not loaded:
             made_with["timing_model"] = timer.model.name
+        if timer.model.precision != loaded.precision:
+            made_with["timing_precision"] = timer.model.precision
         if loaded.adapter:
             fitted = card is not None and card.fingerprint == loaded.fingerprint
             made_with |= {"adapter": loaded.adapter, "adapter_calibrated": fitted}

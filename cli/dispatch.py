@@ -14,7 +14,9 @@ from aligner.errors import AlignerError, naming_flags
 COMMANDS = ("batch", "book", "calibrate", "clips", "convert", "score", "serve", "sync")
 
 
-def dispatch(args: list[str]) -> None:
+def dispatch(given: list[str] | None) -> None:
+    """With no arguments `given`, click takes the process's own, and on Windows expands their wildcards."""
+    args = sys.argv[1:] if given is None else given
     name = args[0] if args and args[0] in COMMANDS else "align"
     command = getattr(import_module(f"aligner.cli.{name}"), name)
     log, handler = logging.getLogger("aligner"), logging.StreamHandler()
@@ -24,9 +26,9 @@ def dispatch(args: list[str]) -> None:
         if name == "align" and (problem := _misspelt_command(command, args)):
             log.error("%s", problem)
             sys.exit(2)
-        own, program = (args, "align") if name == "align" else (args[1:], f"align {name}")
+        program = command if name == "align" else click.Group(commands={name: command})
         with naming_flags():
-            command.main(own, program, help_option_names=["-h", "--help"])
+            program.main(given, "align", help_option_names=["-h", "--help"])
     except AlignerError as error:
         log.error("%s", error)
         sys.exit(1)

@@ -13,7 +13,7 @@ def main(args: list[str] | None = None) -> None:
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
         os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
     if args is not None or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        return _dispatch(sys.argv[1:] if args is None else args)
+        return _dispatch(args)
     interrupted = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -32,7 +32,7 @@ def main(args: list[str] | None = None) -> None:
         try:
             signal.signal(signal.SIGINT, interrupt)
             sys.unraisablehook = pass_on
-            _dispatch(sys.argv[1:])
+            _dispatch(None)
         finally:
             signal.signal(signal.SIGINT, signal.SIG_DFL)  # what is left is Python's own clearing up
     except SystemExit:
@@ -45,7 +45,7 @@ def main(args: list[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _dispatch(args: list[str]) -> None:
+def _dispatch(args: list[str] | None) -> None:
     from aligner.cli.dispatch import dispatch
 
     dispatch(args)

@@ -32,4 +32,5 @@ def convolve(x: Tensor, layer: nn.Conv2d) -> Tensor:
 
 
 def _run(x: Tensor, call: Callable[[ModuleType], Tensor]) -> Tensor:
-    return _dispatch.run("cells", x, call, suits_triton=x.dtype == torch.float16 and not torch.is_grad_enabled())
+    suits = x.dtype == torch.float16 and not torch.is_grad_enabled() and _dispatch.multiplies_fast(x)
+    return _dispatch.run("cells", x, call, suits_triton=suits)

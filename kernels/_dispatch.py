@@ -25,6 +25,7 @@ FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 LAUNCH_OPTIONS = {"enable_fp_fusion": True}
 
 _OLDEST_TRITON, _OLDEST_GPU = (3, 4), (7, 0)
+_OLDEST_FOR_PRODUCTS = (8, 0)
 
 _log = logging.getLogger("aligner")
 _failed: set[tuple[str, torch.device]] = set()
@@ -58,6 +59,16 @@ def host_calls() -> int:
 def uses_triton(tensor: Tensor) -> bool:
     """The one place that asks, so that tests can send CPU tensors to Triton's interpreter."""
     return tensor.is_cuda and _has_triton(tensor.device)
+
+
+def multiplies_fast(tensor: Tensor) -> bool:
+    """Whether Triton's matrix products are worth having there. Before Ampere they use no tensor cores; PyTorch's do."""
+    return not tensor.is_cuda or _capability(tensor.device) >= _OLDEST_FOR_PRODUCTS
+
+
+@cache
+def _capability(device: torch.device) -> tuple[int, int]:
+    return torch.cuda.get_device_capability(device)
 
 
 @cache

@@ -30,10 +30,16 @@ def _sizes(given: Tensor | None, batch: int, most: int) -> list[int]:
     return [most] * batch if given is None else given.clamp(0, most).tolist()
 
 
+def _product_dtype(queries: Tensor) -> torch.dtype:
+    """float16 stays so on a GPU, for its tensor cores."""
+    return torch.float16 if queries.is_cuda and queries.dtype == torch.float16 else torch.float32
+
+
 def _add_item(out: Tensor, queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:
     rows = max(_CELLS // (_HEADS * keys.shape[1]), 1)
+    dtype = _product_dtype(queries)
     for q, k, w in zip(queries.split(_HEADS), keys.split(_HEADS), weight.split(_HEADS), strict=True):
-        q, k = q.float() * q.shape[-1] ** -0.5, k.float().mT
+        q, k = q.to(dtype) * q.shape[-1] ** -0.5, k.to(dtype).mT
         for block, target in zip(q.split(rows, 1), out.split(rows), strict=True):
-            features = torch.bmm(block, k).softmax(-1).mul_(1 / floor).log1p_()
+            features = torch.bmm(block, k).softmax(-1, dtype=torch.float32).mul_(1 / floor).log1p_()
             target.baddbmm_(features.permute(1, 2, 0), w.expand(len(target), -1, -1))

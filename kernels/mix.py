@@ -36,9 +36,9 @@ def mix_attention(
     if n_positions is not None:
         n_positions = _dispatch.integers("n_positions", n_positions, batch, device)
     queries, keys, weight = queries.detach(), keys.detach(), weight.detach().to(device, torch.float32)
-    return _dispatch.run(
-        "mix", queries, lambda kernels: kernels.mix_attention(queries, keys, weight, n_frames, n_positions, floor)
-    )
+    arguments = (queries, keys, weight, n_frames, n_positions, floor)
+    suits = _dispatch.multiplies_fast(queries)
+    return _dispatch.run("mix", queries, lambda kernels: kernels.mix_attention(*arguments), suits_triton=suits)
 
 
 def _check(queries: Tensor, keys: Tensor, weight: Tensor, floor: float) -> None:

@@ -84,6 +84,7 @@ def compile_for(capability: int) -> bool:
         for name, stand_in in {
             "_dispatch.uses_triton": lambda tensor: True,
             "_dispatch._give_up": lambda op, device, error: errors.append((op, error)),
+            "_dispatch.multiplies_fast": lambda tensor: capability >= 80,
             "_mix_triton.uses_tma": lambda device: capability == 90,
             "linear._has_fp8_units": lambda device: capability >= 89,
         }.items():

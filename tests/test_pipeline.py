@@ -46,12 +46,14 @@ def test_every_word_is_timed_near_the_voices_own_times(tiny, samples, name):
 
 
 def test_whispers_own_method(samples):
-    result = aligner.align(samples / "lighthouse.flac", samples / "lighthouse.txt", model="tiny", timing="whisper")
+    options = {"model": "tiny", "timing": "whisper", "precision": "float32"}
+    result = aligner.align(samples / "lighthouse.flac", samples / "lighthouse.txt", **options)
     assert result.made_with == {
         "version": aligner.__version__,
         "model": "tiny",
         "timing": "whisper",
         "calibration": None,
+        "precision": "float32",
     }
     assert np.median(errors_ms(result, samples / "lighthouse.words.tsv")) < 120
 

@@ -12,6 +12,7 @@ from aligner.kernels._norm import add_norm
 from aligner.model.attention import attend
 from aligner.model.load import Model
 from aligner.model.padding import Padding
+from aligner.model.private_ops import gelu_in_place, linear_gelu
 from aligner.runtime.ragged import Ragged, sizes, within
 
 
@@ -134,11 +135,15 @@ def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
 
 
 def _feed_forward(mlp: nn.Sequential, x: Tensor) -> Tensor:
-    """cuBLAS applies the GELU as it writes the product, in a tanh form that is too coarse (0.0005) for float32."""
     widen, _, narrow = mlp
-    if not (x.is_cuda and x.itemsize == 2 and isinstance(widen, nn.Linear)):
-        return narrow(torch.ops.aten.gelu_(widen(x)))  # in place, since a CPU is slow to get fresh memory
-    return narrow(torch._addmm_activation(widen.bias, x.flatten(0, 1), widen.weight.T, use_gelu=True)).view_as(x)
+    if _fuses_gelu(x) and isinstance(widen, nn.Linear):
+        return narrow(linear_gelu(x, widen))
+    return narrow(gelu_in_place(widen(x)))  # a CPU is slow to get fresh memory
+
+
+def _fuses_gelu(x: Tensor) -> bool:
+    """cuBLAS's form of the GELU is too coarse for float32."""
+    return x.is_cuda and x.itemsize == 2
 
 
 def _in_words(x: Tensor) -> Tensor:

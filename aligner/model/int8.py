@@ -5,6 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from aligner.model.private_ops import int8_product, packed_int8_linear
+
 _LARGEST = 127
 
 
@@ -18,7 +20,7 @@ class Int8Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         rows, scales = _rounded(x.flatten(0, -2))
-        sums = torch._int_mm(rows, self._weight.T)
+        sums = int8_product(rows, self._weight.T)
         _widen(sums.numpy(), scales, self._scales, self._bias)
         return sums.view(torch.float32).unflatten(0, x.shape[:-1])
 
@@ -29,14 +31,12 @@ class Int7Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         weight, scales = _rounded(layer.weight, _LARGEST // 2)
-        zeros = torch.zeros(layer.out_features, dtype=torch.int64)
-        self._weight = torch.ops.onednn.qlinear_prepack(weight, None), torch.from_numpy(scales), zeros
+        self._multiply = packed_int8_linear(weight, torch.from_numpy(scales))
         self._bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
         rows, scales = _rounded(x.flatten(0, -2))
-        inputs = rows.view(torch.uint8).bitwise_xor_(128), 1.0, 128  # unsigned, with a scale and a zero point
-        sums = torch.ops.onednn.qlinear_pointwise(*inputs, *self._weight, None, 1.0, 0, torch.float32, "none", [], "")
+        sums = self._multiply(rows.view(torch.uint8).bitwise_xor_(128))
         return torch.addcmul(self._bias, sums, torch.from_numpy(scales)[:, None], out=sums).unflatten(0, x.shape[:-1])
 
 

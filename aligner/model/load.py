@@ -44,6 +44,11 @@ class Model:
     dtype: torch.dtype
     adapter: str | None = None
     base_fingerprint: str | None = None
+    narrow_weights: str | None = None  # "fp8" or "int8", if linear layers hold theirs so
+
+    @property
+    def precision(self) -> str:
+        return self.narrow_weights or str(self.dtype).removeprefix("torch.")
 
     @property
     def title(self) -> str:
@@ -66,6 +71,7 @@ def load_model(name: str, device: torch.device, precision: str = "auto", adapter
     int8_is_best = fastest == torch.float32 and _cpu_has(_INT8) and model.dims.n_audio_state <= _WIDEST_TRIED_IN_INT8
     if precision == "int8" or (precision == "auto" and int8_is_best):
         _replace_linears(model.encoder, Int7Linear if _cpu_has(("avx2",)) and not _cpu_has(_INT8) else Int8Linear)
+        return replace(model, narrow_weights="int8")
     return model
 
 
@@ -97,7 +103,9 @@ def build_model(
     upper_half = tuple((i, j) for i in range(d.n_text_layer // 2, d.n_text_layer) for j in range(d.n_text_head))
     heads, identity = checkpoint.heads or upper_half, fingerprint(checkpoint.weights)
     vocabulary = vocabulary_of(d.n_vocab, checkpoint.encoding)
-    model = Model(name, d, encoder, decoder, heads, identity, vocabulary, device, dtype)
+    model = Model(
+        name, d, encoder, decoder, heads, identity, vocabulary, device, dtype, narrow_weights="fp8" if fp8 else None
+    )
     if adapter:
         return replace(
             model, adapter=adapter.name, fingerprint=adapter.fingerprint_on(identity), base_fingerprint=identity

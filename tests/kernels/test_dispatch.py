@@ -12,10 +12,12 @@ import torch
 from torch import nn
 
 from aligner import AlignerError
-from aligner.kernels import _dispatch, _reference
+from aligner.kernels import _dispatch, _mix_cpu, _reference
+from aligner.kernels._cells import convolve
 from aligner.kernels._norm import add_norm
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
+from aligner.kernels.mix import mix_attention
 from aligner.model.load import pick_device
 from aligner.model.replay import replayable
 
@@ -62,6 +64,32 @@ def test_an_unusable_triton_is_said_once_and_the_cpu_path_is_taken(module, capab
     taken = [_dispatch.run(op, ON_GPU, str) for op in ("dtw", "median")]
     assert taken == (["_dtw_cpu", "_median_cpu"] if cause else ["_dtw_triton", "_median_triton"])
     assert [cause in message for message in caplog.messages] == [True] * bool(cause)
+
+
+@pytest.mark.parametrize(
+    ("capability", "path"), [((7, 0), "cpu"), ((7, 5), "cpu"), ((8, 0), "triton"), ((9, 0), "triton")]
+)
+def test_products_go_to_pytorch_where_tritons_use_no_tensor_cores(capability, path, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "triton", triton())
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    monkeypatch.setattr(_dispatch, "_capability", cache(_dispatch._capability.__wrapped__))
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    taken = []
+    monkeypatch.setattr(_dispatch, "_module", lambda name: taken.append(name) or Mock())
+    x = torch.zeros(1, 2, 3, 16, dtype=torch.float16)
+    with torch.no_grad():
+        mix_attention(x, x, torch.zeros(2, 4))
+        convolve(x, nn.Conv2d(2, 2, 1))
+        median_filter(x, 3)
+    assert (taken, caplog.messages) == ([f"_mix_{path}", f"_cells_{path}", "_median_triton"], [])
+
+
+def test_the_head_mix_in_a_gpus_half_precision_is_near_the_exact_one(monkeypatch):
+    queries, keys, weight = torch.randn(2, 6, 9, 64).half(), torch.randn(2, 6, 50, 64).half(), torch.randn(6, 4)
+    exact = mix_attention(queries, keys, weight)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    halved = _mix_cpu.mix_attention(queries, keys, weight, None, None, 1e-4)
+    assert 0 < (halved - exact).abs().max() < 0.02
 
 
 def test_a_kernel_that_fails_gives_way_alone_and_is_not_tried_again(triton_modules, caplog):

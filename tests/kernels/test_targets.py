@@ -25,7 +25,7 @@ for capability, codes, dtype in [(75, "*i8", torch.float8_e4m3fn), (80, "*i16", 
     constants = (32, FORMATS[dtype][1:])
     build(merge.merge_tiles, capability, codes + " *fp32 *fp32 *fp32 fp32 i32 i32 i32 i32", constants)
 build(norm.add_norm_rows, 75, "*fp16 " * 6 + "i32 i32 fp32", (384, 4, 512))
-build(cells.convolve_cells, 75, "*fp16 " * 5 + "i32 i32", (3, 3, 16, 16, 2, cells._FRAMES), num_warps=cells._WARPS)
+build(cells.convolve_cells, 80, "*fp16 " * 5 + "i32 i32", (3, 3, 16, 16, 2, cells._FRAMES), num_warps=cells._WARPS)
 build(linear.narrow_rows, 89, "*fp16 *fp8e4nv *fp32 i32", (1280, 2, 2048, False))
 for *tile, warps, stages in (linear._FEW_ROWS, linear._MANY_ROWS):
     kinds = "*fp8e4nv *fp32 *fp8e4nv *fp32 *fp16 *fp16 i32 i32"

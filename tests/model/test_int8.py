@@ -30,12 +30,18 @@ def test_the_largest_inputs_and_weights_do_not_overflow_on_avx2():
     torch.testing.assert_close(Int7Linear(layer)(torch.ones(40, 512)), torch.full((40, 32), 512.0))
 
 
+def test_a_pytorch_that_cannot_name_the_units_gets_float32(monkeypatch):
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    assert load.load_model("tiny", CPU).precision == "float32"
+
+
 @pytest.mark.parametrize(
     ("units", "dtype", "int8"),
     [
         ({}, torch.float32, False),
         ({"avx512_vnni"}, torch.float32, True),
         ({"avx512_vnni", "avx512_bf16"}, torch.bfloat16, False),
+        ({"amx_bf16"}, torch.bfloat16, False),
     ],
 )
 def test_auto_follows_the_processors_units(monkeypatch, units, dtype, int8):
