@@ -9,7 +9,7 @@ from whisper.model import ModelDimensions
 
 from aligner.errors import ModelError
 from aligner.model.encoding import OwnEncoding
-from aligner.model.vocabulary import language_code, vocabulary_of
+from aligner.model.vocabulary import LanguageError, language_code, vocabulary_of
 
 _log = logging.getLogger("aligner")
 _GENERATION = "generation_config.json"
@@ -50,7 +50,7 @@ def tuned_language(
     try:
         names = stated if isinstance(stated, list) else [stated]  # a list has one for each recording of a batch
         codes = {vocabulary.own_code(language_code(str(name).strip("<|>")), str(folder)) for name in names}
-    except ModelError:
+    except LanguageError:
         _log.warning(f"{folder / _GENERATION}: {stated!r} is none of the model's languages, so one is detected")
         return None
     return codes.pop() if len(codes) == 1 else None

@@ -17,6 +17,10 @@ _PROBE = " The same tokens, joined by other merges, spell this in another way."
 _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 
+class LanguageError(ModelError):
+    """Whisper, or this model, does not know the language."""
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """`languages` maps codes to tokens.
@@ -56,7 +60,7 @@ class Vocabulary:
             return "zh"  # older models were taught Cantonese under this code
         if code not in self.languages:
             known = "does not know" if self.multilingual else "knows only English, not"
-            raise ModelError(f"{model} {known} {LANGUAGES[code].title()}: use a multilingual model that does")
+            raise LanguageError(f"{model} {known} {LANGUAGES[code].title()}: use a multilingual model that does")
         return code
 
 
@@ -72,7 +76,7 @@ def language_code(language: str) -> str:
     code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
     code = _SYNONYMS.get(code, code)
     if code not in LANGUAGES:
-        raise ModelError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
+        raise LanguageError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
     return code
 
 

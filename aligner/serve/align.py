@@ -8,9 +8,11 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from aligner import formats
+from aligner.errors import AlignerError
 from aligner.phones.missing import missing_note, missing_words
 from aligner.result import Alignment
 from aligner.runtime.files import encode
+from aligner.serve.errors import blaming_field
 from aligner.serve.form import Field, Order, form_schema, open_order, read_form, with_own_names
 from aligner.serve.options import OPTIONS, schema_of
 from aligner.serve.service import Service
@@ -55,12 +57,16 @@ async def answer_form(
     http: Request,
     read: Callable[[list[Field]], Order],
     write: Callable[[Alignment, Order], Response],
+    audio_field: str = "audio",
 ) -> Response:
     """A request's whole course. `read` and `write` run in threads."""
     with service.requests.take(), collecting_warnings() as warnings:
-        async with read_form(http) as form:
-            order = await run_in_threadpool(read, form)
-        result = replace(await service.align(order.request, http), audio=order.request.recording.name)
+        try:
+            async with read_form(http) as form:
+                order = await run_in_threadpool(read, form)
+            result = replace(await service.align(order.request, http), audio=order.request.recording.name)
+        except AlignerError as error:
+            raise blaming_field(error, audio_field, "transcript") from None
         response = await run_in_threadpool(write, result, order)
     response.headers["X-Align-Verdict"] = result.verdict
     for warning in map(with_own_names, [*missing_note(missing_words(result)), *warnings][:_MOST_WARNINGS]):

@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 from aligner.serve.align import align_router
 from aligner.serve.errors import explain_errors
 from aligner.serve.guards import Guards
+from aligner.serve.models import models_router
 from aligner.serve.service import Service
 from aligner.serve.stream import stream_router
 from aligner.serve.transcriptions import transcriptions_router
@@ -27,7 +28,8 @@ def create_app(service: Service, routers: Iterable[APIRouter] = ()) -> FastAPI:
     )
     app.add_middleware(Guards, settings=service.settings)
     explain_errors(app)
-    for router in (align_router(service), transcriptions_router(service), stream_router(service), *routers):
+    own = [make(service) for make in (align_router, transcriptions_router, models_router, stream_router)]
+    for router in (*own, *routers):
         app.include_router(router)
 
     @app.get("/health")

@@ -19,6 +19,7 @@ from aligner import formats
 from aligner.errors import AlignerError
 from aligner.runtime.limits import MAX_TRANSCRIPT_CHARACTERS
 from aligner.runtime.request import Request, open_request
+from aligner.serve.errors import FieldError
 from aligner.serve.options import FILES, OPTIONS, parse_options
 from aligner.text.read import FILE_NAME
 
@@ -53,11 +54,16 @@ def _is_given(name: str, value: str | UploadFile) -> bool:
 
 def open_order(form: Iterable[Field], audio_field: str = "audio") -> Order:
     """It reads files, so it belongs in a thread. Messages call an upload by its own name."""
+    form = list(form)
     with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
         try:
-            return _open(list(form), audio_field, Path(folder))
+            return _open(form, audio_field, Path(folder))
         except AlignerError as error:
-            raise type(error)(with_own_names(str(error))) from None
+            message = with_own_names(str(error))
+            for number, (name, _) in enumerate(form):
+                if str(error).startswith(os.path.join(folder, str(number), "")):  # it names this field's upload
+                    raise FieldError(name, message) from None
+            raise type(error)(message) from None
 
 
 def with_own_names(message: str) -> str:
@@ -68,7 +74,7 @@ def with_own_names(message: str) -> str:
 def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
     names = [name for name, _ in form]
     if twice := [n for n in names if names.count(n) > 1 and not (n in OPTIONS and OPTIONS[n].multiple)]:
-        raise HTTPException(400, f"{twice[0][:40]}: it is given more than once")
+        raise given_twice(twice[0])
     audio, transcript = dict(form).get(audio_field), dict(form).get("transcript")
     options = parse_options(
         (name, _option_value(name, value, folder / str(number)))
@@ -96,13 +102,18 @@ def _option_value(name: str, value: str | UploadFile, folder: Path) -> str:
         if value not in FILES[name]:
             raise _not_uploaded(name, value)
     if not isinstance(value, str) and name in OPTIONS:
-        raise HTTPException(400, f"{name}: it must be text, not a file")
+        raise FieldError(name, f"{name}: it must be text, not a file")
     return str(value)
 
 
-def _not_uploaded(name: str, value: str | None) -> HTTPException:
+def given_twice(name: str) -> FieldError:
+    return FieldError(name, f"{name[:40]}: it is given more than once")
+
+
+def _not_uploaded(name: str, value: str | None) -> FieldError:
     cause = "it is missing" if value is None else "the server opens no paths or URLs"
-    return HTTPException(400, f"{name}: {cause}; upload the file itself, as `curl -F {name}=@FILE` does")
+    message = f"{name}: {cause}; upload the file itself, as `curl -F {name}=@FILE` does"
+    return FieldError(name, message, "missing_required_parameter" if value is None else "invalid_value")
 
 
 def _saved(field: str, value: str | UploadFile, folder: Path) -> Path:

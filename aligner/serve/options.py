@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from aligner.cli.align import align
 from aligner.cli.options import model_options
+from aligner.serve.errors import FieldError
 
 _OF_THE_SERVER = {option.name for option in click.command()(model_options(lambda: None)).params}
 OPTIONS = {
@@ -39,8 +40,9 @@ def parse_options(fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
                 args.append(option.opts[-1])
         return _PARSER.make_context(None, args).params
     except click.BadParameter as error:
-        name = next((name for name, option in OPTIONS.items() if option is error.param), "an option")
-        raise HTTPException(400, f"{name}: {error.message}") from None
+        if blamed := next((name for name, option in OPTIONS.items() if option is error.param), None):
+            raise FieldError(blamed, f"{blamed}: {error.message}") from None
+        raise HTTPException(400, f"an option: {error.message}") from None
     except click.UsageError as error:
         raise HTTPException(400, error.message) from None
 
@@ -49,11 +51,15 @@ def _option_named(name: str) -> click.Option:
     if name in OPTIONS:
         return OPTIONS[name]
     if name in _OF_THE_SERVER:
-        raise HTTPException(400, f"{name}: it is chosen when the server starts, with `align serve --{name}`")
-    known = ["audio", "transcript", *OPTIONS]
+        message = f"{name}: it is chosen when the server starts, with `align serve --{name}`"
+        raise FieldError(name, message, "unsupported_parameter")
+    raise unknown_field(name, ["audio", "transcript", *OPTIONS])
+
+
+def unknown_field(name: str, known: list[str]) -> FieldError:
     close = get_close_matches(name.lower(), known, 1)
     hint = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(known)}"
-    raise HTTPException(400, f"there is no field {name[:40]!r}; {hint}")
+    return FieldError(name, f"there is no field {name[:40]!r}; {hint}", "unknown_parameter")
 
 
 def schema_of(name: str) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class Service:
         self.streams = Places(settings.max_streams, "streams")
         pipeline = model._pipeline
         self.made_with = pipeline.made_with
+        self.model_name = pipeline.transcriber.name
         # Long recordings fill their own batches, and have their own thread so that a clip never waits behind one.
         self._short = Queue(pipeline.run, 256 if pipeline.transcriber.device.type == "cuda" else 8)
         self._long = Queue(pipeline.run, 1)

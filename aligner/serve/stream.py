@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 
 from aligner.errors import AlignerError
 from aligner.result import Word
-from aligner.serve.errors import error_body, explanation_of
+from aligner.serve.errors import blaming_field, error_body
 from aligner.serve.service import Service
 from aligner.text.transcript import Transcript
 
@@ -71,7 +71,9 @@ class _Session:
             error = group.exceptions[0]
             if not isinstance(error, AlignerError | HTTPException | ValidationError):
                 raise error from None
-            await self._send("error", error=error_body(400, explanation_of(error)))
+            if isinstance(error, AlignerError):
+                error = blaming_field(error, None, "text")
+            await self._send("error", error=error_body(error))
             return await self._socket.close(status.WS_1008_POLICY_VIOLATION)
         await self._socket.close()
 

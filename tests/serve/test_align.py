@@ -77,6 +77,24 @@ def test_bad_input_is_refused_with_its_cause(client, clip, fields, files, cause)
     assert cause in message and tempfile.gettempdir() not in message
 
 
+@pytest.mark.parametrize(
+    ("fields", "files", "param", "code"),
+    [
+        ({"chanel": "1"}, {}, "chanel", "unknown_parameter"),
+        ({"channel": "0"}, {}, "channel", "invalid_value"),
+        ({"model": "large"}, {}, "model", "unsupported_parameter"),
+        ({"language": "Elvish"}, {}, "language", "invalid_value"),
+        ({"transcript": ""}, {}, "transcript", "invalid_value"),
+        ({"transcript": "Hello"}, {"dictionary": ("a.dict", b"\n")}, "dictionary", "invalid_value"),
+        ({}, {"audio": ("talk.wav", b"")}, "audio", "invalid_value"),
+        ({"max_seconds": "nan"}, {}, None, "invalid_request"),
+    ],
+)
+def test_a_refusal_names_the_field_at_fault(canned, clip, fields, files, param, code):
+    error = post(canned, clip, files, **fields).json()["error"]
+    assert (error["param"], error["code"]) == (param, code)
+
+
 def test_a_body_that_is_no_form_is_refused(client):
     assert "multipart/form-data" in refused(client.post("/v1/align", json={"audio": "a.wav"}), 415)
     broken = client.post("/v1/align", content=b"no parts", headers={"content-type": "multipart/form-data; boundary=x"})

@@ -27,26 +27,27 @@ def test_words_come_before_the_end_and_then_the_result(client, clip, result, sam
 
 
 @pytest.mark.parametrize(
-    ("messages", "cause"),
+    ("messages", "cause", "param"),
     [
-        ([b"\0\0"], "the first message must be JSON"),
-        (["Hello"], "the message: invalid JSON"),
-        (['{"txt": "Hello"}'], "text: field required"),
-        (['{"text": "..."}'], "it has no words"),
-        (['{"text": "Hello", "language": "Elvish"}'], "unknown language"),
-        (['{"text": "Hello", "sample_rate": 0}'], "the sample rate must be"),
-        (['{"text": "Hello"}', '{"type": "stop"}'], "type: input should be 'finish'"),
-        (['{"text": "Hello"}', '{"type": "finish"}'], "has had no sound"),
-        (['{"text": "Hello", "sample_format": "float32"}', b"\xff" * 8], "NaN"),
+        ([b"\0\0"], "the first message must be JSON", None),
+        (["Hello"], "the message: invalid JSON", None),
+        (['{"txt": "Hello"}'], "text: field required", "text"),
+        (['{"text": "..."}'], "it has no words", "text"),
+        (['{"text": "Hello", "language": "Elvish"}'], "unknown language", "language"),
+        (['{"text": "Hello", "sample_rate": 0}'], "the sample rate must be", None),
+        (['{"text": "Hello"}', '{"type": "stop"}'], "type: input should be 'finish'", "type"),
+        (['{"text": "Hello"}', '{"type": "finish"}'], "has had no sound", None),
+        (['{"text": "Hello", "sample_format": "float32"}', b"\xff" * 8], "NaN", None),
     ],
 )
-def test_a_bad_message_gets_its_cause(client, messages, cause):
+def test_a_bad_message_gets_its_cause(client, messages, cause, param):
     with opened(client) as socket:
         for message in messages:
             socket.send(message)
         while (answer := json.loads(socket.recv(60)))["type"] == "ready":
             pass
     assert cause in answer["error"]["message"]
+    assert answer["error"]["param"] == param
 
 
 def test_streams_are_limited_and_a_hang_up_frees_a_place(serving, until, tmp_path):

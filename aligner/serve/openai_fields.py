@@ -1,0 +1,107 @@
+"""The form of OpenAI's route. Each field is honoured or refused, and none is ignored."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aligner.serve.errors import FieldError
+from aligner.serve.form import Field, given_twice
+from aligner.serve.models import ANY_WHISPER, check_model
+from aligner.serve.options import OPTIONS, schema_of, unknown_field
+
+SUBTITLES = ("srt", "vtt")
+_FORMATS = ("json", "text", *SUBTITLES, "verbose_json")
+_GRANULARITIES = ("word", "segment")
+SCHEMAS = {
+    "file": {"type": "string", "format": "binary", "description": "The recording."},
+    "model": {"type": "string", "example": ANY_WHISPER, "description": "One of the names in /v1/models."},
+    "language": schema_of("language"),
+    "response_format": {"type": "string", "enum": _FORMATS, "default": "json"},
+    "timestamp_granularities[]": {"type": "array", "items": {"type": "string", "enum": _GRANULARITIES}},
+}
+_INPUTS = ("file", "language", "transcript")
+_HONOURED = (*_INPUTS, "languages", "model", "response_format", "timestamp_granularities")
+
+
+def _is_zero(value: str) -> bool:
+    try:
+        return float(value) == 0
+    except ValueError:
+        return False
+
+
+# Fields that may only ask for what the server does anyway: the test of a value, and why another is refused.
+_FIXED: dict[str, tuple[Callable[[str], bool], str]] = {
+    "temperature": (_is_zero, "the likeliest words are always chosen; send 0, or leave it out"),
+    "stream": (lambda value: value.lower() in ("false", "0"), "a transcription comes whole; leave it out"),
+    "chunking_strategy": (
+        lambda value: value == "auto",
+        "a recording is cut at its pauses; send auto, or leave it out",
+    ),
+    "prompt": (str.isspace, "the model takes no prompt; leave it out, or send the whole text as transcript"),
+}
+_UNSUPPORTED = {
+    "include": "no log probabilities are given; /v1/align gives each word's confidence",
+    "keywords": "the model takes no keywords; leave them out",
+    "known_speaker_names": "speakers are not recognised by their voices; leave it out",
+    "known_speaker_references": "speakers are not recognised by their voices; leave it out",
+}
+
+
+@dataclass(frozen=True)
+class Asked:
+    """`inputs` are the fields that mean what they do in /v1/align."""
+
+    inputs: list[Field]
+    format: str
+    granularities: list[str]
+
+
+def read_fields(form: list[Field], model_name: str) -> Asked:
+    """Check every field of the form, before any file is opened."""
+    values: defaultdict[str, list[str]] = defaultdict(list)
+    for name, value in form:
+        field = name.partition("[")[0]  # an object comes as chunking_strategy[type]
+        if name not in _HONOURED:
+            _refuse_unless_idle(field if field in _FIXED or field in _UNSUPPORTED else name, str(value))
+        values[name].append(str(value))
+    for model in values["model"]:
+        check_model(model, model_name)
+
+    formats = _chosen("response_format", values["response_format"], _FORMATS) or ["json"]
+    if len(formats) > 1:
+        raise given_twice("response_format")
+    granularities = _chosen("timestamp_granularities", values["timestamp_granularities"], _GRANULARITIES)
+    for granularity in granularities:
+        is_given = formats[0] == "verbose_json" or (granularity == "segment" and formats[0] in SUBTITLES)
+        if not is_given:
+            message = f"timestamp_granularities: {granularity} times need response_format=verbose_json"
+            raise FieldError("timestamp_granularities", message, "unsupported_value")
+
+    inputs = [field for field in form if field[0] in _INPUTS]
+    if values["languages"]:
+        if len(values["languages"] + values["language"]) > 1:
+            message = "languages: a recording has one language; name one, or none to have it detected"
+            raise FieldError("languages", message, "unsupported_value")
+        inputs.append(("language", values["languages"][0]))
+    return Asked(inputs, formats[0], granularities or ["segment"])
+
+
+def _refuse_unless_idle(name: str, value: str) -> None:
+    """Refuse a field that the route does not act on, unless its value asks for nothing."""
+    if name in _FIXED:
+        is_what_we_do, why = _FIXED[name]
+        if not is_what_we_do(value):
+            raise FieldError(name, f"{name}: {why}", "unsupported_value")
+    elif name in _UNSUPPORTED:
+        raise FieldError(name, f"{name}: {_UNSUPPORTED[name]}", "unsupported_parameter")
+    elif name in OPTIONS:
+        raise FieldError(name, f"{name}: it is a field of /v1/align, and not of this route", "unsupported_parameter")
+    else:
+        raise unknown_field(name, list(_HONOURED))
+
+
+def _chosen(field: str, values: list[str], choices: tuple[str, ...]) -> list[str]:
+    if wrong := [value for value in values if value not in choices]:
+        raise FieldError(field, f"{field}: {wrong[0][:40]!r} is not one of {', '.join(choices)}", "unsupported_value")
+    return values
