@@ -16,7 +16,7 @@ from aligner.serve.errors import blaming_field
 from aligner.serve.form import Field, Order, form_schema, open_order, read_form, with_own_names
 from aligner.serve.options import OPTIONS, schema_of
 from aligner.serve.service import Service
-from aligner.serve.warnings import collecting_warnings
+from aligner.serve.warnings import collecting_warnings, with_those_of
 
 _MOST_WARNINGS = 8  # proxies refuse long headers
 _MEDIA_TYPES = {
@@ -69,7 +69,8 @@ async def answer_form(
             raise blaming_field(error, audio_field, "transcript") from None
         response = await run_in_threadpool(write, result, order)
     response.headers["X-Align-Verdict"] = result.verdict
-    for warning in map(with_own_names, [*missing_note(missing_words(result)), *warnings][:_MOST_WARNINGS]):
+    warnings = [*missing_note(missing_words(result)), *with_those_of(result, warnings)]
+    for warning in map(with_own_names, warnings[:_MOST_WARNINGS]):
         response.headers.append("X-Align-Warning", quote(encode(warning[:300].strip()), " ,;:()'\"=/"))
     return response
 

@@ -92,7 +92,9 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
     subtitles = formats.Subtitles(**{each.name: options.pop(each.name) for each in fields(formats.Subtitles)})
     format = formats.choose("format", options.pop("format") or "json")
     recording = SimpleNamespace(read=audio.file.read, name=_name_of(audio_field, audio))
-    return Order(open_request(recording, path, scores=format == "png", **options), format, subtitles)
+    request = open_request(recording, path, scores=format == "png", **options)
+    formats.check_duration(format, request.recording.duration_hint, request.recording.name)
+    return Order(request, format, subtitles)
 
 
 def _option_value(name: str, value: str | UploadFile, folder: Path) -> str:

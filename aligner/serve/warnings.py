@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from aligner.audio.damage import UNNAMED
+from aligner.result import Alignment
+
 _own: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
@@ -17,6 +20,12 @@ def collecting_warnings() -> Iterator[list[str]]:
         yield found
     finally:
         _own.reset(token)
+
+
+def with_those_of(result: Alignment, logged: list[str]) -> list[str]:
+    """Add the result's own warnings, since what is logged in a shared batch reaches none of its clients."""
+    named = [warning.replace(UNNAMED, str(result.audio), 1) for warning in result.warnings]
+    return logged + [warning for warning in named if not any(each.startswith(warning) for each in logged)]
 
 
 def _collect(record: logging.LogRecord) -> bool:

@@ -141,17 +141,23 @@ def test_any_name_of_an_upload_stays_a_name(clip, name):
     assert Path(request.recording.name).name == request.recording.name != ".."
 
 
-def test_a_warning_goes_to_the_client_whose_file_it_is_about(canned, clip):
-
+def test_a_warning_goes_to_the_client_whose_file_it_is_about(client, clip):
     with av.open(file := io.BytesIO(), "w", format="matroska") as container:
         streams = [container.add_stream("pcm_s16le", rate=16_000, layout="mono") for _ in range(2)]
         frame = av.AudioFrame.from_ndarray(clip.samples[None], format="s16", layout="mono")
         frame.sample_rate = 16_000
         for stream in streams:
             container.mux([*stream.encode(frame), *stream.encode(None)])
-    response = post(canned, clip, {"audio": ("two.mkv", file.getvalue())}, transcript=clip.text)
-    assert "two.mkv has audio streams" in response.headers["x-align-warning"]
-    assert "x-align-warning" not in post(canned, clip, transcript=clip.text).headers
+    response = post(client, clip, {"audio": ("two.mkv", file.getvalue())}, transcript=clip.text)
+    (warning,) = response.headers.get_list("x-align-warning")
+    assert "two.mkv has audio streams" in warning
+    assert "x-align-warning" not in post(client, clip, transcript=clip.text).headers
+
+
+def test_a_recording_too_long_for_a_page_is_refused_before_the_work(canned, clip, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_PAGE_HOURS", 1 / 3600)
+    monkeypatch.setattr(canned.service, "align", None)
+    assert "talk.wav: a review page holds at most" in refused(post(canned, clip, format="html"))
 
 
 def test_the_openapi_page_lists_the_options_and_needs_no_other_site(client):

@@ -1,6 +1,7 @@
 import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,3 +80,18 @@ def test_a_clip_does_not_wait_behind_a_long_recording(serving, gated, clip, unti
         with send_and_wait(client, clip.wav, "short"):
             until(lambda: len(gated.batches) == 2)
             assert not gated.abandoned.is_set()
+
+
+def test_a_request_that_shares_a_batch_gets_its_recordings_warnings(serving, gated, clip, until):
+    run = gated._pipeline.run
+    gated._pipeline.run = lambda requests: [
+        replace(result, warnings=(f"the recording is damaged at {result.text} s",)) for result in run(requests)
+    ]
+    with serving(gated) as client, ThreadPoolExecutor(3) as pool:
+        answers = [pool.submit(post, client, clip.wav, "1")]
+        until(lambda: gated.batches)
+        answers += [pool.submit(post, client, clip.wav, text) for text in "23"]
+        until(lambda: len(client.service._short._waiting) == 2)
+        gated.gate.set()
+        warnings = [answer.result().headers.get_list("x-align-warning") for answer in answers]
+    assert warnings == [[f"a.wav is damaged at {text} s"] for text in "123"]
