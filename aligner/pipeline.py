@@ -18,6 +18,7 @@ from aligner.matching.doubt import doubtful_windows, settle_doubts
 from aligner.matching.path import find_path, lay_out
 from aligner.matching.policy import Policy
 from aligner.matching.sound import read_sound
+from aligner.matching.tracks import choose_sound
 from aligner.model.language import detect_languages
 from aligner.model.load import Model
 from aligner.model.padding import Padding
@@ -30,7 +31,7 @@ from aligner.runtime.request import Request
 from aligner.runtime.store import TensorStore
 from aligner.text.table import Words
 from aligner.text.transcript import Transcript
-from aligner.timing.assemble import assemble
+from aligner.timing.assemble import assemble, with_damage
 from aligner.timing.review import review, with_whole_sentences
 from aligner.timing.timer import CalibratedTimer, Timer, time_words
 from aligner.timing.transcription import Transcriber
@@ -49,9 +50,19 @@ class Pipeline:
     @torch.inference_mode()
     def run(self, items: Sequence[Request | AlignerError]) -> list[Alignment | AlignerError]:
         """A result or an error in each item's place. Only reading the audio can fail."""
+        items = [self.choose_sound(item) if isinstance(item, Request) else item for item in items]
         if any(map(may_be_conversation, items)):
-            return with_conversations(items, self._run_both, self.timer.threshold)
-        return self._run(items)
+            outcomes = with_conversations(items, self._run_both, self.timer.threshold)
+        else:
+            outcomes = self._run(items)
+        for place, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
+            if isinstance(item, Request) and isinstance(outcome, Alignment):
+                outcomes[place] = with_damage(outcome, item, self.timer.threshold)
+        return outcomes
+
+    def choose_sound(self, request: Request) -> Request:
+        """Settle the request's audio stream and mix, where its file leaves a choice."""
+        return choose_sound(request, self.timer, self.policy, self._run)
 
     def _run_both(self, requests: Sequence[Request]) -> list[Alignment | AlignerError]:
         """A conversation's searches in short stretches are `forced`: all their words are placed."""

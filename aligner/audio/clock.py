@@ -10,7 +10,7 @@ from aligner.audio.packets import Piece
 from aligner.audio.source import Samples
 
 # Stamps are rounded, and live recorders jitter.
-_SLACK_S = 0.05
+_SLACK_S, _EXACT_SLACK_S = 0.05, 0.005
 # Opus in a call sends nothing for 0.4 s at a time while nobody speaks. Only a longer gap is worth a warning.
 _PAUSE_S = 0.5
 # Where a clock may restart, a jump this long is a new clock and not a silence.
@@ -22,6 +22,7 @@ class Stamps:
     """What a format's time stamps can show."""
 
     are_counted: bool = False  # FFmpeg makes them up by counting packets, so lost sound leaves no gap
+    are_exact: bool = False  # so even one lost frame shows
     is_packed: bool = False  # nothing belongs between packets
     may_pause: bool = True  # a whole file may have gaps
     may_restart: bool = False  # as in broadcasts and chained Ogg
@@ -65,7 +66,8 @@ class Clock:
     def _follow(self, piece: Piece) -> None:
         stamped = self._at if piece.time_s is None else round((piece.time_s - self._origin_s) * self._rate)
         jump_s = (stamped - self._at) / self._rate
-        if abs(jump_s) <= _SLACK_S and not (piece.after_failure or piece.n_passed):
+        slack_s = _EXACT_SLACK_S if self._stamps.are_exact else _SLACK_S
+        if abs(jump_s) <= slack_s and not (piece.after_failure or piece.n_passed):
             return
         stamps, before_s = self._stamps, self.now_s
         if self._recent_pass and before_s - self._recent_pass[1] > stamps.lag_s:
@@ -78,7 +80,7 @@ class Clock:
         restarts = stamps.may_restart and jump_s > _NEW_CLOCK_S and 4 * n_passed < jump_s * piece.bytes_per_s
         if jump_s < -1 or restarts:
             self._origin_s += jump_s
-        elif abs(jump_s) > _SLACK_S:
+        elif abs(jump_s) > slack_s:
             self._at = stamped
 
         if restarts:

@@ -1,6 +1,5 @@
 """MP3, AAC, MP4, Matroska and whatever else FFmpeg's libraries decode, on the clock that a player shows."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -12,12 +11,11 @@ from av.container import InputContainer
 from aligner.audio.clock import Clock, Stamps
 from aligner.audio.damage import Damage, Loss
 from aligner.audio.file import AudioFile
-from aligner.audio.headers import count_adts_frames, frame_length, has_fragment
+from aligner.audio.headers import has_fragment
+from aligner.audio.mending import Mending, counted_s, find_mending
 from aligner.audio.packets import Decoder, decode
-from aligner.audio.source import Samples, Source
-from aligner.errors import AudioError, option
-
-log = logging.getLogger("aligner")
+from aligner.audio.source import Samples, Source, Tracks
+from aligner.errors import AudioError
 
 # A start this late is the codec's own first block.
 _START_SLACK_S = 0.005
@@ -28,10 +26,9 @@ _FORMATS_WITH_JUMPS = ("mpegts", "mpeg", "ogg")
 _BARE_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav", "flac")
 # These count their packets too, but state how many there should be.
 _COUNTED_FORMATS = ("avi", "mxf")
-_AVI_PLACEHOLDER = 2**30  # for that count, in a file that was written to a pipe
 _STAMPS = {
     **dict.fromkeys(("mp3", "aac", "ac3", "eac3", "amr"), Stamps(are_counted=True, is_packed=True)),
-    **dict.fromkeys(_COUNTED_FORMATS, Stamps(are_counted=True)),
+    **dict.fromkeys((*_COUNTED_FORMATS, "dts", "loas", "truehd"), Stamps(are_counted=True)),
     **dict.fromkeys(("mpegts", "mpeg"), Stamps(may_restart=True, may_pause=False)),
     "flac": Stamps(may_pause=False),
     "ogg": Stamps(may_restart=True, lag_s=5.0),
@@ -51,19 +48,21 @@ def open_container(
     *,
     to_the_end: bool = False,
     rate: int | None = None,
-    is_damaged: bool = False,
+    damage: Damage | None = None,
 ) -> Source:
     """`audio_stream` counts from 1, and None is the one that a player starts with.
 
     `to_the_end` ignores the length in a WAV's header. `rate` is given for a file that libsndfile knows, which has one
-    stream on one clock, and replaces the stream's own. `is_damaged` says that a checksum has failed. FFmpeg sees a hole
-    only between two pieces of sound, and not at the start or the end.
+    stream on one clock, and replaces the stream's own. Its `damage` may say that a checksum has failed. FFmpeg sees a
+    hole only between two pieces of sound, and not at the start or the end.
     """
     # A playlist in disguise must not make FFmpeg fetch anything.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
+    damage = damage or Damage(file.name)
     try:
         with _open(file, options) as container:
-            stream = _choose(container, audio_stream, file.name)
+            tracks = _tracks_of(container)
+            stream = _stream_of(container, tracks, audio_stream or tracks.default, file.name)
             duration_s = container.duration / av.time_base if container.duration else None
             # The header may be wrong about rate and channels (HE-AAC doubles both), and the decoder is not.
             frame = next((frame for packet in container.demux(stream) for frame in decode(packet) or ()), None)
@@ -72,23 +71,36 @@ def open_container(
             stamps = _STAMPS.get(container.format.name, Stamps())
             stamps = replace(stamps, may_restart=False) if rate else stamps
             rate, zero_s = rate or frame.sample_rate, _time_zero(container, frame)
-            damage = Damage(file.name, is_damaged)
-            if is_damaged and _FIRST_BLOCK_S < zero_s < _LONGEST_LOST_START_S:
+            if damage.is_unplaced and _FIRST_BLOCK_S < zero_s < _LONGEST_LOST_START_S:
                 damage.note(Loss.HOLE, 0, zero_s)
                 zero_s = 0.0
             track = _Track(file, options, stream.index, rate, frame.layout, zero_s, stamps, damage)
             is_unscaled = stream.codec_context.name.startswith("pcm_f")
     except (av.FFmpegError, OSError):
         raise AudioError(f"{file.name}: this is not audio or video in a known format, or it is damaged") from None
-    return Source(track.rate, len(track.layout.channels), duration_s, track.read, is_unscaled=is_unscaled)
+    channels = [channel.name for channel in track.layout.channels]
+    return Source(
+        track.rate,
+        len(channels),
+        duration_s,
+        track.read,
+        is_unscaled=is_unscaled,
+        damage=damage,
+        skim=track.skim,
+        has_centre=channels[2:3] == ["FC"],
+        tracks=tracks if len(tracks.languages) > 1 else None,
+    )
 
 
 def lone_codec(path: str) -> tuple[str, str] | None:
-    """The names of the container and the codec, if the file holds one stream of audio and no moving picture."""
-    with suppress(av.FFmpegError, OSError), _open(AudioFile(path, path), {"protocol_whitelist": "file"}) as container:
+    """Name the container and the codec, if the file holds one unbroken stream of audio and no moving picture."""
+    file, options = AudioFile(path, path), {"protocol_whitelist": "file"}
+    with suppress(av.FFmpegError, OSError), _open(file, options) as container:
         streams, still = container.streams, av.stream.Disposition.attached_pic
         if len(streams.audio) == 1 and all(video.disposition & still for video in streams.video):
-            return container.format.name, streams.audio[0].codec_context.codec.canonical_name
+            mending = _mending_of(file, options, streams.audio[0])
+            if not (mending and mending.restamp):
+                return container.format.name, streams.audio[0].codec_context.codec.canonical_name
     return None
 
 
@@ -101,19 +113,25 @@ def _open(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
             yield container
 
 
-def _choose(container: InputContainer, number: int | None, path: str) -> av.AudioStream:
+def _mending_of(file: AudioFile, options: dict[str, str], stream: av.stream.Stream) -> Mending | None:
+    def find() -> Mending | None:
+        return find_mending(file.location, stream, lambda more: _open(file, options | more))
+
+    return file.remembered(f"mending of stream {stream.index}", find)
+
+
+def _tracks_of(container: InputContainer) -> Tracks:
+    streams, default = container.streams.audio, av.stream.Disposition.default
+    number = next((n for n, stream in enumerate(streams, 1) if stream.disposition & default), 1)
+    return Tracks(tuple(stream.language for stream in streams), number)
+
+
+def _stream_of(container: InputContainer, tracks: Tracks, number: int, path: str) -> av.AudioStream:
     streams = container.streams.audio
     if not streams:
         raise AudioError(f"{path}: it has no audio stream")
-    listing = ", ".join(f"{n} ({stream.language or 'no language'})" for n, stream in enumerate(streams, 1))
-    if number is None:
-        default = av.stream.Disposition.default
-        number = next((n for n, stream in enumerate(streams, 1) if stream.disposition & default), 1)
-        if len(streams) > 1:
-            picker = option("audio_stream")
-            log.warning("%s has audio streams %s; using %d. %s picks another", path, listing, number, picker)
     if number > len(streams):
-        raise AudioError(f"{path}: there is no audio stream {number}; it has {listing}")
+        raise AudioError(f"{path}: there is no audio stream {number}; it has {tracks}")
     if streams[number - 1].codec_context is None:
         raise AudioError(f"{path}: there is no decoder for audio stream {number}; it may be copy-protected")
     return streams[number - 1]
@@ -142,30 +160,46 @@ class _Track:
     def read(self, offset_s: float) -> Iterator[Samples]:
         try:
             with _open(self.file, self.options) as container:
-                origin_s, from_s = self.zero_s + offset_s, None
+                stream = container.streams[self.index]
+                mending = _mending_of(self.file, self.options, stream)
+                restamp = mending.restamp if mending else None
+                # The first sound that FFmpeg found may lie after a break.
+                zero_s = max((container.start_time or 0) / av.time_base, 0.0) if restamp else self.zero_s
+                origin_s, from_s = zero_s + offset_s, None
                 # Where the clock may restart, only following it from the start finds a time.
                 if container.format.name not in _FORMATS_WITH_JUMPS:
                     from_s = origin_s - _RUN_UP_S if origin_s > 2 * _RUN_UP_S else None
-                    if offset_s > _RUN_UP_S and container.format.name not in _BARE_FORMATS:
+                    if offset_s > _RUN_UP_S and container.format.name not in _BARE_FORMATS and not restamp:
                         container.seek(int((origin_s - _RUN_UP_S) * av.time_base))
                 decoder = Decoder(container, self.index, self.rate, self.layout)
-                clock = Clock(self.rate, self.zero_s, offset_s, self.stamps, self.damage)
-                yield from clock.place(decoder.pieces(from_s))
-                self._check_end(container, decoder, clock)
+                clock = Clock(self.rate, zero_s, offset_s, mending.stamps if mending else self.stamps, self.damage)
+                packets = restamp(stream, decoder.packets()) if restamp else decoder.packets()
+                places = sorted(mending.places if mending else [], key=lambda place: -place.bears_from_s)
+                for block in clock.place(decoder.pieces(packets, from_s)):
+                    while places and places[-1].bears_from_s <= clock.now_s:
+                        self.damage.add(places.pop())
+                    yield block
+                for place in places:
+                    self.damage.add(place)
+                if decoder.n_failed > max(2, _MAX_DAMAGED_SHARE * decoder.n_packets):
+                    raise AudioError(f"{self.file.name}: the file is damaged; much of it cannot be decoded")
+                if not (mending and mending.knows_the_end):
+                    self._check_end(container, decoder, clock)
         except (av.FFmpegError, OSError) as error:
             raise AudioError(f"{self.file.name}: the file is damaged ({str(error.strerror).lower()})") from None
         finally:
             self.damage.report(offset_s)
 
+    def skim(self, offset_s: float) -> Iterator[Samples]:
+        with suppress(av.FFmpegError, OSError), _open(self.file, self.options) as container:
+            if offset_s:
+                container.seek(int((self.zero_s + offset_s) * av.time_base))
+            decoder = Decoder(container, self.index, self.rate, self.layout)
+            yield from (piece.samples for piece in decoder.pieces(decoder.packets()))
+
     def _check_end(self, container: InputContainer, decoder: Decoder, clock: Clock) -> None:
-        kind, last = container.format.name, decoder.last
-        if decoder.n_failed > max(2, _MAX_DAMAGED_SHARE * decoder.n_packets):
-            raise AudioError(f"{self.file.name}: the file is damaged; much of it cannot be decoded")
-        if kind == "aac" and last and last.duration and last.time_base and decoder.end_byte < (container.size or 0):
-            whole_s = float(count_adts_frames(self.file.location) * last.duration * last.time_base)
-            if whole_s < clock.now_s - _SHORT_S:
-                self.damage.note(Loss.SHIFT, whole_s)
-        if kind in _COUNTED_FORMATS and (missing_s := self._counted_s(container) - clock.now_s) > _SHORT_S:
+        missing_s = counted_s(container.streams[self.index]) - clock.now_s
+        if container.format.name in _COUNTED_FORMATS and missing_s > _SHORT_S:
             n_passed, passed_s = clock.longest_pass or (0, 0.0)
             if 4 * n_passed > missing_s * decoder.bytes_per_s:
                 self.damage.note(Loss.SHIFT, passed_s)
@@ -173,17 +207,8 @@ class _Track:
                 self.damage.note(Loss.SHORT, clock.now_s)
         elif self._ends_early(container, decoder):
             self.damage.note(Loss.END, clock.now_s)
-        elif kind in ("mp3", "aac") and last and (decoder.gave_up or last.size < frame_length(bytes(last), self.rate)):
-            # Not an error: a recording of a radio stream ends in this way too.
-            log.warning("%s ends in the middle of a frame, so it may be cut off", self.file.name)
         elif self.damage.is_unplaced:
             self.damage.note(Loss.UNPLACED, clock.now_s)
-
-    def _counted_s(self, container: InputContainer) -> float:
-        """The length that the header gives the stream, or 0. FFmpeg shortens an AVI's duration to suit its size."""
-        stream = container.streams[self.index]
-        n_units = stream.frames if container.format.name == "avi" else stream.duration
-        return 0.0 if n_units == _AVI_PLACEHOLDER else float((n_units or 0) * (stream.time_base or 0))
 
     def _ends_early(self, container: InputContainer, decoder: Decoder) -> bool:
         """Whether the bytes after the last sound are more than the tags and the index that a file may end with."""

@@ -8,6 +8,9 @@ import re
 from enum import Enum, auto
 from typing import BinaryIO, Literal
 
+from aligner.audio.breaks import survey
+from aligner.audio.content import Content
+from aligner.audio.frames import SYNTAXES, after_id3, totals_at
 from aligner.errors import AudioError
 
 # What programs put for the length when they write to a pipe: 2**31 or 2**32, or a little less.
@@ -16,8 +19,6 @@ _WAV_MP3 = 0x55
 _OGG_PAGE_BYTES = 65_307
 _MAX_CHUNKS = 100_000
 _FRAGMENT = b"moof\0\0\0\x10mfhd"
-_MP3_KBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
-_MP3_LOW_RATE_KBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 
 
 class Layout(Enum):
@@ -35,7 +36,7 @@ def cut_off(path: str) -> AudioError:
 
 def inspect(file: BinaryIO, size: int, path: str) -> Layout:
     """Says which decoder a file is for, or raises AudioError if it is cut off."""
-    start = _after_id3(file)
+    start = after_id3(Content(file))
     head = _read(file, start, 12)
     layout, end = Layout.CONTAINER, start
     if head[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and head[8:] == b"WAVE":
@@ -54,39 +55,16 @@ def inspect(file: BinaryIO, size: int, path: str) -> Layout:
     elif head[:4] == b"\x1a\x45\xdf\xa3":
         end = _matroska_end(file)
     elif head[:1] == b"\xff":
-        end = _mp3_end(file, start)
+        end = _mp3_end(Content(file), start)
     if end > size:
         raise cut_off(path)
     return layout
 
 
-def frame_length(frame: bytes, rate: int) -> int:
-    """The bytes that an MP3 or ADTS frame's header gives it, less any padding byte, or 0 if it does not say."""
-    if len(frame) < 6 or frame[0] != 0xFF:
-        return 0
-    if frame[1] & 0xF6 == 0xF0:
-        return int.from_bytes(frame[3:6]) >> 5 & 0x1FFF
-    table, bytes_per_kbit = (_MP3_KBITS, 144_000) if frame[1] & 0x08 else (_MP3_LOW_RATE_KBITS, 72_000)
-    return table[frame[2] >> 4] * bytes_per_kbit // rate if frame[1] & 0xE6 == 0xE2 else 0
-
-
-def count_adts_frames(location: str) -> int:
-    """How many follow one another from the start. FFmpeg passes over what lies between two, and leaves no sign."""
-    with open(location, "rb") as file:
-        at = n_frames = 0
-        while length := frame_length(_read(file, at := _after_id3(file, at), 6), 1):
-            at, n_frames = at + length, n_frames + 1
-    return n_frames
-
-
 def has_fragment(location: str, start: int) -> bool:
     """Whether a fragment of an MP4 begins after byte `start`. FFmpeg takes a broken one for the end of the file."""
     with open(location, "rb") as file:
-        while len(block := _read(file, start, 1 << 20)) >= len(_FRAGMENT):
-            if _FRAGMENT in block:
-                return True
-            start += len(block) - len(_FRAGMENT) + 1
-    return False
+        return Content(file).find(_FRAGMENT, start) is not None
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
@@ -96,12 +74,6 @@ def _read(file: BinaryIO, at: int, count: int) -> bytes:
 
 def _is_placeholder(length: int) -> bool:
     return any(length in values for values in _PLACEHOLDERS)
-
-
-def _after_id3(file: BinaryIO, at: int = 0) -> int:
-    while len(tag := _read(file, at, 10)) == 10 and tag[:3] == b"ID3":
-        at += 10 + sum(byte << shift for byte, shift in zip(tag[6:], (21, 14, 7, 0), strict=True))
-    return at
 
 
 def _wav(file: BinaryIO, size: int, start: int, order: Literal["little", "big"]) -> tuple[Layout, int]:
@@ -176,8 +148,10 @@ def _matroska_end(file: BinaryIO) -> int:
     return 0 if length == unknown else at + width + length
 
 
-def _mp3_end(file: BinaryIO, start: int) -> int:
-    frame = _read(file, start, 64)
-    found = re.search(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", frame, re.DOTALL)
+def _mp3_end(content: Content, start: int) -> int:
+    """0 if what is missing was cut out of the middle, which leaves a file that can be read."""
+    totals = totals_at(content, start)
     # Encoders disagree on whether tags count, and a tag editor may have removed them since.
-    return int(0.98 * int.from_bytes(found[1])) - 128 if found else 0
+    end = int(0.98 * totals.n_bytes) - 128 if totals else 0
+    found = survey(content, start, SYNTAXES["mp3"]) if end > content.size else None
+    return 0 if found and found.explains_size else end

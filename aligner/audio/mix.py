@@ -9,12 +9,14 @@ from aligner.audio.source import Samples
 # Unrelated channels sum to their total energy, and channels in phase to more. A quarter of it is cancellation.
 _CANCELLED = 0.25
 _FADE_FRAMES = 256
+CENTRE = 2  # counting from 0
 
 
-def mix_down(blocks: Iterable[Samples]) -> Iterator[Samples]:
+def mix_down(blocks: Iterable[Samples], boost_db: float = 0) -> Iterator[Samples]:
     """The mean of the channels of each [frames, channels] block, with those that would cancel turned over.
 
     A channel stays turned over until that cancels in its turn, so an edit of several sources comes through whole.
+    The third channel, which is the centre of a surround mix, weighs `boost_db` more than the others.
     """
     signs = None
     for block in blocks:
@@ -22,6 +24,8 @@ def mix_down(blocks: Iterable[Samples]) -> Iterator[Samples]:
         if n_channels == 1:
             yield block[:, 0]
             continue
+        if boost_db:
+            block = block * _weights(n_channels, boost_db)
         previous = signs
         signs = _signs(block, np.ones(n_channels, np.float32) if previous is None else previous)
         mono = np.einsum("fc,c->f", block, signs / n_channels)
@@ -30,6 +34,12 @@ def mix_down(blocks: Iterable[Samples]) -> Iterator[Samples]:
             fade = np.linspace(1, 0, len(start), dtype=np.float32)
             mono[: len(start)] += fade * np.einsum("fc,c->f", start, (previous - signs) / n_channels)
         yield mono
+
+
+def _weights(n_channels: int, boost_db: float) -> Samples:
+    weights = np.ones(n_channels, np.float32)
+    weights[CENTRE] = 10 ** (boost_db / 20)
+    return weights / weights.mean()
 
 
 def _signs(block: Samples, signs: Samples) -> Samples:

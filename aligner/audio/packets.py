@@ -1,14 +1,13 @@
 """Decode one stream of a container, and keep the signs of damage that FFmpeg passes over without a word."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from aligner.audio.headers import frame_length
 from aligner.audio.source import Samples
 
 # What a container may spend on its own structure between two packets, and on each packet.
@@ -56,10 +55,6 @@ class Decoder:
         self.gave_up = False
 
     @property
-    def last(self) -> av.Packet | None:
-        return self._latest.get(self._index)
-
-    @property
     def end_s(self) -> float:
         return max((_end_s(packet) or 0.0 for packet in self._latest.values()), default=0.0)
 
@@ -68,14 +63,13 @@ class Decoder:
         """What the packets of all streams have taken for a second of sound."""
         return self._n_bytes * self._rate / self._n_samples if self._n_bytes and self._n_samples else math.inf
 
-    def pieces(self, from_s: float | None = None) -> Iterator[Piece]:
-        """Packets are not decoded until one is stamped `from_s` or later."""
+    def pieces(self, packets: Iterable[av.Packet], from_s: float | None = None) -> Iterator[Piece]:
+        """Decode the stream's packets, from the first that is stamped `from_s` or later."""
         codec = self._container.streams[self._index].codec_context
         has_checks = not codec.name.startswith("pcm_")
         if codec.name == "flac":  # unless it is asked, the decoder ignores the frames' checksums
             codec.options = {"err_detect": "crccheck+explode"}
-        is_bare = self._container.format.name in ("mp3", "aac")
-        for packet in self._own_packets():
+        for packet in packets:
             if from_s is not None and (end_s := _end_s(packet)) is not None and end_s < from_s:
                 self._n_passed = self._n_bytes = self.n_failing = 0
                 continue
@@ -89,12 +83,12 @@ class Decoder:
             elif pieces:
                 first = Piece(pieces[0].time_s, pieces[0].samples, self.n_failing > 0, self._n_passed, self.bytes_per_s)
                 self._n_samples += sum(len(piece.samples) for piece in pieces)
-                self.n_failing = 0
-                self._n_passed = _n_surplus(bytes(packet), frames[0].sample_rate) if is_bare else 0
+                self.n_failing = self._n_passed = 0
                 yield first
                 yield from pieces[1:]
 
-    def _own_packets(self) -> Iterator[av.Packet]:
+    def packets(self) -> Iterator[av.Packet]:
+        """The stream's own, as FFmpeg finds them."""
         at, n_explained = None, 0
         for packet in self._all_packets():
             position, size, index = packet.pos, packet.size, packet.stream.index
@@ -144,13 +138,6 @@ class Decoder:
             samples = np.frombuffer(plane, np.float32, each.samples * self._n_channels)
             yield Piece(time_s, samples.reshape(-1, self._n_channels))
             time_s = None
-
-
-def _n_surplus(packet: bytes, rate: int) -> int:
-    """FFmpeg puts what lies between two bare frames into the packet of one, and its decoders ignore zeros there."""
-    frame = packet.lstrip(b"\0")
-    length = frame_length(frame, rate) or len(frame)
-    return 0 if any(tag in frame[length:] for tag in _TAGS) else max(0, len(packet) - length - _PACKET_HEADER_BYTES)
 
 
 def _end_s(packet: av.Packet) -> float | None:

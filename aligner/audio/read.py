@@ -1,8 +1,10 @@
 """Open a file, a stream or an array as a stream of mono samples at 16 kHz."""
 
+import logging
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
@@ -11,15 +13,21 @@ import numpy as np
 import soxr
 
 from aligner.audio.array import float_scale, is_fit, open_array
+from aligner.audio.damage import Span
 from aligner.audio.file import AudioFile, as_file
 from aligner.audio.headers import Layout, inspect
 from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
-from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source
+from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source, Tracks
 from aligner.errors import AudioError, option
 from aligner.runtime.limits import MAX_AUDIO_HOURS
 
+log = logging.getLogger("aligner")
+
+BOOST = "centre_boost_db"  # its key in a result's `made_with`
+_MOST_BOOST_DB = 100
+_ARRAY = "the audio array"
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
 _NUMBERS = int | float | np.integer | np.floating
 
@@ -28,7 +36,8 @@ _NUMBERS = int | float | np.integer | np.floating
 class Recording:
     """Audio that can be read any number of times. `name` is what a message calls it.
 
-    `duration_hint` is in seconds, and is only an estimate for a file that does not state its length.
+    `duration_hint` is in seconds, and is only an estimate for a file that does not state its length. `track` is the
+    audio stream that was asked for, if any.
     """
 
     path: str | None
@@ -38,6 +47,11 @@ class Recording:
     _channel: int | None = field(repr=False)
     _offset_s: float = field(repr=False)
     _duration_s: float | None = field(repr=False)
+    _file: AudioFile | None = field(default=None, repr=False)
+    track: int | None = None
+    _boost_db: float = field(default=0, repr=False)
+    _notices: list[str] = field(default_factory=list, repr=False)  # to be logged if it is read
+    _streams: dict[int, Source] = field(default_factory=dict, repr=False)  # the file's others, once they are open
 
     @property
     def held(self) -> Held | None:
@@ -53,6 +67,57 @@ class Recording:
     def n_channels(self) -> int:
         return self._source.n_channels if self._channel is None else 1
 
+    @property
+    def has_centre(self) -> bool:
+        """Whether the channels that are mixed are stated to be a surround mix, with the centre third."""
+        return self._source.has_centre and self._channel is None
+
+    @property
+    def tracks(self) -> Tracks | None:
+        """The file's audio streams, if it has several."""
+        return self._source.tracks
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What reading it has found so far. They name no file, so that a result may keep them."""
+        damage = self._source.damage
+        return tuple(damage.warnings(self._offset_s)) if damage else ()
+
+    @property
+    def unsure(self) -> list[Span]:
+        """The stretches read so far in which damage leaves times in doubt, in seconds from this part's start."""
+        spans = self._source.damage.unsure() if self._source.damage else []
+        return [(start_s - self._offset_s, end_s - self._offset_s) for start_s, end_s in spans]
+
+    def on_track(self, number: int) -> "Recording":
+        """The same part and channel of this audio stream."""
+        if not (self._file and self.tracks) or number == (self.track or self.tracks.default):
+            return replace(self, track=number, _notices=[])
+        if number not in self._streams:
+            self._streams[number] = _open_file(self._file, number)
+        return _recording(self._file, self._streams[number], self._channel, number, self._offset_s, self._duration_s)
+
+    def boosted(self, boost_db: float) -> "Recording":
+        """With the third channel so much louder in the mix."""
+        return replace(self, _boost_db=boost_db) if self.n_channels > 2 else self
+
+    def as_used(self, made_with: Mapping[str, Any]) -> "Recording":
+        """With the audio stream and the mix that a result was made from."""
+        number, boost_db = made_with.get("audio_stream"), made_with.get(BOOST)
+        recording = self.on_track(number) if self.tracks and isinstance(number, int) and number > 0 else self
+        if isinstance(boost_db, int | float) and 0 < boost_db <= _MOST_BOOST_DB:
+            return recording.boosted(boost_db)
+        return recording
+
+    def excerpt(self, start_s: float, length_s: float) -> Samples:
+        """Read about that stretch, [samples, channels], as fast as the format allows. It is empty if that fails."""
+        part = replace(self, _source=self._source._replace(read=self._source.skim or self._source.read))
+        with suppress(AudioError):
+            if start_s < (self._duration_s or math.inf):
+                samples = np.concatenate([*part.part(start_s, start_s + length_s).channels()])
+                return samples if self._channel is None else samples[:, self._channel - 1 : self._channel]
+        return np.zeros((0, self.n_channels), np.float32)
+
     def part(self, start_s: float, end_s: float = math.inf) -> "Recording":
         end_s = min(end_s, self._duration_s or math.inf)
         duration_s = end_s - start_s if math.isfinite(end_s) else None
@@ -62,7 +127,8 @@ class Recording:
     def channels(self) -> Iterator[Samples]:
         """As `blocks`, but [samples, channels]."""
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s))
-        return _resampled(blocks, self._source.rate, SAMPLE_RATE, self._source.n_channels)
+        n_channels = self._source.n_channels
+        return (block.reshape(-1, n_channels) for block in _resampled(blocks, self.own_rate, SAMPLE_RATE, n_channels))
 
     def filtered(self, mono: Callable[[Iterator[Samples]], Iterator[Samples]]) -> "Recording":
         """The recording that `mono` makes of this one's `channels`."""
@@ -82,10 +148,15 @@ class Recording:
             return iter([held.samples])
         any_size = any_size and self._source.n_channels == 1
         blocks = self._checked(_by_the_second(self._source, self._offset_s, self._duration_s, any_size))
-        mono = mix_down(blocks) if self._channel is None else (block[:, self._channel - 1] for block in blocks)
+        if self._channel is None:
+            mono = mix_down(blocks, self._boost_db)
+        else:
+            mono = (block[:, self._channel - 1] for block in blocks)
         return (block for block in _resampled(mono, self._source.rate, rate) if len(block))
 
     def _checked(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+        if self._notices:
+            log.warning("%s", self._notices.pop())
         n_frames = 0
         for block in blocks:
             n_frames += len(block)
@@ -116,7 +187,7 @@ def open_audio(
     if isinstance(audio, Recording):
         return audio
     file = as_file(audio)
-    path, name = (file.path, file.name) if file else (None, "the audio array")
+    name = file.name if file else _ARRAY
     for argument, number in (("channel", channel), ("audio_stream", audio_stream)):
         if number is not None and not (isinstance(number, Integral) and number >= 1):
             raise AudioError(f"{name}: {option(argument)} counts from 1, so it cannot be {number!r}")
@@ -131,6 +202,18 @@ def open_audio(
         raise AudioError(f"{name}: there is no audio stream {audio_stream}; it has 1")
     else:
         source = open_array(audio, _checked_rate(SAMPLE_RATE if sample_rate is None else sample_rate, name), name)
+    return _recording(file, source, channel, audio_stream, offset, duration)
+
+
+def _recording(
+    file: AudioFile | None,
+    source: Source,
+    channel: int | None,
+    track: int | None,
+    offset: float,
+    duration: float | None,
+) -> Recording:
+    path, name = (file.path, file.name) if file else (None, _ARRAY)
     _checked_rate(source.rate, name)
     if channel is not None and channel > source.n_channels:
         raise AudioError(f"{name}: there is no channel {channel}; it has {source.n_channels}")
@@ -140,10 +223,15 @@ def open_audio(
         hint = min(source.duration_s - offset, duration or math.inf)
     if hint is not None:
         _check_duration(hint, name)
-    recording = Recording(path, name, hint if hint and hint > 0 else None, source, channel, offset, duration)
+    recording = Recording(
+        path, name, hint if hint and hint > 0 else None, source, channel, offset, duration, file, track
+    )
     if recording.duration_hint is None:
         # The stated length may be an estimate: only reading shows that nothing is there.
         next(recording.blocks(), None)
+    if track is None and (tracks := source.tracks):
+        notice = f"{name} has audio streams {tracks}; using {tracks.default}. {option('audio_stream')} picks another"
+        return replace(recording, _notices=[notice])
     return recording
 
 

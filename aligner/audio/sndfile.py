@@ -1,7 +1,7 @@
 """WAV, FLAC, AIFF, Ogg Vorbis and Opus, through libsndfile."""
 
-import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -10,14 +10,13 @@ from itertools import takewhile
 import numpy as np
 import soundfile
 
+from aligner.audio.damage import Damage, Loss
 from aligner.audio.file import AudioFile
 from aligner.audio.headers import cut_off
-from aligner.audio.ogg import Pages, check_pages
+from aligner.audio.ogg import Pages, check_pages, wav_order
 from aligner.audio.source import Samples, Source
 from aligner.errors import AudioError
 from aligner.runtime.threads import map_ahead
-
-log = logging.getLogger("aligner")
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
@@ -47,13 +46,17 @@ def open_sndfile(file: AudioFile) -> Source | None:
             return None
         if kind == "FLAC" and not _has_last_frame(sound):
             raise cut_off(file.name)
+        order = wav_order(file.location, n_channels) if kind == "OGG" else None
+        has_centre = bool(order) or _has_centre(sound)
+    damage = Damage(file.name)
 
     @cache
     def through_ffmpeg(is_damaged: bool) -> Source:
         """It goes on after damage, and keeps later sound at its time."""
         from aligner.audio.container import open_container
 
-        return open_container(file, None, rate=rate, is_damaged=is_damaged)
+        damage.is_unplaced = is_damaged
+        return open_container(file, None, rate=rate, damage=damage)
 
     def read(offset_s: float) -> Iterator[Samples]:
         at, part_size = round(offset_s * rate), _PART // n_channels
@@ -70,7 +73,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
                         sound.seek(at)
                     while len(block := sound.read(size, dtype="float32", always_2d=True)):
                         at += len(block)
-                        yield block
+                        yield block[:, order] if order else block
                         if kind == "FLAC" and at == threads_at < n_frames - part_size:
                             for part in _in_parts(location, at, n_frames, part_size):
                                 at += len(part)
@@ -81,12 +84,32 @@ def open_sndfile(file: AudioFile) -> Source | None:
                 if kind not in ("OGG", "FLAC"):
                     raise AudioError(f"{file.name}: the file is damaged at {at / rate:.1f} s") from None
             else:
-                if (lost_s := (n_frames - at) / rate) > _SLACK_S:
-                    log.warning("%s is damaged: it ends at %.1f s, %.1f s early", file.name, at / rate, lost_s)
+                if (n_frames - at) / rate > _SLACK_S:
+                    damage.note(Loss.SHORT, at / rate)
+                    damage.report(offset_s)
                 return
         yield from through_ffmpeg(kind == "FLAC" or pages is Pages.DAMAGED).read(at / rate)
 
-    return Source(rate, n_channels, n_frames / rate, read, is_unscaled=is_unscaled, is_finite=kind == "FLAC")
+    return Source(
+        rate,
+        n_channels,
+        n_frames / rate,
+        read,
+        is_unscaled=is_unscaled,
+        is_finite=kind == "FLAC",
+        damage=damage,
+        has_centre=has_centre,
+    )
+
+
+def _has_centre(sound: soundfile.SoundFile) -> bool:
+    """FLAC's layouts follow from the number of channels. A WAV may have a mask, whose lowest bits are L, R and C."""
+    if sound.channels < 3:
+        return False
+    if sound.format == "FLAC":
+        return sound.channels != 4
+    mask = re.search(r"Channel Mask +: (0x[0-9A-F]+)", sound.extra_info)
+    return bool(mask and int(mask[1], 16) & 0b111 == 0b111)
 
 
 def _in_parts(location: str | bytes, first: int, n_frames: int, size: int) -> Iterator[Samples]:

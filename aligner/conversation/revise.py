@@ -14,7 +14,7 @@ from aligner.result import Alignment, Line, Phone, Untranscribed, Word
 from aligner.runtime.request import Request
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
-from aligner.timing.assemble import verdict_of, with_times
+from aligner.timing.assemble import doubted, verdict_of, with_times
 from aligner.timing.order import in_order
 
 _SUREST = 0.9999
@@ -95,10 +95,7 @@ class Talk:
         return replace(word, confidence=confidence, status=word.status if confidence >= self.threshold else "uncertain")
 
     def doubted(self, word: Word) -> Word:
-        """A word that may be anywhere near is no likelier right than wrong."""
-        if word.confidence is None or word.start is None:
-            return word
-        return replace(word, confidence=round(min(word.confidence / 2, self.threshold / 2), 4), status="uncertain")
+        return doubted(word, self.threshold)
 
     def finished(self) -> Alignment:
         """The result with these words, put in order for each speaker or, if they may not overlap, for all."""

@@ -67,8 +67,10 @@ def merge(request: Request, voices: Sequence[Request], results: Sequence[Alignme
             rows = (None if i is None else place[result.words[i].char_start] for i in one.row_words)
             maps.append(replace(one, row_words=tuple(rows)))
     verdicts = {result.verdict for result in results}
+    warnings: tuple[str, ...] = ()
     if verdicts == {"mismatch"} and len(results) > 1 and "speakers" in request.picked:
-        _log.warning("%s: no channel holds its speaker's words; does %s swap them?", main.audio, option("speaker"))
+        warnings = ("no channel holds its speaker's words",)
+        _log.warning("%s: %s; does %s swap them?", request.recording.name, warnings[0], option("speaker"))
     return replace(
         main,
         verdict=verdicts.pop() if len(verdicts) == 1 else "partial",
@@ -77,6 +79,7 @@ def merge(request: Request, voices: Sequence[Request], results: Sequence[Alignme
         untranscribed=tuple(sorted((gap for one in results for gap in one.untranscribed), key=lambda gap: gap.start)),
         fillers=tuple(sorted(fillers, key=lambda filler: filler.start)),
         scores=tuple(sorted(maps, key=lambda one: one.start_s)),
+        warnings=warnings,
     )
 
 

@@ -32,15 +32,33 @@ class Request:
     transcript: Transcript | None
     language: str | None
     keep_scores: bool
-    picked: Mapping[str, Any]  # the channel, the audio stream, the speakers' channels and the kind of lines, if given
+    picked: Mapping[str, Any]  # the channel, the audio stream, the mix, the speakers' channels and the kind of lines
     decoded: Future[list[Part]] | None = None
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
     lexicon: Lexicon | None = None  # if phones are wanted
+    may_change_track: bool = False  # the file has several audio streams, and none was named
+    notices: tuple[str, ...] = ()  # what was chosen on the caller's behalf
+
+    @property
+    def may_be_surround(self) -> bool:
+        """Whether its channels are mixed, and the third may be a centre. Players guess so of any six or eight."""
+        return (self.recording.has_centre or self.recording.n_channels in (6, 8)) and "speakers" not in self.picked
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether the sound to use is known only once the model has heard some."""
+        return self.may_change_track or self.may_be_surround
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those about the recording, once it has been read. They name no file."""
+        return self.notices + self.recording.warnings
 
     def decoding_in(self, pool: Executor) -> "Request":
         """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
         is_split = self.recording.n_channels > 1 and "speakers" in self.picked
-        if is_split or self.recording.held or (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S:
+        is_long = (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S
+        if is_split or is_long or self.recording.held or self.has_choices:
             return self
         return replace(self, decoded=pool.submit(list, self.parts()))
 
@@ -73,13 +91,19 @@ def open_request(
     typed = None if transcript is None else read_transcript(transcript, encoding=encoding, tier=tier)
     if typed and not has_words(typed.text):
         raise TranscriptError(f"{typed.name}: it has no words")
+    audio_stream = audio_stream or recording.track
     picked: dict[str, Any] = {key: int(n) for key, n in (("channel", channel), ("audio_stream", audio_stream)) if n}
+    tracks = recording.tracks
+    if tracks:
+        recording = recording.on_track(audio_stream or tracks.default)
     if typed and lines not in (None, "typed"):
         typed, picked["lines"] = with_lines(typed, str(lines)), lines
     if speaker is not None and speaker != {}:
         picked["speakers"] = _checked_channels(speaker, recording, channel)
     lexicon = choose_lexicon(dictionary, typed.text if typed else "") if phones or dictionary is not None else None
-    return Request(recording, typed, language_code(language) if language else None, scores, picked, lexicon=lexicon)
+    code = language_code(language) if language else None
+    may_change_track = bool(tracks and not audio_stream)
+    return Request(recording, typed, code, scores, picked, lexicon=lexicon, may_change_track=may_change_track)
 
 
 def _checked_channels(speaker: Any, recording: Recording, channel: int | None) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,27 @@ def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vo
         return "mismatch"
     doubtful = statuses.count("uncertain") > max(2, policy.many_doubts * len(statuses))
     return "partial" if untranscribed or doubtful or "unspoken" in statuses else "match"
+
+
+def doubted(word: Word, threshold: float) -> Word:
+    """Make a timed word uncertain: one that may be anywhere near is no likelier right than wrong."""
+    if word.confidence is None or word.start is None:
+        return word
+    return replace(word, confidence=round(min(word.confidence / 2, threshold / 2), 4), status="uncertain")
+
+
+def with_damage(result: Alignment, request: Request, threshold: float) -> Alignment:
+    """Add the warnings about the recording, and doubt the words whose times its damage may have changed."""
+    if not (warnings := request.warnings):
+        return result
+    spans = np.array(request.recording.unsure).reshape(-1, 2)
+
+    def is_unsure(word: Word) -> bool:
+        return word.start is not None and bool(((spans[:, 0] < word.end) & (word.start < spans[:, 1])).any())
+
+    words = tuple(doubted(word, threshold) if is_unsure(word) else word for word in result.words)
+    verdict = "partial" if result.verdict == "match" and words != result.words else result.verdict
+    return replace(result, verdict=verdict, words=words, warnings=warnings + result.warnings)
 
 
 def _score_maps(

@@ -30,8 +30,11 @@ KEEP_THE_CLOCK = [
     ("a.oga", "flac", {}),
     ("a.flac", "flac", {}),
     ("a.mxf", "pcm_s16le", {"rate": 48_000}),
+    ("a.mp3", "mp3", {}),
+    ("a.ac3", "ac3", {"rate": 32_000}),
+    ("a.avi", "mp3", {}),
 ]
-LOSE_THE_CLOCK = [("a.mp3", "mp3", {}), ("a.aac", "aac", {}), ("a.ac3", "ac3", {"rate": 32_000}), ("a.avi", "mp3", {})]
+LOSE_THE_CLOCK = [("a.aac", "aac", {})]
 
 
 def noise(seconds=12, rate=RATE):
