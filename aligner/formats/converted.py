@@ -3,19 +3,26 @@
 Such a file may time only whole cues or utterances. Each is then one "word", since no time is ever made up.
 """
 
+import logging
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from aligner.errors import TranscriptError
+from aligner.formats.summary import cue_numbers
 from aligner.result import Alignment, Line, Word
-from aligner.text.notes import find_notes
+from aligner.runtime.timestamps import exact_frame_rate
 from aligner.text.readers.intervals import Interval, spoken
+from aligner.text.readers.microdvd import at_frame_rate, lacks_frame_rate
 from aligner.text.source import SUBTITLES, cue_times
 from aligner.text.speakers import speakers_of
 from aligner.text.transcript import Transcript
+from aligner.text.unheard import certain_notes
 from aligner.text.words import plain_words, split_words
 from aligner.version import VERSION
+
+_log = logging.getLogger("aligner")
 
 Times = tuple[float, float]
 
@@ -26,7 +33,15 @@ def is_converted(alignment: Alignment) -> bool:
     return "converted_from" in alignment.made_with
 
 
-def from_own_times(transcript: Transcript, language: str | None = None) -> Alignment:
+def from_own_times(transcript: Transcript, language: str | None = None, fps: float | None = None) -> Alignment:
+    """`fps` is the video's frame rate, for subtitles that count frames and do not state it."""
+    if lacks_frame_rate(transcript):
+        if fps is None:
+            raise TranscriptError(
+                f"{transcript.name}: it counts frames and states no frame rate; give the video's with --fps, "
+                "or let `align sync` find it"
+            )
+        transcript = at_frame_rate(transcript, exact_frame_rate(fps))
     source = transcript.source or {}
     spans = cue_times(transcript.lines) if source.get("format") in SUBTITLES else transcript.spans
     if not any(spans):
@@ -34,6 +49,8 @@ def from_own_times(transcript: Transcript, language: str | None = None) -> Align
             f"{transcript.name}: convert takes a result, or subtitles or tiers with times; "
             "this has none, so align it with its recording"
         )
+    if source.get("format") in SUBTITLES:
+        _warn_of_lost_time(transcript.name, spans)
     lines = [_at(line, span) for line, span in zip(transcript.lines, spans, strict=True)]
     tiers = [sorted(spoken(map(tuple, tier.get("intervals", ())))) for tier in source.get("tiers", ())]
     words = [word for line in lines for word in _words_of(line, tiers)]
@@ -54,8 +71,11 @@ def from_own_times(transcript: Transcript, language: str | None = None) -> Align
 
 
 def with_notes_found(alignment: Alignment) -> Alignment:
-    """Labels and brackets become notes. What is left of a cue or an utterance keeps the times of the whole."""
-    notes = [note.span for note in find_notes(alignment.text)][::-1]
+    """Labels and brackets that cannot be dialogue become notes.
+
+    What is left of a cue or an utterance keeps the times of the whole.
+    """
+    notes = certain_notes(alignment.text, alignment.lines)[::-1]
     words = []
     for word in alignment.words:
         done, pieces = word.char_start, []
@@ -72,6 +92,15 @@ def with_notes_found(alignment: Alignment) -> Alignment:
     speakers = speakers_of(alignment.lines, words)
     lines = tuple(replace(line, speaker=who) for line, who in zip(alignment.lines, speakers, strict=True))
     return replace(alignment, words=tuple(words), lines=lines)
+
+
+def _warn_of_lost_time(name: str, spans: Sequence[Times | None]) -> None:
+    timed = [(number, span) for number, span in enumerate(spans, 1) if span]
+    if early := [number for number, (start, _) in timed if start < 0]:
+        advice = "`align sync` can put them in step"
+        _log.warning("%s: %s: times before zero become zero; %s", name, cue_numbers(early), advice)
+    if backward := [number for number, (start, end) in timed if end < start]:
+        _log.warning("%s: %s: the end is before the start, so it is never shown", name, cue_numbers(backward))
 
 
 def _at(line: Line, span: Times | None) -> Line:

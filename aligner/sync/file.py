@@ -9,6 +9,8 @@ from pathlib import PurePath
 from aligner.errors import TranscriptError
 from aligner.formats.subtitles.follow import Times
 from aligner.runtime.files import StrPath
+from aligner.runtime.limits import MAX_AUDIO_HOURS
+from aligner.runtime.timestamps import format_time
 from aligner.text.encoding import codec_of
 from aligner.text.read import parse_bytes, parse_text, read_bytes, read_transcript
 from aligner.text.source import SUBTITLES, cue_times
@@ -30,7 +32,7 @@ class SubtitleFile:
 
     def is_in(self, format: str | None) -> bool:
         """SBV and what Whisper prints are read as SRT, but no player would take them for it."""
-        return format == self.format and (format != "srt" or bool(re.search(r"(?m)^\s*\d[\d:,. ]+-+>", self.text)))
+        return format == self.format and (format != "srt" or bool(re.search(r"(?m)^\W*\d[\d:,. -]+->", self.text)))
 
     @cached_property
     def cues(self) -> list[tuple[Times, str]]:
@@ -68,14 +70,21 @@ def from_bytes(data: bytes, name: str, encoding: str | None, path: str | None = 
         codec = "utf-16-be" if data.startswith(b"\xfe\xff") else "utf-16-le"
     if _checked(SubtitleFile("", transcript)).format == "ttml":  # which is parsed, and may name any character by number
         is_ascii = data.isascii() and b"\0" not in data
-        return SubtitleFile(data.decode(codec, "replace"), transcript, "ascii" if is_ascii else codec, path)
+        text = data.decode(codec, "replace")
+        text = text[:1] + text[1:].replace("\ufeff", "").replace("\0", "").rstrip("\x1a")  # as the reader did
+        return SubtitleFile(text, transcript, "ascii" if is_ascii else codec, path)
     return SubtitleFile(data.decode(codec, _errors(codec)), transcript, codec, path)
 
 
 def _checked(file: SubtitleFile) -> SubtitleFile:
     if file.format not in SUBTITLES or not any(end > start for start, end in file.times):
+        formats = "SRT, WebVTT, ASS, LRC, TTML or MicroDVD"
+        raise TranscriptError(f"{file.transcript.name}: sync takes {formats} with times; align any other transcript")
+    if file.times[-1][0] - file.times[0][0] > 3600 * MAX_AUDIO_HOURS:
+        first, last = format_time(file.times[0][0]), format_time(file.times[-1][0])
         raise TranscriptError(
-            f"{file.transcript.name}: sync takes SRT, WebVTT, ASS, LRC or TTML with times; align any other transcript"
+            f"{file.transcript.name}: its cues span over {MAX_AUDIO_HOURS} hours, the limit of a recording; "
+            f"check the times of the first and the last, {first} and {last}"
         )
     return file
 

@@ -9,9 +9,9 @@ LEAD_S = 1.0
 # A shorter recording counts as this many steps long, so that what is rare in it is not taken for common.
 FEWEST_STEPS = 6000
 
-_FRAME_RATES = (24_000 / 1001, 24, 25, 30_000 / 1001, 30)
+FRAME_RATES = (24_000 / 1001, 24, 25, 30_000 / 1001, 30)
 # Each ratio of two frame rates, with the rate that the subtitles were timed for and the recording's.
-RATIOS = {round(old / new, 9): (old, new) for old, new in reversed(list(permutations(_FRAME_RATES, 2)))}
+RATIOS = {round(old / new, 9): (old, new) for old, new in reversed(list(permutations(FRAME_RATES, 2)))}
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from aligner import formats
 from aligner.formats.converted import from_own_times
 from aligner.formats.plain import clock, count
 from aligner.formats.subtitles.follow import Clock, Times
-from aligner.formats.subtitles.restamp import restamp
+from aligner.formats.subtitles.restamp import restamp, restamp_at_frame_rate
 from aligner.formats.summary import cue_numbers
 from aligner.result import Alignment
 from aligner.runtime.files import StrPath, check_writable, write_atomically
 from aligner.sync.file import SubtitleFile
-from aligner.sync.settings import RATIOS
+from aligner.sync.settings import FRAME_RATES, RATIOS
+from aligner.text.readers.microdvd import ASSUMED_FPS, lacks_frame_rate
 
 
 class Placement(NamedTuple):
@@ -62,7 +63,10 @@ class Synced:
         placement, file = self._placement, self._file
         if placement.times == file.times:
             return file.text
-        return restamp(file.text, file.format, Clock(file.times, placement.times, self.rate))
+        move = Clock(file.times, placement.times, self.rate)
+        if lacks_frame_rate(file.transcript):
+            return restamp_at_frame_rate(file.text, move, _found_fps(self.rate))
+        return restamp(file.text, file.format, move)
 
     def save(self, path: StrPath) -> None:
         """In the subtitles' own format and encoding, unless the extension names another format."""
@@ -98,7 +102,7 @@ def content(synced: Synced, path: StrPath) -> str | bytes:
 def as_alignment(synced: Synced) -> Alignment:
     """Each cue is one word, which is "uncertain" if the cue only followed its neighbours."""
     file, recording = synced._file, synced._recording
-    result = from_own_times(file.with_text(synced.render()))
+    result = from_own_times(file.with_text(synced.render()), fps=_found_fps(synced.rate))
     doubtful = {line.char_start for number in synced.unspoken for line in result.lines[number - 1 : number]}
     words = (replace(word, status="uncertain") if word.char_start in doubtful else word for word in result.words)
     found = {"rate": synced.rate, "parts": [part._asdict() for part in synced.parts]}
@@ -124,12 +128,19 @@ def summarise(synced: Synced) -> Iterator[str]:
                 where = f"between {clock(before.end)} and {clock(part.start)}"
                 yield f"  break of {part.offset - before.offset:+.2f} s {where}"
             yield f"  {cue_numbers(range(part.first, part.last + 1))}: offset {part.offset:+.2f} s"
+    if lacks_frame_rate(file.transcript):
+        yield f"  it states no frame rate; the speech fits {_found_fps(synced.rate):.5g} frames a second"
     no_room = set(placement.no_room)
     if unspoken := [number for number in synced.unspoken if number - 1 not in no_room]:
         yield f"  {cue_numbers(unspoken)}: not heard; kept, and moved with the neighbours"
     if no_room:
         numbers = cue_numbers(row + 1 for row in sorted(no_room))
         yield f"  {numbers}: of a scene that the recording lacks; kept where it was cut, so check or delete"
+
+
+def _found_fps(rate: float) -> float:
+    """Return the usual frame rate that best explains the drift of subtitles that were read at an assumed one."""
+    return min(FRAME_RATES, key=lambda fps: abs(fps - ASSUMED_FPS / rate))
 
 
 def _frame_rates(rate: float) -> str:

@@ -81,6 +81,11 @@ def possible_names(line: str) -> Iterator[tuple[int, int, str]]:
     return ((*head.span("label"), head["name"]) for head in _HEAD.finditer(line) if head["name"])
 
 
+def is_numbered_name(name: str) -> bool:
+    """Tell whether a name is a role with a number, such as "Speaker 2"."""
+    return bool(_IS_NUMBERED.fullmatch(name))
+
+
 def _stamps(heads: list[regex.Match[str]]) -> Iterator[Label]:
     """A file types its stamps in one way, so a stamp that is beyond doubt vouches for all others of its form."""
     forms: defaultdict[tuple[str, bool], list[regex.Match[str]]] = defaultdict(list)

@@ -10,21 +10,23 @@ from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.errors import TranscriptError
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.text.encoding import decode
-from aligner.text.readers import ass, documents, elan, lrc, page, results, rows, subrip, tables, textgrid
+from aligner.text.readers import ass, documents, elan, lrc, microdvd, page, results, rows, subrip, tables, textgrid
 from aligner.text.readers.tiers import Wanted
+from aligner.text.sniff import likely_suffix
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _NOT_READ = (
     (rb"\xd0\xcf\x11\xe0", "an old Word document, or one with a password; save it as .docx, without one"),
     (rb"\x1f\x8b\x08", "compressed with gzip; unpack it first"),
+    (rb"\x00\x00\x01\xba", "MPEG video or VobSub, whose subtitles are pictures and no text"),
     (rb"ooBinaryFile", "a binary Praat file; in Praat, choose Save as text file"),
 )
 FILE_NAME = re.compile(
-    r"\S{1,4096}\.(txt|lab|srt|vtt|ass|lrc|ttml|textgrid|eaf|json|tsv|csv|ctm|wrd|docx|odt|rtf|md|pdf|epub)",
+    r"\S{1,4096}\.(txt|lab|srt|vtt|ass|sub|lrc|ttml|textgrid|eaf|json|tsv|csv|ctm|wrd|docx|odt|rtf|md|pdf|epub)",
     re.IGNORECASE,
 )
 STDIN = "standard input"
-_MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<]|WEBVTT')
+_MAY_HOLD_FORMAT = re.compile(r'[\d"\[{<\t|]|[,;]\w|WEBVTT')
 # As copied from a chat or a README. The line end stays, so that errors give the right line.
 _FENCED = re.compile(r"\s*```\w* *(\n.*)```\s*", re.DOTALL)
 _RTTM = re.compile(r"\s*(SPEAKER|SPKR-INFO) \S+ \d+ [\d.<>NA]+ [\d.<>NA]+ <NA> ")
@@ -107,7 +109,7 @@ def parse_bytes(data: bytes, name: str, suffix: str, encoding: str | None = None
 def parse_text(text: str, name: str, suffix: str, tier: Wanted = None) -> Transcript:
     if not (text := with_plain_line_ends(text)).strip():
         raise TranscriptError(f"{name}: it is empty")
-    return _checked(_parse_format(text, name, suffix, tier))
+    return _checked(_parse_format(text, name, likely_suffix(text) if name == STDIN else suffix, tier))
 
 
 def _checked(transcript: Transcript) -> Transcript:
@@ -142,6 +144,8 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         return subrip.read_webvtt(text, name)
     if ass.is_ass(text):
         return ass.read_ass(text, name)
+    if microdvd.is_microdvd(text):
+        return microdvd.read_microdvd(text, name)
     if subrip.is_srt(text):
         return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
     if results.is_json(text) or suffix in (".json", ".jsonl", ".ndjson"):
@@ -150,8 +154,10 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         return lrc.read_lrc(text, name)
     if suffix in (".ass", ".ssa"):
         return ass.read_ass(text, name)
-    if suffix in (".srt", ".vtt") and subrip.has_cues(text):
-        return subrip.read_srt(text, name) if suffix == ".srt" else subrip.read_webvtt(text, name)
+    if suffix in (".srt", ".vtt", ".sbv", ".sub") and subrip.has_cues(text):
+        return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
+    if suffix == ".sub" and text.lstrip().startswith("{"):
+        return microdvd.read_microdvd(text, name)
     if table := tables.read_table(text, name, suffix) or rows.read_rows(text, name, suffix):
         return table
     if suffix in (".md", ".markdown"):

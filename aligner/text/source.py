@@ -5,13 +5,14 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
 
 `Transcript.source`, which becomes `Alignment.source`:
 
-    format   "srt", "vtt", "ass" (SSA too), "lrc", "ttml", "textgrid" or "eaf"
+    format   "srt", "vtt", "ass" (SSA too), "lrc", "ttml", "microdvd", "textgrid" or "eaf"
     header   what stands before the first cue, as typed, with no final line end.
              vtt: from "WEBVTT" on, with STYLE, REGION and NOTE blocks
              ass: up to and including the "Format:" line of [Events]
-             lrc: tags such as "[ar:...]", but not "[offset:...]", which belongs to the old times
+             lrc: tags such as "[ar:...]", but not "[offset:...]", which is applied to the old times
     footer   what stands after the last cue, as `before` is. ass: later sections too
     language ttml: that of its xml:lang
+    fps      microdvd: the frame rate that it states. With none, the old times are for 25 frames a second
     karaoke  ass: true if the file had karaoke tags
     document eaf, ttml: the whole file
     tier     textgrid, eaf: the name of the tier that is the transcript, or of the first of several
@@ -21,8 +22,8 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
 
 `Line.source`, for subtitles only. A cue is one line, whose text has "\n" where the cue breaks:
 
-    start, end   the old times in seconds, for placing a cue that is not spoken. lrc has no `end`,
-                 and no `start` on a line that had no time
+    start, end   the old times in seconds, for placing a cue that is not spoken. They may be negative.
+                 lrc, ttml and microdvd may have no `end`, and lrc has no `start` on a line that had no time
     id           srt: the cue's number, as text. vtt: its identifier
     settings     srt, vtt: what follows the times, such as "line:0 align:start"
     fields       ass: every field but Start, End and Text, by its name in the "Format:" line, such as
@@ -33,7 +34,7 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
                  ("&amp;", "\N"). Old word times (karaoke tags, inline time stamps) are not kept.
 
 `Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, TTML's agent, or a
-segment's "speaker" in JSON. TTML's `markup` has the tags that SRT would have for its styles and its place.
+segment's "speaker" in JSON. The `markup` of TTML and MicroDVD has the tags that SRT would have.
 """
 
 import math
@@ -45,7 +46,7 @@ from typing import Any
 from aligner.result import Line
 from aligner.text.transcript import Transcript
 
-SUBTITLES = ("srt", "vtt", "ass", "lrc", "ttml")
+SUBTITLES = ("srt", "vtt", "ass", "lrc", "ttml", "microdvd")
 # How long a line of lyrics is taken to last, if the next one does not come sooner.
 _LYRIC_S, _LYRIC_S_A_CHARACTER = 2.0, 0.15
 

@@ -1,11 +1,11 @@
 """Words with known times, to calibrate on or to score against."""
 
 import csv
-import math
 import os
 import re
 
 from aligner.errors import TranscriptError
+from aligner.runtime.timestamps import parse_time
 from aligner.text.read import read_text
 from aligner.text.readers.intervals import is_silence
 from aligner.text.readers.textgrid import choose_tier, is_textgrid, parse_textgrid
@@ -78,7 +78,6 @@ def _columns(cells: list[str]) -> list[int] | None:
 def _seconds(cell: str) -> float | None:
     if cell in ("-", ""):
         return None
-    value = float(cell.replace(",", "."))
-    if not math.isfinite(value):
+    if (value := parse_time(cell)) is None:
         raise ValueError(cell)
     return value

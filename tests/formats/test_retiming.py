@@ -113,7 +113,7 @@ def test_restamping_changes_times_alone(cues, format, line_end):
         ),
         ("srt", "0:00:01.000,0:00:02.500\n10:30 it is", "0:00:02.000,0:00:05.000\n10:30 it is"),
         ("ass", r"Dialogue: 0,0:00:01.00,0:00:02.00,,,,,,,{\k40}a", r"Dialogue: 0,0:00:02.00,0:00:04.00,,,,,,,{\k80}a"),
-        ("lrc", "[offset:+50]\n[00:01.00][00:09.5]a <00:10.00>b", "[offset:0]\n[00:02.00][00:19.00]a <00:19.50>b"),
+        ("lrc", "[offset:+500]\n[00:01.00][00:09.5]a <00:10.00>b", "[offset:0]\n[00:01.00][00:18.00]a <00:18.50>b"),
     ],
 )
 def test_times_inside_a_cue_move_with_it(format, old, new):

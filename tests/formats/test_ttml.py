@@ -32,6 +32,10 @@ TIMED = {
         'ttp:frameRate="25"',
         '<div><p begin="250f" end="300f">one</p><p begin="00:00:14:00" end="15s">two</p></div>',
     ),
+    "ticks of frames": (
+        'ttp:frameRate="25" ttp:subFrameRate="2"',
+        '<div><p begin="500t" end="600t">one</p><p begin="00:00:13:24.2" end="00:00:15:00.0">two</p></div>',
+    ),
     "code": (
         'ttp:frameRate="25" ttp:timeBase="smpte"',
         '<div><p begin="00:00:10:00" end="00:00:12:00">one</p><p begin="00:00:14:00" end="00:00:15:00">two</p></div>',
@@ -59,7 +63,9 @@ def test_every_way_of_timing_is_read_and_moved(name):
     old = DOCUMENT.format(top=TIMED[name][0], body=TIMED[name][1])
     assert cues(old) == [(10, 12, "one"), (14, 15, "two")]
     new = restamp(old, "ttml", lambda start, end: (1, 3) if start == 10 else (20.4, 22))
-    assert cues(new) == by_ttconv(new) == [(1, 3, "one"), (20.4, 22, "two")]
+    assert cues(new) == [(1, 3, "one"), (20.4, 22, "two")]
+    if name != "ticks of frames":  # which ttconv does not read
+        assert by_ttconv(new) == cues(new)
     assert old[old.index("<head>") : old.index("<body")] in new
 
 
@@ -86,6 +92,20 @@ def test_styles_place_and_speaker_carry_over_and_retiming_keeps_the_rest(make):
     assert len(cues(result.render("ttml", word_cues=True))) == 3
 
 
+def test_text_that_is_never_shown_is_left_out():
+    body = """<div><p begin="1s" end="2s">one <span tts:display="none">a<span tts:display="auto">b</span><br/></span>
+        <span tts:visibility="hidden">c <span tts:visibility="visible">two</span></span>
+        <span tts:display="none"><set begin="0.5s" tts:display="auto"/>three</span></p></div>
+        <div tts:display="none"><p begin="3s" end="4s">d</p></div>"""
+    assert cues(DOCUMENT.format(top="", body=body)) == [(1, 2, "one two three")]
+
+
+@pytest.mark.parametrize("top", ['ttp:frameRate="0"', 'ttp:tickRate="fast"', 'ttp:timeBase="clock"'])
+def test_a_rate_that_cannot_be_used_is_named(top):
+    with pytest.raises(TranscriptError, match="in line 2 cannot be used"):
+        read_transcript(DOCUMENT.format(top=top, body=TIMED["clock"][1]))
+
+
 def test_dfxp_is_read():
     old = DOCUMENT.format(top="", body=TIMED["clock"][1]).replace("ns/ttml", "2006/10/ttaf1")
     assert cues(old) == [(10, 12, "one"), (14, 15, "two")]
@@ -95,7 +115,8 @@ def test_dfxp_is_read():
     ("body", "message"),
     [
         ("<div><p>one</div>", "the XML is broken at line 6: mismatched tag"),
-        ('<div><p begin="soon">one</p></div>', "begin='soon' is not a time"),
+        ('<div><p begin="soon">one</p></div>', "begin='soon' in line 6 is not a time"),
+        ('<div><p tts:visibility="dim">one</p></div>', "a style or a namespace is not one that TTML allows"),
         ("<div/>", "it has no words"),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 import aligner
 from aligner.cli.main import main
 from aligner.errors import OutputError, TranscriptError
-from aligner.formats.plain import clock
+from aligner.runtime.timestamps import format_time
 from aligner.text.read import read_transcript
 
 RIGHT = [(0.42, 3.12), (1.0, 3.0), (3.73, 7.62), (8.09, 10.4), (11.15, 13.3)]
@@ -25,7 +25,7 @@ OTHER = "".join(f"00:00:{2 * k:02},000 --> 00:00:{2 * k + 1:02},200\nQuarterly r
 
 
 def late(by_s=7.3):
-    times = (f"{clock(start + by_s, ',')} --> {clock(end + by_s, ',')}" for start, end in RIGHT)
+    times = (" --> ".join(format_time(time + by_s, point=",") for time in own) for own in RIGHT)
     return "".join(f"{number}\r\n{own}\r\n{TEXTS[number - 11]}\r\n\r\n" for number, own in enumerate(times, 11))
 
 
@@ -72,8 +72,40 @@ def test_in_python(tiny):
     assert Path("b.srt").read_bytes() == Path("a.srt").read_bytes()
     with pytest.raises(OutputError, match="would replace the input"):
         synced.save("a.srt")
-    with pytest.raises(TranscriptError, match="sync takes SRT, WebVTT, ASS, LRC or TTML"):
+    with pytest.raises(TranscriptError, match="sync takes SRT, WebVTT, ASS, LRC, TTML or MicroDVD"):
         tiny.sync("film.flac", "Only words.")
+
+
+def test_cues_before_zero_move_with_the_rest(tiny):
+    lines = read_transcript(tiny.sync("film.flac", late(-5)).render()).lines
+    times = [line.source[edge] for line in lines for edge in ("start", "end")]
+    assert times == pytest.approx([time for own in RIGHT for time in own], abs=0.08)
+
+
+@pytest.mark.parametrize(("first_line", "fps"), [("{1}{1}30\n", 30), ("", 25), ("", 30)])
+def test_microdvd_is_moved_in_frames_of_a_stated_rate(tiny, first_line, fps):
+    texts = [re.sub(r"\{.*\}", "", text).replace("\r\n", "|") for text in TEXTS]
+    frames = [f"{{{round((start + 4) * fps)}}}{{{round((end + 4) * fps)}}}" for start, end in RIGHT]
+    Path("a.sub").write_text(first_line + "".join(f"{own}{text}\n" for own, text in zip(frames, texts, strict=True)))
+    synced = tiny.sync("film.flac", Path("a.sub"))
+    synced.save("b.sub")
+    synced.save("b.srt")
+    assert is_in_step("b.sub") and is_in_step("b.srt")
+    stated, *rest = Path("b.sub").read_text().splitlines()
+    assert float(stated.removeprefix("{1}{1}")) == pytest.approx(fps, rel=0.002)
+    assert [line.rpartition("}")[2] for line in rest] == texts
+
+
+def test_a_stray_time_is_refused_before_the_search(tiny):
+    with pytest.raises(TranscriptError, match="span over 200 hours"):
+        tiny.sync("film.flac", late() + "9000:00:01,000 --> 9000:00:02,000\nLater")
+
+
+def test_a_batch_goes_on_past_a_broken_file(capsys):
+    Path("film.de.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nEins\n\n2\n00:00:03,000 --> 00:")
+    assert run("batch . -o out --sync --encoding cp1252") == 1
+    assert "film.de.srt: the times in line 6 cannot be read" in capsys.readouterr().err
+    assert is_in_step("out/film.en.srt")
 
 
 def test_subtitles_of_another_recording_exit_with_3():

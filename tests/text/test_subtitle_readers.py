@@ -124,7 +124,12 @@ def test_lrc_repeats_a_chorus_and_drops_old_word_times():
         "[Chorus: Anna]\n[00:12.00]\n"
     )
     assert [line.text for line in transcript.lines] == ["La la", "In between", "[Chorus: Anna]", "La la"]
-    assert [line.source for line in transcript.lines] == [{"start": 1.0}, {"start": 5.0}, None, {"start": 9.5}]
+    assert [line.source for line in transcript.lines] == [
+        {"start": 0.5},
+        {"start": 4.5},
+        None,
+        {"start": 9, "end": 11.5},
+    ]
     assert transcript.source == {"format": "lrc", "header": "[ti:A song]"}
 
 

@@ -177,7 +177,7 @@ def spoken(result):
     return [word.text for word in result.words if word.status != "note"]
 
 
-@pytest.mark.parametrize("format", sorted(formats.FORMATS.keys() - {"png", "rttm"}))
+@pytest.mark.parametrize("format", sorted(formats.FORMATS.keys() - {"png", "rttm", "phone-ctm"}))
 @pytest.mark.parametrize(
     "text",
     [

@@ -5,8 +5,16 @@ import re
 from aligner.formats.plain import one_line
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
+from aligner.formats.subtitles.direction import (
+    direction_mark,
+    has_right_to_left,
+    is_mostly_right_to_left,
+    runs_right_to_left,
+)
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, with_the_rest
+from aligner.formats.subtitles.styles import style_of
 from aligner.result import Alignment
+from aligner.runtime.timestamps import format_time
 from aligner.text.readers.ass import field_names
 
 _HEADER = """\
@@ -21,11 +29,15 @@ ScaledBorderAndShadow: yes
 Format: Name, Fontname, Fontsize, PrimaryColour, SecondaryColour, OutlineColour, BackColour, Bold, Italic, \
 Underline, StrikeOut, ScaleX, ScaleY, Spacing, Angle, BorderStyle, Outline, Shadow, Alignment, MarginL, MarginR, \
 MarginV, Encoding
-Style: Default,Arial,64,&H004AD5FF,&H00FFFFFF,&H00000000,&H80000000,0,0,0,0,100,100,0,0,1,3,1,2,80,80,60,1
+Style: Default,Arial,64,&H004AD5FF,&H00FFFFFF,&H00000000,&H80000000,0,0,0,0,100,100,0,0,1,3,1,2,80,80,60,{encoding}
 
 [Events]
 Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text"""
 _DEFAULTS = {"Layer": "0", "Style": "Default", "MarginL": "0", "MarginR": "0", "MarginV": "0"}
+# With any other encoding, libass lays out the runs between tags from left to right, whatever their script.
+_ANY_DIRECTION = "-1"
+_TAGS = re.compile(r"(?<!\\)\{[^{}]*\}")
+_RESETS = re.compile(r"((?<!\\)\{[^{}]*\\r[^{}]*)\}")
 
 
 def render(alignment: Alignment, request: Request) -> str:
@@ -33,7 +45,9 @@ def render(alignment: Alignment, request: Request) -> str:
     file = (alignment.source or {}) if same else {}
     header = file.get("header", "")
     if not header.rpartition("\n")[2].strip().lower().startswith("format:"):
-        header = header + "\n" + _HEADER.rpartition("\n")[2] if header else _HEADER
+        own = _HEADER.format(encoding=_ANY_DIRECTION if has_right_to_left(alignment.text) else "1")
+        header = header + "\n" + own.rpartition("\n")[2] if header else own
+    is_usually_right_to_left = is_mostly_right_to_left(alignment.text)
     names, rows = field_names(header.rpartition("\n")[2]), [header]
     for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100), "ass"):
         if isinstance(cue, str):
@@ -41,13 +55,19 @@ def render(alignment: Alignment, request: Request) -> str:
             continue
         # Karaoke tags recolour the text, which dialogue that was styled without them must be spared.
         stamps = _karaoke(cue) if file.get("karaoke", not file) else None
+        text = spell(alignment, cue, "ass", _escape, stamps)
+        # A file's own events are left as their author laid them out, unless they get new tags.
+        if has_right_to_left(text) and (stamps or not file.get("header")):
+            text = _directed(text, runs_right_to_left(cue.text(alignment), is_usually_right_to_left))
+            if file.get("header") and style_of(alignment, cue.line).get("encoding") != _ANY_DIRECTION:
+                text = _in_any_direction(text)
         fields = {
             **_DEFAULTS,
             "Name": one_line(cue.line.speaker or "").replace(",", ";"),
             **((cue.line.source or {}).get("fields", {}) if same else {}),
             "Start": _clock(cue.start),
             "End": _clock(cue.end),
-            "Text": spell(alignment, cue, "ass", _escape, stamps).replace("\n", r"\N"),
+            "Text": text.replace("\n", r"\N"),
         }
         by_name = {name.lower(): value for name, value in fields.items()}
         rows.append("Dialogue: " + ",".join(by_name.get(name.lower(), "") for name in names))
@@ -64,11 +84,23 @@ def _karaoke(cue: Cue) -> dict[int, str]:
     return stamps
 
 
+def _directed(text: str, is_right_to_left: bool) -> str:
+    """Give every row the cue's direction, since libass takes each one's from its first letter."""
+    parts = re.split(r"(\n|\\N)", text)
+    parts[::2] = [direction_mark(_TAGS.sub("", row), is_right_to_left) + row for row in parts[::2]]
+    return "".join(parts)
+
+
+def _in_any_direction(text: str) -> str:
+    """Override the encoding of the event's style, and again wherever a tag goes back to a style."""
+    tag = rf"\fe{_ANY_DIRECTION}"
+    return text if tag in text else f"{{{tag}}}" + _RESETS.sub(lambda found: f"{found[1]}{tag}}}", text)
+
+
 def _escape(text: str) -> str:
     """As libass reads it. A backslash has no escape, so it is parted from whatever would give it a meaning."""
     return re.sub(r"\\(?=[Nnh{}]|$)", rf"\\{WORD_JOINER}", text).replace("{", r"\{").replace("}", r"\}")
 
 
 def _clock(seconds: float) -> str:
-    whole, hundredths = divmod(round(seconds * 100), 100)
-    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}.{hundredths:02}"
+    return format_time(seconds, hour_digits=1, decimals=2)

@@ -93,8 +93,7 @@ def clock_of(cues: list[Cue]) -> Clock:
 def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[Cue]:
     """In the order of the text. A label on a line of its own opens the next cue, and a time stamp there gives none."""
     cues, label, kept, old = [], "", source_format(alignment) is not None, _old_times(alignment)
-    # Words forced on another recording say nothing of when a cue belongs, and converted cues have their times.
-    stay = alignment.verdict == "mismatch" or is_converted(alignment)
+    stay = _keeps_old_times(alignment)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]
         if not kept and words and all(word.status == "note" for word in words):
@@ -186,7 +185,15 @@ def _old_times(alignment: Alignment) -> dict[int, Times]:
     if not source_format(alignment):
         return {}
     pairs = zip(alignment.lines, cue_times(alignment.lines), strict=True)
-    return {line.char_start: old for line, old in pairs if old and (old[1] > old[0] or is_converted(alignment))}
+    times = {line.char_start: old for line, old in pairs if old and (old[1] > old[0] or is_converted(alignment))}
+    if _keeps_old_times(alignment):  # No player shows what comes before zero.
+        return {at: (max(0.0, start), max(0.0, end)) for at, (start, end) in times.items()}
+    return times
+
+
+def _keeps_old_times(alignment: Alignment) -> bool:
+    """Words forced on another recording say nothing of when a cue belongs, and converted cues have their times."""
+    return alignment.verdict == "mismatch" or is_converted(alignment)
 
 
 def _move_unspoken(cues: list[Cue], old: dict[int, Times], grid: Grid) -> None:

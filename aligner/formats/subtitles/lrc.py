@@ -1,12 +1,15 @@
 """Enhanced LRC: lyrics with a time for each line and each word. It has no escapes, so text goes out as typed."""
 
+import math
 import re
 from itertools import accumulate
 
+from aligner.formats.converted import is_converted
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags
 from aligner.result import Alignment
+from aligner.runtime.timestamps import format_time
 
 _LOOKS_LIKE_MARKUP = re.compile(r"<[^<>]*>|\[[^\[\]]*:[^\[\]]*\]")
 _TIME = re.compile(r"([\[<])(?=-?\d+:\d)")
@@ -25,7 +28,9 @@ def render(alignment: Alignment, request: Request) -> str:
         # Straight after the line's time, a bracket would be read as another tag.
         guard = f"<{_clock(cue.start)}>" if text.startswith("[") else ""
         rows.append(f"[{_clock(cue.start)}]{guard}{text}")
-        if following is None or following.start - end >= _CLEAR_AFTER_S:
+        pause_s = math.inf if following is None else following.start - end
+        was_cleared = source_format(alignment) == "lrc" and "end" in (cue.line.source or {})
+        if pause_s >= _CLEAR_AFTER_S or (was_cleared and is_converted(alignment) and pause_s > 0):
             rows.append(f"[{_clock(end)}]")
     warn_of_tags(request, "LRC", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
     return "".join(f"{row}\n" for row in rows)
@@ -51,5 +56,4 @@ def _harmless(text: str) -> str:
 
 
 def _clock(seconds: float) -> str:
-    whole, hundredths = divmod(round(seconds * 100), 100)
-    return f"{whole // 60:02}:{whole % 60:02}.{hundredths:02}"
+    return format_time(seconds, hour_digits=0, decimals=2)

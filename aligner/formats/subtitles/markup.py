@@ -9,6 +9,7 @@ from aligner.formats.plain import excerpt, one_line, some, squeeze
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, clock_of, source_format
 from aligner.formats.subtitles.restamp import restamp
+from aligner.formats.subtitles.styles import translated_tags
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
@@ -16,9 +17,6 @@ _log = logging.getLogger("aligner")
 # Invisible. It parts two characters that a reader would otherwise take for syntax.
 WORD_JOINER = "\u2060"
 
-_HTML_STYLE = re.compile(r"<(/?)([biu])(?:\.[^>]*)?>", re.IGNORECASE)
-_ASS_STYLE = re.compile(r"\\([biu])(\d*)(?=[\\}\s])")
-_ASS_PLACE = re.compile(r"\\an\d")
 EMPTY_ELEMENT = re.compile(r"<(\w+)[^<>]*></\1>")
 
 
@@ -28,11 +26,11 @@ def spell(
     """The cue, with "\\n" between its rows. `stamps` are put in at their offsets into `alignment.text`."""
     source = source_format(alignment)
     marks = []
-    for offset, length, typed in (cue.line.source or {}).get("markup", ()) if source else ():
-        if source == format != "ttml" and (cue.kept or not length):
-            marks.append((cue.line.char_start + offset, length, typed))
-        elif not length:
-            marks.append((cue.line.char_start + offset, 0, "".join(_translated(typed, format))))
+    if source == format != "ttml":
+        markup = (cue.line.source or {}).get("markup", ())
+        marks = [(cue.line.char_start + at, length, typed) for at, length, typed in markup if cue.kept or not length]
+    elif source:
+        marks = [(cue.line.char_start + at, 0, tag) for at, tag in translated_tags(alignment, cue.line, format)]
     # A word cue takes the tags from all of its line, so that those which are open around it still apply.
     first, last = cue.rows[0][0], cue.rows[-1][1]
     marks = [(min(max(at, first), last), length, typed) for at, length, typed in marks]
@@ -88,17 +86,3 @@ def warn_of_tags(request: Request, format: str, tag: re.Pattern[str], texts: Ite
             format,
             some([excerpt(text) for text in risky]),
         )
-
-
-def _translated(tag: str, format: str) -> Iterator[str]:
-    """What another format can keep of a tag: bold, italics, underline and the place on the screen."""
-    if format == "lrc":
-        return
-    if tag.startswith("{"):
-        if format != "vtt":
-            yield from (f"{{{place}}}" for place in _ASS_PLACE.findall(tag))
-        styles = [(name, int(value or 0) > 0) for name, value in _ASS_STYLE.findall(tag)]
-    else:
-        styles = [(name.lower(), not closes) for closes, name in _HTML_STYLE.findall(tag)]
-    for name, on in styles:
-        yield f"{{\\{name}{on:d}}}" if format == "ass" else f"<{'' if on else '/'}{name}>"

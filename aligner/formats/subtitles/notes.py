@@ -1,24 +1,32 @@
 """A result with its speaker labels and stage notes taken out of the text, for subtitles that show only speech."""
 
+import logging
 import re
 from dataclasses import replace
 from itertools import accumulate, compress
 from typing import Any
 
 from aligner.formats.converted import is_converted, with_notes_found
-from aligner.formats.plain import words_by_line
+from aligner.formats.plain import count, excerpt, some, words_by_line
 from aligner.formats.subtitles.markup import EMPTY_ELEMENT
 from aligner.result import Alignment, Line, Word
+
+_log = logging.getLogger("aligner")
 
 # What follows a note's closing bracket, as in "well [coughs], no", is the sentence's punctuation.
 _AFTER_BRACKET = re.compile(r"(?<=[\])}>*）】])[^\w\s\])}>*）】]+$")
 _CHEVRONS = re.compile(r">{2,3} *\Z")  # belong to the label after them
 _BRACKETS = tuple("[({<（【♪♫")
+_MOST_LISTED = 200
 
 
-def without_notes(alignment: Alignment) -> Alignment:
-    """Lines keep their speakers and their styling. One that held only notes stays too, with no text."""
+def without_notes(alignment: Alignment, name: str) -> Alignment:
+    """Drop the notes, and list them in a warning about the output `name`.
+
+    Lines keep their speakers and their styling. One that held only notes stays too, with no text.
+    """
     alignment = with_notes_found(alignment) if is_converted(alignment) else alignment
+    _list_dropped([word.text for word in alignment.words if word.status == "note"], name)
     keep = [True] * len(alignment.text)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]
@@ -38,6 +46,14 @@ def without_notes(alignment: Alignment) -> Alignment:
         ),
         lines=tuple(_moved_line(line, text, moved) for line in alignment.lines),
     )
+
+
+def _list_dropped(notes: list[str], name: str) -> None:
+    """Name each once. Those in square brackets or with no letters are least in doubt, and come last."""
+    distinct = sorted(dict.fromkeys(notes), key=lambda note: note.startswith("[") or not any(map(str.isalpha, note)))
+    if distinct:
+        listed = some([excerpt(note, 80) for note in distinct], _MOST_LISTED)
+        _log.warning("%s: %s dropped: %s", name, count(len(notes), "note"), listed)
 
 
 def _strike_note(text: str, note: Word, keep: list[bool]) -> None:

@@ -5,12 +5,16 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 from aligner.formats.subtitles.follow import Times
-from aligner.text.readers import ass, lrc, subrip
+from aligner.runtime.timestamps import format_time, parse_time
+from aligner.text.readers import ass, lrc, microdvd
+from aligner.text.readers.timings import find_timings
+from aligner.text.transcript import with_plain_line_ends
 
 Move = Callable[[float, float], Times]
 
 _LINE = re.compile(r"[^\r\n\x85\u2028\u2029\ufeff\s][^\r\n\x85\u2028\u2029]*")
-_INLINE_TIME = re.compile(r"(?<=<)\d+:[\d:]+\.\d+(?=>)")
+_LINE_END = re.compile("(\r\n?|[\n\x85\u2028\u2029])")
+_INLINE_TIME = re.compile(r"(?<=<)-?\d+:[\d:]+\.\d+(?=>)")
 _KARAOKE = re.compile(r"(\\(?:k[fo]?|K))(\d+)(?=[\\}\s])")
 
 
@@ -20,7 +24,15 @@ def restamp(text: str, format: str, move: Move) -> str:
         from aligner.formats.subtitles.ttml_times import restamp_ttml
 
         return restamp_ttml(text, move)
-    return {"srt": _subrip, "vtt": _subrip, "ass": _ass, "lrc": _lrc}[format](text, move)
+    return {"srt": _subrip, "vtt": _subrip, "ass": _ass, "lrc": _lrc, "microdvd": _microdvd}[format](text, move)
+
+
+def restamp_at_frame_rate(text: str, move: Move, fps: float) -> str:
+    """Restamp MicroDVD that states no frame rate in frames of `fps`, and state that in a new first line."""
+    text = _microdvd(text, move, fps)
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+    return f"{mark}{{1}}{{1}}{fps:.3f}{line_end}{text.removeprefix(mark)}"
 
 
 def within(old: Times, new: Times) -> Callable[[float], float]:
@@ -30,21 +42,28 @@ def within(old: Times, new: Times) -> Callable[[float], float]:
 
 
 def _subrip(text: str, move: Move) -> str:
+    parts = _LINE_END.split(text)
+    lines = [line.replace("\ufeff", " ").strip() for line in parts[::2]]
+    timings = find_timings(lines)
     inside: Callable[[float], float] = float
 
-    def like(typed: str, seconds: float) -> str:
-        return typed if abs(seconds - subrip.seconds_of(typed)) < 5e-4 else _typed_like(typed, seconds, 3)
+    def inline(stamp: re.Match[str]) -> str:
+        old_s = parse_time(stamp[0])
+        return stamp[0] if old_s is None else _typed_like(stamp[0], old_s, inside(old_s))
 
-    def line(found: re.Match[str]) -> str:
-        nonlocal inside
-        if not (timing := subrip.timing_of(row := found[0])):
-            return _INLINE_TIME.sub(lambda time: like(time[0], inside(subrip.seconds_of(time[0]))), row)
-        old = subrip.seconds_of(timing["start"]), subrip.seconds_of(timing["end"])
+    for at, line in enumerate(lines):
+        row = parts[2 * at]
+        if not (timing := timings.get(at)):
+            parts[2 * at] = _INLINE_TIME.sub(inline, row)
+            continue
+        old = timing.start, timing.end
         new = move(*old)
-        inside, (a, b), (c, d) = within(old, new), timing.span("start"), timing.span("end")
-        return row[:a] + like(row[a:b], new[0]) + row[b:c] + like(row[c:d], new[1]) + row[d:]
-
-    return _LINE.sub(line, text)
+        inside = within(old, new)
+        indent = row.replace("\ufeff", " ").index(line)
+        a, b, c, d = (indent + edge for name in ("start", "end") for edge in timing.found.span(name))
+        start, end = _typed_like(row[a:b], old[0], new[0]), _typed_like(row[c:d], old[1], new[1])
+        parts[2 * at] = row[:a] + start + row[b:c] + end + row[d:]
+    return "".join(parts)
 
 
 def _ass(text: str, move: Move) -> str:
@@ -53,17 +72,20 @@ def _ass(text: str, move: Move) -> str:
     def line(found: re.Match[str]) -> str:
         nonlocal names
         kind, colon, values = found[0].partition(":")
-        if kind.lower() == "format" and {"start", "end"} <= set(own := ass.field_names(found[0].lower())):
+        if kind.strip().lower() == "format" and {"start", "end"} <= set(own := ass.field_names(found[0].lower())):
             names = own
         cells = values.split(",", len(names) - 1)
-        if kind.lower() not in ass.EVENTS or len(cells) < len(names):
+        if kind.strip().lower() not in ass.EVENTS or len(cells) < len(names):
             return found[0]
         first, last = names.index("start"), names.index("end")
-        old = ass.seconds_of(cells[first].strip()), ass.seconds_of(cells[last].strip())
+        start, end = ass.seconds_of(cells[first]), ass.seconds_of(cells[last])
+        if start is None or end is None:  # in a comment, since the reader refuses such a cue
+            return found[0]
+        old = start, end
         if (new := move(*old)) == old:
             return found[0]
         for at, seconds in zip((first, last), new, strict=True):
-            cells[at] = cells[at].replace(cells[at].strip(), _typed_like("0:00:00.00", seconds, 2), 1)
+            cells[at] = cells[at].replace(cells[at].strip(), format_time(seconds, hour_digits=1, decimals=2), 1)
         # Karaoke tags are lengths. Their running total is rounded, so that rounding cannot add up.
         inside, totals = within(old, new), accumulate((int(tag[1]) for tag in _KARAOKE.findall(cells[-1])), initial=0)
         lengths = (b - a for a, b in pairwise(round(100 * (inside(old[0] + t / 100) - new[0])) for t in totals))
@@ -74,32 +96,54 @@ def _ass(text: str, move: Move) -> str:
 
 
 def _lrc(text: str, move: Move) -> str:
+    offset_s = lrc.offset_of(text) or 0.0
+    sources = (line.source or {} for line in lrc.read_lrc(with_plain_line_ends(text), "the LRC").lines)
+    start_by_end = {source["end"]: source["start"] for source in sources if "end" in source}
+
     def line(found: re.Match[str]) -> str:
+        words = lrc.LEADING_STAMPS.sub("", found[0], count=1)
         shift_s = None  # of the line, which its words' times share
 
-        def stamp(time: re.Match[str]) -> str:
+        def stamp(typed: re.Match[str]) -> str:
             nonlocal shift_s
-            old_s = lrc.seconds_of(*time.groups(""))
-            if shift_s is None or found[0][time.start() - 2 : time.start()] == "][":
+            if (old_s := lrc.seconds_of(typed[0], offset_s)) is None:
+                return typed[0]
+            if not words.strip() and old_s in start_by_end:  # It ends a line, and so goes with that one.
+                shift_s = move(start_by_end[old_s], old_s)[1] - old_s
+            elif shift_s is None or typed.start() < len(found[0]) - len(words):
                 shift_s = move(old_s, old_s)[0] - old_s
-            minutes, rest = divmod(round(100 * max(0.0, old_s + shift_s)), 6000)
-            return f"{minutes:02}:{rest / 100:05.2f}" if shift_s else time[0]
+            if not (shift_s or offset_s):
+                return typed[0]
+            return format_time(max(0.0, old_s + shift_s), hour_digits=0, decimals=2)
 
-        return re.sub(rf"(?<=[\[<]){lrc.TIME}(?=[\]>])", stamp, found[0])
+        return lrc.STAMP.sub(stamp, found[0])
 
-    # The new times are the true ones, and a player would add the offset to them.
-    return re.sub(r"(?i)(?<=\[offset:)[^\]]*(?=\])", "0", _LINE.sub(line, text))
+    # The new times are the true ones, and a player would apply the offset to them.
+    return lrc.OFFSET.sub("0", _LINE.sub(line, text))
 
 
-def _typed_like(typed: str, seconds: float, n_decimals: int) -> str:
-    """With the same point, the same padding, and hours only if it had them or needs them."""
-    whole, fraction = divmod(round(seconds * 10**n_decimals), 10**n_decimals)
-    first, *rest = typed.split(":")
-    point = "," if "," in typed else "."
+def _microdvd(text: str, move: Move, new_fps: float | None = None) -> str:
+    stated = (microdvd.stated_fps(line.strip()) for line in _LINE.findall(text))
+    fps = next(filter(None, stated), microdvd.ASSUMED_FPS)
+
+    def line(found: re.Match[str]) -> str:
+        cue = microdvd.CUE.match(found[0])
+        start, end = microdvd.times_of(cue, fps) if cue else (None, None)
+        if not cue or start is None or microdvd.stated_fps(found[0].strip()):
+            return found[0]
+        first, last = (round(seconds * (new_fps or fps)) for seconds in move(start, start if end is None else end))
+        return f"{{{first}}}{{{'' if end is None else last}}}{cue['text']}"
+
+    return _LINE.sub(line, text)
+
+
+def _typed_like(typed: str, old_s: float, new_s: float) -> str:
+    """Write `new_s` with the same point, the same padding, and hours only if `typed` had them or it needs them."""
+    if abs(new_s - old_s) < 5e-4:
+        return typed
+    first, *rest = typed.lstrip("-").split(":")
     if not rest:
-        head = str(whole)
-    elif len(rest) > 1 or whole >= 3600:
-        head = f"{whole // 3600:0{1 if len(first) == 1 else 2}}:{whole // 60 % 60:02}:{whole % 60:02}"
-    else:
-        head = f"{whole // 60:02}:{whole % 60:02}"
-    return f"{head}{point}{fraction:0{n_decimals}}"
+        return f"{new_s:.3f}"
+    hour_digits = min(len(first), 2) if len(rest) > 1 or round(new_s, 3) >= 3600 else 0
+    decimals = 2 if re.search(r":\d\d:\d\d\.\d\d$", typed) else 3  # SubViewer has hundredths
+    return format_time(new_s, hour_digits=hour_digits, point="," if "," in typed else ".", decimals=decimals)

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from aligner.formats.request import Subtitles
 from aligner.formats.subtitles.follow import Times
+from aligner.runtime.timestamps import exact_frame_rate
 
 # A note with no gap to stand in takes this much from its neighbours.
 _SHORTEST_NOTE_S = 0.3
@@ -24,7 +25,7 @@ class Grid:
     """The times that a cue may have: video frames, or else the ticks of the format's clock."""
 
     def __init__(self, fps: float | None, ticks_per_s: int) -> None:
-        self._ticks_per_s, fps = ticks_per_s, _exact(fps) if fps else None
+        self._ticks_per_s, fps = ticks_per_s, exact_frame_rate(fps) if fps else None
         if fps is not None and fps <= ticks_per_s:
             self.rate, self.gap = fps, 2
         else:
@@ -101,12 +102,6 @@ def _one_after_another(wishes: list[Wish], duration_s: float, options: Subtitles
             end = min(end, start + longest)
         scheduled.append((seconds(start), seconds(max(start + 1, min(end, following - gap)))))
     return scheduled
-
-
-def _exact(fps: float) -> float:
-    """23.976 and 29.97 are short for 24000/1001 and 30000/1001."""
-    ntsc = round(fps * 1.001) / 1.001
-    return ntsc if abs(fps - ntsc) < 0.005 and fps != round(fps) else fps
 
 
 def _with_notes_placed(wishes: list[Wish], duration_s: float, gap_s: float) -> list[Times]:

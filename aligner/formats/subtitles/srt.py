@@ -28,5 +28,5 @@ def render(alignment: Alignment, request: Request) -> str:
 
 
 def _harmless(row: str) -> str:
-    """Readers start a new cue at any row that holds two times, some even without the arrow."""
-    return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 else row
+    """Readers start a new cue at any row that holds two times, some even without the arrow, or a time and one."""
+    return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 or "->" in row else row

@@ -13,6 +13,7 @@ from ttconv.imsc.writer import from_model
 
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, clock_of, make_cues, source_format
+from aligner.formats.subtitles.direction import is_mostly_right_to_left, runs_right_to_left
 from aligner.formats.subtitles.follow import Times
 from aligner.formats.subtitles.markup import spell, without_blank_rows
 from aligner.formats.subtitles.restamp import restamp
@@ -43,9 +44,13 @@ def render(alignment: Alignment, request: Request) -> str:
     document.set_content_profiles({_PROFILE})
     document.set_body(body := model.Body(document))
     body.push_child(division := model.Div(document))
+    is_usually_right_to_left = is_mostly_right_to_left(alignment.text)
     for cue in cues:
         typed = without_blank_rows(spell(alignment, cue, "ttml", _escape))
-        division.push_child(_paragraph(document, cue, typed))
+        division.push_child(paragraph := _paragraph(document, cue, typed))
+        if runs_right_to_left(cue.text(alignment), is_usually_right_to_left):
+            paragraph.set_style(_STYLE.Direction, styles.DirectionType.rtl)
+            paragraph.set_style(_STYLE.UnicodeBidi, styles.UnicodeBidiType.embed)
     tree = from_model(document, IMSCWriterConfiguration(profile_signaling=ContentProfilesSignaling.CONTENT_PROFILES))
     written = ElementTree.tostring(tree.getroot(), "unicode")
     return _DECLARATION + re.sub(r"(?=<(?:/?(?:head|layout|body|div)|region|p|/tt)[ >])", "\n", written) + "\n"

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from fractions import Fraction
 from xml.dom import minidom
 
-from ttconv.imsc.attributes import DropMode, TemporalAttributeParsingContext, TimeBase
 from ttconv.time_code import SmpteTimeCode
 
 from aligner.formats.plain import clock
 from aligner.formats.subtitles.restamp import Move, within
+from aligner.runtime.timestamps import Rates
 from aligner.text.readers.ttml_times import TIMING, TimedText, children
+
+_COARSEST_TICKS = 20  # in a second, that can still time a cue
 
 
 def restamp_ttml(text: str, move: Move) -> str:
@@ -24,7 +26,7 @@ def restamp_ttml(text: str, move: Move) -> str:
     example = next((typed for one in elements for name in TIMING[:3] if (typed := one.getAttribute(name))), "")
 
     def stamp(element: minidom.Element, name: str, seconds: float) -> None:
-        element.setAttribute(name, _typed_like(element.getAttribute(name) or example, seconds, document.context))
+        element.setAttribute(name, _typed_like(element.getAttribute(name) or example, seconds, document.rates))
 
     def move_inside(parent: minidom.Element, origin: float, new_origin: float, at: Callable[[float], float]) -> None:
         if parent.getAttribute("timeContainer") == "seq":
@@ -60,17 +62,18 @@ def restamp_ttml(text: str, move: Move) -> str:
     return document.prolog + (whole.replace("\n", "\r\n") if "\r\n" in text else whole)
 
 
-def _typed_like(typed: str, seconds: float, context: TemporalAttributeParsingContext) -> str:
+def _typed_like(typed: str, seconds: float, rates: Rates) -> str:
     """In ticks, frames, time code or seconds if the file was, since a delivery specification may ask for one."""
-    frames = round(seconds * context.frame_rate)
-    if typed.endswith("t") and context.tick_rate >= 100:
-        return f"{round(seconds * context.tick_rate)}t"
+    frames = round(seconds * rates.frames)
+    if typed.endswith("t") and rates.ticks >= _COARSEST_TICKS:
+        return f"{round(seconds * rates.ticks)}t"
     if typed.endswith("f"):
         return f"{frames}f"
-    if not re.fullmatch(r"\d+(:\d+){3}", typed):
+    if not re.fullmatch(r"\d+:\d+:\d+[:;]\d+(\.\d+)?", typed):
         return f"{seconds:.3f}s" if typed.endswith("s") else clock(seconds)
-    if context.time_base is TimeBase.smpte:
-        code = SmpteTimeCode.from_frames(frames, context.frame_rate, context.drop_mode is not DropMode.nonDrop)
-        return str(code).replace(";", ":")
-    whole, part = divmod(Fraction(seconds) + 1 / (2 * context.frame_rate), 1)
-    return f"{clock(whole)[:-4]}:{int(part * context.frame_rate):02}"
+    if rates.counts_frames:
+        return str(SmpteTimeCode.from_frames(frames, rates.frames, rates.drops_frames)).replace(";", ":")
+    parts = rates.sub_frames if "." in typed else 1
+    whole, rest = divmod(Fraction(seconds) + 1 / (2 * rates.frames * parts), 1)
+    frame, part = divmod(int(rest * rates.frames * parts), parts)
+    return f"{clock(whole)[:-4]}:{frame:02}" + (f".{part}" if "." in typed else "")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from aligner.errors import TranscriptError
+from aligner.runtime.timestamps import CLOCK, broken_time, parse_time
 from aligner.text.source import Cue, Piece, join_cues, split_markup
 from aligner.text.transcript import Transcript
 
@@ -14,6 +15,10 @@ _ESCAPES = {r"\N": "\n", r"\n": " ", r"\h": "\xa0", r"\{": "{", r"\}": "}"}
 _MARKUP = re.compile(r"(\\[Nnh{}]|\{[^{}]*\})")
 _KARAOKE = re.compile(r"\\(?:k[fot]?|K)[\d.]+")
 _DRAWING = re.compile(r"\\p(\d+)")
+_WRAP_TAG = re.compile(r"\\q(\d)")
+_WRAP_STYLE = re.compile(r"^ *WrapStyle: *(\d)", re.IGNORECASE | re.MULTILINE)
+_NO_WRAPPING = "2"  # the one wrap style in which \n breaks a row, as \N does
+_TWO_TIMES = re.compile(rf"{CLOCK}, *{CLOCK},")
 
 
 def is_ass(text: str) -> bool:
@@ -29,14 +34,19 @@ def read_ass(text: str, name: str) -> Transcript:
     unspoken: list[str] = []
     lines = text[events.end() :].split("\n")
     later_sections = ""
+    first_number = text.count("\n", 0, events.end()) + 1
+    wrap_style = found[1] if (found := _WRAP_STYLE.search(text, 0, events.start())) else "0"
     for at, line in enumerate(map(str.strip, lines)):
         kind, _, values = line.partition(":")
+        kind = kind.strip().lower()
+        if kind not in EVENTS and not line.startswith((";", "!", "#", "//")) and _TWO_TIMES.search(line):
+            raise TranscriptError(f"{name}: line {first_number + at} is no known kind of event: {line[:60]!r}")
         if line.startswith("["):
             later_sections = "\n" + "\n".join(lines[at:]).strip()
             break
-        if kind.lower() == "format":
+        if kind == "format":
             format_line = line
-        elif kind.lower() == "dialogue" and (cue := _cue(values, format_line, name)).text:
+        elif kind == "dialogue" and (cue := _cue(values, format_line, wrap_style, name, first_number + at)).text:
             cues.append(Cue(cue.text, cue.source | {"before": "\n".join(unspoken)}, cue.speaker))
             unspoken = []
         elif line:
@@ -53,16 +63,41 @@ def field_names(format_line: str) -> list[str]:
     return [field.strip() for field in format_line.partition(":")[2].split(",")]
 
 
-def _cue(values: str, format_line: str, name: str) -> Cue:
+def styles_of(header: str) -> dict[str, dict[str, str]]:
+    """Return each style's fields by its name. The fields' names are in lower case."""
+    names: list[str] = []
+    styles = {}
+    for line in header.split("\n"):
+        kind, _, values = line.strip().partition(":")
+        if kind.lower() == "format":
+            names = field_names(line.lower())
+        elif kind.lower() == "style":
+            fields = dict(zip(names, map(str.strip, values.split(",")), strict=False))
+            styles[fields.get("name", "").lstrip("*")] = fields
+    return styles
+
+
+def seconds_of(stamp: str) -> float | None:
+    seconds = parse_time(stamp) if ":" in stamp else None
+    return seconds and round(seconds, 3)
+
+
+def _cue(values: str, format_line: str, wrap_style: str, name: str, number: int) -> Cue:
     names = field_names(format_line)
     row = [value.strip() for value in values.split(",", len(names) - 1)]
     if len(row) < len(names):
-        raise TranscriptError(f"{name}: this event has {len(row)} of its {len(names)} fields: {values.strip()[:60]!r}")
+        cause = f"the event in line {number} has {len(row)} of its {len(names)} fields"
+        raise TranscriptError(f"{name}: {cause}: {values.strip()[:60]!r}")
     known = {field.lower(): value for field, value in zip(names, row, strict=True)}
-    text, markup = split_markup(_pieces(row[-1]))
+    if not {"start", "end"} <= known.keys():
+        raise TranscriptError(f'{name}: the "Format:" line above line {number} does not name both Start and End')
+    start, end = seconds_of(known["start"]), seconds_of(known["end"])
+    if start is None or end is None:
+        raise broken_time(name, number, f"{known['start']},{known['end']}")
+    text, markup = split_markup(_pieces(row[-1], wrap_style))
     source = {
-        "start": seconds_of(known.get("start", "")),
-        "end": seconds_of(known.get("end", "")),
+        "start": start,
+        "end": end,
         "fields": {
             field: value for field, value in zip(names[:-1], row, strict=False) if field.lower() not in ("start", "end")
         },
@@ -71,20 +106,18 @@ def _cue(values: str, format_line: str, name: str) -> Cue:
     return Cue(text, source, known.get("name") or known.get("actor"))
 
 
-def _pieces(typed: str) -> Iterator[Piece]:
+def _pieces(typed: str, wrap_style: str) -> Iterator[Piece]:
     drawing = False
     for at, part in enumerate(_MARKUP.split(typed)):
         if at % 2 == 0:
             yield "" if drawing else part, part
+        elif part == r"\n" and wrap_style == _NO_WRAPPING:
+            yield "\n", part
         elif part in _ESCAPES:
             yield _ESCAPES[part], part
         else:
             for scale in _DRAWING.findall(part):
                 drawing = bool(scale.strip("0"))
+            wrap_style = [wrap_style, *_WRAP_TAG.findall(part)][-1]
             tags = _KARAOKE.sub("", part)
             yield "", "" if tags == "{}" else tags
-
-
-def seconds_of(time: str) -> float:
-    found = re.fullmatch(r"(\d{1,4}):(\d{1,2}):(\d{1,2}(?:\.\d+)?)", time)
-    return round(3600 * int(found[1]) + 60 * int(found[2]) + float(found[3]), 3) if found else 0.0

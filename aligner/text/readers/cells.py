@@ -1,18 +1,17 @@
 """Divide the lines of a table into cells, and read the times in them."""
 
 import csv
-import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
 from aligner.errors import TranscriptError
+from aligner.runtime.timestamps import parse_time
 
 Row = tuple[int, list[str]]
 """The number of a line, and its cells."""
 
-_TIME = re.compile(r"(?:(\d{1,4}):)??(?:(\d{1,4}):)?(\d[\d.,]{0,24}(?:e[-+]?\d{1,2})?)(?::\d\d)?(?:m?s|secs?)?", re.I)
 _THOUSANDS = re.compile(r"[\xa0\u202f']|(?<=\d)([.,])(?=\d{3}[.,])")
 
 
@@ -36,12 +35,8 @@ def split_rows(lines: Sequence[str], first: int, separator: str, name: str) -> l
 
 
 def time_in(cell: str) -> float | None:
-    """A number, in any unit, or a clock's time in seconds."""
-    found = _TIME.fullmatch(unicodedata.normalize("NFKC", _THOUSANDS.sub("", cell)).replace(" ", ""))
-    with suppress(ValueError):
-        if found and math.isfinite(value := float(found[3].replace(",", "."))):
-            return 3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + value
-    return None
+    """Read a cell as a spreadsheet may have saved it. A number with no unit is returned as it is."""
+    return parse_time(unicodedata.normalize("NFKC", _THOUSANDS.sub("", cell)).replace(" ", "").replace("−", "-"))
 
 
 def _unquoted(lines: Sequence[str], first: int, separator: str, name: str) -> list[Row]:

@@ -30,6 +30,7 @@ _USUAL_CTM = re.compile(r"\S+\s+(\d{1,2}|[A-Z])(\s+\S+){3}(\s+(-?[\d.]+|NA)(\s.*
 _STM = re.compile(rf"(\S+)\s+(?:\d{{1,2}}|[A-Z])\s+(\S+)\s+({_DECIMAL})\s+({_DECIMAL})(?:\s+<[^<>]*>)?(\s.*)?")
 _SCORED = re.compile(r"(\S+)\s+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?: +(\S+)(?: +-?[\d.]+)?)?")
 _FRACTION = re.compile(r"\d[.,]\d|:\d\d:")
+_TIGHT_CELLS = re.compile(r'(?:"?[\d:]*\d\.\d+"?,){2}\S|(?:"?[\d:]*\d[.,]\d+"?;){2}\S')
 _TITLE_LINES, _SAMPLE_LINES = 5, 200
 
 
@@ -52,9 +53,10 @@ def read_rows(text: str, name: str, suffix: str) -> Transcript | None:
     sample = _numbered(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
     is_declared = suffix in _SUFFIXES
     has_ctm_columns = all(_USUAL_CTM.fullmatch(line) for _, line in sample[:3])
-    parsers = (
-        [(_separated(mark), mark == "\t") for mark in "\t; ,"] + [(_ctm, True)] * has_ctm_columns + [(_stm, False)]
-    )
+    # Prose puts a space after a comma or a semicolon, and so does not look like 0.5,1.5,Text.
+    has_tight_cells = all(_TIGHT_CELLS.match(line) for _, line in sample[:3])
+    parsers = [(_separated(mark), mark == "\t" or (has_tight_cells and mark != " ")) for mark in "\t; ,"]
+    parsers += [(_ctm, True)] * has_ctm_columns + [(_stm, False)]
     fitting = (parse for parse, is_distinct in parsers if _is_table(sample, parse, is_distinct or is_declared))
     parse = _ctm if suffix == ".ctm" else next(fitting, None)
     if parse is None:
@@ -103,13 +105,16 @@ def _is_table(sample: _Lines, parse: _Parser, is_distinct: bool) -> bool:
         return False
     in_turn = sum(a.end <= b.start + (b.end - b.start) / 4 for a, b in pairwise(entries)) >= 0.8 * (len(entries) - 1)
     from_zero = entries[0].start == 0
-    if not (is_distinct or (in_turn and (from_zero or len(entries) > 1))):
+    # People who talk at once give rows that overlap.
+    in_order = len(entries) > 2 and all(a.start <= b.start < b.end and not b.is_whole for a, b in pairwise(entries))
+    if not (is_distinct or in_order or (in_turn and (from_zero or len(entries) > 1))):
         return False
     if not all(entry.is_whole for entry in entries):
         return is_distinct or len(entries) > 1 or len(entries[0].text.split()) > 2
     # Small whole numbers are more likely read aloud than times.
     is_long = median(entry.end - entry.start for entry in entries) >= 100
-    return (entries[-1].end >= 10_000 and is_long) or (is_distinct and len(entries) > 1 and (from_zero or is_long))
+    n_signs = sum([is_distinct, from_zero, is_long])
+    return (entries[-1].end >= 10_000 and is_long) or (len(entries) > 1 and n_signs > 1)
 
 
 def _entries(text: str, parse: _Parser, name: str) -> list[_Entry]:

@@ -8,33 +8,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from aligner.errors import TranscriptError
+from aligner.runtime.timestamps import broken_time, format_time
+from aligner.text.readers.timings import DIRECTION_MARKS, find_timings, first_broken, is_plainly_broken, timing_of
 from aligner.text.source import Cue, Piece, join_cues, split_markup
 from aligner.text.transcript import Transcript
 
 log = logging.getLogger("aligner")
 
-_TIME = r"-?\d{1,4}(?:: ?\d{1,2}){1,2}(?: ?[.,:] ?\d{0,9})?"
-_ARROW = r"\s*(?:[-–—]+ ?>|→)\s*|(?<=\.\d{3}),"  # The comma is YouTube's, in SBV files.
-_TIMING = re.compile(rf"(?:(?P<id>\d+)\s+)?\[?(?P<start>{_TIME})(?:{_ARROW})(?P<end>{_TIME})\]?\s*(?P<rest>.*)")
-# What the programs around faster-whisper and WhisperX print: [0.00s -> 3.00s] Text
-_SECONDS = r"\d{1,6}\.\d{1,17}"
-_PRINTED_TIMING = re.compile(
-    rf"(?P<id>)(?:Transcript: )?(?=\[.{{,50}}(?:[>→s]|\.\d\d).{{,30}}\]|{_SECONDS}(?:s|\s*-->))\[?\s*"
-    rf"(?P<start>{_SECONDS})s?\s*(?:-+>|[-–→])\s*(?P<end>{_SECONDS})s?(?:\]|(?=[\s:]|$)):?\s*(?P<rest>.*)"
-)
 # What Whisper, whisper.cpp and stable-ts print around their segments.
 _PRINTED_LOG = re.compile(r"(?:[a-z]+_\w+|main): |Detect(?:ing|ed) language|-\[[\d:.]+\] -> ")
-_BROKEN_TIMING = re.compile(r"\w+:\w+:\S+ ?-->")
-_SETTINGS = re.compile(r"(?:(?:[XY][12]|[A-Z]|align|line|position|region|size|vertical):\S+(?:\s+|$))*")
 _ENTITY, _RUBY = r"(?P<entity>&#?\w{1,32};)", r"<r[pt]\b[^<>]*>[^<]*(?:</r[pt]>)?"
 _SRT_MARKUP = re.compile(
-    rf"(?P<break><br ?/?>|(?-i:\\N))|{_ENTITY}|{_RUBY}|</?(?:[bius]|em|strong|ruby|rb)>|</?(?:font|span)\b[^<>]*>"
-    r"|\{\\[^{}]*\}|\{/?[biu]\}",
+    rf"(?P<break><br ?/?>|\[br\]|(?-i:\\N))|{_ENTITY}|{_RUBY}|</?(?:[bius]|em|strong|ruby|rb)>"
+    r"|</?(?:font|span)\b[^<>]*>|\{\\[^{}]*\}|\{/?[biu]\}",
     re.IGNORECASE,
 )
 _VTT_MARKUP = re.compile(
-    rf"(?P<stamp><\d+:[\d:.]+>)|{_ENTITY}|(?P<break><br ?/?>)|{_RUBY}"
+    rf"(?P<stamp><-?\d+:[\d:.]+>)|{_ENTITY}|(?P<break><br ?/?>)|{_RUBY}"
     r"|</?[A-Za-z][^<>\n]*>|\{\\[^{}]*\}"
 )
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>")
@@ -62,13 +52,17 @@ def is_srt(text: str) -> bool:
     lines = (line[0] for line in re.finditer(r"\S.*", text) if not _PRINTED_LOG.match(line[0]))
     # Fractions of a second, or the long arrow, tell a cue from a plain text's "10:30 -> 11:00".
     return any(
-        timing_of(line) and re.search(r"\d[.,]\d|(:\d+){3}|:\d\d:\d\d -->", line)
+        is_plainly_broken(line) or (timing_of(line) and re.search(r"\d[.,]\d|(:\d+){3}|:\d\d:\d\d -->", line))
         for line in islice(lines, _MAX_TITLE_LINES + 2)
     )
 
 
 def has_cues(text: str) -> bool:
-    return any(timing_of(line.strip()) for line in text.split("\n"))
+    """Tell whether there is any line of times, even a broken one."""
+    opens_with_cue = bool(re.match(r"\s*1\s*\n\d\d:", text))
+    return opens_with_cue or any(
+        timing_of(line) or is_plainly_broken(line) for line in map(str.strip, text.split("\n"))
+    )
 
 
 def read_srt(text: str, name: str) -> Transcript:
@@ -114,27 +108,24 @@ def read_webvtt(text: str, name: str) -> Transcript:
     return join_cues(cues, name, {"format": "vtt", "header": header, "footer": "\n\n".join(notes)})
 
 
-def timing_of(line: str) -> re.Match[str] | None:
-    return _TIMING.match(line) or _PRINTED_TIMING.match(line)
-
-
 def _split(text: str, name: str, *, named_cues: bool) -> tuple[list[str], list[_Block]]:
     """The lines before the first cue, and the cues."""
     head: list[str] = []
     blocks: list[_Block] = []
     is_printed = bool(re.search(r"^(Transcript: )?\[\s*\d[\d:.,]+s? *(-+>|[-–→])", text, re.MULTILINE))
     in_later_header = False
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    all_lines = [_bare(line.strip()) for line in text.split("\n")]
+    timings = find_timings(all_lines)
+    if (broken := first_broken(all_lines, timings)) is not None:
+        raise broken_time(name, broken + 1, all_lines[broken])
+    for at, line in enumerate(all_lines):
         previous = blocks[-1] if blocks else None
         lines = previous.lines if previous else head
-        if timing := timing_of(line):
+        if timing := timings.get(at):
             in_later_header = False
-            cue_id = timing["id"] or _pop_id(lines, previous, named_cues)
-            # Whisper prints the text beside the times: [00:00.000 --> 00:04.000] Text
-            settings, beside = (timing["rest"], []) if _SETTINGS.fullmatch(timing["rest"]) else ("", [timing["rest"]])
-            blocks.append(_Block(seconds_of(timing["start"]), seconds_of(timing["end"]), cue_id, settings, beside))
-        elif _BROKEN_TIMING.match(line):
-            raise TranscriptError(f"{name}: the times in line {number} cannot be read: {line[:60]!r}")
+            cue_id = timing.id or _pop_id(lines, previous, named_cues)
+            beside = [timing.beside] if timing.beside else []
+            blocks.append(_Block(timing.start, timing.end, cue_id, timing.settings, beside))
         elif previous and _LATER_HEADER.fullmatch(line):  # The parts of a stream, joined, each have one.
             in_later_header = True
         elif in_later_header and line:
@@ -143,6 +134,11 @@ def _split(text: str, name: str, *, named_cues: bool) -> tuple[list[str], list[_
             in_later_header = False
             lines.append(line)
     return head, blocks
+
+
+def _bare(line: str) -> str:
+    """Take the direction marks off a cue's number."""
+    return number if (number := line.strip(DIRECTION_MARKS)).isdecimal() else line
 
 
 def _pop_id(lines: list[str], previous: _Block | None, named_cues: bool) -> str | None:
@@ -187,10 +183,7 @@ def _cue(block: _Block, lines: list[str], markup_pattern: re.Pattern[str]) -> Cu
 
 def _typed(block: _Block, lines: list[str], point: str) -> str:
     """A cue with no text, which is no line of the transcript and yet is written again."""
-    start, end = (
-        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{point}{ms % 1000:03}"
-        for ms in (round(1000 * block.start), round(1000 * block.end))
-    )
+    start, end = (format_time(seconds, point=point) for seconds in (block.start, block.end))
     return "\n".join(filter(None, [f"{start} --> {end} {block.settings}".rstrip(), *lines]))
 
 
@@ -205,12 +198,3 @@ def _pieces(typed: str, pattern: re.Pattern[str]) -> Iterator[Piece]:
         elif found.lastgroup != "stamp":
             yield "\n" if found.lastgroup == "break" else "", found[0]
     yield (typed[done:],) * 2
-
-
-def seconds_of(time: str) -> float:
-    if time.startswith("-"):
-        return 0.0
-    fields = re.split("[:.,]", time.replace(" ", ""))
-    fraction = fields.pop() if len(fields) == 4 or re.search("[.,]", time) else ""
-    whole = sum(int(value) * 60**power for power, value in enumerate(reversed(fields)))
-    return round(whole + float(f"0.{fraction}"), 3)

@@ -37,21 +37,36 @@ class _Entry(NamedTuple):
 
 
 def read_table(text: str, name: str, suffix: str) -> Transcript | None:
-    """None unless a header near the top names a column of text, and the times below it or the extension agree."""
-    is_declared = suffix in (".csv", ".tsv")
-    for at, line in enumerate(text.split("\n", _HEADER_LINES)[:_HEADER_LINES]):
+    """None unless a header near the top names a column of text, and the rows below it or the extension agree."""
+    lines = text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
+    for at, line in enumerate(lines):
         for separator in "\t,;| " if line.strip() else ():
             header = line[:1000].split() if separator == " " else split_line(line, separator)
             columns = _columns(header)
+            is_declared = suffix in (".csv", ".tsv") or ("text" in columns and _is_grid(lines, at, separator))
             if not (_is_spaced(header, columns) if separator == " " else _is_header(header, columns, is_declared)):
                 continue
             rows = _rows(text.split("\n"), at, separator, len(header), name)
-            times = [time_in(_cell(cells, columns, "start")) for _, cells in rows[:1000]]
-            if is_declared or {"end", "status"} <= columns.keys() or 2 * times.count(None) < len(times):
+            if is_declared or {"end", "status"} <= columns.keys() or _are_timed(rows[:1000], columns):
                 if "text" not in columns:
                     raise TranscriptError(f'{name}: the header in line {at + 1} has no column named "text" or "word"')
                 return join_cues(_cues(list(_entries(rows, header, columns, separator, name))), name)
     return None
+
+
+def _is_grid(lines: Sequence[str], at: int, separator: str) -> bool:
+    """Tell a table from prose by its layout alone: no space after the header's separators, and rows as wide as it."""
+    if separator == " " or separator not in lines[at] or f"{separator} " in lines[at].rstrip():
+        return False
+    width = len(split_line(lines[at], separator))
+    widths = [len(split_line(line, separator)) for line in lines[at + 1 :] if line.strip()]
+    return 2 * sum(own >= width for own in widths) > len(widths)
+
+
+def _are_timed(rows: Sequence[Row], columns: dict[str, int]) -> bool:
+    """Tell whether most rows have a start or an end."""
+    timed = [any(time_in(_cell(cells, columns, role)) is not None for role in ("start", "end")) for _, cells in rows]
+    return 2 * sum(timed) > len(timed)
 
 
 def _rows(lines: Sequence[str], at: int, separator: str, n_columns: int, name: str) -> list[Row]:

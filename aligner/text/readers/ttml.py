@@ -11,7 +11,7 @@ from ttconv import style_properties as styles
 from ttconv.imsc.reader import to_model
 
 from aligner.errors import TranscriptError
-from aligner.text.readers.ttml_times import TIMING, TimedText
+from aligner.text.readers.ttml_times import RATES, TIMING, TimedText, attribute
 from aligner.text.source import Cue, Piece, join_cues, split_markup
 from aligner.text.transcript import Transcript
 
@@ -24,6 +24,10 @@ def read_ttml(text: str, name: str) -> Transcript:
         return _read(text, name)
     except RecursionError:
         raise TranscriptError(f"{name}: its elements or styles are nested too deeply") from None
+    except (ValueError, KeyError, ArithmeticError, ElementTree.ParseError) as error:  # as ttconv raises them
+        raise TranscriptError(
+            f"{name}: a style or a namespace is not one that TTML allows: {str(error)[:80]}"
+        ) from None
 
 
 def _read(text: str, name: str) -> Transcript:
@@ -31,8 +35,11 @@ def _read(text: str, name: str) -> Transcript:
     paragraphs, agents = document.paragraphs(), _agents(document.root)
     # ttconv drops what has no length and keeps no ids, so it is given each paragraph's number for a time.
     for element in document.root.getElementsByTagName("*"):
-        for attribute in filter(element.hasAttribute, TIMING):
-            element.removeAttribute(attribute)
+        for own in filter(element.hasAttribute, TIMING):
+            element.removeAttribute(own)
+    for namespace, own in list(document.root.attributes.keysNS()):
+        if own in RATES:
+            document.root.removeAttributeNS(namespace, own)
     for number, (element, _, _) in enumerate(paragraphs):
         element.setAttribute("end", f"{number + 1}s")
     styled = to_model(ElementTree.ElementTree(document.for_ttconv(document.root)))
@@ -43,7 +50,7 @@ def _read(text: str, name: str) -> Transcript:
             element, _, (start, end) = paragraphs[int(found.get_end()) - 1]
             plain, markup = split_markup(_tidy([*_place(found), *_pieces(found)]))
             source = {"start": start, "end": end, "markup": markup}
-            cues.append(Cue(plain, source, agents.get(_attribute(element, "agent"))))
+            cues.append(Cue(plain, source, agents.get(attribute(element, "agent"))))
     cues.sort(key=lambda cue: cue.source["start"])
     language = document.root.getAttribute("xml:lang")
     return join_cues(cues, name, {"format": "ttml", "document": text, "language": language})
@@ -60,11 +67,6 @@ def _agents(root: minidom.Element) -> dict[str, str]:
     return names
 
 
-def _attribute(element: minidom.Element, name: str) -> str:
-    """In whichever namespace."""
-    return next((value for (_, own), value in element.attributes.itemsNS() if own == name), "")
-
-
 def _lineage(element: model.ContentElement) -> Iterator[model.ContentElement]:
     """What an element inherits styles from, nearest first."""
     region = None
@@ -79,6 +81,25 @@ def _style(element: model.ContentElement, name: Any) -> Any:
     return next((one.get_style(name) for one in _lineage(element) if one.has_style(name)), None)
 
 
+def _is_hidden(element: model.ContentElement) -> bool:
+    """Tell whether the element's text is never shown. An animation may show what its style hides."""
+    lineage = list(_lineage(element))
+    if any(_values(one, _STYLE.Display) == {styles.DisplayType.none} for one in lineage):
+        return True
+    visibility = next(filter(None, (_values(one, _STYLE.Visibility) for one in lineage)), None)
+    return visibility == {styles.VisibilityType.hidden}
+
+
+def _values(element: model.ContentElement, name: Any) -> set[Any]:
+    """Return all values that the element's own style takes, if it has that style."""
+    if not element.has_style(name):
+        return set()
+    return {
+        element.get_style(name),
+        *(step.value for step in element.iter_animation_steps() if step.style_property is name),
+    }
+
+
 def _place(paragraph: model.P) -> list[Piece]:
     """The tag that other subtitles have for the top of the screen, if the paragraph's region puts it there."""
     *_, region = _lineage(paragraph)
@@ -90,8 +111,11 @@ def _place(paragraph: model.P) -> list[Piece]:
 
 
 def _pieces(element: model.ContentElement) -> Iterator[Piece]:
-    """Bold, italics and underline become SubRip's tags. Ruby readings are left out."""
+    """Bold, italics and underline become SubRip's tags. Ruby readings and hidden text are left out."""
+    is_hidden = _is_hidden(element)
     for child in element:
+        if is_hidden and isinstance(child, model.Br | model.Text):
+            continue
         if isinstance(child, model.Br):
             yield "\n", "\n"
         elif isinstance(child, model.Text):

@@ -2,26 +2,36 @@
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import cast
 from xml.dom import minidom
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
-from ttconv.imsc import attributes
-
 from aligner.errors import TranscriptError
+from aligner.runtime.timestamps import Rates, parse_time
 
 TIMING = ("begin", "end", "dur", "timeContainer")
+RATES = ("frameRate", "frameRateMultiplier", "subFrameRate", "tickRate", "timeBase", "dropMode")
 _TTML = "http://www.w3.org/ns/ttml"
 # DFXP, as TTML's drafts were called, differs for our purposes only in this.
 _DRAFT = re.compile(r"http://www\.w3\.org/2006/\d\d/ttaf1(#style(?=[\"']))?")
+_COUNT = r"0*[1-9][0-9]{0,9}"
+_ALLOWED = {
+    "frameRate": rf"{_COUNT}(\.[0-9]{{1,9}})?",
+    "frameRateMultiplier": rf"{_COUNT}[\s:]+{_COUNT}",
+    "subFrameRate": _COUNT,
+    "tickRate": _COUNT,
+    "timeBase": "media|smpte",
+    "dropMode": "nonDrop|dropNTSC",
+}
 
 Span = tuple[float, float | None]
 
 
 class TimedText:
     def __init__(self, text: str, name: str) -> None:
-        self._name = name
+        self._text, self._name = text, name
         if "<!ENTITY" in text:
             raise TranscriptError(f"{name}: it defines XML entities, which TTML does not allow")
         start = re.search(r"<(?:[\w.-]+:)?tt[\s>]", text)
@@ -34,12 +44,10 @@ class TimedText:
         top = self.for_ttconv(cast(minidom.Element, self.root.cloneNode(False)))
         if top.tag != f"{{{_TTML}}}tt":
             raise TranscriptError(f'{name}: it is not TTML: its <tt> lacks xmlns="{_TTML}"')
-        self.context = attributes.TemporalAttributeParsingContext(
-            attributes.FrameRateAttribute.extract(top),
-            attributes.TickRateAttribute.extract(top),
-            attributes.TimeBaseAttribute.extract(top),
-            attributes.DropModeAttribute.extract(top),
-        )
+        self.rates = self._rates()
+        for element in self.root.getElementsByTagName("*"):  # so that a broken time is found when the file is read
+            if element.localName in ("span", "set"):
+                self.span(element, 0.0)
 
     @staticmethod
     def for_ttconv(element: minidom.Element) -> ElementTree.Element:
@@ -77,10 +85,39 @@ class TimedText:
     def _seconds(self, element: minidom.Element, name: str) -> float | None:
         if not (typed := element.getAttribute(name).strip()):
             return None
-        try:
-            return float(attributes.parse_time_expression(self.context, typed.replace(",", "."), strict=False))
-        except (ValueError, ArithmeticError):
-            raise TranscriptError(f"{self._name}: {name}={typed[:40]!r} is not a time that TTML allows") from None
+        # A whole number with no unit could be seconds, milliseconds or ticks.
+        seconds = None if typed.isdecimal() else parse_time(typed, self.rates)
+        if seconds is None:
+            raise self._refusal(name, typed, "is not a time that TTML allows")
+        return seconds
+
+    def _rates(self) -> Rates:
+        typed = {name: attribute(self.root, name).strip() for name in RATES}
+        for name, allowed in _ALLOWED.items():
+            if typed[name] and not re.fullmatch(allowed, typed[name]):
+                raise self._refusal(name, typed[name], "cannot be used")
+        multiplier = Fraction("/".join(typed["frameRateMultiplier"].replace(":", " ").split()) or 1)
+        frames = Fraction(typed["frameRate"] or 30) * multiplier
+        drops_frames = typed["timeBase"] == "smpte" and typed["dropMode"] == "dropNTSC"
+        if drops_frames:  # which exists only at NTSC's rates, whether or not the multiplier says so
+            if round(frames) not in (30, 60):
+                raise self._refusal("dropMode", typed["dropMode"], "needs 30 or 60 frames a second")
+            frames = round(frames) * Fraction(1000, 1001)
+        if frames < 1:
+            raise self._refusal("frameRateMultiplier", typed["frameRateMultiplier"], "cannot be used")
+        sub_frames = int(typed["subFrameRate"] or 1)
+        ticks = Fraction(typed["tickRate"] or (frames * sub_frames if typed["frameRate"] else 1))
+        return Rates(frames, sub_frames, ticks, typed["timeBase"] == "smpte", drops_frames)
+
+    def _refusal(self, name: str, typed: str, cause: str) -> TranscriptError:
+        found = re.search(rf"""{name}\s*=\s*["']\s*{re.escape(typed)}\s*["']""", self._text)
+        place = f" in line {self._text.count(chr(10), 0, found.start()) + 1}" if found else ""
+        return TranscriptError(f"{self._name}: {name}={typed[:40]!r}{place} {cause}")
+
+
+def attribute(element: minidom.Element, name: str) -> str:
+    """Return the value of an attribute, in whichever namespace it is."""
+    return next((value for (_, own), value in element.attributes.itemsNS() if own == name), "")
 
 
 def children(element: minidom.Element, *names: str) -> list[minidom.Element]:
