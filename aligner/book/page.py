@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from aligner.book.furniture import furniture_kind
 from aligner.book.markup import Element, Text, parse
+from aligner.text.readers.drop_caps import DropCaps
 
 # What a <span> may hold. Any other element ends a paragraph, but for the parts of a ruby.
 _INLINE = frozenset(
@@ -42,12 +43,16 @@ class _Node:
 
 
 class Page:
-    """`text` has single spaces, a line end for each <br>, and a blank line between paragraphs."""
+    """`text` has single spaces, a line end for each <br>, and a blank line between paragraphs.
+
+    A drop cap that is a picture is in `text`, and in no fragment.
+    """
 
     def __init__(self, data: bytes, name: str) -> None:
         self.data, self.root = data, parse(data, name)
         self.passed_over = defaultdict[str, list[str]](list)  # the text of each piece of furniture, by kind
         self._parts, self._size, self._pending = list[str](), 0, ""
+        self._drop_caps = DropCaps()
         self._body = self._read(self.root.find("body") or Element("body", {}, 0, 0))
         self.text = "".join(self._parts)
 
@@ -64,6 +69,8 @@ class Page:
         self._divide(_PARAGRAPH_END if is_block else _LINE_END if element.tag == "br" else "")
         if kind := furniture_kind(element):
             self.passed_over[kind].append(element.text())
+        elif element.tag == "img":
+            self._drop_caps.see_picture(element.attributes.get("alt", ""), not self._size or "\n" in self._pending)
         for child in () if kind else element.children:
             node.children += self._runs(child) if isinstance(child, Text) else [self._read(child)]
         self._divide(_PARAGRAPH_END if is_block else "")
@@ -78,6 +85,7 @@ class Page:
             self._divide(_SPACE if found.start() > done else "")
             at += found.start() - done
             run = Text(found[0], at, at + len(found[0].encode())) if is_literal else source._replace(text=found[0])
+            self._pending += self._drop_caps.before(run.text)
             self._parts += [self._pending, run.text]
             first = self._size + len(self._pending)
             self._size, self._pending, done, at = first + len(run.text), "", found.end(), run.end
@@ -88,6 +96,7 @@ class Page:
         return self.data[source.start] != ord("&")
 
     def _divide(self, gap: str) -> None:
+        self._drop_caps.see_gap(gap)
         if self._size:
             self._pending = max(self._pending, gap, key=("", _SPACE, _LINE_END, _PARAGRAPH_END).index)
 

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Callable
 from typing import IO
 
 from aligner.errors import TranscriptError
@@ -25,7 +26,15 @@ def open_archive(source: StrPath | IO[bytes], name: str) -> zipfile.ZipFile:
     if problem := _problem(archive.infolist()):
         archive.close()
         raise TranscriptError(f"{name}: {problem}")
+    rename_members(archive, _as_utf8)
     return archive
+
+
+def rename_members(archive: zipfile.ZipFile, rename: Callable[[str], str]) -> None:
+    """Change the names under which an open archive's members are listed and found. The file is not touched."""
+    for member in archive.infolist():
+        member.filename = rename(member.filename)
+    archive.NameToInfo = {member.filename: member for member in archive.infolist()}
 
 
 def read_member(archive: zipfile.ZipFile, member: str, name: str, limit: int = MAX_MEMBER_BYTES) -> bytes:
@@ -40,6 +49,14 @@ def read_member(archive: zipfile.ZipFile, member: str, name: str, limit: int = M
         raise TranscriptError(f"{name}: it lacks its part {member!r}") from None
     except (*_DAMAGE, OSError):
         raise TranscriptError(f"{name}: its part {member!r} is damaged") from None
+
+
+def _as_utf8(name: str) -> str:
+    """Many programs write names in UTF-8 without ZIP's flag for it, and zipfile reads those as code page 437."""
+    try:
+        return name.encode("cp437").decode("utf-8")
+    except UnicodeError:
+        return name
 
 
 def _problem(members: list[zipfile.ZipInfo]) -> str | None:

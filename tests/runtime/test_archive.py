@@ -35,3 +35,12 @@ def test_a_member_is_read():
 def test_a_refusal_names_the_file_and_the_cause(file, member, message):
     with pytest.raises(TranscriptError, match=f"^a.docx: {message}"):
         read_member(open_archive(file, "a.docx"), member, "a.docx")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_name_without_the_flag_is_utf_8_if_it_can_be(encoding):
+    stored = "é.xml".encode(encoding)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("x" * len(stored), b"Hello")
+    archive = open_archive(io.BytesIO(file.getvalue().replace(b"x" * len(stored), stored)), "a.epub")
+    assert read_member(archive, "é.xml", "a.epub") == b"Hello"

@@ -4,6 +4,7 @@ import re
 from html.parser import HTMLParser
 
 from aligner.text.readers.documents.script import Block, Table
+from aligner.text.readers.drop_caps import DropCaps
 
 _NO_SPEECH = "title h1 h2 h3 h4 h5 h6 header footer nav aside caption figcaption script style template noscript svg"
 _NO_SPEECH += " button select textarea del s strike rt rp"
@@ -34,6 +35,7 @@ class _Blocks(HTMLParser):
         self._tables: list[Table] = []  # that are open
         self._skipped: list[str] = []  # the element that is no speech, and those that are open inside it
         self._in_pre = False
+        self._drop_caps = DropCaps()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._skipped == [tag] and tag in ("p", "li", "tr", "td"):
@@ -44,6 +46,10 @@ class _Blocks(HTMLParser):
             self._skipped += [tag] * (tag not in EMPTY)
         elif tag == "br":
             self._text.append("\n")
+            self._drop_caps.see_gap("\n")
+        elif tag == "img":
+            line = "".join(self._text).rpartition("\n")[2]
+            self._drop_caps.see_picture(dict(attrs).get("alt") or "", opens_line=not line.strip())
         elif tag in BLOCKS or tag in ("table", "tr", "td", "th"):
             self.end_paragraph()
             self._in_pre |= tag == "pre"
@@ -64,10 +70,16 @@ class _Blocks(HTMLParser):
             self._tables.pop()
 
     def handle_data(self, data: str) -> None:
-        if not self._skipped:
-            self._text.append(data if self._in_pre else re.sub(r"[ \t\r\n\f]+", " ", data))
+        if self._skipped:
+            return
+        data = data if self._in_pre else re.sub(r"[ \t\r\n\f]+", " ", data)
+        text = data.lstrip()
+        if space := data.removesuffix(text):
+            self._drop_caps.see_gap(" ")
+        self._text += [space, self._drop_caps.before(text), text] if text else [space]
 
     def end_paragraph(self) -> None:
+        self._drop_caps.see_gap("\n\n")
         text, self._text = "".join(self._text), []
         if not text.strip():
             return
