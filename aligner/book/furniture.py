@@ -7,7 +7,8 @@ from aligner.book.markup import Element
 FOOTNOTE, CONTENTS, OTHER = "footnote", "table of contents", "other"
 
 _NO_TEXT = frozenset(
-    "script style template noscript rt rp rtc svg math audio video object iframe canvas select textarea".split()  # noqa: SIM905
+    """script style template noscript rt rp rtc svg math audio video object applet iframe canvas select textarea
+    case""".split()  # noqa: SIM905
 )
 # By epub:type, ARIA role or class.
 _NOTE = re.compile(r"(?:doc-)?(?:foot|end|rear)[-_]?notes?(?:[-_]?(?:text|\d+))?|fnote")

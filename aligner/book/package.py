@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
@@ -14,11 +15,12 @@ from xml.parsers.expat import ExpatError
 from aligner.book.markup import as_utf8, malformed, parse
 from aligner.book.page import Page
 from aligner.errors import TranscriptError
-from aligner.runtime.archive import open_archive, read_member
+from aligner.runtime.archive import open_archive, read_member, rename_members
 from aligner.runtime.files import StrPath
 from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES
 
 CONTAINER, XHTML = "META-INF/container.xml", "application/xhtml+xml"
+PAGE_TYPES = (XHTML, "text/html")
 _ENCRYPTION = "META-INF/encryption.xml"
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _LEADS_OUT = re.compile(r"^[/\\]|^\w:|(?:^|[/\\])\.\.(?:[/\\]|$)")
@@ -43,8 +45,8 @@ class Epub:
     def dom(self, path: str) -> minidom.Document:
         return _dom(self.archive, path, self.name)
 
-    def page(self, path: str, data: bytes | None = None) -> Page:
-        return Page(self.xml(path) if data is None else data, f"{self.name}: {path}")
+    def page(self, path: str) -> Page:
+        return Page(self.xml(path), f"{self.name}: {path}")
 
     def items(self) -> dict[str, minidom.Element]:
         """The manifest, by path."""
@@ -60,7 +62,7 @@ class Epub:
         spine = {}
         for reference in elements(self.package, "itemref"):
             path, item = items.get(reference.getAttribute("idref"), ("", None))
-            if item and item.getAttribute("media-type") in (XHTML, "text/html"):
+            if item and item.getAttribute("media-type") in PAGE_TYPES:
                 spine[path] = reference.getAttribute("linear") != "no" and path not in aside
         return spine
 
@@ -80,10 +82,13 @@ def open_epub(source: StrPath | IO[bytes], name: str) -> Iterator[Epub]:
         roots = [root.getAttribute("full-path") for root in elements(_dom(archive, CONTAINER, name), "rootfile")]
         if not roots:
             raise TranscriptError(f"{name}: its {CONTAINER} names no package document")
-        book = Epub(name, archive, roots[0], _dom(archive, roots[0], name))
+        path = roots[0] if roots[0] in archive.namelist() else unquote(roots[0])
+        _respell_members(archive, [path])
+        book = Epub(name, archive, path, _dom(archive, path, name))
+        _respell_members(archive, book.items())
         for part in ("package", "metadata", "manifest", "spine"):
             if not elements(book.package, part):
-                raise TranscriptError(f"{name}: its package document {roots[0]} has no <{part}>")
+                raise TranscriptError(f"{name}: its package document {path} has no <{part}>")
         spine = book.spine()
         if sum(member.file_size for member in archive.infolist() if member.filename in spine) > MAX_TRANSCRIPT_BYTES:
             raise TranscriptError(
@@ -109,6 +114,13 @@ def resolve(path: str, link: str) -> str:
 def link_to(target: str, path: str) -> str:
     """The link to `target` from the file at `path`."""
     return quote(posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}"))
+
+
+def _respell_members(archive: zipfile.ZipFile, paths: Iterable[str]) -> None:
+    """Name the members as the book does. macOS stores an accented letter as a letter and an accent."""
+    present = set(archive.namelist())
+    missing = {unicodedata.normalize("NFC", path): path for path in paths if path not in present}
+    rename_members(archive, lambda member: missing.get(unicodedata.normalize("NFC", member), member))
 
 
 def _xml(archive: zipfile.ZipFile, path: str, name: str) -> bytes:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from aligner.audio.read import Recording
-from aligner.book.html5 import upgrade_page
-from aligner.book.manifest import Manifest, add_property
+from aligner.book.manifest import Manifest
 from aligner.book.overlay import ACTIVE_CLASS, STYLE, overlay, phrases_of
 from aligner.book.package import XHTML, Epub
+from aligner.book.resources import Resources
 from aligner.book.script import Script
 from aligner.book.settle import Settled
 from aligner.book.sound import kind_of, write_sound
-from aligner.book.upgrade import navigation, title_of, upgrade_package
+from aligner.book.upgrade import navigation, upgrade_package
 from aligner.formats.plain import clock
 from aligner.runtime.archive import MAX_UNPACKED_BYTES, read_member
 from aligner.runtime.progress import bar
@@ -67,28 +67,24 @@ class Writer:
     def _add_pages(self, archive: zipfile.ZipFile, manifest: Manifest, sounds: dict[int, str], upgrade: bool) -> None:
         book, style_path, total_ms = self.book, f"{manifest.folder}highlight.css", 0
         chapters = {chapter.path: (number, chapter) for number, chapter in enumerate(self.script.chapters, 1)}
+        resources = Resources(book) if upgrade else None
         manifest.drop_meta("media:duration", "media:active-class")
         for path, item in book.items().items():
             number, chapter = chapters.get(path, (0, None))
             spoken = [one for n in (chapter.sentences if chapter else ()) if (one := self.settled.sentences.get(n))]
-            is_old_page = upgrade and (chapter or item.getAttribute("media-type") == XHTML)
-            if not (spoken or is_old_page) or path not in book.archive.NameToInfo:
-                continue
-            data = book.xml(path)
+            data = None
             if spoken:
-                page, smil_path = book.page(path, data), f"{manifest.folder}overlay{number:03}.smil"
+                page, smil_path = book.page(path), f"{manifest.folder}overlay{number:03}.smil"
                 phrases = [phrase for one in spoken for phrase in phrases_of(page, one, self.script, self.by_word)]
                 data, smil = overlay(page, phrases, path, smil_path, style_path, sounds)
                 self._add(archive, smil_path, smil)
                 item.setAttribute("media-overlay", name := manifest.add_item(smil_path, "application/smil+xml"))
                 total_ms += (length_ms := sum(phrase.end_ms - phrase.start_ms for phrase in phrases))
                 manifest.add_meta("media:duration", clock(length_ms / 1000), name)
-            if is_old_page:
-                data, properties = upgrade_page(data, f"{book.name}: {path}", title_of(book))
-                item.setAttribute("media-type", XHTML)
-                for name in properties:
-                    add_property(item, name)
-            self._add(archive, path, data)
+            if resources:
+                data = resources.upgrade(path, item, data)
+            if data is not None:
+                self._add(archive, path, data)
         self._add(archive, style_path, STYLE.encode())
         manifest.add_item(style_path, "text/css")
         manifest.add_meta("media:duration", clock(total_ms / 1000))
