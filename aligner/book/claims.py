@@ -10,7 +10,7 @@ from aligner.formats.plain import words_by_line
 from aligner.result import Alignment
 
 ENOUGH_WORDS = 5.0  # counted by their confidence. Fewer, on their own, may be a likeness such as "End of chapter one"
-_LIKELY = 0.4  # the mean confidence of text that is there
+LIKELY = 0.4  # the mean confidence of text that is there
 _LONGEST_SKIP = 2  # sentences that a narrator may leave out without breaking a run
 
 
@@ -68,7 +68,7 @@ def _runs(claims: list[Claim], script: Script) -> Iterator[list[Claim]]:
 def _believed(run: list[Claim], script: Script) -> list[Claim]:
     """A doubtful sentence is believed between two that are not. A short run is, if it is all of its page."""
     firm = [
-        i for i, one in enumerate(run) if 2 * len(one.words) > one.n_words and one.weight >= _LIKELY * len(one.words)
+        i for i, one in enumerate(run) if 2 * len(one.words) > one.n_words and one.weight >= LIKELY * len(one.words)
     ]
     if not firm:
         return []
@@ -76,4 +76,4 @@ def _believed(run: list[Claim], script: Script) -> list[Claim]:
     weight, n_timed = sum(claim.weight for claim in run), sum(len(claim.words) for claim in run)
     is_whole = len(run) == len(script.chapters[script.chapter[run[0].sentence]].sentences)
     is_whole = is_whole and n_timed == sum(claim.n_words for claim in run)
-    return run if weight >= _LIKELY * n_timed and (weight >= ENOUGH_WORDS or is_whole) else []
+    return run if weight >= LIKELY * n_timed and (weight >= ENOUGH_WORDS or is_whole) else []

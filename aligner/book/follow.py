@@ -13,6 +13,7 @@ import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording
 from aligner.book.claims import ENOUGH_WORDS, Aside, Claim, read_claims
+from aligner.book.headings import HeadingFinder
 from aligner.book.script import Script, letters_of
 from aligner.result import Alignment
 from aligner.text.transcript import Transcript
@@ -55,6 +56,7 @@ class Follower:
             held, is_last = _filled(held, blocks, self._stretch_s * SAMPLE_RATE)
             start_s, end_s = at / SAMPLE_RATE, (at + len(held)) / SAMPLE_RATE
             claims, asides = self._hear(held, start_s, place) if place else self._search(held, start_s)
+            claims, asides = self._with_headings(held, start_s, claims, asides)
             until_s, place = (end_s, None) if is_last else self._handover(claims, start_s, end_s)
             found.claims += (claims := [claim for claim in claims if claim.start < until_s])
             found.asides += [one._replace(end=min(one.end, until_s)) for one in asides if one.start < until_s]
@@ -91,14 +93,25 @@ class Follower:
         claims, asides = read_claims(self._align(samples, text), first, script, start_s)
         if is_detour and not claims:
             return claims, asides
-        edges = [(start_s, start_s), *((claim.start, claim.end) for claim in claims), (end_s, end_s)]
+        # A sentence with a detour inside may have its start in one take and its end in the next.
+        whole = [claim for claim in claims if not _is_detour(_between(asides, claim.start, claim.end))] or claims
+        edges = [(start_s, start_s), *((claim.start, claim.end) for claim in whole), (end_s, end_s)]
         for (_, after_s), (before_s, _) in pairwise(edges):
-            inside = [aside for aside in asides if after_s <= (aside.start + aside.end) / 2 < before_s]
-            if sum(len(letters_of(one.text)) for one in inside) >= _SHORTEST_DETOUR and (other := self._locate(inside)):
+            inside = _between(asides, after_s, before_s)
+            if _is_detour(inside) and (other := self._locate(inside)):
                 found = self._hear(_part(samples, after_s - start_s, before_s - start_s), after_s, other, True)
                 if found[0]:
-                    claims, asides = claims + found[0], [one for one in asides if one not in inside] + found[1]
+                    claims = [claim for claim in claims if not after_s <= claim.start < before_s] + found[0]
+                    asides = [aside for aside in asides if aside not in inside] + found[1]
         return sorted(claims, key=lambda claim: claim.start), sorted(asides)
+
+    def _with_headings(
+        self, samples: np.ndarray, start_s: float, claims: list[Claim], asides: list[Aside]
+    ) -> tuple[list[Claim], list[Aside]]:
+        def transcribe(from_s: float, to_s: float) -> Alignment:
+            return self._align(_part(samples, from_s - start_s, to_s - start_s), None)
+
+        return HeadingFinder(self._script, transcribe, start_s, claims, asides).find()
 
     def _locate(self, asides: list[Aside]) -> Place | None:
         keys = [letters_of(aside.text) for aside in asides]
@@ -115,6 +128,14 @@ class Follower:
         before, claim = max(late, key=lambda pair: (pair[1].weight >= ENOUGH_WORDS, pair[1].start))
         at_s = max((before.end + claim.start) / 2, claim.start - 0.5)
         return at_s, Place(at_s, int(self._script.first_letter[claim.sentence]), claim.sentence)
+
+
+def _between(asides: list[Aside], start_s: float, end_s: float) -> list[Aside]:
+    return [aside for aside in asides if start_s <= (aside.start + aside.end) / 2 < end_s]
+
+
+def _is_detour(asides: list[Aside]) -> bool:
+    return sum(len(letters_of(aside.text)) for aside in asides) >= _SHORTEST_DETOUR
 
 
 def _filled(held: np.ndarray, blocks: Iterator[np.ndarray], size: int) -> tuple[np.ndarray, bool]:

@@ -1,6 +1,5 @@
 """Give each sentence to one recording, and say from when to when it plays."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from aligner.book.claims import Aside, Claim, as_aside
 from aligner.book.follow import Narration
 from aligner.book.script import Script
+from aligner.book.takes import choose_claims
 
 _LEAD_S = 0.05  # before a sentence's first word, since a player seeks only to about that
 _LONGEST_PAUSE_S, _TAIL_S = 3.0, 0.5  # that plays after a sentence: before the next, and before anything else
@@ -34,16 +34,11 @@ class Settled:
 
 
 def settle(narrations: Sequence[Narration], script: Script) -> Settled:
-    """A sentence that is read twice goes to the recording that holds most of its chapter."""
-    weights: defaultdict[tuple[int, int], float] = defaultdict(float)
-    claims = [(number, claim) for number, narration in enumerate(narrations) for claim in narration.claims]
-    for number, claim in claims:
-        weights[number, script.chapter[claim.sentence]] += claim.weight
-    ranked = sorted(claims, key=lambda pair: (weights[pair[0], script.chapter[pair[1].sentence]], pair[1].weight))
-    winners = {claim.sentence: claim for _, claim in ranked}
+    """Time the chosen take of each sentence, and pass over all other speech."""
+    winners = choose_claims([narration.claims for narration in narrations], script)
     settled = Settled({}, [[] for _ in narrations])
     for number, narration in enumerate(narrations):
-        own = [claim if winners[claim.sentence] is claim else as_aside(claim, script) for claim in narration.claims]
+        own = [claim if winners.get(claim.sentence) is claim else as_aside(claim, script) for claim in narration.claims]
         for part in _played(sorted([*own, *narration.asides], key=lambda part: part.start), number, narration):
             if isinstance(part, Spoken):
                 settled.sentences[part.claim.sentence] = part

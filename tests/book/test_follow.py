@@ -30,7 +30,10 @@ def words_of(sentence):
 
 
 def recording_of(sentences):
-    numbers = [number for sentence in sentences for number in (0, *words_of(sentence))]
+    return recording_with([number for sentence in sentences for number in (0, *words_of(sentence))])
+
+
+def recording_with(numbers):
     soundfile.write(file := io.BytesIO(), np.repeat(np.array([*numbers, 0], np.int16) * 8, STEP), RATE, format="WAV")
     return open_audio(file.getvalue())
 
@@ -93,3 +96,13 @@ def test_a_sample_of_a_chapter_does_not_take_its_sentences(script):
     settled = settle([follower.follow(recording_of(own), float) for own in (range(40, 45), CHAPTERS[1])], script)
     assert settled.recordings() == [1]
     assert all(a.end == pytest.approx(b.start) for a, b in pairwise(settled.sentences.values()))
+
+
+@pytest.mark.parametrize("at", [17, 21], ids=["between sentences", "inside a sentence"])
+def test_a_text_that_is_read_twice_in_one_file_plays_one_take(script, at):
+    """Each take loses a word, so that the best alignment leaps from the first to the second before word `at`."""
+    take = [number for sentence in range(6) for number in (0, *words_of(sentence))]
+    first, second = ([0 if number == lost else number for number in take] for lost in (at, at - 1))
+    settled = settle([Follower(script, align, STRETCH_S).follow(recording_with([*first, *second]), float)], script)
+    assert sorted(settled.sentences) == list(range(6))
+    assert len({at > 0.4 * len(take) + 0.2 for one in settled.sentences.values() for at in one.claim.words[:, 2]}) == 1
