@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import torch
 
 from aligner.errors import AlignerError
+from aligner.formats.origin import identified
 from aligner.model.load import load_model, pick_device
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment
@@ -160,7 +161,7 @@ class Aligner:
                 for outcome in outcomes:
                     if strict and isinstance(outcome, AlignerError):
                         raise outcome
-                    yield outcome
+                    yield outcome if isinstance(outcome, AlignerError) else identified(outcome)
                 group = ahead
         finally:
             pool.shutdown(cancel_futures=True)
@@ -171,7 +172,7 @@ class Aligner:
         (outcome,) = self._pipeline.run([request])
         if isinstance(outcome, AlignerError):
             raise outcome
-        return outcome
+        return identified(outcome)
 
 
 def align(

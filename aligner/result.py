@@ -106,6 +106,21 @@ class ScoreMap:
     row_words: tuple[int | None, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The digests of a result as it was made and of its recording, and where to look for that.
+
+    `recording_path`, and `Alignment.audio` if it is relative, start from `folder`: where the result was made or loaded.
+    A result that `is_new` gets its own digest when it is stored. One from an early release has neither.
+    """
+
+    result: str | None = None
+    recording: str | None = None
+    recording_path: str | None = None
+    folder: str | None = None
+    is_new: bool = True
+
+
 @dataclass(frozen=True)
 class Alignment:
     """The result for one recording. `verdict` is "match", "partial" or "mismatch".
@@ -128,6 +143,7 @@ class Alignment:
     scores: tuple[ScoreMap, ...] = field(default=(), compare=False, repr=False)
     fillers: tuple[Filler, ...] = field(default=(), repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
+    identity: Identity = field(default=Identity(), compare=False, repr=False)
 
     def save(
         self,
@@ -147,6 +163,7 @@ class Alignment:
 
         `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
         The other options shape subtitles; `max_chars` defaults to what suits the language.
+        If a result with edits is in the way, a copy of it is kept.
         """
         _formats().save(
             self,

@@ -50,7 +50,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
     weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
     given = [options[name] for name in ("calibration", "model", "dictionary")]
-    outputs.check([input_path(audio), input_path(transcript), *given, *weights])
+    outputs.check([input_path(audio), input_path(transcript), *given, *weights], recording.duration_hint)
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
     if transcript is not None:

@@ -41,7 +41,7 @@ def clips(
     from aligner.clips.plan import Limits
     from aligner.clips.report import FAILED
     from aligner.clips.run import Settings, cut_dataset
-    from aligner.clips.store import REPORT, Store
+    from aligner.clips.store import Store
 
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
@@ -53,6 +53,6 @@ def clips(
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished results are kept, and the same command goes on", err=True)
         sys.exit(1)
-    for line in (*report.summary(), f"see {Path(output, REPORT)}"):
+    for line in (*report.summary(), f"see {report.path}"):
         click.echo(f"align: {line}", err=True)
     sys.exit(1 if report.n_clips[FAILED] else 0)

@@ -11,7 +11,7 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
-from aligner.formats.origin import find_recording
+from aligner.formats.origin import identified, places_of
 from aligner.result import Alignment
 from aligner.text.source import SUBTITLES
 
@@ -37,13 +37,12 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
         from aligner.text.read import read_stdin, read_transcript
 
         typed = read_stdin(**reading) if str(result) == "-" else read_transcript(result, **reading)
-        alignment = replace(from_own_times(typed, language), audio=None if audio == "-" else audio)
+        alignment = identified(replace(from_own_times(typed, language), audio=None if audio == "-" else audio))
         if outputs.subtitles.max_chars and (typed.source or {}).get("format") in SUBTITLES:
             _log.warning(f"{result}: subtitles keep their own line breaks, so --max-chars changes nothing")
     if audio is not None and audio != "-" and not os.path.exists(audio):
         raise AudioError(f"{audio}: no such file")
-    audio = audio or find_recording(alignment.audio, result)
-    outputs.check([input_path(str(result)), input_path(audio), alignment.audio])
+    outputs.check([input_path(str(result)), input_path(audio), *places_of(alignment)], alignment.duration)
     outputs.write(alignment, audio)
 
 

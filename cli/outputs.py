@@ -33,11 +33,12 @@ class Outputs:
     def wants_scores(self) -> bool:
         return any(format == "png" for _, format in self._targets())
 
-    def check(self, inputs: Iterable[StrPath | None] = ()) -> None:
-        """Refuse now what `write` would refuse after the work."""
+    def check(self, inputs: Iterable[StrPath | None] = (), duration_s: float | None = None) -> None:
+        """Refuse now what `write` would refuse after the work on a recording of that length."""
         inputs = list(inputs)
         seen = set()
         for path, format in self._targets():
+            formats.check_duration(format, duration_s, _name_of(path))
             if path == STDOUT:
                 if format == "png" and sys.stdout.isatty():
                     raise OutputError("standard output: a picture cannot be shown in a terminal; give -o FILE.png")
@@ -51,18 +52,17 @@ class Outputs:
         """Write every output that can be written, and then raise the first failure."""
         failures = []
         for path, format in self._targets():
-            request = formats.Request("standard output" if path == STDOUT else os.fspath(path), audio, self.subtitles)
+            request = formats.Request(_name_of(path), audio, self.subtitles)
             try:
                 if format in formats.WITH_SOUND and audio is not None:
                     from aligner.formats.sound import recording_of
 
                     audio = recording_of(alignment, request)  # once, since a pipe cannot be read again
                     request = replace(request, audio=audio)
-                data = formats.render(alignment, format, request)
                 if path == STDOUT:
-                    _print(data)
+                    _print(formats.render(alignment, format, request))
                 else:
-                    files.write_atomically(path, data)
+                    formats.write(alignment, path, format, request)
             except AlignerError as error:
                 failures.append(error)
         if failures:
@@ -79,6 +79,10 @@ class Outputs:
         if self.format and named and len(self.paths) > 1:
             return self.format if formats.extension_of(named) == formats.extension_of(self.format) else named
         return self.format
+
+
+def _name_of(path: StrPath) -> str:
+    return "standard output" if path == STDOUT else os.fspath(path)
 
 
 def input_path(argument: str | None) -> str | None:

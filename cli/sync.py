@@ -11,6 +11,7 @@ from aligner.cli.align import MISMATCH
 from aligner.cli.options import model_options
 from aligner.cli.outputs import STDOUT, input_path
 from aligner.errors import OutputError
+from aligner.formats.ownership import keep_edits
 from aligner.runtime.files import check_writable, write_atomically
 
 _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the subtitles are not of this audio."
@@ -63,6 +64,7 @@ def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | Non
         if path == STDOUT:
             click.echo(content(synced, path), nl=False)
         else:
+            keep_edits(path)
             write_atomically(path, content(synced, path))
     for line in summarise(synced):
         click.echo(f"align: {line}", err=True)

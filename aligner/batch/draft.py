@@ -18,8 +18,11 @@ def draft_of(path: str) -> str:
 
 
 @contextmanager
-def drafting(path: str) -> Iterator[Callable[[str | bytes], None]]:
-    """Gives a function that adds to the file. If the block raises, whatever was at `path` stays."""
+def drafting(path: str, settle: Callable[[str], str] | None = None) -> Iterator[Callable[[str | bytes], None]]:
+    """Gives a function that adds to the file. If the block raises, whatever was at `path` stays.
+
+    `settle` is shown the whole draft, and says which name it gets.
+    """
     draft = draft_of(path)
     with _refusing(path):
         if os.path.exists(path) and not os.path.isfile(path):
@@ -43,7 +46,7 @@ def drafting(path: str) -> Iterator[Callable[[str | bytes], None]]:
             os.fsync(stream.fileno())
             if sys.platform == "win32":  # where an open file cannot be renamed
                 stream.close()
-            os.replace(draft, path)
+            os.replace(draft, settle(draft) if settle else path)
     except BaseException:
         with suppress(OSError):
             os.unlink(draft)

@@ -1,6 +1,7 @@
 """An item of a batch, what became of it, and the name that its outputs get."""
 
 import logging
+import os
 import re
 import sqlite3
 import unicodedata
@@ -9,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aligner.formats.ownership import has_edits, stays
 from aligner.phones.missing import missing_words
 from aligner.result import Alignment
 
@@ -42,7 +44,10 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """An item's row in the report, whose columns are these fields but the last two."""
+    """An item's row in the report, whose columns are these fields up to `warnings`.
+
+    `notices` are for standard error.
+    """
 
     id: str
     verdict: str
@@ -55,25 +60,33 @@ class Outcome:
     language: str = ""
     audio: str = ""
     error: str = ""
+    edited: bool = False
+    warnings: str = ""
     reused: bool = False
+    notices: tuple[str, ...] = ()
     unpronounced: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, item: Item, result: Alignment, reused: bool = False) -> "Outcome":
+    def of(cls, item: Item, result: Alignment, staying: Sequence[str] = (), reused: bool = False) -> "Outcome":
+        """`staying` are the item's files that could not be replaced."""
         words = [word for word in result.words if word.status != "note"]
         timed = [word for word in words if word.start is not None]
+        confidence = sum(word.confidence or 0.0 for word in timed) / max(len(timed), 1)
         return cls(
             item.name,
             result.verdict,
             share_timed=len(timed) / max(len(words), 1),
-            confidence=sum(word.confidence or 0.0 for word in timed) / max(len(timed), 1),
+            confidence=None if "sync" in result.made_with else confidence,
             words=len(words),
             uncertain=sum(word.status == "uncertain" for word in words),
             untranscribed_s=float(sum(part.end - part.start for part in result.untranscribed)),
             duration_s=float(result.duration),
             language=result.language,
             audio=item.audio,
+            edited=not result.identity.is_new and has_edits(result),
+            warnings=" | ".join([*result.warnings, *(stays(os.path.basename(path)) for path in staying)]),
             reused=reused,
+            notices=tuple(map(stays, staying)),
             unpronounced=missing_words(result),
         )
 

@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -13,19 +13,22 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from aligner import formats
 from aligner.batch import ljspeech
 from aligner.batch.draft import draft_of, drafting
 from aligner.batch.folder import read_folder
 from aligner.batch.items import Item, Outcome, with_own_names
 from aligner.batch.manifest import read_manifest
-from aligner.batch.report import HEADER, is_foreign, merged_lines, report_row
-from aligner.batch.store import Store, starts_as_result
+from aligner.batch.report import HEADER, Report, is_foreign, merged_lines, report_row
+from aligner.batch.store import Store
 from aligner.batch.suffixes import TRANSCRIPT_SUFFIXES
 from aligner.batch.worker import Settings, make_worker
 from aligner.errors import AudioError, OutputError, TranscriptError
+from aligner.formats.ownership import Ledger, looks_like_result, stays
 from aligner.formats.plain import one_line
 from aligner.formats.summary import mismatch_of
 from aligner.result import Alignment
+from aligner.runtime.digests import file_digest
 from aligner.sync.batch import with_subtitles
 
 _log = logging.getLogger("aligner")
@@ -71,30 +74,53 @@ def run_batch(
     _check_places(source, store, report, merge)
     kept = (source, report, merge, settings.reading.get("dictionary"))
     protected = frozenset(os.path.realpath(path) for path in kept if path)
-    store = replace(store, folder=os.path.abspath(store.folder), protected=protected)
+    phones = bool(settings.reading.get("phones") or settings.reading.get("dictionary"))
+    store = replace(store, folder=os.path.abspath(store.folder), protected=protected, phones=phones)
+    table = Report(report)
     verdicts: Counter[str] = Counter()
     unpronounced: Counter[str] = Counter()
-    n_reused = 0
+    n_reused = n_noticed = 0
     try:
         items = shard.pick(_find_items(source, store, settings))
         with ExitStack() as stack:
-            write_report = stack.enter_context(drafting(report))
-            write_merged = stack.enter_context(drafting(merge)) if merge else None
+            write_report = stack.enter_context(table.writing(lambda: n_reused < verdicts.total()))
+            merged = _open_merged(merge, phones, stack)
             if progress:
                 stack.enter_context(logging_redirect_tqdm([_log]))
             outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray)))
             write_report(HEADER)
             for outcome in tqdm(outcomes, "Aligning", unit=" items", delay=1, leave=False, disable=not progress):
                 write_report(report_row(outcome))
-                if merge and write_merged and not outcome.error:
-                    write_merged(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), merge))
+                for path, write in () if outcome.error else merged.items():
+                    write(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), path))
                 verdicts[outcome.verdict] += 1
                 n_reused += outcome.reused
                 unpronounced.update(outcome.unpronounced)
-                _mention(outcome, verdicts["failed"] + verdicts["mismatch"])
+                n_noticed += bool(outcome.notices)
+                _mention(outcome, verdicts["failed"] + verdicts["mismatch"], n_noticed)
     except sqlite3.OperationalError as error:
         raise OutputError(f"{source}: listing it needs scratch space, and TMPDIR says where: {error}") from error
-    return Tally(verdicts, n_reused, report, unpronounced)
+    if table.path != report:
+        _log.warning("%s", stays(report))
+    return Tally(verdicts, n_reused, table.path, unpronounced)
+
+
+def _open_merged(merge: str | None, phones: bool, stack: ExitStack) -> dict[str, Callable[[str], None]]:
+    """By path, what adds to the merged file, and to the CTM of phones that goes with one of words."""
+    if not merge:
+        return {}
+    writers: dict[str, Callable[[str], None]] = {merge: stack.enter_context(drafting(merge))}
+    if phones and formats.named_by(merge) == "ctm":
+        ledger, path = Ledger(merge), formats.phones_beside(merge)
+
+        def settle(draft: str) -> str:
+            if (place := ledger.place_for(path)) != path:
+                _log.warning("%s", stays(path))
+            ledger.record(place, file_digest(draft))
+            return place
+
+        writers[path] = stack.enter_context(drafting(path, settle))
+    return writers
 
 
 def _manifest_in(folder: str, store: Store, settings: Settings) -> str | None:
@@ -110,7 +136,7 @@ def _manifest_in(folder: str, store: Store, settings: Settings) -> str | None:
 
 
 def _is_result(transcript: Path | str) -> bool:
-    return str(transcript).endswith(".json") and starts_as_result(transcript)
+    return str(transcript).endswith(".json") and looks_like_result(transcript)
 
 
 def _check_places(source: str, store: Store, report: str, merge: str | None) -> None:
@@ -152,7 +178,11 @@ def _outcomes(
         yield from make_worker(settings, store).run(items)
 
 
-def _mention(outcome: Outcome, n_bad: int) -> None:
+def _mention(outcome: Outcome, n_bad: int, n_noticed: int) -> None:
+    if outcome.notices and n_noticed == _MOST_NAMED + 1:
+        _log.warning("further items with edits are named in the report only")
+    for notice in outcome.notices if n_noticed <= _MOST_NAMED else ():
+        _log.warning("%s", one_line(notice))
     if outcome.verdict not in ("failed", "mismatch"):
         return
     if n_bad <= _MOST_NAMED:

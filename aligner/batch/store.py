@@ -1,45 +1,52 @@
 """The output folder, which is also all the state that a batch has.
 
 Each JSON result holds `"batch": {"format_version": 1, "stamp": ..., "outputs": {...}}`. The stamp is a digest of what
-it was made from, and `outputs` has, by extension, a digest of how each file beside it was written from it. A result and
-its state so appear in one rename, and any number of machines can share a folder with no database.
+it was made from, and `outputs` has, by extension, a digest of the style of each file that was written with it. A result
+and its state so appear in one rename, and any number of machines can share a folder with no database.
 """
 
 import hashlib
-import json
 import os
-import re
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from aligner import formats
+from aligner.batch.beside import Beside, Style, settings_digest
 from aligner.batch.draft import drafting
 from aligner.batch.items import Item
 from aligner.errors import OutputError
-from aligner.formats.native import FORMAT_VERSION as RESULT_VERSION
+from aligner.formats import native
+from aligner.formats.ownership import keep_edits, looks_like_result
 from aligner.result import Alignment
-from aligner.runtime.files import refusal
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Store:
-    """Each item gets our JSON, and a second file in `format`. `protected` are real paths that no result may take."""
+    """Each item gets our JSON, and a second file in `format`. `protected` are real paths that no result may take.
+
+    With `phones`, a CTM of words has one of phones beside it.
+    """
 
     folder: str
     format: str = "json"
     subtitles: formats.Subtitles = field(default_factory=formats.Subtitles)
     protected: frozenset[str] = frozenset()
+    phones: bool = False
 
     @cached_property
+    def styles(self) -> tuple[Style, ...]:
+        """Of the files beside each result."""
+        names = ("ctm", "phone-ctm") if self.format == "ctm" and self.phones else (self.format,)
+        return tuple(Style(name, self.subtitles) for name in names if name != "json")
+
+    @property
     def suffixes(self) -> tuple[str, ...]:
         """Our JSON's comes last."""
-        second = ".whisper.json" if self.format == "whisper" else formats.extension_of(self.format)
-        return (".json",) if self.format == "json" else (second, ".json")
+        return (*(style.suffix for style in self.styles), ".json")
 
     def path_of(self, name: str) -> str:
         return os.path.join(self.folder, f"{name}.json")
@@ -55,56 +62,56 @@ class Store:
             "text": str(text),
             **{f"item_{key}": getattr(item, key) for key in ("language", "locale", "offset", "duration")},
         }
-        return _digest(made_from)
+        return settings_digest(made_from)
 
-    def find(self, item: Item, stamp: str) -> Alignment | None:
-        """The item's result, if it is whole and up to date. Raises if its place is not ours to write."""
-        paths = self._paths(item)
-        if not os.path.isfile(paths[-1]):
+    def load(self, item: Item) -> Alignment | None:
+        """The item's saved result, if any. Raises if something else is in its place."""
+        path = self.place_of(item, ".json")
+        if not os.path.isfile(path) or not os.path.getsize(path):
             return None
         try:
-            result = Alignment.load(paths[-1])
-        except OutputError:
-            _check_is_damaged_result(paths[-1])
-            return None
-        state = (result.extra or {}).get("batch")
-        if not isinstance(state, dict):
-            return None
-        if isinstance(version := state.get("format_version"), int) and version > FORMAT_VERSION:
-            raise OutputError(f"{paths[-1]}: a newer release wrote it; upgrade, or choose another output folder")
-        return result if state.get("stamp") == stamp else None
+            result = native.load(path)
+        except OutputError as error:
+            if looks_like_result(path):
+                raise OutputError(f"{error}; it stays, and deleting it has the item redone") from None
+            raise OutputError(f"{path}: it is not a result, so it stays; choose another output folder") from None
+        if isinstance(version := _state_of(result).get("format_version"), int) and version > FORMAT_VERSION:
+            raise OutputError(f"{path}: a newer release wrote it; upgrade, or choose another output folder")
+        return result
 
-    def is_written(self, item: Item, result: Alignment) -> bool:
-        """Whether the second file is there, and was written from this saved result in the way now asked for."""
-        if self.format == "json":
-            return True
-        return _outputs_of(result).get(self.suffixes[0]) == self._style and os.path.isfile(self._paths(item)[0])
+    def asked(self, item: Item) -> dict[str, Style]:
+        """The files that this run wants beside the item's result, by path."""
+        return {self.place_of(item, style.suffix): style for style in self.styles}
 
-    def save(self, item: Item, stamp: str | None, result: Alignment, audio: formats.Audio = None) -> None:
-        """A result that `find` gave keeps its record of the files that earlier runs wrote from it.
+    def beside(self, item: Item, saved: Alignment | None) -> Beside:
+        return Beside(self.path_of(item.name), saved, item.audio)
 
-        With no stamp, the next run does the item again.
+    def save(
+        self,
+        item: Item,
+        stamp: str | None,
+        result: Alignment,
+        saved: Alignment | None = None,
+        ready: dict[str, tuple[Style, bytes]] | None = None,
+    ) -> list[str]:
+        """Put a new result in place of the `saved` one, and write its other files. Gives those that had to stay.
+
+        With no stamp, the next run does the item again. `ready` are further files, with their content.
         """
-        *others, own = self._paths(item)
-        outputs = _outputs_of(result) | ({self.suffixes[0]: self._style} if others else {})
-        state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
-        result = replace(result, extra={**(result.extra or {}), "batch": _given(state)})
-        # The old second file goes first and the new one comes last, so that a kill can leave it missing but not stale.
-        with ExitStack() as stack:
-            for other in others:
-                write = stack.enter_context(drafting(other))
-                write(formats.render(result, self.format, formats.Request(other, audio, self.subtitles)))
-            with drafting(own) as write:
-                write(formats.render(result, "json", formats.Request(own)))
-                for other in others:
-                    _remove(other)
-
-    @cached_property
-    def _style(self) -> str:
-        return _digest({"format": self.format, **(asdict(self.subtitles) if formats.is_subtitles(self.format) else {})})
-
-    def _paths(self, item: Item) -> list[str]:
-        return [self.place_of(item, suffix) for suffix in self.suffixes]
+        path, ready = self.place_of(item, ".json"), ready or {}
+        asked = self.asked(item)
+        beside = self.beside(item, saved)
+        due, staying = beside.plan(asked | {name: style for name, (style, _) in ready.items()}, result)
+        result = _with_state(result, stamp, item, [style for name, style in asked.items() if name in due])
+        contents = beside.render(result, {name: style for name, style in due.items() if name not in ready})
+        contents |= {name: content for name, (_, content) in ready.items()}
+        with drafting(path) as write:
+            write(formats.render(result, "json", formats.Request(path, folder=os.path.dirname(path))))
+            if saved and not saved.identity.result:
+                keep_edits(path, result)
+            beside.remove(due)
+        beside.write(result, due, contents)
+        return [name for name in staying if not _holds(name, contents.get(name))]
 
     def place_of(self, item: Item, suffix: str) -> str:
         """The path of one of the item's files. Raises if that is not ours to write."""
@@ -140,48 +147,25 @@ def marks_of(item: Item) -> list[tuple[int, ...] | None]:
     return [mark(path) for path in item.files]
 
 
-def starts_as_result(path: str | Path) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        return bool(re.match(rb'\s*\{\s*"format_version":\s*[1-%d]\b' % RESULT_VERSION, file.read(100)))
-    return False
+def stamp_of(result: Alignment) -> str | None:
+    return _state_of(result).get("stamp")
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value}
+def _with_state(result: Alignment, stamp: str | None, item: Item, styles: list[Style]) -> Alignment:
+    outputs = {style.suffix: settings_digest(style.to_dict()) for style in styles}
+    state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
+    given = {key: value for key, value in state.items() if value}
+    return replace(result, extra={**(result.extra or {}), "batch": given})
 
 
-def _digest(values: dict[str, Any]) -> str:
-    """Unset values are left out, so that a release with a new option redoes nothing."""
-    return hashlib.sha256(json.dumps(_given(values), sort_keys=True).encode()).hexdigest()[:24]
+def _state_of(result: Alignment) -> dict[str, Any]:
+    state = (result.extra or {}).get("batch")
+    return state if isinstance(state, dict) else {}
 
 
-def _outputs_of(result: Alignment) -> dict[str, str]:
-    outputs = (result.extra or {}).get("batch", {}).get("outputs")
-    return outputs if isinstance(outputs, dict) else {}
-
-
-def _check_is_damaged_result(path: str) -> None:
-    """Somebody else's JSON, such as a recording's metadata, is never replaced."""
-    try:
-        stored, _ = json.JSONDecoder().raw_decode(Path(path).read_text("utf-8-sig", "replace").lstrip())
-    except OSError as error:
-        raise refusal(path, error) from error
-    except ValueError:
-        return
-    except RecursionError:
-        stored = {"format_version": RESULT_VERSION} if starts_as_result(path) else None
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if not isinstance(version, int) or version > RESULT_VERSION:
-        raise OutputError(f"{path}: it is not a result of this release, so it stays; choose another output folder")
+def _holds(path: str, content: bytes | None) -> bool:
+    return content is not None and os.path.isfile(path) and Path(path).read_bytes() == content
 
 
 def _same(path: str, other: str | Path) -> bool:
     return os.path.exists(other) and os.path.samefile(path, other)
-
-
-def _remove(path: str) -> None:
-    try:
-        with suppress(FileNotFoundError):
-            os.unlink(path)
-    except OSError as error:
-        raise refusal(path, error) from error

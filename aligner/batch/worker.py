@@ -6,16 +6,18 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aligner import formats
+from aligner.batch.beside import Style
 from aligner.batch.items import Item, Outcome
-from aligner.batch.store import Store, describe, marks_of
+from aligner.batch.store import Store, describe, marks_of, stamp_of
 from aligner.errors import AlignerError, ModelError, OutputError
+from aligner.formats.ownership import has_edits
 from aligner.result import Alignment
 from aligner.runtime.files import adapter_files
 from aligner.text.transcript import Transcript
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger("aligner")
 _AT_ONCE = 4096  # items in memory
 _ON_DISK = ("model", "calibration", "adapter", "dictionary")  # options that may name files
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later item would fail too
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 @dataclass(frozen=True)
@@ -96,22 +98,44 @@ class Worker:
         """The outcome of an item that needs no aligning, or what its result will be made from."""
         if item.problem:
             return Outcome.failure(item, item.problem)
+        if pipe := next((path for path in item.files if _is_pipe(path)), None):
+            return Outcome.failure(item, f"{pipe}: a batch cannot read a pipe; save it to a file first")
         try:
-            if pipe := next((path for path in item.files if Path(path).is_fifo()), None):
-                return Outcome.failure(item, f"{pipe}: a batch cannot read a pipe; save it to a file first")
             inputs = _Inputs(marks_of(item), self._store.stamp(item, self._identity))
-            result = self._store.find(item, inputs.stamp)
-        except OSError as error:
-            cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
-            return Outcome.failure(item, f"{error.filename}: {cause}")
-        except AlignerError as error:
-            return Outcome.failure(item, error)
-        if result is None:
-            return inputs
-        if self._store.is_written(item, result):
-            return Outcome.of(item, result, reused=True)
-        # A picture shows the scores, which a saved result does not hold.
-        return inputs if self._store.format == "png" else self._save(item, inputs, result, reused=True)
+            saved = self._store.load(item)
+            if saved and (has_edits(saved) or (stamp_of(saved) == inputs.stamp and self._suffices(item, saved))):
+                return self._keep(item, inputs, saved)
+            self._check(item)
+        except (OSError, AlignerError) as error:
+            return _failure(item, error)
+        return inputs
+
+    def _suffices(self, item: Item, saved: Alignment) -> bool:
+        """Whether the item's files can be written from its saved result. A picture shows scores, which that lacks."""
+        return self._store.format != "png" or not self._store.beside(item, saved).plan(self._store.asked(item)).due
+
+    def _check(self, item: Item) -> None:
+        """Refuse now what could not be written after the work."""
+        for path, style in self._store.asked(item).items():
+            if style.format in formats.WITH_SOUND:
+                from aligner.audio.read import open_audio
+
+                recording = open_audio(item.audio, offset=item.offset, duration=item.duration)
+                formats.check_duration(style.format, recording.duration_hint, path)
+
+    def _keep(self, item: Item, inputs: _Inputs, saved: Alignment) -> Outcome:
+        """The saved result stays as it is, and its other files follow it."""
+        beside = self._store.beside(item, saved)
+        due, staying = beside.plan(self._store.asked(item))
+        beside.write(saved, due, beside.render(saved, due))
+        outcome = Outcome.of(item, saved, staying, reused=True)
+        if outcome.edited:
+            though = "" if stamp_of(saved) == inputs.stamp else ", though its inputs or options have changed"
+            notice = (
+                f"{self._store.path_of(item.name)}: it has edits, so it is kept{though}; delete it to have it redone"
+            )
+            return replace(outcome, notices=(notice, *outcome.notices))
+        return outcome
 
     def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
         """A fault that takes a whole batch down is traced to its item by going on one at a time."""
@@ -128,18 +152,23 @@ class Worker:
                     yield error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
                 singly = not singly
 
-    def _save(self, item: Item, inputs: _Inputs, result: Alignment | AlignerError, reused: bool = False) -> Outcome:
+    def _save(self, item: Item, inputs: _Inputs, result: Alignment | AlignerError) -> Outcome:
         if isinstance(result, AlignerError):
             return Outcome.failure(item, result)
-        if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
-            _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
         try:
-            self._store.save(item, None if changed else inputs.stamp, result, self._recording(item))
-        except AlignerError as error:
-            if getattr(error.__cause__, "errno", None) in _NO_ROOM:
-                raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
-            return Outcome.failure(item, error)
-        return Outcome.of(item, result, reused)
+            saved = self._store.load(item)  # again, since somebody may have been correcting it meanwhile
+            if saved and has_edits(saved):
+                return self._keep(item, inputs, saved)
+            if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
+                _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
+            staying = self._store.save(item, None if changed else inputs.stamp, result, saved, self._ready(item))
+        except (OSError, AlignerError) as error:
+            return _failure(item, error)
+        return Outcome.of(item, result, staying)
+
+    def _ready(self, item: Item) -> dict[str, tuple[Style, bytes]]:
+        """The files that aligning the item made besides its result."""
+        return {}
 
     @cached_property
     def _model(self) -> "Aligner":
@@ -167,11 +196,18 @@ class Worker:
             "scores": self._store.format == "png",
         }
 
-    def _recording(self, item: Item) -> Any:
-        """The part and the channel that were aligned, for the formats that show the sound."""
-        if self._store.format not in formats.WITH_SOUND:
-            return None
-        from aligner.audio.read import open_audio
 
-        chosen = {key: self._settings.reading.get(key) for key in ("channel", "audio_stream")}
-        return open_audio(item.audio, offset=item.offset, duration=item.duration, **chosen)
+def _is_pipe(path: str | Path) -> bool:
+    with suppress(OSError):
+        return Path(path).is_fifo()
+    return False
+
+
+def _failure(item: Item, error: OSError | AlignerError) -> Outcome:
+    """Raises if every later item would fail too."""
+    if isinstance(error, OSError):
+        cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
+        return Outcome.failure(item, f"{error.filename}: {cause}")
+    if getattr(error.__cause__, "errno", None) in _NO_ROOM:
+        raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
+    return Outcome.failure(item, error)

@@ -1,6 +1,7 @@
 """The layouts of a dataset: where its sound lies, and the line that each manifest has for a clip."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +20,13 @@ def _json(row: Record) -> str:
 
 
 def _ljspeech(clip: Record, path: Path) -> str:
-    """Its readers know no quoting. The third cell is for text with numbers spelt out, which we do not have."""
+    """Some readers split at bars, and others heed CSV's quoting, so no cell may open with a straight quotation mark.
+
+    The third cell is for text with numbers spelt out, which we do not have.
+    """
     text = clip["text"].replace("|", "¦")
+    if text.startswith('"'):
+        text = re.sub(r'(^|[\s(\[])"', r"\1“", text).replace('"', "”")
     return f"{clip['id']}|{text}|{text}\n"
 
 
@@ -29,7 +35,10 @@ def _details(clip: Record, path: Path) -> str:
 
 
 def _nemo(clip: Record, path: Path) -> str:
-    return _json({"audio_filepath": str(path), "duration": clip["duration"], **_common(clip)})
+    """NeMo's loader for speech synthesis takes `speaker` for a number."""
+    row = {"audio_filepath": str(path), "duration": clip["duration"], **_common(clip)}
+    named = {"speaker_name": clip["speaker"]} if clip["speaker"] else {}
+    return _json(row | {"speaker": clip["speaker_number"]} | named)
 
 
 def _audiofolder(clip: Record, path: Path) -> str:

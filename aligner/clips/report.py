@@ -22,6 +22,7 @@ class Report:
     n_clips: Counter[str] = field(default_factory=Counter)
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     n_reused: int = 0
+    path: str = ""
 
     def add(self, result: str, record: Record) -> str:
         """Counts the clip, and gives its row."""

@@ -1,25 +1,23 @@
 """One run of `align clips`: cut the results that are not done yet, then write the manifests and the report."""
 
-import gzip
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from aligner.batch.store import describe
 from aligner.clips.cutter import Cutter
-from aligner.clips.layouts import Layout
+from aligner.clips.lists import Lists
 from aligner.clips.plan import Limits
 from aligner.clips.reading import load_reading
-from aligner.clips.report import COLUMNS, FAILED, Report
-from aligner.clips.sources import Source, find_sources, recording_for
-from aligner.clips.store import REPORT, Store
+from aligner.clips.report import Report
+from aligner.clips.sources import Source, find_sources, places_under, recording_for
+from aligner.clips.store import InTheWay, Store
 from aligner.errors import AlignerError, AudioError
 from aligner.formats.plain import count, some
-from aligner.runtime.files import encode, refusal, replacing
 from aligner.runtime.progress import track
 
 _log = logging.getLogger("aligner")
@@ -43,18 +41,26 @@ def cut_dataset(paths: Sequence[Path], store: Store, settings: Settings) -> Repo
         raise AudioError(f"{settings.audio}: no such file or folder")
     if settings.audio and not settings.audio.is_dir() and len(sources) > 1:
         raise AudioError(f"{settings.audio}: one recording cannot be that of {len(sources)} results; give a folder")
-    layouts, report, failures = store.prepare(), Report(), dict[str, str]()
-    if unnamed := sorted(store.names() - {source.name for source in sources}):
+    lists, report, failures = Lists(store), Report(), dict[str, str]()
+    cut_before = store.names()
+    if unnamed := sorted(cut_before - {source.name for source in sources}):
         earlier = f"{count(len(unnamed), 'result')} that an earlier run cut ({some(unnamed)})"
         _log.warning("%s: the lists leave out %s; name all results in one command", store.folder, earlier)
+    kept: dict[Path, list[str]] = {}  # by the file whose corrections would not fit new clips
     for source in track(sources, "Results", settings.progress and len(sources) > 1):
         if _is_done(source, store, settings):
             report.n_reused += 1
+        elif source.name in cut_before and (changed := lists.corrected or store.changed_sound(source.name)):
+            kept.setdefault(changed, []).append(str(source.path))
         elif problem := _cut(source, store, settings):
             failures[source.name] = problem
             if len(failures) <= _MOST_NAMED:
                 _log.error("%s", problem)
-    _write_lists(sources, failures, store, layouts, report, settings.progress)
+    for changed, names in islice(kept.items(), _MOST_NAMED):
+        _log.warning(
+            "%s was changed, so the clips of %s stay as they are; move it away to cut again", changed, some(names)
+        )
+    report.path = lists.write(sources, failures, report, settings.progress)
     return report
 
 
@@ -64,10 +70,12 @@ def _stamp(source: Source, audio: Path, settings: Settings) -> list[object]:
 
 
 def _is_done(source: Source, store: Store, settings: Settings) -> bool:
-    with suppress(OSError, AudioError):
+    with suppress(OSError, AlignerError):
         if old := store.origin(source.name):
-            audio = recording_for(old["audio"], source.path, settings.audio)
-            return _stamp(source, audio, settings) == old["stamp"]
+            places = places_under(settings.audio, old["audio"]) if settings.audio else [Path(old["audio"])]
+            if not (places and places[0].is_file()):
+                places = [recording_for(load_reading(source.path).result, source.path, settings.audio)]
+            return any(_stamp(source, audio, settings) == old["stamp"] for audio in places)
     return False
 
 
@@ -75,44 +83,13 @@ def _cut(source: Source, store: Store, settings: Settings) -> str | None:
     """What is wrong with the result or its recording, if anything. An output that cannot be written stops the run."""
     try:
         reading = load_reading(source.path)
-        audio = recording_for(reading.result.audio, source.path, settings.audio)
+        audio = recording_for(reading.result, source.path, settings.audio)
     except AlignerError as error:
         return str(error)
     cutter = Cutter(reading, audio, source.name, settings.limits, settings.sample_rate, settings.progress)
     origin = {"format_version": 1, "stamp": _stamp(source, audio, settings), "audio": os.path.abspath(audio)}
     try:
         store.save(source.name, origin, cutter.cut())
-    except AudioError as error:
+    except (AudioError, InTheWay) as error:
         return str(error)
     return None
-
-
-def _write_lists(
-    sources: Iterable[Source],
-    failures: dict[str, str],
-    store: Store,
-    layouts: Iterable[Layout],
-    report: Report,
-    progress: bool,
-) -> None:
-    try:
-        with ExitStack() as stack:
-            table = stack.enter_context(replacing(store.folder / REPORT))
-            table.write(encode("\t".join(COLUMNS) + "\n"))
-            manifests: list[tuple[Any, Any]] = []
-            for name, row in (pair for layout in layouts for pair in layout.manifests.items()):
-                file = stack.enter_context(replacing(store.folder / name))
-                if name.endswith(".gz"):  # with no name or time inside, so that every run writes the same bytes
-                    manifests.append((stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)), row))
-                else:
-                    manifests.append((file, row))
-            for source in track(sources, "Listing", progress):
-                failure = [{"reason": FAILED, "text": failures[source.name]}] if source.name in failures else None
-                for record in failure or store.records(source.name):
-                    table.write(encode(report.add(str(source.path), record)))
-                    if "id" not in record:  # it was left out
-                        continue
-                    for manifest, row in manifests:
-                        manifest.write(encode(row(record, store.sound(record).absolute())))
-    except OSError as error:
-        raise refusal(store.folder, error) from error

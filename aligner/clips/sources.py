@@ -10,12 +10,11 @@ from pathlib import Path
 from aligner.audio.read import Recording, open_audio
 from aligner.batch.items import Item, with_own_names
 from aligner.errors import AudioError, OutputError, option
-from aligner.formats.origin import find_recording, offset_of
+from aligner.formats.origin import find_recording, is_its_recording, offset_of
+from aligner.formats.ownership import looks_like_result
 from aligner.result import Alignment
 
 _LONGEST_NAME = 200  # bytes, which leaves a file's name room for a number
-_IS_RESULT = re.compile(rb'"format_version"\s*:')
-_SNIFFED = 4096  # bytes at each end; a tool that sorts keys leaves that one elsewhere than first
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,8 @@ def _results_in(folder: Path) -> Iterator[Path]:
 
 
 def _is_result(path: Path) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return bool(_IS_RESULT.search(file.read(_SNIFFED)))
-    except OSError:
-        return True  # so that the cause is reported
+    """One that cannot be read counts, so that the cause is reported."""
+    return looks_like_result(path) or not os.access(path, os.R_OK)
 
 
 def _plain(name: str) -> str:
@@ -61,18 +57,26 @@ def _plain(name: str) -> str:
     return name.encode()[-_LONGEST_NAME:].decode(errors="ignore") or "clip"
 
 
-def recording_for(named: str | None, path: Path, moved_to: Path | None) -> Path:
-    """The recording that the result at `path` has `named`: there, or near the result, or at or under `moved_to`."""
-    if moved_to and not moved_to.is_dir():
-        return moved_to
+def recording_for(result: Alignment, path: Path, moved_to: Path | None) -> Path:
+    """The recording of the result at `path`. If it has moved, it is at or under `moved_to`."""
+    try:
+        if not moved_to:
+            return Path(find_recording(result))
+        places = places_under(moved_to, result.audio)
+        if not places:
+            raise AudioError(f"{result.audio} is not in {moved_to}" if result.audio else "the result names none")
+        return next((place for place in places if is_its_recording(result, place)), places[0])
+    except AudioError as cause:
+        raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}") from None
+
+
+def places_under(moved_to: Path, named: str | None) -> list[Path]:
+    """The files whose paths from there end as `named` does, the longest first; or `moved_to`, if it is no folder."""
+    if not moved_to.is_dir():
+        return [moved_to]
     stored = Path(named or "")
-    places = [Path(find_recording(named, path) or "")]
-    if moved_to:
-        places = [moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts))]
-    if found := next(filter(os.path.isfile, places), None):
-        return found
-    cause = f"{stored} is not {f'in {moved_to}' if moved_to else 'there'}" if named else "it names none"
-    raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}")
+    places = (moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts)))
+    return list(filter(os.path.isfile, places))
 
 
 def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recording:

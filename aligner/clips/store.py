@@ -13,11 +13,19 @@ from pathlib import Path
 
 from aligner.clips.layouts import LAYOUTS, Layout, Record
 from aligner.errors import OutputError
+from aligner.formats.ownership import stays
+from aligner.runtime.digests import digest, file_digest
 from aligner.runtime.files import refusal, write_atomically
 
 REPORT = "report.tsv"
 _STATE = ".clips"
 _DONE = {"done": True}
+_WAV_HEADER_BYTES = 44
+_COPYING_S = 10  # by which the files of a folder that was copied may differ in age
+
+
+class InTheWay(OutputError):
+    """A file that is not ours has a clip's name."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,22 @@ class Store:
                 return None
         return origin if row == _DONE else None
 
+    def changed_sound(self, name: str) -> Path | None:
+        """The first of a result's clips that is no longer what we wrote."""
+        for record in filter(lambda row: "id" in row, self.records(name)):
+            with suppress(FileNotFoundError):
+                if not self._is_as_written(record, name):
+                    return self.sound(record)
+        return None
+
+    def _is_as_written(self, record: Record, name: str) -> bool:
+        if "digest" in record:
+            return file_digest(self.sound(record)) == record["digest"]
+        # A record from before there were digests: the clip has its old size, and is no newer than the records.
+        status = os.stat(self.sound(record))
+        n_bytes = _WAV_HEADER_BYTES + 2 * round(record["duration"] * record["sample_rate"])
+        return status.st_size == n_bytes and status.st_mtime < os.path.getmtime(self._state(name)) + _COPYING_S
+
     def records(self, name: str) -> Iterator[Record]:
         return (row for row in self._rows(name) if "text" in row)
 
@@ -69,7 +93,9 @@ class Store:
                 self.sound(old).unlink(missing_ok=True)
             with open(self._state(name), "w", encoding="utf-8") as file:
                 for row, sound in chain([(origin, None)], first, clips, [(_DONE, None)]):
-                    print(json.dumps(row), file=file, flush=True)
+                    if sound and os.path.lexists(self.sound(row)):
+                        raise InTheWay(stays(self.sound(row)))
+                    print(json.dumps(row | {"digest": digest(sound)} if sound else row), file=file, flush=True)
                     if sound:
                         write_atomically(self.sound(row), sound)
         except OSError as error:

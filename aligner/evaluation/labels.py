@@ -12,6 +12,7 @@ from aligner.phones.features import in_arpabet
 from aligner.result import Alignment
 from aligner.text.read import read_text
 from aligner.text.readers.intervals import Interval, spoken
+from aligner.text.readers.rows import ctm_words
 from aligner.text.readers.textgrid import is_textgrid, parse_textgrid
 from aligner.text.timed import read_timed_words
 
@@ -40,6 +41,8 @@ def phones_beside(words: Path, word_tier: str | None = None) -> list[Interval]:
 def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
     """Of our JSON, tables or CTM, or of anyone's TextGrid."""
     text = read_text(str(path))
+    if path.suffix.lower() == ".ctm" and (own := path.with_suffix(".phones.ctm")).is_file():
+        return by_word(_tidy(ctm_words(read_text(str(own)), str(own))), ctm_words(text, str(path)))
     if "phone" not in text.lower():
         return []
     if text.lstrip().startswith("{"):

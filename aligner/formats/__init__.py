@@ -3,16 +3,25 @@
 A writer is a function `(alignment, request) -> str | bytes`. It touches no output file.
 """
 
+import logging
 import os
+from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from aligner.errors import OutputError, installing, option
 from aligner.formats.native import load as load
 from aligner.formats.native import to_dict as to_dict
+from aligner.formats.origin import as_seen_from, places_of
+from aligner.formats.ownership import Ledger, keep_edits, stays
 from aligner.formats.request import Audio, Request, Subtitles
 from aligner.result import Alignment
-from aligner.runtime.files import StrPath, check_writable, encode, write_atomically
+from aligner.runtime.digests import digest
+from aligner.runtime.files import StrPath, check_writable, encode, is_plain_file, write_atomically
+from aligner.runtime.limits import MAX_PAGE_HOURS
+
+_log = logging.getLogger("aligner")
 
 # Name: (extension, "module.function"). An extension stands for the first format that has it.
 FORMATS = {
@@ -29,6 +38,7 @@ FORMATS = {
     "eaf": (".eaf", "elan.render"),
     "rttm": (".rttm", "rttm.render"),
     "ctm": (".ctm", "tables.ctm"),
+    "phone-ctm": (".phones.ctm", "tables.phone_ctm"),
     "audacity": (".txt", "tables.audacity"),
     "html": (".html", "page.build.render"),
     "png": (".png", "picture.render"),
@@ -47,6 +57,8 @@ def is_subtitles(format: str) -> bool:
 
 def named_by(path: StrPath) -> str | None:
     """The format that the extension of `path` stands for, in any case."""
+    if os.fspath(path).lower().endswith(extension_of("phone-ctm")):
+        return "phone-ctm"
     suffix = os.path.splitext(path)[1].lower()
     return next((name for name in FORMATS if extension_of(name).lower() == suffix), None)
 
@@ -67,7 +79,21 @@ def choose(path: StrPath, format: str | None = None) -> str:
     return chosen
 
 
+def check_duration(format: str, duration_s: float | None, name: StrPath) -> None:
+    """Refuse a recording that is too long for the format. `name` is what the error calls the output."""
+    if format == "html" and (duration_s or 0) > MAX_PAGE_HOURS * 3600:
+        raise OutputError(f"{name}: a review page holds at most {MAX_PAGE_HOURS} hours; align it in parts")
+
+
+def phones_beside(path: StrPath) -> str:
+    """The name of the CTM of phones that goes with a CTM of words."""
+    return os.path.splitext(path)[0] + extension_of("phone-ctm")
+
+
 def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
+    check_duration(format, alignment.duration, request.name)
+    if format == "json" and request.folder is not None:
+        alignment = as_seen_from(alignment, request.folder)
     if alignment.made_with.get("lines") and format not in ("json", "html"):  # those two keep the text as typed
         from aligner.formats.unwrap import unwrapped
 
@@ -75,7 +101,7 @@ def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
     if request.subtitles.drop_notes and is_subtitles(format):
         from aligner.formats.subtitles.notes import without_notes
 
-        alignment = without_notes(alignment)
+        alignment = without_notes(alignment, request.name)
     module, function = FORMATS[format][1].rsplit(".", 1)
     return getattr(import_module(f"aligner.formats.{module}"), function)(alignment, request)
 
@@ -84,8 +110,33 @@ def save(alignment: Alignment, path: StrPath, format: str | None, **options: Any
     """`Alignment.save`."""
     request = _request(os.fspath(path), **options)
     format = choose(path, format)
-    check_writable(path, [alignment.audio, _path_of(request.audio)])
-    write_atomically(path, render(alignment, format, request))
+    check_writable(path, [*places_of(alignment), _path_of(request.audio)])
+    write(alignment, path, format, request)
+
+
+def write(alignment: Alignment, path: StrPath, format: str, request: Request) -> None:
+    """Write an output whose name the user gave. A CTM's phones go to a CTM of their own, beside it."""
+    is_file = is_plain_file(path)
+    if is_file:
+        request = replace(request, folder=os.path.dirname(os.path.realpath(path)))
+    data = render(alignment, format, request)
+    if is_file:
+        keep_edits(path, alignment if format == "json" else None)
+    write_atomically(path, data)
+    if is_file and format == "ctm":
+        _write_phones(render(alignment, "phone-ctm", request), phones_beside(path), Ledger(path))
+
+
+def _write_phones(rows: str | bytes, path: str, ledger: Ledger) -> None:
+    """With no rows, only what an earlier run wrote there is emptied."""
+    if not (rows or (ledger.knows(path) and os.path.exists(path))):
+        return
+    content = encode(rows)
+    if ledger.may_replace(path, lambda: Path(path).read_bytes() == content):
+        ledger.record(path, digest(content))
+        write_atomically(path, content)
+    else:
+        _log.warning("%s", stays(path))
 
 
 def content(alignment: Alignment, format: str, **options: Any) -> str | bytes:

@@ -4,15 +4,16 @@ import mimetypes
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 from xml.etree import ElementTree
 
 from pympi.Elan import Eaf, to_adocument
 
-from aligner.errors import OutputError
+from aligner.errors import AudioError, OutputError
+from aligner.formats.origin import find_recording
 from aligner.formats.request import Request
 from aligner.formats.tiers import tiers_of
 from aligner.result import Alignment
@@ -27,7 +28,7 @@ def render(alignment: Alignment, request: Request) -> str:
     source = alignment.source or {}
     document = source.get("document") if source.get("format") == "eaf" else None
     try:
-        eaf = _new(alignment) if document is None else open_elan(document)
+        eaf = _new(alignment, request) if document is None else open_elan(document)
     except (ElementTree.ParseError, AttributeError, KeyError, ValueError, IndexError):
         raise OutputError(f"{request.name}: the ELAN file that the result's 'source' holds is damaged") from None
     if _TYPE not in eaf.linguistic_types:
@@ -51,15 +52,32 @@ def render(alignment: Alignment, request: Request) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
 
 
-def _new(alignment: Alignment) -> Any:
-    """ELAN looks for the recording at its full path, and then beside the file."""
+def _new(alignment: Alignment, request: Request) -> Any:
     eaf = Eaf(author="")
     eaf.adocument["DATE"] = f"{date.today()}T00:00:00"
     eaf.remove_tier("default")
-    if alignment.audio:
-        audio, kind = Path(os.path.abspath(alignment.audio)), mimetypes.guess_type(alignment.audio)[0]
-        eaf.add_linked_file(audio.as_uri(), f"./{quote(os.fsencode(audio.name))}", kind or "unknown")
+    if audio := _path_of_recording(alignment, request):
+        folder = request.folder if os.path.exists(audio) else None  # one that is missing may turn up beside the file
+        eaf.add_linked_file(*_links(audio, folder), mimetypes.guess_type(audio)[0] or "unknown")
     return eaf
+
+
+def _path_of_recording(alignment: Alignment, request: Request) -> str | None:
+    if isinstance(request.audio, str | os.PathLike) and request.audio != "-":
+        return os.fspath(request.audio)
+    with suppress(AudioError):
+        return find_recording(alignment)
+    return alignment.audio and os.path.join(alignment.identity.folder or "", alignment.audio)
+
+
+def _links(audio: str, folder: str | None) -> tuple[str, str]:
+    """The recording's full address, and that from the file's folder. ELAN takes both as they are, with no decoding."""
+    whole = Path(audio).parent.resolve() / Path(audio).name
+    relative = whole.name
+    if folder is not None:
+        with suppress(ValueError):  # on another drive
+            relative = Path(os.path.relpath(whole, os.path.realpath(folder))).as_posix()
+    return f"file:///{whole.as_posix().lstrip('/')}", relative if relative.startswith("../") else f"./{relative}"
 
 
 def _add_tier(eaf: Any, name: str, intervals: Iterable[Interval], speaker: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 from itertools import chain, pairwise
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TypeGuard
 from unicodedata import normalize
 
 from aligner.errors import OutputError
+from aligner.formats import identity
 from aligner.formats.optional import read_optional, write_optional
 from aligner.formats.plain import excerpt
 from aligner.formats.request import Request
@@ -60,6 +62,12 @@ class _Broken(Exception):
 
 
 def to_dict(alignment: Alignment) -> dict[str, Any]:
+    stored = content_of(alignment)
+    return stored | identity.write_identity(alignment.identity, stored)
+
+
+def content_of(alignment: Alignment) -> dict[str, Any]:
+    """All that is stored but the `identity`."""
     stored = {
         "format_version": _version_of(alignment),
         "audio": alignment.audio,
@@ -109,7 +117,7 @@ def dumps(value: Any, request: Request) -> str:
         raise OutputError(f"{request.name}: the result cannot be stored as JSON: {error}") from error
 
 
-def load(path: StrPath) -> Alignment:
+def load(path: StrPath, quietly: bool = False) -> Alignment:
     try:
         stored = json.loads(Path(path).read_bytes())
     except OSError as error:
@@ -123,10 +131,10 @@ def load(path: StrPath) -> Alignment:
         raise OutputError(f"{path}: is not a JSON result: it is nested too deeply") from None
     except ValueError as error:
         raise OutputError(f"{path}: is not a JSON result") from error
-    return from_stored(stored, path)
+    return from_stored(stored, path, quietly)
 
 
-def from_stored(stored: Any, path: StrPath) -> Alignment:
+def from_stored(stored: Any, path: StrPath, quietly: bool = False) -> Alignment:
     """The result in what was parsed from the file at `path`."""
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not _is_whole(version) or version < 1:
@@ -134,10 +142,11 @@ def from_stored(stored: Any, path: StrPath) -> Alignment:
     if version > FORMAT_VERSION:
         raise OutputError(f"{path}: has format_version {version}, and this program reads {FORMAT_VERSION}; upgrade it")
     try:
-        result = _from_dict(stored)
+        result = _from_dict(stored, os.path.dirname(os.path.realpath(path)))
     except _Broken as error:
         raise OutputError(f"{path}: is a damaged result: {error}") from None
-    if edited := next((w for w in result.words if result.text[w.char_start : w.char_end] != w.text), None):
+    misplaced = (word for word in result.words if result.text[word.char_start : word.char_end] != word.text)
+    if not quietly and (edited := next(misplaced, None)):
         _log.warning(
             "%s: the word %s is not at its offsets in 'text', so outputs may be garbled; "
             "correct the transcript and align it again",
@@ -177,9 +186,12 @@ def _python_number(value: Any) -> Any:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-def _from_dict(stored: dict[str, Any]) -> Alignment:
+def _from_dict(stored: dict[str, Any], folder: str) -> Alignment:
     if _is_too_deep(stored):
         raise _Broken("it is nested too deeply")
+    known = identity.read_identity(stored.get(identity.KEY), folder)
+    if known.result:
+        stored = {key: value for key, value in stored.items() if key != identity.KEY}
     fields = _fields(stored, _RESULT)
     if not 0 <= fields["duration"] < _LONGEST_S:
         raise _Broken("'duration' is not a length of time")
@@ -194,7 +206,7 @@ def _from_dict(stored: dict[str, Any]) -> Alignment:
         ("untranscribed", Untranscribed, _UNTRANSCRIBED),
     ):
         fields[key] = _records(key, fields[key] or [], record, schema, len(fields["text"]))
-    return Alignment(**read_optional(Alignment, fields))
+    return Alignment(**read_optional(Alignment, fields), identity=known)
 
 
 def _is_too_deep(stored: dict[str, Any]) -> bool:

@@ -42,3 +42,4 @@ class Request:
     audio: Audio = None
     subtitles: Subtitles = Subtitles()
     sample_rate: int | None = None  # of `audio`, if that is samples
+    folder: str | None = None  # of the output, if that is a file

@@ -1,14 +1,13 @@
 """The recording behind a result, for the outputs that show or play it."""
 
 import logging
-import os
 from collections.abc import Iterator
 
 import numpy as np
 
 from aligner.audio.read import SAMPLE_RATE, Recording, open_audio
-from aligner.errors import OutputError, option
-from aligner.formats.origin import channel_of, offset_of
+from aligner.errors import AudioError, OutputError, option
+from aligner.formats.origin import channel_of, find_recording, offset_of
 from aligner.formats.request import Audio, Request
 from aligner.result import Alignment
 
@@ -18,11 +17,15 @@ _log = logging.getLogger("aligner")
 def recording_of(alignment: Alignment, request: Request) -> Recording:
     if isinstance(request.audio, Recording):
         return request.audio
-    if request.audio is None and not os.path.isfile(alignment.audio or ""):
-        cause = f"{alignment.audio} is not there" if alignment.audio else "the result names none"
-        raise OutputError(f"{request.name}: needs the recording, and {cause}; give it with {option('audio')}")
-    audio = alignment.audio if request.audio is None else request.audio
+    try:
+        audio = find_recording(alignment) if request.audio is None else request.audio
+    except AudioError as cause:
+        raise _lacking(request, cause) from None
     return open_part(alignment, audio, sample_rate=request.sample_rate)
+
+
+def _lacking(request: Request, cause: object) -> OutputError:
+    return OutputError(f"{request.name}: needs the recording, and {cause}; give it with {option('audio')}")
 
 
 def open_part(
@@ -63,11 +66,10 @@ def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iter
 
 
 def check_length(alignment: Alignment, request: Request, recording: Recording, heard_s: float) -> None:
-    if abs(heard_s - alignment.duration) > 0.5:
-        _log.warning(
-            "%s: %s lasts %.1f s, but the result is of %.1f s; is it the same recording?",
-            request.name,
-            recording.name,
-            heard_s,
-            alignment.duration,
-        )
+    """Refuse a recording of another length that we found ourselves, and warn of one that was given."""
+    if abs(heard_s - alignment.duration) <= 0.5:
+        return
+    difference = f"{recording.name} lasts {heard_s:.1f} s, but the result is of {alignment.duration:.1f} s"
+    if request.audio is None and not alignment.identity.recording:
+        raise _lacking(request, difference)
+    _log.warning("%s: %s; is it the same recording?", request.name, difference)

@@ -2,12 +2,13 @@
 
 import io
 import re
+from collections.abc import Callable, Sequence
 from csv import writer
 from pathlib import PurePath
 
 from aligner.formats.plain import one_line, words_by_line
 from aligner.formats.request import Request
-from aligner.result import Alignment
+from aligner.result import Alignment, Phone, Word
 
 
 def tsv(alignment: Alignment, request: Request) -> str:
@@ -19,14 +20,24 @@ def csv(alignment: Alignment, request: Request) -> str:
 
 
 def ctm(alignment: Alignment, request: Request) -> str:
-    """By channel and then by time, as NIST's tools want it. A phone follows its word, with the type `phone`."""
+    return _ctm(alignment, lambda word: [word])
+
+
+def phone_ctm(alignment: Alignment, request: Request) -> str:
+    """Each phone has its word's confidence."""
+    return _ctm(alignment, lambda word: word.phones)
+
+
+def _ctm(alignment: Alignment, units_of: Callable[[Word], Sequence[Word | Phone]]) -> str:
+    """By channel and then by time, as NIST's tools want it."""
     recording, rows = recording_of(alignment), []
     for word, speaker in zip(alignment.words, _speakers(alignment), strict=True):
-        if word.start is not None and word.end is not None:
-            channel, odds = channel_of(alignment, speaker), "" if word.confidence is None else f" {word.confidence:.3f}"
-            parts = [(word.start, word.end, token(word.text) + odds)]
-            parts += [(one.start, one.end, f"{token(one.text)}{odds or ' NA'} phone") for one in word.phones]
-            rows += [(channel, a, f"{recording} {channel} {a:.3f} {b - a:.3f} {rest}\n") for a, b, rest in parts]
+        channel = channel_of(alignment, speaker)
+        confidence = "" if word.confidence is None else f" {word.confidence:.3f}"
+        for unit in units_of(word):
+            if unit.start is not None and unit.end is not None:
+                times = f"{unit.start:.3f} {unit.end - unit.start:.3f}"
+                rows.append((channel, unit.start, f"{recording} {channel} {times} {token(unit.text)}{confidence}\n"))
     return "".join(text for *_, text in sorted(rows, key=lambda row: row[:2]))
 
 

@@ -1,4 +1,7 @@
-"""The JSON that `whisper --word_timestamps True` writes, for programs that read it."""
+"""The JSON that `whisper --word_timestamps True` writes, for programs that read it.
+
+A transcript that was an engine's result goes back in its own structure instead.
+"""
 
 import math
 import zlib
@@ -19,13 +22,18 @@ _UNSPACED = ("zh", "ja", "th", "lo", "my", "yue")
 
 
 def render(alignment: Alignment, request: Request) -> str:
-    segments = [_segment(number, words) for number, words in enumerate(_sentences(alignment))]
+    source = alignment.source or {}
+    if source.get("format") == "asr" and isinstance(source.get("document"), str):
+        from aligner.interop.saved import retimed_document
+
+        return retimed_document(source["document"], alignment, request.name)
+    segments = [_segment(number, *sentence) for number, sentence in enumerate(_sentences(alignment))]
     text = "".join(segment["text"] for segment in segments)
     return dumps({"text": text, "segments": segments, "language": alignment.language}, request) + "\n"
 
 
-def _sentences(alignment: Alignment) -> Iterator[list[dict[str, Any]]]:
-    """The timed words of each segment. As in Whisper, a word carries the space before it."""
+def _sentences(alignment: Alignment) -> Iterator[tuple[list[dict[str, Any]], str | None]]:
+    """The timed words of each segment, and its speaker. As in Whisper, a word carries the space before it."""
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]
         if all(word.start is None for word in words):
@@ -45,10 +53,11 @@ def _sentences(alignment: Alignment) -> Iterator[list[dict[str, Any]]]:
                 if chunk.word.start is not None
             ]
             if timed:
-                yield timed
+                yield timed, line.speaker
 
 
-def _segment(number: int, words: list[dict[str, Any]]) -> dict[str, Any]:
+def _segment(number: int, words: list[dict[str, Any]], speaker: str | None) -> dict[str, Any]:
+    """`speaker` is where WhisperX has it."""
     text = "".join(word["word"] for word in words)
     encoded = text.strip().encode(errors="replace")
     return {
@@ -63,4 +72,5 @@ def _segment(number: int, words: list[dict[str, Any]]) -> dict[str, Any]:
         "compression_ratio": round(len(encoded) / len(zlib.compress(encoded)), 4),
         "no_speech_prob": 0.0,
         "words": words,
+        **({"speaker": speaker} if speaker else {}),
     }

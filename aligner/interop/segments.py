@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any
 
 from aligner.formats.plain import words_by_line
+from aligner.interop.time_unit import TimeUnit, time_unit
 from aligner.interop.units import Clock, Span, Unit, locate
 from aligner.result import Alignment, Word
 from aligner.text.scripts import is_unspaced
@@ -45,6 +46,8 @@ def time_segments(segments: Sequence[Piece], language: str | None, align_segment
     if not spoken:
         return list(segments)
     result = align_segments([(segments[i].start, segments[i].end, lines[i]) for i in spoken], language)
+    old_unit = _time_unit(segments, result.duration)
+    segments = [_converted(segment, old_unit.to_seconds) for segment in segments]
     if result.verdict == "mismatch":
         _log.warning(f"{result.audio or 'the audio'}: mismatch: hardly any of its speech is in the text to retime")
     offsets = dict(zip(spoken, accumulate((len(lines[i]) + 1 for i in spoken), initial=0), strict=False))
@@ -62,7 +65,19 @@ def time_segments(segments: Sequence[Piece], language: str | None, align_segment
     timed = [(w.char_start, w.char_end, w.start, w.end) for w in result.words if w.start is not None and w.end]
     spans = Clock(result.text, timed, result.duration).spans(units)
     grouped = groupby(zip(units, spans, strict=True), lambda pair: pair[0].segment)
-    return [_with_times(segments[i], divided[i], [span for _, span in pairs]) for i, pairs in grouped]
+    retimed = (_with_times(segments[i], divided[i], [span for _, span in pairs]) for i, pairs in grouped)
+    return [_converted(segment, old_unit.from_seconds) for segment in retimed]
+
+
+def _time_unit(segments: Sequence[Piece], duration_s: float) -> TimeUnit:
+    pieces = (piece for segment in segments for piece in (segment, *segment.words))
+    timed = [(one.start, one.end, len(one.text)) for one in pieces if one.start is not None and one.end is not None]
+    return time_unit(timed, duration_s)
+
+
+def _converted(piece: Piece, convert: Callable[[float], float]) -> Piece:
+    start, end = (None if time is None else convert(time) for time in (piece.start, piece.end))
+    return replace(piece, start=start, end=end, words=tuple(_converted(word, convert) for word in piece.words))
 
 
 def grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:

@@ -57,6 +57,11 @@ def check_writable(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None
         raise refusal(path, error) from error
 
 
+def is_plain_file(path: StrPath) -> bool:
+    """Whether writing there makes a plain file, as against feeding a pipe, a device or an open descriptor."""
+    return _descriptor(path) is None and (os.path.isfile(path) or not os.path.exists(path))
+
+
 def encode(data: bytes | str) -> bytes:
     # A file name that is not valid UTF-8 reaches us with lone surrogates; their escapes are valid JSON too.
     return data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data

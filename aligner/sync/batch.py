@@ -7,15 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from aligner.batch.draft import drafting
-from aligner.batch.items import Item, Outcome
-from aligner.batch.store import marks_of
-from aligner.batch.suffixes import AUDIO_SUFFIXES
-from aligner.batch.worker import Worker, _Inputs
+from aligner.batch.beside import AS_TYPED, Style
+from aligner.batch.items import Item
+from aligner.batch.suffixes import AUDIO_SUFFIXES, SUBTITLE_SUFFIXES
+from aligner.batch.worker import Worker
 from aligner.errors import AlignerError, ModelError, TranscriptError
+from aligner.formats import named_by
+from aligner.formats.origin import identified
 from aligner.result import Alignment
+from aligner.runtime.files import encode
 
-_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".ttml", ".dfxp")
+_SAME_FORMAT = {".ssa": "ass", ".dfxp": "ttml"}
 
 
 def with_subtitles(items: Iterable[Item]) -> Iterator[Item]:
@@ -41,26 +43,26 @@ def _by_recording(folder: str) -> dict[str, list[str]]:
     for name, stem, suffix in names:
         while stem and stem not in found:
             stem = stem.rpartition(".")[0]
-        if stem and suffix in _SUFFIXES:
+        if stem and suffix in SUBTITLE_SUFFIXES:
             found[stem].append(name)
     return found
 
 
 class SyncWorker(Worker):
-    def run(self, items: Iterable[Item]) -> Iterator[Outcome]:
-        return (replace(outcome, confidence=None) for outcome in super().run(items))
+    _content = b""  # of the subtitles that were synced last
 
-    def _look(self, item: Item) -> Outcome | _Inputs:
-        try:
-            if not item.problem and not isinstance(item.transcript, Path):
-                raise TranscriptError("to be synced, its text must name a subtitle file")
-            path = None if item.problem else self._path_of(item)
-        except AlignerError as error:
-            return Outcome.failure(item, error)
-        look = super()._look(item)
-        if path and isinstance(look, Outcome) and look.reused and not os.path.isfile(path):
-            return _Inputs(marks_of(item), self._store.stamp(item, self._identity))
-        return look
+    def _suffices(self, item: Item, saved: Alignment) -> bool:
+        return os.path.isfile(self._path_of(item))
+
+    def _check(self, item: Item) -> None:
+        if not isinstance(item.transcript, Path):
+            raise TranscriptError("to be synced, its text must name a subtitle file")
+        self._path_of(item)
+
+    def _ready(self, item: Item) -> dict[str, tuple[Style, bytes]]:
+        path = self._path_of(item)
+        format = _SAME_FORMAT.get(os.path.splitext(path)[1].lower()) or named_by(path)
+        return {path: (Style(format or AS_TYPED), self._content)}
 
     def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
         """Subtitles in several languages share one pass of the encoder."""
@@ -79,10 +81,9 @@ class SyncWorker(Worker):
                 request = open_request(item.audio, offset=item.offset, duration=item.duration, **part)
                 if latest[0] != (key := (item.audio, item.offset, item.duration)):
                     latest = key, read_soundtrack(pipeline, request)
-                synced, path = sync(pipeline, request, file, latest[1]), self._path_of(item)
-                with drafting(path) as write:
-                    write(content(synced, path))
-                yield as_alignment(synced)
+                synced = sync(pipeline, request, file, latest[1])
+                self._content = encode(content(synced, self._path_of(item)))
+                yield identified(as_alignment(synced))
             except ModelError:
                 raise
             except AlignerError as error:

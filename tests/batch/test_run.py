@@ -142,13 +142,14 @@ def test_an_input_that_changes_during_its_alignment_is_done_again(
 
 
 @pytest.mark.parametrize("depth", [950, 1000, 100_000])
-def test_a_deeply_nested_result_is_redone_and_other_json_stays(run, corpus, tmp_path, depth):
+def test_a_deeply_nested_result_or_other_json_stays(run, corpus, tmp_path, depth):
     folder = shutil.copytree(corpus / "0", tmp_path / "in", ignore=shutil.ignore_patterns("[23].*"))
     run(folder, out := tmp_path / "out")
-    whole, nested = (out / "0.json").read_text(), "[" * depth + "]" * depth
-    (out / "0.json").write_text(whole.replace('"stamp"', f'"outputs": {nested}, "stamp"'))
+    nested = "[" * depth + "]" * depth
+    whole = (out / "0.json").read_text().replace('"stamp"', f'"outputs": {nested}, "stamp"')
+    (out / "0.json").write_text(whole)
     (out / "1.json").write_text(nested)
-    assert run(folder, out).verdicts == {"match": 1, "failed": 1}
+    assert run(folder, out).verdicts == {"failed": 2}
     assert ((out / "0.json").read_text(), (out / "1.json").read_text()) == (whole, nested)
 
 

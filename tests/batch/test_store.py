@@ -9,7 +9,7 @@ from aligner import AlignerError, Alignment
 from aligner.batch.draft import drafting
 from aligner.batch.items import Item, Outcome
 from aligner.batch.report import report_row
-from aligner.batch.store import Store
+from aligner.batch.store import Store, stamp_of
 from aligner.batch.worker import Settings
 
 RESULT = Alignment.load(Path(__file__).parents[1] / "formats/result-v1.json")
@@ -45,25 +45,33 @@ def test_the_stamp_follows_every_input(item, store):
     assert len(set(stamps)) == len(stamps)
 
 
-def test_a_result_counts_only_while_whole_and_current(item, store):
+def test_a_missing_file_is_due_and_a_damaged_result_stays(item, store):
     store.save(item, "one", RESULT)
-    assert store.find(item, "one") == RESULT
-    assert store.find(item, "two") is None
-    assert store.is_written(item, store.find(item, "one"))
+    saved = store.load(item)
+    assert (saved, stamp_of(saved)) == (RESULT, "one")
+    assert store.beside(item, saved).plan(store.asked(item)) == ({}, [])
     os.unlink(f"{store.folder}/a.ctm")
-    assert not store.is_written(item, store.find(item, "one"))
+    assert list(store.beside(item, saved).plan(store.asked(item)).due) == [f"{store.folder}/a.ctm"]
     os.truncate(store.path_of("a"), 100)
-    assert store.find(item, "one") is None
+    with pytest.raises(AlignerError, match=r"cut short.*it stays"):
+        store.load(item)
+    os.truncate(store.path_of("a"), 0)
+    assert store.load(item) is None
 
 
 @pytest.mark.parametrize(
-    "stored", [{"speaker": "Anna"}, {"format_version": 99}, RESULT.to_dict() | {"batch": {"format_version": 99}}]
+    ("stored", "cause"),
+    [
+        ({"speaker": "Anna"}, "not a result"),
+        ({"format_version": 99}, "upgrade"),
+        (RESULT.to_dict() | {"batch": {"format_version": 99}}, "newer release"),
+    ],
 )
-def test_foreign_and_newer_files_stay(item, store, stored):
+def test_foreign_and_newer_files_stay(item, store, stored, cause):
     os.mkdir(store.folder)
     Path(store.path_of("a")).write_text(json.dumps(stored))
-    with pytest.raises(AlignerError, match=r"a\.json: .*release"):
-        store.find(item, "one")
+    with pytest.raises(AlignerError, match=rf"a\.json: .*{cause}"):
+        store.load(item)
 
 
 def test_a_kill_between_the_two_renames_leaves_no_stale_file(item, store, monkeypatch):
@@ -77,8 +85,8 @@ def test_a_kill_between_the_two_renames_leaves_no_stale_file(item, store, monkey
 
     monkeypatch.setattr(os, "replace", only_json)
     with pytest.raises(KeyboardInterrupt):
-        store.save(item, "two", RESULT)
-    assert not store.is_written(item, store.find(item, "two"))
+        store.save(item, "two", RESULT, store.load(item))
+    assert (stamp_of(store.load(item)), os.path.exists(f"{store.folder}/a.ctm")) == ("two", False)
 
 
 def test_an_adapter_is_known_by_its_weights_and_its_configuration(tmp_path, monkeypatch):
@@ -128,4 +136,4 @@ def test_two_runs_do_not_write_one_file(tmp_path):
 
 def test_the_report_is_safe_in_a_spreadsheet():
     row = report_row(Outcome("=1+1", "failed", audio="@a\tb", error="-x\ny"))
-    assert row == "'=1+1\tfailed\t\t\t\t\t\t\t\t'@a b\t'-x y\n"
+    assert row == "'=1+1\tfailed\t\t\t\t\t\t\t\t'@a b\t'-x y\t\t\n"

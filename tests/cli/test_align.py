@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import pytest
 import torch
@@ -149,7 +150,7 @@ def test_audio_from_standard_input(align, samples, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(speech.read_bytes())))
     assert align("-", text, "--model", "tiny", "-o", tmp_path / "a.json", "-o", tmp_path / "a.html")[0] == 0
     from_file = json.loads(align(speech, text, "--model", "tiny", "--format", "json")[1])
-    assert json.loads((tmp_path / "a.json").read_text()) == from_file | {"audio": None}
+    assert json.loads((tmp_path / "a.json").read_text()) == from_file | {"audio": None, "identity": ANY}
 
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Pipe(speech.read_bytes()))))
     outputs = ("-o", tmp_path / "b.png", "-o", tmp_path / "b.html")

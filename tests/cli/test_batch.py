@@ -100,8 +100,9 @@ def test_a_batch_of_version_1_stays_done(batch, tmp_path):
     )
     assert Path("out/a.srt").read_text() == "as it was"
     assert Path("out/report.tsv").read_text().splitlines() == [
-        "id\tverdict\tshare_timed\tconfidence\twords\tuncertain\tuntranscribed_s\tduration_s\tlanguage\taudio\terror",
-        f"a\tmatch\t1.000\t0.980\t1\t0\t0.000\t1.500\ten\t{tmp_path}/in/a.wav\t",
+        "id\tverdict\tshare_timed\tconfidence\twords\tuncertain\tuntranscribed_s\tduration_s\tlanguage\taudio\terror"
+        "\tedited\twarnings",
+        f"a\tmatch\t1.000\t0.980\t1\t0\t0.000\t1.500\ten\t{tmp_path}/in/a.wav\t\t\t",
     ]
 
 

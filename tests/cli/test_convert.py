@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import soundfile
 from click.testing import CliRunner
 
 from aligner.cli.convert import convert
@@ -76,7 +77,8 @@ def test_a_missing_recording_costs_only_the_page():
 def test_the_recording_is_found_beside_the_result_or_by_the_option():
     Path("moved").mkdir()
     shutil.move("talk.json", "moved")
-    shutil.copy(ROOT / "samples" / "lighthouse.flac", "moved/talk.mp3")
+    sound, rate = soundfile.read(ROOT / "samples" / "lighthouse.flac")
+    soundfile.write("moved/talk.mp3", sound[: round(12.5 * rate)], rate, format="FLAC")
     run("moved/talk.json -o a.html")
     shutil.move("moved/talk.mp3", "other.flac")
     run("moved/talk.json -o b.html --audio other.flac")

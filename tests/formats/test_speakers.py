@@ -117,7 +117,7 @@ def test_phones_and_fillers_are_written_and_are_not_read_back_as_words(format):
     result = timed(read_transcript(EAF), source=None, fillers=(Filler(4, 4.3),))
     words = tuple(replace(word, phones=(Phone("ʃ", word.start, word.end),)) for word in result.words)
     written = replace(result, words=words).render(format)
-    assert written.count("ʃ") == 4
+    assert written.count("ʃ") == (0 if format == "ctm" else 4)
     assert sorted(read_transcript(written).text.split()) == ["&", "Salt", "Yes", "pepper"]
 
 

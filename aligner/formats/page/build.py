@@ -10,9 +10,10 @@ from pathlib import PurePath
 from string import Template
 from typing import Any
 
-from aligner.errors import OutputError
 from aligner.formats import native
+from aligner.formats.origin import name_of
 from aligner.formats.page.clips import CLIP_S, MARGIN_S, encode_sound
+from aligner.formats.page.paths import without_paths
 from aligner.formats.plain import clock, unnamed_speaker
 from aligner.formats.request import Request
 from aligner.formats.sound import check_length, recording_of
@@ -23,17 +24,13 @@ from aligner.runtime.files import encode
 _EDITING = ("result", "timing", "wording", "history", "outline")  # these touch no element of the page
 _SHOWING = ("player", "surface", "spectrogram", "waveform", "overview", "transcript", "review")
 _COMMANDS = ("editor", "gestures", "keys", "saving", "server", "main")
-# The page takes about 15 MB an hour, and a browser has to hold all of it.
-_MAX_HOURS = 24
 
 
 def render(alignment: Alignment, request: Request) -> str:
-    if alignment.duration > _MAX_HOURS * 3600:
-        raise OutputError(f"{request.name}: a review page holds at most {_MAX_HOURS} hours; align it in parts")
     recording = recording_of(alignment, request)
     clips, loudness = encode_sound(recording)
     check_length(alignment, request, recording, loudness.duration_s)
-    name = PurePath(alignment.audio or recording.path or "Alignment")
+    name = PurePath(name_of(alignment.audio or recording.path or "Alignment"))
     data = {"duration": loudness.duration_s, "loudness": loudness.to_dict(), "saveAs": f"{name.stem}.edited.json"}
     return editor(alignment, request, name.name, data, clips)
 
@@ -42,7 +39,7 @@ def editor(
     alignment: Alignment, request: Request, title: str, data: Mapping[str, Any], clips: Iterable[bytes] = ()
 ) -> str:
     """The page. `data` is for main.js; if it has `links`, the page asks a server for the sound, and may save there."""
-    result = native.dumps(native.to_dict(alignment), request)
+    result = native.dumps(native.to_dict(without_paths(alignment)), request)
     given = {
         "id": "file",
         "version": hashlib.sha256(encode(result)).hexdigest()[:32],

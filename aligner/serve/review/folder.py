@@ -15,8 +15,11 @@ from typing import IO
 
 from starlette.exceptions import HTTPException
 
-from aligner.errors import OutputError
-from aligner.formats.origin import find_recording
+from aligner.batch.follow import following
+from aligner.errors import AudioError, OutputError
+from aligner.formats.origin import find_recording, identified, places_of
+from aligner.formats.ownership import sealed
+from aligner.formats.page.paths import with_paths_of, without_paths
 from aligner.result import Alignment
 from aligner.runtime.files import encode, refusal, write_atomically
 
@@ -90,25 +93,28 @@ class Folder:
 
     def recording_of(self, opened: Opened) -> str:
         """The stored result names it, and no request can change that."""
-        stored, is_dropped = opened.result.audio or "", opened.path.parent == self._root / _DROPPED
-        if is_dropped and os.path.isfile(beside := opened.path.parent / Path(stored).name):
-            return str(beside)
-        if found := find_recording(opened.result.audio, opened.path):
-            return found
-        cause = f"{stored} is not there; put it beside the result" if stored else "the result names none"
-        raise HTTPException(404, f"There is no sound, because it needs the recording, and {cause}.")
+        try:
+            return find_recording(opened.result)
+        except AudioError as cause:
+            # The file in its own place may have new tags, and whoever edits hears what it is.
+            if place := next(places_of(opened.result, near_us=False), None):
+                return place
+            message = f"There is no sound, because it needs the recording, and {cause}; put it beside the result."
+            raise HTTPException(404, message) from None
 
     def save(self, name: str, content: bytes, replacing: str) -> str:
-        """Writes over that version of the file and no other. Returns the new version."""
+        """Writes over that version of the file and no other, and has its batch follow. Returns the new version."""
         result = _parsed(content)
         with self._writing:
             opened = self.open(name)
             if opened.version != replacing:
                 message = f"{name} has changed since it was opened"
                 raise HTTPException(412, message, {"ETag": f'"{opened.version}"'})
-            if result.audio != opened.result.audio:
+            if result.audio not in (opened.result.audio, without_paths(opened.result).audio):
                 raise HTTPException(400, "audio: a saved result cannot name another recording")
-            write_atomically(opened.path, written := encode(result.render("json")))
+            result = with_paths_of(sealed(opened.result), result)
+            with following(opened.path, opened.result, result):
+                write_atomically(opened.path, written := encode(result.render("json")))
         return _version_of(written)
 
     def add(self, result: Alignment, recording: IO[bytes]) -> str:
@@ -125,7 +131,7 @@ class Folder:
                 folder.mkdir(exist_ok=True)
                 with sound.open("xb") as file:
                     shutil.copyfileobj(recording, file)
-                replace(result, audio=sound.name).save(path)
+                identified(replace(result, audio=sound.name), folder).save(path)
             except (OSError, OutputError) as error:
                 with suppress(OSError):
                     sound.unlink()

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from aligner.errors import TranscriptError
@@ -11,6 +12,7 @@ from aligner.text.source import Cue, join_cues
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 _LISTS = ("segments", "transcription", "chunks", "lines", "utterances")
+_RETIMED = ("segments", "transcription", "chunks", "words")
 _COMMENTS = re.compile(r"\A(?:\s*//.*\n)+")
 _ENDS_LINE = re.compile(r"[.?!。？！][\"”’」)]*$")
 _LONGEST_LINE = 200
@@ -21,7 +23,19 @@ def is_json(text: str) -> bool:
 
 
 def read_json(text: str, name: str) -> Transcript:
-    data = _load(_without_comments(text), name)
+    """An engine's result is kept whole in `source`, so that it can be given back with new times."""
+    data = load_json(text, name)
+    transcript = _transcript_of(data, name)
+    if isinstance(data, list) or ("format_version" not in data and any(data.get(key) for key in _RETIMED)):
+        return replace(transcript, source={"format": "asr", "document": text})
+    return transcript
+
+
+def load_json(text: str, name: str) -> Any:
+    return _load(_without_comments(text), name)
+
+
+def _transcript_of(data: Any, name: str) -> Transcript:
     record = data if isinstance(data, dict) else {"segments": data}
     items: list[Any] = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
     whole = _text(record)
