@@ -150,3 +150,15 @@ def test_a_bad_item_gets_no_advice_on_arguments(batch, folder, tmp_path):
         f"align: list.csv: line 3: {tmp_path}/sound.txt: this is audio, not text",
         f"align: list.csv: line 4: {tmp_path}/in: this is a folder, not a recording",
     ]
+
+
+@pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")
+def test_the_manuals_filter_passes_no_transcript_with_a_wrong_word(batch, folder, samples):
+    text = (samples / "lighthouse.txt").read_text()
+    for name, (old, new) in {"a": ("keeper", "captain"), "b": ("boats", "sailors"), "c": ("fog", "rain")}.items():
+        shutil.copy(samples / "lighthouse.flac", folder / f"{name}.flac")
+        (folder / f"{name}.txt").write_text(text.replace(old, new))
+    batch("in", "-o", "aligned")
+    manual = (samples.parent / "docs/batch.md").read_text("utf-8").splitlines()
+    (command,) = (line for line in manual if line.startswith("awk "))
+    assert subprocess.run(command, shell=True, capture_output=True, text=True).stdout == "day 1/good\n"
