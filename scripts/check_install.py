@@ -108,13 +108,13 @@ def align_media(align: Path, folder: Path) -> None:
         shutil.copy(ROOT / "samples/lighthouse.txt", (folder / name).with_suffix(".txt"))
     run(align, "batch", "media", "--model", "tiny", "-o", "results", "--format", "html", cwd=folder)
     run(align, "a.wav", "a.txt", "--model", "tiny", "-o", "results/a.json", "-o", "a.html", cwd=folder)
-    for name in map(Path, MEDIA):
-        result = folder / "results" / f"{name.stem}.json"
+    for media in map(Path, MEDIA):
+        result = folder / "results" / f"{media.stem}.json"
         verdict = json.loads(result.read_text("utf-8"))["verdict"]
         score = json.loads(run(align, "score", ROOT / "samples/lighthouse.words.tsv", result, "--json", cwd=folder))
-        print(f"  {name.name}: {verdict}, a mean of {score['mean_ms']} ms from the sample's times", flush=True)
+        print(f"  {media.name}: {verdict}, a mean of {score['mean_ms']} ms from the sample's times", flush=True)
         if verdict != "match" or score["mean_ms"] > 50:
-            sys.exit(f"{name.name} was not aligned")
+            sys.exit(f"{media.name} was not aligned")
 
 
 def use_dependencies(python: Path, names: list[str], folder: Path) -> None:
