@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from aligner import formats
 from aligner.formats.converted import from_own_times
+from aligner.formats.ownership import keep_edits
 from aligner.formats.plain import clock, count
 from aligner.formats.subtitles.follow import Clock, Times
 from aligner.formats.subtitles.restamp import restamp, restamp_at_frame_rate
@@ -71,7 +72,9 @@ class Synced:
     def save(self, path: StrPath) -> None:
         """In the subtitles' own format and encoding, unless the extension names another format."""
         check_writable(path, [self._file.path, self._recording["audio"]])
-        write_atomically(path, content(self, path))
+        data = content(self, path)
+        keep_edits(path)
+        write_atomically(path, data)
 
 
 def from_placement(file: SubtitleFile, placement: Placement, recording: dict[str, Any]) -> Synced:
