@@ -11,11 +11,14 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
+from aligner.formats import native
 from aligner.formats.origin import identified, places_of
 from aligner.result import Alignment
+from aligner.text.read import STDIN, parse_bytes, read_transcript, stdin_bytes
 from aligner.text.source import SUBTITLES
 
 _log = logging.getLogger("aligner")
+_OPENS_AS_JSON = re.compile(rb'\W*\{[\s\0]*"')
 
 
 @click.command(no_args_is_help=True)
@@ -30,14 +33,17 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
 
     It needs no model, and keeps the times that the file has.
     """
-    if _is_json(result):
+    piped = stdin_bytes() if str(result) == "-" else None
+    if piped is not None and _OPENS_AS_JSON.match(piped):
+        alignment = native.parse(piped, STDIN)
+    elif piped is None and _is_json(result):
         alignment = Alignment.load(result)
     else:
         from aligner.formats.converted import from_own_times
-        from aligner.text.read import read_stdin, read_transcript
 
-        typed = read_stdin(**reading) if str(result) == "-" else read_transcript(result, **reading)
-        alignment = identified(replace(from_own_times(typed, language), audio=None if audio == "-" else audio))
+        typed = read_transcript(result, **reading) if piped is None else parse_bytes(piped, STDIN, "", **reading)
+        converted = from_own_times(typed, language, outputs.subtitles.fps)
+        alignment = identified(replace(converted, audio=None if audio == "-" else audio))
         if outputs.subtitles.max_chars and (typed.source or {}).get("format") in SUBTITLES:
             _log.warning(f"{result}: subtitles keep their own line breaks, so --max-chars changes nothing")
     if audio is not None and audio != "-" and not os.path.exists(audio):
@@ -48,9 +54,7 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
 
 def _is_json(path: Path) -> bool:
     """What cannot be looked into, such as a pipe, is taken for a result."""
-    if str(path) == "-":
-        return False
     if path.suffix.lower() == ".json" or not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return True
     with path.open("rb") as file:
-        return bool(re.match(rb'\W*\{[\s\0]*"', file.read(1000)))
+        return bool(_OPENS_AS_JSON.match(file.read(1000)))

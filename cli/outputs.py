@@ -135,7 +135,7 @@ def _with_format_options(format_help: str, command: Command) -> Command:
                 "--fps",
                 type=click.FloatRange(1, 1000),
                 metavar="RATE",
-                help="Snap cues to video frames, two frames apart or more.",
+                help="Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
             ),
             click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
         ]

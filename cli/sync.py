@@ -37,7 +37,7 @@ def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | Non
     """Put SUBTITLES in step with AUDIO, and change nothing but their times.
 
     It finds an offset, a drift in frame rate, and the breaks between two cuts of a film. The subtitles may be condensed
-    or translated, in SRT, WebVTT, ASS, LRC or TTML. Either argument may be - for standard input.
+    or translated, in SRT, WebVTT, ASS, LRC, TTML or MicroDVD. Either argument may be - for standard input.
     """
     from aligner.audio.read import open_audio
     from aligner.sync.file import from_bytes, open_subtitles

@@ -119,9 +119,16 @@ def dumps(value: Any, request: Request) -> str:
 
 def load(path: StrPath, quietly: bool = False) -> Alignment:
     try:
-        stored = json.loads(Path(path).read_bytes())
+        content = Path(path).read_bytes()
     except OSError as error:
         raise OutputError(f"{path}: cannot be read: {(error.strerror or str(error)).lower()}") from error
+    return parse(content, path, quietly)
+
+
+def parse(content: bytes, path: StrPath, quietly: bool = False) -> Alignment:
+    """The result in a file's content. `path` is what a message calls it, and where its recording is sought from."""
+    try:
+        stored = json.loads(content)
     except json.JSONDecodeError as error:
         fault = f"line {error.lineno}: {syntax_fault(error)}"
         raise OutputError(f"{path}: is not a JSON result, or is cut short ({fault})") from error

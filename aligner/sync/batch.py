@@ -40,7 +40,10 @@ def _by_recording(folder: str) -> dict[str, list[str]]:
     """Each subtitle file goes with the recording whose stem is the longest that its own starts with."""
     names = [(name, *os.path.splitext(name.casefold())) for name in sorted(os.listdir(folder))]
     found: dict[str, list[str]] = {stem: [] for _, stem, suffix in names if suffix in AUDIO_SUFFIXES}
+    pictures = {(stem, ".sub") for _, stem, suffix in names if suffix == ".idx"}  # VobSub
     for name, stem, suffix in names:
+        if (stem, suffix) in pictures:
+            continue
         while stem and stem not in found:
             stem = stem.rpartition(".")[0]
         if stem and suffix in SUBTITLE_SUFFIXES:

@@ -135,3 +135,13 @@ def test_a_file_with_no_times_is_refused():
     Path("a.txt").write_text("Only words.")
     with pytest.raises(AlignerError, match=r"a\.txt: convert takes .*; this has none"):
         run("a.txt -o a.srt")
+
+
+def test_microdvd_takes_its_rate_from_fps():
+    Path("a.sub").write_text("{30}{60}one\n")
+    assert "00:00:01,000 --> 00:00:02,000" in run("a.sub --format srt --fps 30").stdout
+
+
+def test_a_result_on_standard_input_reads_as_by_name():
+    piped = CliRunner().invoke(convert, ["-"], Path("talk.json").read_bytes(), catch_exceptions=False)
+    assert piped.stdout == run("talk.json").stdout != ""

@@ -17,6 +17,7 @@ from starlette.exceptions import HTTPException
 
 from aligner.batch.follow import following
 from aligner.errors import AudioError, OutputError
+from aligner.formats import native
 from aligner.formats.origin import find_recording, identified, places_of
 from aligner.formats.ownership import sealed
 from aligner.formats.page.paths import with_paths_of, without_paths
@@ -104,7 +105,7 @@ class Folder:
 
     def save(self, name: str, content: bytes, replacing: str) -> str:
         """Writes over that version of the file and no other, and has its batch follow. Returns the new version."""
-        result = _parsed(content)
+        result = native.parse(content, "the request")
         with self._writing:
             opened = self.open(name)
             if opened.version != replacing:
@@ -147,12 +148,3 @@ def _version_of(content: bytes) -> str:
 def _loaded(path: Path, version: str) -> Alignment:
     """A page asks for its result with each clip of its sound."""
     return Alignment.load(path)
-
-
-def _parsed(content: bytes) -> Alignment:
-    with tempfile.TemporaryDirectory(prefix="align-") as folder:
-        (path := Path(folder, "result")).write_bytes(content)
-        try:
-            return Alignment.load(path)
-        except OutputError as error:
-            raise OutputError(str(error).replace(str(path), "the request")) from None
