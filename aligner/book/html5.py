@@ -10,7 +10,7 @@ from aligner.book.attributes import upgrade_attributes
 from aligner.book.direction import Rule, applying, without_direction
 from aligner.book.markup import Element
 
-_DOCTYPE = re.compile(r"(<!DOCTYPE\s+[^\s>\[]+)[^>\[]*")
+_DOCTYPE = re.compile(rb"(<!DOCTYPE\s+[^\s>\[]+)[^>\[]*")
 _RENAMED = {
     "acronym": ("abbr", ""),
     "applet": ("object", ""),
@@ -30,8 +30,13 @@ _JAVASCRIPT = re.compile(r"(?i)|module|.*(?:java|ecma|j|live)script.*")
 def upgrade_document(data: bytes, root: Element, title: str, rules: Sequence[Rule]) -> tuple[bytes, list[str]]:
     """Give a page or a drawing, and the properties that its item needs. An empty <title> gets `title`."""
     upgrade = _Upgrade(data, title, rules)
-    prolog = _DOCTYPE.sub(r"\1", data[: root.start].decode())
-    return (prolog + upgrade.write([root])).encode() + data[root.end :], sorted(upgrade.properties)
+    data = without_dtd(data[: root.start]) + upgrade.write([root]).encode() + data[root.end :]
+    return data, sorted(upgrade.properties)
+
+
+def without_dtd(data: bytes) -> bytes:
+    """Take the link to a DTD out of the document type."""
+    return _DOCTYPE.sub(rb"\1", data, count=1)
 
 
 @dataclass

@@ -21,6 +21,7 @@ from aligner.runtime.limits import MAX_TRANSCRIPT_BYTES
 
 CONTAINER, XHTML = "META-INF/container.xml", "application/xhtml+xml"
 PAGE_TYPES = (XHTML, "text/html")
+NCX = "application/x-dtbncx+xml"
 _ENCRYPTION = "META-INF/encryption.xml"
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _LEADS_OUT = re.compile(r"^[/\\]|^\w:|(?:^|[/\\])\.\.(?:[/\\]|$)")

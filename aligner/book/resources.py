@@ -1,4 +1,4 @@
-"""Upgrade the files of an EPUB 2 one by one: its pages, drawings and style sheets."""
+"""Upgrade the files of an EPUB 2 one by one: its pages, drawings, style sheets and NCX."""
 
 import codecs
 import html
@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from xml.dom import minidom
 
 from aligner.book.direction import Rule, direction_rules, imports, without_direction
-from aligner.book.html5 import upgrade_document
+from aligner.book.html5 import upgrade_document, without_dtd
 from aligner.book.manifest import add_property
 from aligner.book.markup import Element, parse
-from aligner.book.package import PAGE_TYPES, XHTML, Epub, resolve
+from aligner.book.package import NCX, PAGE_TYPES, XHTML, Epub, resolve
 from aligner.book.upgrade import title_of
 from aligner.errors import TranscriptError
 from aligner.runtime.archive import read_member
@@ -35,6 +35,8 @@ class Resources:
             if kind in _CSS_TYPES:
                 item.setAttribute("media-type", "text/css")
                 return without_direction(self._css(path))[0].encode(errors="surrogateescape")
+            if kind == NCX:
+                return without_dtd(self._book.xml(path))
             if kind not in (*PAGE_TYPES, "image/svg+xml"):
                 return data
             xml = data or self._book.xml(path)

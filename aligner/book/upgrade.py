@@ -8,7 +8,7 @@ from xml.dom import minidom
 from xml.sax.saxutils import escape, quoteattr
 
 from aligner.book.manifest import Manifest, add_property, remove
-from aligner.book.package import Epub, elements, link_to, resolve, text_of
+from aligner.book.package import NCX, Epub, elements, link_to, resolve, text_of
 
 _DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
 _UNTITLED = "Untitled"
@@ -112,7 +112,7 @@ def navigation(book: Epub, path: str) -> bytes:
     """Write the NCX's table of contents and list of pages, and landmarks. With no NCX, the start is linked to."""
     lists = {"toc": ""}
     for ncx_path, item in book.items().items():
-        if item.getAttribute("media-type") == "application/x-dtbncx+xml":
+        if item.getAttribute("media-type") == NCX:
             ncx = book.dom(ncx_path)
             for kind, name in (("toc", "navMap"), ("page-list", "pageList")):
                 lists[kind] = "".join(row for one in elements(ncx, name)[:1] for row in _entries(one, ncx_path, path))

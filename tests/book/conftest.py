@@ -28,7 +28,8 @@ HEADS = {
 <html xmlns="http://www.w3.org/1999/xhtml"><head><title/><meta http-equiv="Content-Style-Type" content="text/css"/>
 <meta http-equiv="Content-Type" content="application/xhtml+xml; charset=utf-8"/>""",
 }
-NCX = """<ncx xmlns="http://www.daisy.org/z3986/2005/ncx/" version="2005-1">
+NCX = """<!DOCTYPE ncx PUBLIC "-//NISO//DTD ncx 2005-1//EN" "http://www.daisy.org/z3986/2005/ncx-2005-1.dtd">
+<ncx xmlns="http://www.daisy.org/z3986/2005/ncx/" version="2005-1">
 <head><meta name="dtb:uid" content="orchard"/></head><docTitle><text>The Orchard</text></docTitle><navMap>
 <navPoint id="a" playOrder="1"><navLabel><text>One &amp; all</text></navLabel><content src="text/part%200.xhtml"/>
 <navPoint id="b" playOrder="2"><navLabel><text>Two</text></navLabel><content src="text/part%201.xhtml"/></navPoint>
