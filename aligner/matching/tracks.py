@@ -71,7 +71,7 @@ def choose_sound(
     if request.may_be_surround and (boost_db := _best_boost(request.recording, judge, first_round)):
         picked = {**request.picked, BOOST: boost_db}
         request = replace(request, recording=request.recording.boosted(boost_db), picked=picked, decoded=None)
-    return request
+    return replace(request, is_chosen=True)
 
 
 def _on_track(request: Request, recording: Recording, tracks: Tracks, is_matched: bool) -> Request:
@@ -83,7 +83,6 @@ def _on_track(request: Request, recording: Recording, tracks: Tracks, is_matched
         recording=recording,
         picked={**request.picked, "audio_stream": recording.track},
         decoded=request.decoded if recording is request.recording else None,
-        may_change_track=False,
         notices=(f"{UNNAMED} {notice}",),
     )
 

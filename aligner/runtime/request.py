@@ -37,6 +37,7 @@ class Request:
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
     lexicon: Lexicon | None = None  # if phones are wanted
     may_change_track: bool = False  # the file has several audio streams, and none was named
+    is_chosen: bool = False  # its stream and its mix have been settled
     notices: tuple[str, ...] = ()  # what was chosen on the caller's behalf
 
     @property
@@ -47,7 +48,7 @@ class Request:
     @property
     def has_choices(self) -> bool:
         """Whether the sound to use is known only once the model has heard some."""
-        return self.may_change_track or self.may_be_surround
+        return not self.is_chosen and (self.may_change_track or self.may_be_surround)
 
     @property
     def warnings(self) -> tuple[str, ...]:
