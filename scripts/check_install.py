@@ -15,6 +15,7 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -108,12 +109,14 @@ def align_media(align: Path, folder: Path) -> None:
         shutil.copy(ROOT / "samples/lighthouse.txt", (folder / name).with_suffix(".txt"))
     run(align, "batch", "media", "--model", "tiny", "-o", "results", "--format", "html", cwd=folder)
     run(align, "a.wav", "a.txt", "--model", "tiny", "-o", "results/a.json", "-o", "a.html", cwd=folder)
+    rows = (ROOT / "samples/lighthouse.words.tsv").read_text("utf-8").splitlines()
+    right = [float(edge) for row in rows for edge in row.split("\t")[:2]]
     for media in map(Path, MEDIA):
-        result = folder / "results" / f"{media.stem}.json"
-        verdict = json.loads(result.read_text("utf-8"))["verdict"]
-        score = json.loads(run(align, "score", ROOT / "samples/lighthouse.words.tsv", result, "--json", cwd=folder))
-        print(f"  {media.name}: {verdict}, a mean of {score['mean_ms']} ms from the sample's times", flush=True)
-        if verdict != "match" or score["mean_ms"] > 50:
+        result = json.loads((folder / "results" / f"{media.stem}.json").read_text("utf-8"))
+        found = [word[edge] or 0 for word in result["words"] for edge in ("start", "end")]
+        mean_ms = 1000 * statistics.fmean(abs(a - b) for a, b in zip(found, right, strict=True))
+        print(f"  {media.name}: {result['verdict']}, a mean of {mean_ms:.1f} ms from the sample's times", flush=True)
+        if result["verdict"] != "match" or mean_ms > 50:
             sys.exit(f"{media.name} was not aligned")
 
 
