@@ -11,6 +11,7 @@ from aligner.errors import ModelError
 _CONTROL = re.compile(r"<\|.*\|>")
 _OLD_NAMES = {"<|nocaptions|>": "<|nospeech|>", "<|iw|>": "<|he|>"}
 _NEEDED = ("endoftext", "startoftranscript", "en", "translate", "transcribe", "nospeech", "notimestamps")
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 
 # Byte-level BPE writes a byte as itself if that prints, and the others as the characters from U+0100 on.
 _PRINTING = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -46,7 +47,9 @@ class OwnEncoding:
         model = description["model"] | {"vocab": vocab | {token["content"]: token["id"] for token in words}}
         plain = {"added_tokens": words, "model": model, "post_processor": None, "truncation": None, "padding": None}
         plain["pre_tokenizer"] = description["pre_tokenizer"] | {"add_prefix_space": False}  # we write our own spaces
-        self._tokenizer = Tokenizer.from_str(json.dumps(description | plain))
+        tokenizer = Tokenizer.from_str(json.dumps(description | plain))
+        # From tokenizers 1.0 on, only a compiled tokenizer encodes.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
     def encode_ordinary(self, text: str) -> list[int]:
         return self._tokenizer.encode(text.encode(errors="replace").decode()).ids
@@ -66,14 +69,36 @@ def read_encoding(folder: Path, n_vocab: int) -> OwnEncoding | None:
     if not path:
         return None
     try:
-        description = json.loads(path.read_bytes())
-        return OwnEncoding(description if path.name == "tokenizer.json" else _described(description, folder), n_vocab)
+        saved = json.loads(path.read_bytes())
+        description = _in_first_format(saved) if path.name == "tokenizer.json" else _described(saved, folder)
+        return OwnEncoding(description, n_vocab)
     except Exception as error:  # the tokenizers library raises plain Exception
         cause = (
             f"it has no {Path(error.filename).name} beside it" if isinstance(error, FileNotFoundError) else "damaged"
         )
         cause = str(error) if type(error) is ValueError else cause
         raise ModelError(f"{path}: this tokenizer cannot be used ({cause})") from error
+
+
+def _in_first_format(description: dict[str, Any]) -> dict[str, Any]:
+    """Convert a tokenizer.json of format 2, which tokenizers 1.0 saves, to format 1, which every release reads."""
+    model = dict(description["model"])
+    if not model.pop("byte_level", False):
+        return description
+    first = description["pre_tokenizer"]
+    steps = first.get("pretokenizers", [first]) if first else []
+    for step in steps:
+        if step["type"] == "Split":
+            step.setdefault("behavior", "Isolated")
+            step.setdefault("invert", False)
+            if isinstance(regex := step["pattern"].get("Regex"), dict):
+                step["pattern"] = {"Regex": regex["pattern"]}
+    return {
+        "added_tokens": description["added_tokens"],
+        "normalizer": description["normalizer"],
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [*steps, _BYTE_LEVEL | {"use_regex": False}]},
+        "model": model,
+    }
 
 
 def _described(vocab: dict[str, int], folder: Path) -> dict[str, Any]:
@@ -84,6 +109,6 @@ def _described(vocab: dict[str, int], folder: Path) -> dict[str, Any]:
     added = json.loads(extra.read_bytes()) if extra.exists() else {}
     return {
         "added_tokens": [{"id": i, "content": content, **flags} for content, i in added.items()],
-        "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True},
+        "pre_tokenizer": _BYTE_LEVEL,
         "model": {"type": "BPE", "vocab": vocab, "merges": [row for row in merges if row and row[:8] != "#version"]},
     }

@@ -102,7 +102,7 @@ def build_model(
         decoder.token_embedding = _UntiedEmbedding(weights[EMBEDDING], projection)
     upper_half = tuple((i, j) for i in range(d.n_text_layer // 2, d.n_text_layer) for j in range(d.n_text_head))
     heads, identity = checkpoint.heads or upper_half, fingerprint(checkpoint.weights)
-    vocabulary = vocabulary_of(d.n_vocab, checkpoint.encoding)
+    vocabulary = vocabulary_of(d.n_vocab, checkpoint.encoding, checkpoint.language)
     model = Model(
         name, d, encoder, decoder, heads, identity, vocabulary, device, dtype, narrow_weights="fp8" if fp8 else None
     )

@@ -155,6 +155,8 @@ def _clean_stretches(result: Alignment, samples: np.ndarray) -> Iterator[Clip]:
 def _language(model: Model, clip: Clip, text: str) -> str:
     if not model.vocabulary.multilingual:
         return "en"
+    if model.vocabulary.tuned_language:
+        return model.vocabulary.tuned_language
     encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), Padding.CUT)
     log_probs = language_log_probs(model, remember(model, encoded))[:, :-1].cpu().numpy()
     return choose_languages(list(model.vocabulary.languages), log_probs, np.ones(1), [1], [text])[0]

@@ -25,19 +25,33 @@ def description():
     return json.loads(published("tokenizer.json").read_bytes())
 
 
+def in_second_format(own):
+    """As tokenizers 1.0 saves it."""
+    pattern = {"pattern": vocabulary_of(N_VOCAB).tokenizer.encoding._pat_str, "syntax": "fancy_regex"}
+    return own | {
+        "version": "2.0",
+        "added_tokens": [token | {"control": False} for token in own["added_tokens"]],
+        "piece_normalizer": None,
+        "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}},
+        "model": own["model"] | {"byte_level": True, "merges": [merge.split(" ") for merge in own["model"]["merges"]]},
+    }
+
+
 @pytest.fixture(scope="module")
 def encodings(tmp_path_factory):
-    """OpenAI's tokenizer, read from each of the two layouts."""
+    """OpenAI's tokenizer, read from each of the three layouts."""
     layouts = {tmp_path_factory.mktemp("new"): ["tokenizer.json"]}
     layouts[tmp_path_factory.mktemp("old")] = ["vocab.json", "merges.txt", "added_tokens.json"]
     for folder, names in layouts.items():
         for name in names:
             (folder / name).write_bytes(published(name).read_bytes())
-    return [read_encoding(folder, N_VOCAB) for folder in layouts]
+    second = tmp_path_factory.mktemp("second")
+    (second / "tokenizer.json").write_text(json.dumps(in_second_format(description())))
+    return [read_encoding(folder, N_VOCAB) for folder in (*layouts, second)]
 
 
 def test_a_copy_of_whispers_tokenizer_is_whispers(encodings):
-    assert [vocabulary_of(N_VOCAB, own) for own in encodings] == [vocabulary_of(N_VOCAB)] * 2
+    assert [vocabulary_of(N_VOCAB, own) for own in encodings] == [vocabulary_of(N_VOCAB)] * 3
 
 
 @given(st.lists(st.sampled_from([" the", "<|endoftext|>", "<|0.00|>", " ", "灯台"]) | st.text(max_size=5)).map("".join))

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,8 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import save_file
 
-from aligner import AlignerError
+from aligner import Aligner, AlignerError
 from aligner.model.checkpoint import read_checkpoint
-from aligner.model.vocabulary import vocabulary_of
-from aligner.runtime.request import open_request
 
 ENGLISH, GERMAN, TRANSCRIBE = 50_259, 50_261, 50_359
 
@@ -87,9 +84,10 @@ def test_settings_that_cannot_serve_are_named(language_of, caplog):
         language_of(["de"])
 
 
-def test_the_models_language_is_used_where_the_user_names_none(tiny, samples):
-    pipeline = tiny._pipeline
-    german = replace(pipeline.transcriber, vocabulary=vocabulary_of(pipeline.transcriber.dims.n_vocab, None, "de"))
+def test_the_models_language_is_used_where_the_user_names_none(samples, tmp_path):
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(published(name), tmp_path / name)
+    (tmp_path / "generation_config.json").write_text('{"language": "german"}')
+    model = Aligner(tmp_path, device="cpu")
     audio, text = samples / "lighthouse.flac", samples / "lighthouse.txt"
-    results = replace(pipeline, transcriber=german).run([open_request(audio, text, language=x) for x in (None, "en")])
-    assert [result.language for result in results] == ["de", "en"]
+    assert [model.align(audio, text, language=asked).language for asked in (None, "en")] == ["de", "en"]
