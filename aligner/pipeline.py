@@ -50,6 +50,8 @@ class Pipeline:
     @torch.inference_mode()
     def run(self, items: Sequence[Request | AlignerError]) -> list[Alignment | AlignerError]:
         """A result or an error in each item's place. Only reading the audio can fail."""
+        if len(items) > 1 and not self._can_share_batches():
+            return [self.run([item])[0] for item in items]
         items = [self.choose_sound(item) if isinstance(item, Request) else item for item in items]
         if any(map(may_be_conversation, items)):
             outcomes = with_conversations(items, self._run_both, self.timer.threshold)
@@ -59,6 +61,11 @@ class Pipeline:
             if isinstance(item, Request) and isinstance(outcome, Alignment):
                 outcomes[place] = with_damage(outcome, item, self.timer.threshold)
         return outcomes
+
+    def _can_share_batches(self) -> bool:
+        """A CPU's bfloat16 and 8-bit products round by the batch's shape, enough to change a hard recording's words."""
+        models = (self.transcriber, self.timer.model)
+        return all(model.device.type != "cpu" or model.precision == "float32" for model in models)
 
     def choose_sound(self, request: Request) -> Request:
         """Settle the request's audio stream and mix, where its file leaves a choice."""
