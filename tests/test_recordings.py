@@ -1,5 +1,8 @@
 """Which sound of a file is aligned, and what a result says of damage to it."""
 
+import re
+import sys
+from base64 import b64decode
 from dataclasses import replace
 
 import av
@@ -7,8 +10,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from aligner import Alignment
+from aligner import AlignerError, Alignment
 from aligner.audio.read import open_audio
+from aligner.cli.main import main
 from aligner.matching import tracks
 from aligner.runtime.request import open_request
 
@@ -138,3 +142,36 @@ def test_words_after_damage_are_uncertain_in_bare_aac(tiny, tmp_path, speech, te
     assert len(later) >= 10 and all(word.status == "uncertain" and word.confidence <= 0.5 for word in later)
     (warning,) = result.warnings
     assert warning.startswith("the recording is damaged from") and "a.aac" not in warning
+
+
+def test_the_page_of_the_command_plays_the_stream_that_was_used(tiny, tmp_path, monkeypatch, speech):
+    monkeypatch.setattr("aligner.api._latest", lambda *args, **settings: tiny)
+    path, page = write(tmp_path / "a.mkv", "flac", 0 * speech, speech), tmp_path / "a.html"
+    (tmp_path / "a.txt").write_text(TEXT)
+    with pytest.raises(SystemExit, match="0"):
+        main([str(path), str(tmp_path / "a.txt"), "-o", str(page)])
+    clip = b64decode(re.findall(r'class="clip">(.*?)<', page.read_text())[0])
+    assert np.concatenate(list(open_audio(clip).blocks())).std() > speech.std() / 2
+
+
+def test_sync_takes_the_stream_that_matches(tiny, tmp_path, speech, starts):
+    first, second = TEXT.splitlines()
+    late = f"1\n00:00:03,400 --> 00:00:06,100\n{first}\n\n2\n00:00:06,700 --> 00:00:10,600\n{second}\n"
+    synced = tiny.sync(write(tmp_path / "a.mkv", "flac", 0 * speech, speech), late)
+    times = re.findall(r"00:00:(\d+),(\d+) -->", synced.render())
+    assert [float(".".join(time)) for time in times] == pytest.approx([starts[0], starts[10]], abs=0.15)
+
+
+def test_tags_that_are_not_utf8_do_not_stop_a_file(tmp_path, speech):
+    """PyAV needs an argument for this before version 19, and refuses that argument after."""
+    path = write(tmp_path / "a.mkv", "flac", speech)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert np.concatenate(list(open_audio(path).blocks())) == pytest.approx(speech, abs=1e-4)
+
+
+def test_without_pyav_an_mp3_is_read_and_a_film_names_it(tmp_path, monkeypatch, speech):
+    mp3, film = write(tmp_path / "a.mp3", "mp3", speech), write(tmp_path / "a.mkv", "flac", speech)
+    monkeypatch.setitem(sys.modules, "aligner.audio.container", None)
+    assert open_audio(mp3).duration_hint == pytest.approx(8, abs=0.1)
+    with pytest.raises(AlignerError, match="needs PyAV"):
+        open_audio(film)

@@ -83,4 +83,5 @@ def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recordi
     """Only what was aligned, which for a row of a manifest may be a part."""
     is_part = "batch" in (result.extra or {}) and result.duration > 0
     stream, duration = result.made_with.get("audio_stream"), result.duration + 0.0005 if is_part else None
-    return open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result) or 0.0, duration=duration)
+    part = open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result) or 0.0, duration=duration)
+    return part.as_used(result.made_with)

@@ -16,7 +16,7 @@ _log = logging.getLogger("aligner")
 
 def recording_of(alignment: Alignment, request: Request) -> Recording:
     if isinstance(request.audio, Recording):
-        return request.audio
+        return request.audio.as_used(alignment.made_with)
     try:
         audio = find_recording(alignment) if request.audio is None else request.audio
     except AudioError as cause:
@@ -41,7 +41,7 @@ def open_part(
     offset_s = offset_of(alignment)
     if offset_s is not None and end_s is None:
         end_s = alignment.duration
-    return open_audio(
+    recording = open_audio(
         audio,
         sample_rate=sample_rate,
         channel=channel_of(alignment, speaker),
@@ -49,6 +49,7 @@ def open_part(
         offset=(offset_s or 0.0) + start_s,
         duration=None if end_s is None else end_s - start_s,
     )
+    return recording.as_used(alignment.made_with)
 
 
 def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iterator[np.ndarray]:

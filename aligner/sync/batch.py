@@ -71,7 +71,7 @@ class SyncWorker(Worker):
         """Subtitles in several languages share one pass of the encoder."""
         from aligner.runtime.request import open_request
         from aligner.sync.file import open_subtitles
-        from aligner.sync.run import sync
+        from aligner.sync.run import sync, with_sound_for
         from aligner.sync.soundtrack import read_soundtrack
         from aligner.sync.synced import as_alignment, content
 
@@ -82,7 +82,8 @@ class SyncWorker(Worker):
                 file = open_subtitles(item.transcript, reading.get("encoding"))
                 part: dict[str, Any] = {key: reading.get(key) for key in ("channel", "audio_stream")}
                 request = open_request(item.audio, offset=item.offset, duration=item.duration, **part)
-                if latest[0] != (key := (item.audio, item.offset, item.duration)):
+                request = with_sound_for(pipeline, request, file)
+                if latest[0] != (key := (item.audio, item.offset, item.duration, request.picked)):
                     latest = key, read_soundtrack(pipeline, request)
                 synced = sync(pipeline, request, file, latest[1])
                 self._content = encode(content(synced, self._path_of(item)))

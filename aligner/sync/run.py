@@ -1,5 +1,7 @@
 """The stages of sync in order."""
 
+from dataclasses import replace
+
 from aligner.pipeline import Pipeline
 from aligner.runtime.request import Request
 from aligner.sync.file import SubtitleFile
@@ -9,8 +11,14 @@ from aligner.sync.soundtrack import Soundtrack, read_soundtrack
 from aligner.sync.synced import Synced, from_placement
 
 
+def with_sound_for(pipeline: Pipeline, request: Request, file: SubtitleFile) -> Request:
+    """Settle the audio stream and the mix. Translated subtitles match no stream, and get the default one."""
+    return pipeline.choose_sound(replace(request, transcript=file.transcript))
+
+
 def sync(pipeline: Pipeline, request: Request, file: SubtitleFile, sound: Soundtrack | None = None) -> Synced:
     """`sound` spares the encoder, if the recording has been read for other subtitles."""
+    request = with_sound_for(pipeline, request, file)
     sound = sound or read_soundtrack(pipeline, request)
     placement = place(sound, file.times, [text for _, text in file.cues], Settings())
     made_with = {**pipeline.made_with, **request.picked}

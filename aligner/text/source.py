@@ -1,11 +1,11 @@
 r"""What a reader keeps of a file, so that a writer can give its cues and tiers back with new times.
 
 It is plain JSON data, and saved results hold it for good. Keys whose value would be empty are left out.
-Plain text and Whisper's JSON keep nothing: their `source` is None.
+Plain text keeps nothing: its `source` is None.
 
 `Transcript.source`, which becomes `Alignment.source`:
 
-    format   "srt", "vtt", "ass" (SSA too), "lrc", "ttml", "microdvd", "textgrid" or "eaf"
+    format   "srt", "vtt", "ass" (SSA too), "lrc", "ttml", "microdvd", "textgrid", "eaf" or "asr" (an engine's JSON)
     header   what stands before the first cue, as typed, with no final line end.
              vtt: from "WEBVTT" on, with STYLE, REGION and NOTE blocks
              ass: up to and including the "Format:" line of [Events]
@@ -14,7 +14,7 @@ Plain text and Whisper's JSON keep nothing: their `source` is None.
     language ttml: that of its xml:lang
     fps      microdvd: the frame rate that it states. With none, the old times are for 25 frames a second
     karaoke  ass: true if the file had karaoke tags
-    document eaf, ttml: the whole file
+    document eaf, ttml, asr: the whole file
     tier     textgrid, eaf: the name of the tier that is the transcript, or of the first of several
     start, end, tiers   textgrid, eaf: its span in seconds, and all its tiers, each one either
              {"name": ..., "start": ..., "end": ..., "intervals": [[start, end, text], ...]} or
