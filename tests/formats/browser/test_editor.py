@@ -1,6 +1,7 @@
 """Editing and saving in the page."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from selenium.webdriver import Keys
 
 from aligner import formats
 from aligner.cli.convert import convert
+from aligner.formats.page.paths import without_paths
 from aligner.result import Alignment, Untranscribed
 
 from .helpers import check_consistent, choose, in_one_browser, times, tones
@@ -47,6 +49,7 @@ def test_edit_reload_save_and_convert(show, download, doubtful, tmp_path):
     assert (saved.untranscribed, {word.status for word in saved.words[1:23]}) == ((), {"aligned"})
 
     outputs = [tmp_path / f"out{formats.extension_of(name)}" for name in ("srt", "textgrid", "html")]
+    shutil.copy(doubtful.audio, path.parent)  # the page knew only its name
     convert.main([str(path), *(f"-o{each}" for each in outputs)], standalone_mode=False)
     assert all("old white lighthouse" in each.read_text("utf-8") for each in outputs)
 
@@ -142,7 +145,7 @@ def test_any_edits_leave_a_consistent_result_that_reloads_and_undoes(show, reque
         (tmp_path / "edited.json").write_text(found["json"], "utf-8")
         check_consistent(result := Alignment.load(tmp_path / "edited.json"))
         assert json.loads(found["json"]) == json.loads(found["reloaded"]) == result.to_dict()
-        assert json.loads(found["undone"]) == before.to_dict()
+        assert json.loads(found["undone"]) == without_paths(before).to_dict()
         assert found["shown"] == found["fresh"]
         assert all(isinstance(result.render(format), str) for format in TEXT_FORMATS)
 
