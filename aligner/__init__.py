@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from aligner.api import Aligner, align
-    from aligner.interop.patch import patch_whisper
     from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
-    from aligner.sync.synced import Synced
+    from aligner.tasks.patch_whisper.patch import patch_whisper
+    from aligner.tasks.sync.synced import Synced
 
 __version__ = VERSION
 __all__ = [
@@ -34,8 +34,8 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Aligner", "align"), "api"),
     **dict.fromkeys(("Alignment", "Filler", "Line", "Phone", "Untranscribed", "Word"), "result"),
-    "Synced": "sync.synced",
-    "patch_whisper": "interop.patch",
+    "Synced": "tasks.sync.synced",
+    "patch_whisper": "tasks.patch_whisper.patch",
 }
 
 

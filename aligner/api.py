@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 
+from aligner.base.files import StrPath, adapter_files
+from aligner.engine.forks import use_one_thread_after_forks
+from aligner.engine.groups import Groups
+from aligner.engine.model.load import load_model, pick_device
+from aligner.engine.request import Request, open_request
+from aligner.engine.timing.choose import choose_timer
+from aligner.engine.timing.timer import CalibratedTimer
+from aligner.engine.warm import warm_up
 from aligner.errors import AlignerError
-from aligner.formats.origin import identified
-from aligner.model.load import load_model, pick_device
+from aligner.formats.results.origin import identified
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment
-from aligner.runtime.files import StrPath, adapter_files
-from aligner.runtime.forks import use_one_thread_after_forks
-from aligner.runtime.groups import Groups
-from aligner.runtime.request import Request, open_request
-from aligner.runtime.warm import warm_up
-from aligner.stream.stream import Stream
+from aligner.tasks.stream.stream import Stream
 from aligner.text.transcript import Transcript
-from aligner.timing.choose import choose_timer
-from aligner.timing.timer import CalibratedTimer
 from aligner.version import VERSION
 
 if TYPE_CHECKING:
-    from aligner.sync.synced import Synced
+    from aligner.tasks.sync.synced import Synced
 
 
 class Aligner:
@@ -124,7 +124,7 @@ class Aligner:
 
         `options` are `sample_rate`, `channel` and `audio_stream`, as for `align`.
         """
-        from aligner.interop.retime import retime
+        from aligner.formats.asr.retime import retime
 
         def align_segments(segments: Sequence[tuple[Any, Any, str]], their_language: str | None) -> Alignment:
             request = open_request(audio, language=language or their_language, **options)
@@ -143,8 +143,8 @@ class Aligner:
         encoding: str | None = None,
     ) -> "Synced":
         """Puts `subtitles`, as text or a Path, in step with the recording. They may be translated or of another cut."""
-        from aligner.sync.file import open_subtitles
-        from aligner.sync.run import sync
+        from aligner.tasks.sync.file import open_subtitles
+        from aligner.tasks.sync.run import sync
 
         request = open_request(audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream)
         return sync(self._pipeline, request, open_subtitles(subtitles, encoding))

@@ -8,33 +8,33 @@ from typing import Any
 import numpy as np
 import torch
 
-from aligner.conversation.fillers import with_fillers
-from aligner.conversation.languages import with_line_languages
-from aligner.conversation.policy import forcing
-from aligner.conversation.run import may_be_conversation, with_conversations
+from aligner.engine.matching.assign import assign_words, split_crowded
+from aligner.engine.matching.doubt import doubtful_windows, settle_doubts
+from aligner.engine.matching.emissions import read_sound
+from aligner.engine.matching.fillers import with_fillers
+from aligner.engine.matching.path import find_path, lay_out
+from aligner.engine.matching.tracks import choose_sound
+from aligner.engine.model.language import detect_languages
+from aligner.engine.model.load import Model
+from aligner.engine.model.padding import Padding
+from aligner.engine.model.script import count_tokens
+from aligner.engine.model.windows import Windows, cut_windows, encode_windows, with_replaced
+from aligner.engine.phones.borrow import phone_network
+from aligner.engine.phones.stage import time_phones
+from aligner.engine.policy import Policy
+from aligner.engine.request import Request
+from aligner.engine.speakers.languages import with_line_languages
+from aligner.engine.speakers.policy import forcing
+from aligner.engine.speakers.run import may_be_conversation, with_conversations
+from aligner.engine.store import TensorStore
+from aligner.engine.timing.assemble import assemble, with_damage
+from aligner.engine.timing.review import review, with_whole_sentences
+from aligner.engine.timing.timer import CalibratedTimer, Timer, time_words
+from aligner.engine.transcription.transcriber import Transcriber
+from aligner.engine.words import Words
 from aligner.errors import AlignerError
-from aligner.matching.assign import assign_words, split_crowded
-from aligner.matching.doubt import doubtful_windows, settle_doubts
-from aligner.matching.path import find_path, lay_out
-from aligner.matching.policy import Policy
-from aligner.matching.sound import read_sound
-from aligner.matching.tracks import choose_sound
-from aligner.model.language import detect_languages
-from aligner.model.load import Model
-from aligner.model.padding import Padding
-from aligner.model.script import count_tokens
-from aligner.model.windows import Windows, cut_windows, encode_windows, with_replaced
-from aligner.phones.borrow import phone_network
-from aligner.phones.stage import time_phones
 from aligner.result import Alignment
-from aligner.runtime.request import Request
-from aligner.runtime.store import TensorStore
-from aligner.text.table import Words
 from aligner.text.transcript import Transcript
-from aligner.timing.assemble import assemble, with_damage
-from aligner.timing.review import review, with_whole_sentences
-from aligner.timing.timer import CalibratedTimer, Timer, time_words
-from aligner.timing.transcription import Transcriber
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ Each record's `extra` holds the keys of a loaded file that this version does not
 """
 
 import os
+from bisect import bisect_left
 from dataclasses import dataclass, field
-from importlib import import_module
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Audio: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | np.ndarray | Tensor | None"
+
+# The verdict's limits, which the editor applies too.
+MISMATCH_MAX_SPEECH_SHARE = 0.1  # of the speech, under words that the sound bears out
+MATCH_MAX_UNCERTAIN_SHARE = 0.25  # of the words
 
 
 class _Options(TypedDict, total=False):
@@ -165,7 +169,7 @@ class Alignment:
         The other options shape subtitles; `max_chars` defaults to what suits the language.
         If a result with edits is in the way, a copy of it is kept.
         """
-        _formats().save(
+        _writers().save(
             self,
             path,
             format,
@@ -185,18 +189,26 @@ class Alignment:
     def render(self, format: str, **options: Unpack[_Options]) -> str: ...
     def render(self, format: str, **options: Unpack[_Options]) -> str | bytes:
         """What `save` would write with these options, as a string. A picture is bytes."""
-        return _formats().content(self, format, **options)
+        return _writers().content(self, format, **options)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Alignment":
         """Read a result that was saved as JSON."""
-        return _formats().load(path)
+        return _writers().load(path)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as it is stored in JSON."""
-        return _formats().to_dict(self)
+        return _writers().to_dict(self)
 
 
-def _formats() -> ModuleType:
-    """The formats are built on these records, so the methods that read and write find them only when called."""
-    return import_module("aligner.formats")
+def words_by_line(alignment: Alignment) -> list[range]:
+    """For each line, the indices of its words."""
+    starts = [word.char_start for word in alignment.words]
+    return [range(bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)) for line in alignment.lines]
+
+
+def _writers() -> ModuleType:
+    """Import the writers, which are built on these records. It is the one import that goes against the layers."""
+    from aligner import writers
+
+    return writers

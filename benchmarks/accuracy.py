@@ -14,7 +14,7 @@ import numpy as np
 from common import against, print_machine, recordings, samples_of, scored
 
 import aligner
-from aligner.evaluation.score import Comparison, figures
+from aligner.jobs.evaluation.score import Comparison, figures
 
 NOISY = "noise"
 SETS = (NOISY, "french", "german", "fieldwork", "singing")

@@ -20,8 +20,8 @@ from pathlib import Path
 import numpy as np
 
 import aligner
-from aligner.batch.folder import read_folder
-from aligner.batch.items import Item
+from aligner.corpus.folder import read_folder
+from aligner.corpus.items import Item
 
 ALIGN_BATCH = [sys.executable, "-c", "from aligner.cli.main import main; main()", "batch"]
 

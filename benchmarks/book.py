@@ -28,7 +28,7 @@ from common import load, model_parser, print_machine
 from oracle import code_of
 from readings import RATE, Sentence, measure, read_sentences, shuffled, write_reading
 
-from aligner.book.run import make_read_along
+from aligner.jobs.book.run import make_read_along
 
 XHTML = """<?xml version="1.0" encoding="utf-8"?>
 <html xmlns="http://www.w3.org/1999/xhtml" xmlns:epub="http://www.idpf.org/2007/ops">

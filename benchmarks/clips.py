@@ -17,10 +17,10 @@ from common import load, model_parser, print_machine
 from readings import RATE, Sentence, measure, plant_faults, read_sentences, reference_result, write_reading
 
 import aligner
-from aligner.clips.layouts import LAYOUTS
-from aligner.clips.plan import Limits
-from aligner.clips.run import Settings, cut_dataset
-from aligner.clips.store import Store
+from aligner.jobs.clips.layouts import LAYOUTS
+from aligner.jobs.clips.plan import Limits
+from aligner.jobs.clips.run import Settings, cut_dataset
+from aligner.jobs.clips.store import Store
 
 
 def kept_spans(result: Path, folder: Path) -> np.ndarray:

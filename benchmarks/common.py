@@ -17,10 +17,10 @@ import whisper
 
 import aligner
 from aligner.audio.read import open_audio
-from aligner.evaluation.score import Comparison, compare, figures
-from aligner.model.checkpoint import read_checkpoint
-from aligner.text.timed import read_timed_words
-from aligner.training.clips import Clip
+from aligner.engine.model.checkpoint import read_checkpoint
+from aligner.jobs.evaluation.references import read_timed_words
+from aligner.jobs.evaluation.score import Comparison, compare, figures
+from aligner.jobs.training.clips import Clip
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ import soundfile
 from common import load, model_parser, print_machine, recordings
 
 import aligner
-from aligner.formats.plain import words_by_line
+from aligner.result import words_by_line
 
 CHANNELS = {"HOST": 1, "GUEST": 2}
 MODES = {

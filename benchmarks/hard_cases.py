@@ -22,7 +22,7 @@ import soundfile
 import soxr
 from common import read_clips
 
-from aligner.training.clips import Clip
+from aligner.jobs.training.clips import Clip
 
 RATE = 16_000
 

@@ -16,8 +16,8 @@ import whisper
 from common import samples_of, stock_model
 
 import aligner
-from aligner.batch.folder import read_folder
-from aligner.text.timed import read_timed_words
+from aligner.corpus.folder import read_folder
+from aligner.jobs.evaluation.references import read_timed_words
 from aligner.text.words import plain_words
 
 

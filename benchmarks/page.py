@@ -13,7 +13,7 @@ from pathlib import Path
 
 from readings import read_sentences, reference_result
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/formats/browser"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/editor/browser"))
 import driver
 
 # Each task that the page does for a move: its handlers, and the frame that they ask for.

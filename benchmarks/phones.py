@@ -18,9 +18,9 @@ import numpy as np
 from common import against, load, model_parser, print_machine, recordings, samples_of, scored, timed
 
 import aligner
-from aligner.evaluation.labels import phones_beside
-from aligner.evaluation.phones import ByWord, by_word, compare_phones, phone_figures
-from aligner.text.timed import read_timed_words
+from aligner.jobs.evaluation.labels import phones_beside
+from aligner.jobs.evaluation.phones import ByWord, by_word, compare_phones, phone_figures
+from aligner.jobs.evaluation.references import read_timed_words
 
 RATE = 16_000
 SETS = {"timit": "en", "timit-noise": "en", "german": "de", "fieldwork": None}

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from aligner.engine.timing.assemble import with_times
 from aligner.result import Alignment, Word
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
-from aligner.timing.assemble import with_times
 
 RATE = 16_000
 _ADDED_S = (0.15, 0.6)  # of pause before each sentence

@@ -21,11 +21,11 @@ from stages import print_stages
 from whisper.timing import find_alignment
 
 import aligner
-from aligner.evaluation.score import compare
-from aligner.matching.sound import _known as _known_symbols
-from aligner.model.script import _speller
+from aligner.engine.matching.emissions import _known as _known_symbols
+from aligner.engine.model.script import _speller
+from aligner.jobs.evaluation.score import compare
+from aligner.jobs.training.clips import Clip
 from aligner.text.words import _known_pieces
-from aligner.training.clips import Clip
 
 T = TypeVar("T")
 

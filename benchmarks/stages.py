@@ -11,15 +11,16 @@ import torch
 from common import timed
 
 from aligner import pipeline
-from aligner.model import force, language, stepper, windows
-from aligner.model.forward import Memory
-from aligner.model.load import Model
-from aligner.model.padding import Padding
-from aligner.model.vocabulary import N_TOKENS
-from aligner.runtime.ragged import Ragged
-from aligner.text.table import Words
-from aligner.timing import timer
-from aligner.timing.transcription import Transcriber
+from aligner.engine.model import force, language, windows
+from aligner.engine.model.forward import Memory
+from aligner.engine.model.load import Model
+from aligner.engine.model.padding import Padding
+from aligner.engine.model.vocabulary import N_TOKENS
+from aligner.engine.ragged import Ragged
+from aligner.engine.timing import timer
+from aligner.engine.transcription import stepper
+from aligner.engine.transcription.transcriber import Transcriber
+from aligner.engine.words import Words
 
 FLOPS, MEMORY_BYTES_A_SECOND, BUS_BYTES_A_SECOND = 790e12, 3.35e12, 64e9
 STAGES = (

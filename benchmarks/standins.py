@@ -3,11 +3,11 @@
 import torch
 import whisper
 
-from aligner.matching.head import LetterHead
-from aligner.model.checkpoint import Checkpoint
-from aligner.model.load import build_model
-from aligner.timing.calibration import Calibration, Card
-from aligner.timing.timer import CalibratedTimer
+from aligner.engine.model.checkpoint import Checkpoint
+from aligner.engine.model.load import build_model
+from aligner.engine.networks.calibration import Calibration, Card
+from aligner.engine.networks.letters import LetterHead
+from aligner.engine.timing.timer import CalibratedTimer
 
 # Mel bands, width, heads, layers, tokens, and the number of the published model's alignment heads.
 SIZES = {"base": (80, 512, 8, 6, 51_865, 8), "large": (128, 1280, 20, 32, 51_866, 10)}

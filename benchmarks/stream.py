@@ -18,10 +18,10 @@ import psutil
 from common import load, model_parser, print_machine, recordings, samples_of, scored
 
 import aligner
-from aligner.evaluation.score import compare
-from aligner.stream.policy import StreamPolicy
-from aligner.stream.stream import Stream
-from aligner.text.timed import TimedWord, read_timed_words
+from aligner.jobs.evaluation.references import TimedWord, read_timed_words
+from aligner.jobs.evaluation.score import compare
+from aligner.tasks.stream.policy import StreamPolicy
+from aligner.tasks.stream.stream import Stream
 
 RATE, PIECE = 16_000, 4_000
 

@@ -23,12 +23,13 @@ from hard_cases import RATE, build, sound
 
 import aligner
 from aligner import pipeline
-from aligner.matching.policy import Policy
-from aligner.model import windows
-from aligner.timing import timer, transcription
-from aligner.timing.tables import Placed, Timed
-from aligner.training import sounds
-from aligner.training.clips import Clip
+from aligner.engine.model import windows
+from aligner.engine.policy import Policy
+from aligner.engine.timing import timer
+from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.transcription import transcriber as transcription
+from aligner.jobs.training import sounds
+from aligner.jobs.training.clips import Clip
 
 HELD_OUT = ("mfa-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-777-")
 COARSE = "temperature misread unsounded unwritten untranscribed bonus onset leap_inside leap_sentence "

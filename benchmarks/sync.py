@@ -26,12 +26,12 @@ import soundfile
 from common import load, model_parser, print_machine, read_clips
 
 import aligner
-from aligner.formats.plain import clock
-from aligner.runtime.request import open_request
-from aligner.sync.file import open_subtitles
-from aligner.sync.run import sync
-from aligner.sync.soundtrack import read_soundtrack
-from aligner.training.clips import Clip
+from aligner.base.strings import clock
+from aligner.engine.request import open_request
+from aligner.jobs.training.clips import Clip
+from aligner.tasks.sync.file import open_subtitles
+from aligner.tasks.sync.run import sync
+from aligner.tasks.sync.soundtrack import read_soundtrack
 
 RATE = 16_000
 Cue = tuple[float, float, str]

@@ -16,9 +16,9 @@ from common import against, load, model_parser, print_machine, recordings, score
 
 import aligner
 from aligner import pipeline
-from aligner.evaluation.score import Comparison
-from aligner.text.timed import read_timed_words
-from aligner.timing.transcription import Transcriber
+from aligner.engine.transcription.transcriber import Transcriber
+from aligner.jobs.evaluation.references import read_timed_words
+from aligner.jobs.evaluation.score import Comparison
 
 
 def rows_of(one: Comparison, rows: np.ndarray | slice) -> Comparison:

@@ -40,7 +40,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     Either may be - for standard input.
     """
     from aligner.audio.read import open_audio
-    from aligner.text.read import read_stdin, read_transcript
+    from aligner.formats.read import read_stdin, read_transcript
     from aligner.text.wrapping import looks_wrapped
 
     if audio == transcript == "-":
@@ -59,8 +59,8 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
             click.echo(f"align: {text.name} looks hard-wrapped; --lines sentences makes each sentence a line", err=True)
 
     from aligner import api
-    from aligner.formats.summary import summarise
-    from aligner.phones.missing import missing_note, missing_words
+    from aligner.engine.phones.missing import missing_note, missing_words
+    from aligner.formats.results.summary import summarise
 
     result = api.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)

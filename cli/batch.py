@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from aligner import formats
-from aligner.batch.run import Shard, Tally, run_batch
-from aligner.batch.store import Store
-from aligner.batch.worker import Settings
+from aligner import writers
 from aligner.cli.align import MISMATCH
 from aligner.cli.options import input_options, model_options
 from aligner.cli.outputs import format_options
-from aligner.phones.choose import choose_lexicon
-from aligner.phones.missing import missing_note
+from aligner.engine.phones.choose import choose_lexicon
+from aligner.engine.phones.missing import missing_note
+from aligner.jobs.batch.run import Shard, Tally, run_batch
+from aligner.jobs.batch.store import Store
+from aligner.jobs.batch.worker import Settings
 
 _READING = (
     "language",
@@ -64,7 +64,7 @@ def batch(
     shard: Shard,
     ray: bool,
     format: str | None,
-    subtitles: formats.Subtitles,
+    subtitles: writers.Subtitles,
     **options: Any,
 ) -> None:
     """Align every recording in a folder tree, or every row of a manifest.
@@ -86,7 +86,7 @@ def batch(
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     if reading["phones"] or reading["dictionary"]:
         choose_lexicon(reading["dictionary"])  # refused once, and not for each item
-    store = Store(output, formats.choose(output, format or "json"), subtitles)
+    store = Store(output, writers.choose(output, format or "json"), subtitles)
     try:
         tally = run_batch(
             source,

@@ -10,7 +10,7 @@ from aligner.cli.align import MISMATCH
 from aligner.cli.options import language_option, model_options
 
 if TYPE_CHECKING:
-    from aligner.book.follow import Align
+    from aligner.jobs.book.follow import Align
 
 _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the audio is not of this book."
 
@@ -36,7 +36,7 @@ def book(epub: str, audio: tuple[str, ...], output: str, by: str, language: str 
     if not output.lower().endswith(".epub"):
         raise click.UsageError(f"{output}: a read-along is an EPUB, so its name must end in .epub")
 
-    from aligner.book.run import make_read_along
+    from aligner.jobs.book.run import make_read_along
 
     progress = sys.stderr.isatty()
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from aligner.base.files import StrPath, adapter_files, check_writable
 from aligner.cli.options import language_option, model_options
-from aligner.runtime.files import StrPath, adapter_files, check_writable
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -38,7 +38,7 @@ def calibrate(
     inputs: list[StrPath] = [model, *adapter_files(adapter)]
     check_writable(output, inputs if output.suffix == ".safetensors" else [*inputs, calibration, *folder.rglob("*.*")])
 
-    from aligner.training.folder import calibrate_folder
+    from aligner.jobs.training.folder import calibrate_folder
 
     fitted = calibrate_folder(
         folder,

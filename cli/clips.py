@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from aligner.clips.layouts import LAYOUTS
+from aligner.jobs.clips.layouts import LAYOUTS
 
 _SECONDS = click.FloatRange(0, 86_400)
 
@@ -38,10 +38,10 @@ def clips(
     Cuts fall in pauses, and at the ends of sentences where they can. A clip is kept only if every word is aligned and
     nothing else is heard in it. The same command goes on after a stop, and redoes what has changed.
     """
-    from aligner.clips.plan import Limits
-    from aligner.clips.report import FAILED
-    from aligner.clips.run import Settings, cut_dataset
-    from aligner.clips.store import Store
+    from aligner.jobs.clips.plan import Limits
+    from aligner.jobs.clips.report import FAILED
+    from aligner.jobs.clips.run import Settings, cut_dataset
+    from aligner.jobs.clips.store import Store
 
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")

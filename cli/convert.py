@@ -11,11 +11,11 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.errors import AudioError
-from aligner.formats import native
-from aligner.formats.origin import identified, places_of
+from aligner.formats.read import STDIN, parse_bytes, read_transcript, stdin_bytes
+from aligner.formats.results import native
+from aligner.formats.results.origin import identified, places_of
+from aligner.formats.source import SUBTITLES
 from aligner.result import Alignment
-from aligner.text.read import STDIN, parse_bytes, read_transcript, stdin_bytes
-from aligner.text.source import SUBTITLES
 
 _log = logging.getLogger("aligner")
 _OPENS_AS_JSON = re.compile(rb'\W*\{[\s\0]*"')
@@ -39,7 +39,7 @@ def convert(result: Path, outputs: Outputs, audio: str | None, language: str | N
     elif piped is None and _is_json(result):
         alignment = Alignment.load(result)
     else:
-        from aligner.formats.converted import from_own_times
+        from aligner.formats.results.converted import from_own_times
 
         typed = read_transcript(result, **reading) if piped is None else parse_bytes(piped, STDIN, "", **reading)
         converted = from_own_times(typed, language, outputs.subtitles.fps)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from aligner import formats
+from aligner import writers
+from aligner.base import files
+from aligner.base.files import StrPath
 from aligner.cli.options import Command
 from aligner.errors import AlignerError, OutputError
-from aligner.runtime import files
-from aligner.runtime.files import StrPath
 
 if TYPE_CHECKING:
     from aligner.result import Alignment
@@ -27,7 +27,7 @@ class Outputs:
 
     paths: tuple[StrPath, ...] = ()
     format: str | None = None
-    subtitles: formats.Subtitles = field(default_factory=formats.Subtitles)
+    subtitles: writers.Subtitles = field(default_factory=writers.Subtitles)
 
     @property
     def wants_scores(self) -> bool:
@@ -38,7 +38,7 @@ class Outputs:
         inputs = list(inputs)
         seen = set()
         for path, format in self._targets():
-            formats.check_duration(format, duration_s, _name_of(path))
+            writers.check_duration(format, duration_s, _name_of(path))
             if path == STDOUT:
                 if format == "png" and sys.stdout.isatty():
                     raise OutputError("standard output: a picture cannot be shown in a terminal; give -o FILE.png")
@@ -48,36 +48,36 @@ class Outputs:
                 raise OutputError(f"{path}: is named as an output twice")
             seen.add(real)
 
-    def write(self, alignment: "Alignment", audio: formats.Audio = None) -> None:
+    def write(self, alignment: "Alignment", audio: writers.Audio = None) -> None:
         """Write every output that can be written, and then raise the first failure."""
         failures = []
         for path, format in self._targets():
-            request = formats.Request(_name_of(path), audio, self.subtitles)
+            request = writers.Request(_name_of(path), audio, self.subtitles)
             try:
-                if format in formats.WITH_SOUND and audio is not None:
-                    from aligner.formats.sound import recording_of
+                if format in writers.WITH_SOUND and audio is not None:
+                    from aligner.formats.results.sound import recording_of
 
                     audio = recording_of(alignment, request)  # once, since a pipe cannot be read again
                     request = replace(request, audio=audio)
                 if path == STDOUT:
-                    _print(formats.render(alignment, format, request))
+                    _print(writers.render(alignment, format, request))
                 else:
-                    formats.write(alignment, path, format, request)
+                    writers.write(alignment, path, format, request)
             except AlignerError as error:
                 failures.append(error)
         if failures:
             raise failures[0]
 
     def _targets(self) -> list[tuple[StrPath, str]]:
-        return [(path, formats.choose(path, self._format_for(path))) for path in self.paths or (STDOUT,)]
+        return [(path, writers.choose(path, self._format_for(path))) for path in self.paths or (STDOUT,)]
 
     def _format_for(self, path: StrPath) -> str | None:
         if path in (STDOUT, "/dev/stdout"):
             return self.format or "table"
         # In `-o a.json -o a.srt --format whisper`, the format is not meant for the subtitles.
-        named = formats.named_by(path)
+        named = writers.named_by(path)
         if self.format and named and len(self.paths) > 1:
-            return self.format if formats.extension_of(named) == formats.extension_of(self.format) else named
+            return self.format if writers.extension_of(named) == writers.extension_of(self.format) else named
         return self.format
 
 
@@ -98,17 +98,17 @@ def format_options(format_help: str) -> Callable[[Command], Command]:
 def _with_format_options(format_help: str, command: Command) -> Command:
     @functools.wraps(command)
     def gathered(*args: Any, **options: Any) -> Any:
-        chosen = {each.name: options.pop(each.name) for each in fields(formats.Subtitles)}
-        return command(*args, subtitles=formats.Subtitles(**chosen), **options)
+        chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
+        return command(*args, subtitles=writers.Subtitles(**chosen), **options)
 
-    default = formats.Subtitles()
+    default = writers.Subtitles()
     for option in reversed(
         [
             click.option(
                 "--format",
-                type=click.Choice(list(formats.FORMATS), case_sensitive=False),
+                type=click.Choice(list(writers.FORMATS), case_sensitive=False),
                 metavar="NAME",
-                help=f"{format_help}: {', '.join(formats.FORMATS)}.",
+                help=f"{format_help}: {', '.join(writers.FORMATS)}.",
             ),
             click.option(
                 "--max-chars",
@@ -149,7 +149,7 @@ def output_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def gathered(
-        *args: Any, output: tuple[str, ...], format: str | None, subtitles: formats.Subtitles, **options: Any
+        *args: Any, output: tuple[str, ...], format: str | None, subtitles: writers.Subtitles, **options: Any
     ) -> Any:
         return command(*args, outputs=Outputs(output, format, subtitles), **options)
 

@@ -22,10 +22,10 @@ def score(references: Path, results: Path, tier: str | None, each: bool, as_json
 
     Phones are scored too, where results have them and references have x.phones.tsv or a tier of phones.
     """
-    from aligner.evaluation.labels import compare_phone_files
-    from aligner.evaluation.phones import phone_figures
-    from aligner.evaluation.score import figures
-    from aligner.interop.word_times import paired_files, score_files
+    from aligner.jobs.evaluation.labels import compare_phone_files
+    from aligner.jobs.evaluation.phones import phone_figures
+    from aligner.jobs.evaluation.score import figures
+    from aligner.jobs.evaluation.word_times import paired_files, score_files
 
     words = _report(score_files(references, results, tier), figures, each)
     compared = compare_phone_files(paired_files(references, results), tier)

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from aligner.base.files import check_writable, write_atomically
 from aligner.cli.align import MISMATCH
 from aligner.cli.options import model_options
 from aligner.cli.outputs import STDOUT, input_path
 from aligner.errors import OutputError
-from aligner.formats.ownership import keep_edits
-from aligner.runtime.files import check_writable, write_atomically
+from aligner.formats.results.ownership import keep_edits
 
 _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the subtitles are not of this audio."
 
@@ -40,9 +40,9 @@ def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | Non
     or translated, in SRT, WebVTT, ASS, LRC, TTML or MicroDVD. Either argument may be - for standard input.
     """
     from aligner.audio.read import open_audio
-    from aligner.sync.file import from_bytes, open_subtitles
-    from aligner.sync.synced import content, other_format, summarise
-    from aligner.text.read import STDIN, stdin_bytes
+    from aligner.formats.read import STDIN, stdin_bytes
+    from aligner.tasks.sync.file import from_bytes, open_subtitles
+    from aligner.tasks.sync.synced import content, other_format, summarise
 
     if audio == subtitles == "-":
         raise click.UsageError("only one of AUDIO and SUBTITLES can be standard input")

@@ -130,7 +130,9 @@ def run_tests(python: Path, folder: Path) -> None:
     """Those that need no other package."""
     for name in ("samples", "tests"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    chosen = ["tests/compat", *(f"tests/model/test_{name}.py" for name in ("hub", "pickles", "encoding"))]
+    chosen = ["tests/compat", "tests/test_api.py", "tests/tasks/test_asr_engines.py"]
+    chosen += [f"tests/{part}/test_manual.py" for part in ("cli", "kernels")]
+    chosen += [f"tests/engine/model/test_{name}.py" for name in ("hub", "pickles", "encoding")]
     print(" ", run(python, "-m", "pytest", "-q", "--import-mode=importlib", *chosen, cwd=folder).splitlines()[-1])
 
 

@@ -15,17 +15,17 @@ import numpy as np
 import soundfile
 import torch
 
-from aligner.audio.mel import STEP_S
-from aligner.model.load import Model, load_model, pick_device
-from aligner.text.timed import read_timed_words
-from aligner.timing.bands import moved_times
-from aligner.timing.boundary import POSITIONS
-from aligner.timing.calibration import Calibration
-from aligner.training import calibrate
-from aligner.training.bias import measure_bias
-from aligner.training.clips import Clip
-from aligner.training.fit import Fitter
-from aligner.training.material import example_of
+from aligner.engine.mel import STEP_S
+from aligner.engine.model.load import Model, load_model, pick_device
+from aligner.engine.networks.boundary import POSITIONS
+from aligner.engine.networks.calibration import Calibration
+from aligner.engine.timing.bands import moved_times
+from aligner.jobs.evaluation.references import read_timed_words
+from aligner.jobs.training import calibrate
+from aligner.jobs.training.bias import measure_bias
+from aligner.jobs.training.clips import Clip
+from aligner.jobs.training.fit import Fitter
+from aligner.jobs.training.material import example_of
 
 HELD_OUT = ("mfa-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-777-")
 SOURCES = ("mfa-LJ", "mfa-", "sphinx-")  # each has a bias of its own

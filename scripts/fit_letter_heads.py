@@ -17,15 +17,15 @@ import torch
 from fit_calibrations import HELD_OUT
 
 from aligner.audio.windows import RATE
-from aligner.matching.head import LetterHead
-from aligner.model.load import Model, load_model, pick_device
-from aligner.timing.calibration import Calibration
-from aligner.training import sounds
-from aligner.training.clips import Clip
-from aligner.training.fit import Fitter
-from aligner.training.material import example_of
-from aligner.training.scenes import scenes
-from aligner.training.spelling import Spelt, spelt_stretches
+from aligner.engine.model.load import Model, load_model, pick_device
+from aligner.engine.networks.calibration import Calibration
+from aligner.engine.networks.letters import LetterHead
+from aligner.jobs.training import sounds
+from aligner.jobs.training.clips import Clip
+from aligner.jobs.training.fit import Fitter
+from aligner.jobs.training.material import example_of
+from aligner.jobs.training.scenes import scenes
+from aligner.jobs.training.spelling import Spelt, spelt_stretches
 
 HOURS = {
     "mfa-": 5,

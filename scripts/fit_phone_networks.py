@@ -20,19 +20,19 @@ from fit_calibrations import HELD_OUT, SOURCES
 from numpy.random import Generator
 
 import aligner
-from aligner.audio.mel import log_mels
-from aligner.model.load import Model, load_model, pick_device
-from aligner.phones.features import manners_of
-from aligner.phones.network import PhoneNetwork
-from aligner.text.timed import read_timed_words
-from aligner.timing.calibration import Calibration
-from aligner.training.calibrate import encode_scenes
-from aligner.training.clips import Clip
-from aligner.training.edges import at_edges
-from aligner.training.fit import Fitter
-from aligner.training.material import example_of
-from aligner.training.phones import Said
-from aligner.training.scenes import scenes
+from aligner.engine.mel import log_mels
+from aligner.engine.model.load import Model, load_model, pick_device
+from aligner.engine.networks.calibration import Calibration
+from aligner.engine.networks.phone_features import manners_of
+from aligner.engine.networks.phones import PhoneNetwork
+from aligner.jobs.evaluation.references import read_timed_words
+from aligner.jobs.training.calibrate import encode_scenes
+from aligner.jobs.training.clips import Clip
+from aligner.jobs.training.edges import at_edges
+from aligner.jobs.training.fit import Fitter
+from aligner.jobs.training.material import example_of
+from aligner.jobs.training.phones import Said
+from aligner.jobs.training.scenes import scenes
 
 CREDIT = "; the phone network on the English clips, and on FLEURS, model-labelled"
 

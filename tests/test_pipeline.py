@@ -11,9 +11,9 @@ import soxr
 import torch
 
 import aligner
-from aligner.evaluation.score import compare
-from aligner.model import script
-from aligner.text.timed import read_timed_words
+from aligner.engine.model import script
+from aligner.jobs.evaluation.references import read_timed_words
+from aligner.jobs.evaluation.score import compare
 
 
 def errors_ms(result, table):

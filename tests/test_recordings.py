@@ -13,8 +13,8 @@ import soundfile
 from aligner import AlignerError, Alignment
 from aligner.audio.read import open_audio
 from aligner.cli.main import main
-from aligner.matching import tracks
-from aligner.runtime.request import open_request
+from aligner.engine.matching import tracks
+from aligner.engine.request import open_request
 
 RATE = 16_000
 TEXT = """The old lighthouse stands at the end of the harbor.

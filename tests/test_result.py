@@ -9,9 +9,9 @@ import pytest
 
 import aligner
 from aligner.errors import OutputError
-from aligner.formats import FORMATS
+from aligner.formats.tiers.textgrid_reader import parse_textgrid
 from aligner.result import Alignment, Line, ScoreMap, Untranscribed, Word
-from aligner.text.readers.textgrid import parse_textgrid
+from aligner.writers import FORMATS
 
 STORED = Path(__file__).parent / "formats" / "result-v1.json"
 
@@ -137,7 +137,7 @@ def test_what_cannot_be_saved_leaves_no_file(tmp_path, name, options, cause):
 def test_text_formats_load_no_large_library(tmp_path):
     script = """
 import sys, aligner, aligner.cli.convert
-from aligner.formats import FORMATS
+from aligner.writers import FORMATS
 for name in FORMATS.keys() - {"html", "png"}:
     aligner.Alignment.load(sys.argv[1]).save(sys.argv[2], format=name)
 print(*sorted({"torch", "numpy", "av", "matplotlib"} & sys.modules.keys()), end="")
@@ -180,7 +180,7 @@ def test_the_records_can_be_imported_without_the_formats():
     script = "import sys; from aligner import Alignment, Line, Untranscribed, Word; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout.split()
     assert "aligner.result" in loaded
-    assert not {"aligner.formats", "numpy", "torch"} & set(loaded)
+    assert not {"aligner.writers", "numpy", "torch"} & set(loaded)
     result = aligner.Alignment.load(STORED)
     records = result.words[0], result.lines[0], result.untranscribed[0]
     assert list(map(type, records)) == [aligner.Word, aligner.Line, aligner.Untranscribed]

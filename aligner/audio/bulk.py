@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from aligner.audio.source import Held, Samples
-from aligner.runtime.threads import threads
+from aligner.base.threads import threads
 
 _BUNDLE = 16  # arrays
 _PIECE = 1 << 16  # samples

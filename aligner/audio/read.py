@@ -20,8 +20,8 @@ from aligner.audio.mix import mix_down
 from aligner.audio.sndfile import open_sndfile
 from aligner.audio.sniff import HEAD_BYTES, is_text
 from aligner.audio.source import SAMPLE_RATE, Held, Samples, Source, Tracks
+from aligner.base.limits import MAX_AUDIO_HOURS
 from aligner.errors import AudioError, option
-from aligner.runtime.limits import MAX_AUDIO_HOURS
 
 log = logging.getLogger("aligner")
 

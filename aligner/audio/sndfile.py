@@ -15,8 +15,8 @@ from aligner.audio.file import AudioFile
 from aligner.audio.headers import cut_off
 from aligner.audio.ogg import Pages, check_pages, wav_order
 from aligner.audio.source import Samples, Source
+from aligner.base.threads import map_ahead
 from aligner.errors import AudioError
-from aligner.runtime.threads import map_ahead
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1

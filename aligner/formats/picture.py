@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from aligner.formats.plain import clock, excerpt, one_line
+from aligner.base.strings import clock, excerpt, one_line
 from aligner.formats.request import Request
 from aligner.result import Alignment, Phone, ScoreMap
 
@@ -239,7 +239,7 @@ def _pauses_merged(scores: ScoreMap) -> tuple[np.ndarray, list[int | None]]:
 
 def _waves(alignment: Alignment, request: Request, shown: list[int]) -> dict[int, np.ndarray]:
     """For each strip that is shown, the peak of every 5 ms."""
-    from aligner.formats.sound import SAMPLE_RATE, check_length, recording_of, slices
+    from aligner.formats.results.sound import SAMPLE_RATE, check_length, recording_of, slices
 
     recording, step = recording_of(alignment, request), SAMPLE_RATE // 200
     waves, n_samples = {}, 0

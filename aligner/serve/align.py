@@ -7,11 +7,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from aligner import formats
+from aligner import writers
+from aligner.base.files import encode
+from aligner.engine.phones.missing import missing_note, missing_words
 from aligner.errors import AlignerError
-from aligner.phones.missing import missing_note, missing_words
 from aligner.result import Alignment
-from aligner.runtime.files import encode
 from aligner.serve.errors import blaming_field
 from aligner.serve.form import Field, Order, form_schema, open_order, read_form, with_own_names
 from aligner.serve.options import OPTIONS, schema_of
@@ -76,6 +76,6 @@ async def answer_form(
 
 
 def rendered(result: Alignment, order: Order) -> Response:
-    request = formats.Request(f"the {order.format} output", order.request.recording, order.subtitles)
-    kind = _MEDIA_TYPES.get(formats.extension_of(order.format), "text/plain")
-    return Response(encode(formats.render(result, order.format, request)), media_type=kind)
+    request = writers.Request(f"the {order.format} output", order.request.recording, order.subtitles)
+    kind = _MEDIA_TYPES.get(writers.extension_of(order.format), "text/plain")
+    return Response(encode(writers.render(result, order.format, request)), media_type=kind)

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
+from aligner.base.files import encode
+from aligner.engine.model.vocabulary import LanguageError
 from aligner.errors import AlignerError, AudioError, TranscriptError
-from aligner.model.vocabulary import LanguageError
-from aligner.runtime.files import encode
 
 _CLIENT_CLOSED = 499  # as nginx logs it; nobody reads the answer
 _CODES = {

@@ -15,13 +15,13 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request as HTTPRequest
 
-from aligner import formats
+from aligner import writers
+from aligner.base.limits import MAX_TRANSCRIPT_CHARACTERS
+from aligner.engine.request import Request, open_request
 from aligner.errors import AlignerError
-from aligner.runtime.limits import MAX_TRANSCRIPT_CHARACTERS
-from aligner.runtime.request import Request, open_request
+from aligner.formats.read import FILE_NAME
 from aligner.serve.errors import FieldError
 from aligner.serve.options import FILES, OPTIONS, parse_options
-from aligner.text.read import FILE_NAME
 
 Field = tuple[str, str | UploadFile]
 _MOST_FIELDS = 100
@@ -34,7 +34,7 @@ class Order:
 
     request: Request
     format: str
-    subtitles: formats.Subtitles
+    subtitles: writers.Subtitles
 
 
 @asynccontextmanager
@@ -89,11 +89,11 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
         options["encoding"] = "utf-8"
     path = None if transcript is None else _saved("transcript", transcript, folder / str(len(form)))
 
-    subtitles = formats.Subtitles(**{each.name: options.pop(each.name) for each in fields(formats.Subtitles)})
-    format = formats.choose("format", options.pop("format") or "json")
+    subtitles = writers.Subtitles(**{each.name: options.pop(each.name) for each in fields(writers.Subtitles)})
+    format = writers.choose("format", options.pop("format") or "json")
     recording = SimpleNamespace(read=audio.file.read, name=_name_of(audio_field, audio))
     request = open_request(recording, path, scores=format == "png", **options)
-    formats.check_duration(format, request.recording.duration_hint, request.recording.name)
+    writers.check_duration(format, request.recording.duration_hint, request.recording.name)
     return Order(request, format, subtitles)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from aligner.model.locate import ALIASES, official_name
+from aligner.engine.model.locate import ALIASES, official_name
 from aligner.serve.errors import FieldError
 from aligner.serve.service import Service
 

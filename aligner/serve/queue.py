@@ -8,10 +8,10 @@ from contextlib import suppress
 from contextvars import Context, copy_context
 from typing import NamedTuple
 
+from aligner.engine.batching import Abandoned, is_wanted
+from aligner.engine.request import Request
 from aligner.errors import AlignerError
 from aligner.result import Alignment
-from aligner.runtime.batching import Abandoned, is_wanted
-from aligner.runtime.request import Request
 
 Run = Callable[[Sequence[Request]], Sequence[Alignment | AlignerError]]
 

@@ -15,8 +15,8 @@ from starlette.requests import Request as HTTPRequest
 
 from aligner.api import Aligner
 from aligner.audio.source import SAMPLE_RATE
+from aligner.engine.request import Part, Request
 from aligner.result import Alignment
-from aligner.runtime.request import Part, Request
 from aligner.serve.queue import Queue
 from aligner.serve.settings import Settings
 

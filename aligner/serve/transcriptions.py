@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from whisper.tokenizer import LANGUAGES
 
-from aligner.interop.openai_api import END_PUNCTUATION
+from aligner.formats.asr.openai_api import END_PUNCTUATION
 from aligner.result import Alignment
 from aligner.serve.align import answer_form, rendered
 from aligner.serve.form import Field, Order, form_schema, open_order

@@ -1,1 +1,1 @@
-"""Read transcripts, split them into words and match them with what was heard."""
+"""Words, labels, notes and sentences of a transcript. It knows no file format."""

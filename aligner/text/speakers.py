@@ -40,3 +40,8 @@ def names_its_speaker(line: Line) -> bool:
     """Whether the line's own text says who speaks it."""
     labelled = line.text.lstrip(">-–— ").startswith((f"{line.speaker}:", f"{line.speaker}："))
     return labelled or any(name == line.speaker for _, _, name in possible_names(line.text))
+
+
+def unnamed_speaker(line: Line) -> str:
+    """The line's speaker, unless its text already opens with that name as a label."""
+    return line.speaker if line.speaker and not names_its_speaker(line) else ""

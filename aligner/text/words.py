@@ -11,7 +11,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
-from aligner.runtime.memo import Memo
+from aligner.base.memo import Memo
 from aligner.text.notes import Kind, find_notes
 from aligner.text.scripts import is_unspaced
 

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aligner
-from aligner.audio import bulk, mel
+from aligner.audio import bulk
 from aligner.audio.read import open_audio
 from aligner.audio.source import Held
+from aligner.engine import mel
 
 
 @settings(deadline=None)

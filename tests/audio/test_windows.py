@@ -5,8 +5,8 @@ import whisper
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.audio.mel import log_mels
 from aligner.audio.windows import LONGEST, RATE, cut
+from aligner.engine.mel import log_mels
 
 
 def noise(n, seed=0):

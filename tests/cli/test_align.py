@@ -131,7 +131,7 @@ def test_score_reads_results_against_references(align, samples, tmp_path):
 
 
 def test_calibrate_learns_from_timed_and_untimed_recordings(align, samples, tmp_path, monkeypatch):
-    monkeypatch.setattr("aligner.training.folder._USES", 1)  # an eighth of the usual effort
+    monkeypatch.setattr("aligner.jobs.training.folder._USES", 1)  # an eighth of the usual effort
     folder = tmp_path / "clips"
     folder.mkdir()
     for name in ("orchard.opus", "orchard.words.tsv", "forms.opus", "forms.txt"):

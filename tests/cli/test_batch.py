@@ -93,7 +93,7 @@ def test_a_batch_of_version_1_stays_done(batch, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     os.utime("in/a.wav", ns=(10**18, 10**18))
-    shutil.copy(Path(__file__).parents[1] / "batch/state-v1.json", "out/a.json")
+    shutil.copy(Path(__file__).parents[1] / "jobs/batch/state-v1.json", "out/a.json")
     assert batch("in", "-o", "out", "--format", "srt") == (
         0,
         "align: 1 item (1 done before): 1 match; see out/report.tsv\n",

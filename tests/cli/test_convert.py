@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from aligner.cli.convert import convert
 from aligner.cli.outputs import Outputs
 from aligner.errors import AlignerError
-from aligner.text.read import read_transcript
+from aligner.formats.read import read_transcript
 
 ROOT = Path(__file__).parents[2]
 

@@ -35,7 +35,7 @@ main()
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("how", ["plainly", "as another error", "in a finaliser"])
-@pytest.mark.parametrize("module", ["click", "aligner.formats", "numpy", "torch"])
+@pytest.mark.parametrize("module", ["click", "aligner.writers", "numpy", "torch"])
 def test_there_is_no_traceback(samples, module, how):
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, module, how, samples / "lighthouse.flac", "--model", "tiny"],

@@ -6,8 +6,9 @@ import pytest
 from matplotlib.image import imread
 
 from aligner.errors import OutputError
-from aligner.formats import Request, picture
+from aligner.formats import picture
 from aligner.result import Phone, ScoreMap
+from aligner.writers import Request
 
 
 def with_scores(result):

@@ -4,8 +4,8 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from aligner.model.script import END, PADDING
-from aligner.timing.readout import WIDTH, Readout
+from aligner.engine.model.script import END, PADDING
+from aligner.engine.networks.readout import WIDTH, Readout
 
 
 def inputs_of(sizes, device):

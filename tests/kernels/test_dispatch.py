@@ -12,14 +12,14 @@ import torch
 from torch import nn
 
 from aligner import AlignerError
+from aligner.engine.model.load import pick_device
+from aligner.engine.transcription.cuda_graph import replayable
 from aligner.kernels import _dispatch, _mix_cpu, _reference
 from aligner.kernels._cells import convolve
 from aligner.kernels._norm import add_norm
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.kernels.mix import mix_attention
-from aligner.model.load import pick_device
-from aligner.model.replay import replayable
 
 GPU = torch.device("cuda", 0)
 ON_GPU = SimpleNamespace(is_cuda=True, device=GPU)
@@ -121,7 +121,7 @@ def test_a_step_is_recorded_only_if_all_its_work_is_on_the_gpu(op, recorded, mon
     stand_ins = {"CUDAGraph": lambda: graph, "Stream": Mock(), "current_stream": Mock(), "stream": nullcontext}
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr("aligner.model.replay._studios", SimpleNamespace())
+    monkeypatch.setattr("aligner.engine.transcription.cuda_graph._studios", SimpleNamespace())
     replay = replayable(step, GPU)
     for _ in range(4):
         replay()

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.model import attention
-from aligner.model.attention import _by_products, _by_torch
-from aligner.model.private_ops import efficient_attention, flash_attention
+from aligner.engine.model import attention
+from aligner.engine.model.attention import _by_products, _by_torch
+from aligner.engine.model.private_ops import efficient_attention, flash_attention
 
 HALF, BRAIN, SINGLE = torch.float16, torch.bfloat16, torch.float32
 

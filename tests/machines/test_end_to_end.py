@@ -12,9 +12,9 @@ import soundfile
 import torch
 
 import aligner
+from aligner.engine.model import attention, forward, private_ops
+from aligner.engine.model.padding import Padding
 from aligner.kernels import _dispatch
-from aligner.model import attention, forward, private_ops
-from aligner.model.padding import Padding
 
 RATE = 16_000
 MODEL = os.environ.get("ALIGN_TEST_MODEL", "tiny")

@@ -10,9 +10,9 @@ import pytest
 
 from aligner.audio import sndfile
 from aligner.audio.read import open_audio
-from aligner.batch import draft
+from aligner.base import draft
 from aligner.cli.main import main
-from aligner.runtime import forks
+from aligner.engine import forks
 
 WINDOWS = SimpleNamespace(platform="win32")
 

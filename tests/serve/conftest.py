@@ -9,7 +9,7 @@ import httpx2
 import pytest
 import soundfile
 
-from aligner.runtime.batching import Abandoned, is_wanted
+from aligner.engine.batching import Abandoned, is_wanted
 from aligner.serve.app import create_app
 from aligner.serve.listen import open_socket, server_of
 from aligner.serve.service import Service

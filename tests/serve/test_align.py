@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from starlette.datastructures import UploadFile
 
-from aligner import formats
+from aligner import writers
 from aligner.serve.form import open_order
 
 
@@ -38,7 +38,7 @@ def test_options_reach_the_reader_and_the_writer(client, clip):
     assert response.text.splitlines()[2:3] == ["Thé old lighthouse stands at the end of the harbor."]
 
 
-@pytest.mark.parametrize("format", [name for name in formats.FORMATS if name not in formats.WITH_SOUND])
+@pytest.mark.parametrize("format", [name for name in writers.FORMATS if name not in writers.WITH_SOUND])
 def test_every_format_is_what_the_result_renders(canned, clip, result, format):
     response = post(canned, clip, transcript=clip.text, format=format)
     assert response.text == replace(result, audio="talk.wav").render(format)
@@ -155,7 +155,7 @@ def test_a_warning_goes_to_the_client_whose_file_it_is_about(client, clip):
 
 
 def test_a_recording_too_long_for_a_page_is_refused_before_the_work(canned, clip, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_PAGE_HOURS", 1 / 3600)
+    monkeypatch.setattr(writers, "MAX_PAGE_HOURS", 1 / 3600)
     monkeypatch.setattr(canned.service, "align", None)
     assert "talk.wav: a review page holds at most" in refused(post(canned, clip, format="html"))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from aligner.runtime.batching import Abandoned, is_wanted
+from aligner.engine.batching import Abandoned, is_wanted
 
 
 def post(client, wav, text):

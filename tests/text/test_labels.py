@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner import formats
+from aligner import writers
 from aligner.text.words import plain_words, split_words
 
 TURNS = [("Mira Holt", "We sail at six."), ("Tom", "Is the boat ready?"), ("Mira Holt", "It will be.")]
@@ -67,8 +67,8 @@ def test_labels_and_stamps_are_notes_and_name_the_speaker(aligned, form, between
     result = aligned(between.join(turns))
     assert spoken(result) == SPEECH
     assert voices(result) == [name for name, _ in TURNS]
-    request = formats.Request("a.srt", subtitles=formats.Subtitles(drop_notes=True))
-    cues = formats.render(result, "srt", request).strip().split("\n\n")
+    request = writers.Request("a.srt", subtitles=writers.Subtitles(drop_notes=True))
+    cues = writers.render(result, "srt", request).strip().split("\n\n")
     assert [cue.split("\n", 2)[2] for cue in cues] == [said for _, said in TURNS]
 
 
@@ -157,8 +157,8 @@ def test_ruby_readings_are_never_spoken(aligned, form):
         "ある",
         "港。",
     ]
-    request = formats.Request("a.srt", subtitles=formats.Subtitles(drop_notes=True))
-    assert formats.render(aligned(text), "srt", request).split("\n")[2] == "この古い灯台がある港。"
+    request = writers.Request("a.srt", subtitles=writers.Subtitles(drop_notes=True))
+    assert writers.render(aligned(text), "srt", request).split("\n")[2] == "この古い灯台がある港。"
 
 
 @pytest.mark.parametrize(

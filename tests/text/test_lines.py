@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aligner.errors import TranscriptError
+from aligner.formats.read import read_transcript
 from aligner.formats.unwrap import unwrapped
 from aligner.result import Alignment, Word
 from aligner.text.lines import with_lines
-from aligner.text.read import read_transcript
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
 from aligner.text.wrapping import looks_wrapped

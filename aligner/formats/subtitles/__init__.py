@@ -1,1 +1,1 @@
-"""Subtitles: `cues` decides what is shown when, and each of `srt`, `vtt`, `ass` and `lrc` spells it out."""
+"""Subtitle formats. `cues` decides what is shown when, and each writer spells that out."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
 
-from aligner.formats.plain import n_visible, squeeze
+from aligner.base.strings import n_visible, squeeze
 from aligner.result import Line, Word
 
 Span = tuple[int, int]

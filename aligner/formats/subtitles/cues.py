@@ -6,15 +6,15 @@ from itertools import groupby, pairwise
 
 import regex
 
-from aligner.formats.converted import is_converted
-from aligner.formats.plain import clock, count, excerpt, n_visible, some, squeeze, words_by_line
+from aligner.base.strings import clock, count, excerpt, n_visible, some, squeeze
 from aligner.formats.request import Request, Subtitles
+from aligner.formats.results.converted import is_converted
+from aligner.formats.source import SUBTITLES, cue_times
 from aligner.formats.subtitles.breaks import Breaker, Chunk, Span, chunks_of
 from aligner.formats.subtitles.follow import Clock, Times, follow
 from aligner.formats.subtitles.schedule import Grid, Wish, schedule
-from aligner.result import Alignment, Line, Word
+from aligner.result import Alignment, Line, Word, words_by_line
 from aligner.text.labels import CLOCKS, possible_names
-from aligner.text.source import SUBTITLES, cue_times
 
 _log = logging.getLogger("aligner")
 

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from aligner.formats.plain import excerpt, one_line, some, squeeze
+from aligner.base.strings import excerpt, one_line, some, squeeze
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import Cue, clock_of, source_format
 from aligner.formats.subtitles.restamp import restamp

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import accumulate, compress
 from typing import Any
 
-from aligner.formats.converted import is_converted, with_notes_found
-from aligner.formats.plain import count, excerpt, some, words_by_line
+from aligner.base.strings import count, excerpt, some
+from aligner.formats.results.converted import is_converted, with_notes_found
 from aligner.formats.subtitles.markup import EMPTY_ELEMENT
-from aligner.result import Alignment, Line, Word
+from aligner.result import Alignment, Line, Word, words_by_line
 
 _log = logging.getLogger("aligner")
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 
+from aligner.base.timestamps import format_time, parse_time
+from aligner.formats.subtitles import ass_reader as ass
+from aligner.formats.subtitles import lrc_reader as lrc
+from aligner.formats.subtitles import microdvd_reader as microdvd
 from aligner.formats.subtitles.follow import Times
-from aligner.runtime.timestamps import format_time, parse_time
-from aligner.text.readers import ass, lrc, microdvd
-from aligner.text.readers.timings import find_timings
+from aligner.formats.subtitles.srt_vtt_timings import find_timings
 from aligner.text.transcript import with_plain_line_ends
 
 Move = Callable[[float, float], Times]
@@ -21,7 +23,7 @@ _KARAOKE = re.compile(r"(\\(?:k[fo]?|K))(\d+)(?=[\\}\s])")
 def restamp(text: str, format: str, move: Move) -> str:
     """`move` gives the new start and end for the old ones. The times of words inside a cue stretch with it."""
     if format == "ttml":
-        from aligner.formats.subtitles.ttml_times import restamp_ttml
+        from aligner.formats.subtitles.ttml_retiming import restamp_ttml
 
         return restamp_ttml(text, move)
     return {"srt": _subrip, "vtt": _subrip, "ass": _ass, "lrc": _lrc, "microdvd": _microdvd}[format](text, move)

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import groupby
 
+from aligner.base.timestamps import exact_frame_rate
 from aligner.formats.request import Subtitles
 from aligner.formats.subtitles.follow import Times
-from aligner.runtime.timestamps import exact_frame_rate
 
 # A note with no gap to stand in takes this much from its neighbours.
 _SHORTEST_NOTE_S = 0.3

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+from aligner.formats.subtitles.ass_reader import styles_of
 from aligner.result import Alignment, Line
-from aligner.text.readers.ass import styles_of
 
 Style = Mapping[str, str]
 """The fields of an ASS style."""

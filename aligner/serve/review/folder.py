@@ -15,14 +15,14 @@ from typing import IO
 
 from starlette.exceptions import HTTPException
 
-from aligner.batch.follow import following
+from aligner.base.files import encode, refusal, write_atomically
+from aligner.editor.paths import with_paths_of, without_paths
 from aligner.errors import AudioError, OutputError
-from aligner.formats import native
-from aligner.formats.origin import find_recording, identified, places_of
-from aligner.formats.ownership import sealed
-from aligner.formats.page.paths import with_paths_of, without_paths
+from aligner.formats.results import native
+from aligner.formats.results.origin import find_recording, identified, places_of
+from aligner.formats.results.ownership import sealed
+from aligner.jobs.batch.follow import following
 from aligner.result import Alignment
-from aligner.runtime.files import encode, refusal, write_atomically
 
 _DROPPED = "dropped"
 

@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 from functools import lru_cache, partial
 from html import escape
-from importlib.resources import files
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 from urllib.parse import quote, unquote_to_bytes
@@ -21,12 +20,12 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse
 
-from aligner import formats
-from aligner.formats.page.build import asset, editor, fill
-from aligner.formats.page.clips import CLIP_S, Loudness, encode_clip, measure_loudness
-from aligner.formats.sound import open_part
+from aligner import writers
+from aligner.base.files import encode
+from aligner.editor.build import asset, editor, fill
+from aligner.editor.clips import CLIP_S, Loudness, encode_clip, measure_loudness
+from aligner.formats.results.sound import open_part
 from aligner.result import Alignment
-from aligner.runtime.files import encode
 from aligner.serve.align import answer_form
 from aligner.serve.form import Field, Order, open_order
 from aligner.serve.review.folder import Folder
@@ -71,9 +70,7 @@ def _pages(folder: Folder) -> APIRouter:
 
     @router.get("/")
     def list_page() -> Response:
-        template, style, script = (
-            files(__package__).joinpath(f"list.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-        )
+        template, style, script = (asset(f"list.{kind}") for kind in ("html", "css", "js"))
         kept = "in this folder, under dropped/" if folder.is_lasting() else "until the server stops"
         title = escape(folder.title or "align serve")
         return _page(
@@ -90,7 +87,7 @@ def _pages(folder: Folder) -> APIRouter:
             "saveAs": f"{PurePosixPath(name).stem}{'.edited' * in_place}.json",
             "links": {"home": "./", **{key: _link(key, name) for key in ("result", "clip", "loudness", "stretch")}},
         }
-        return _page(editor(opened.result, formats.Request(name), name, data))
+        return _page(editor(opened.result, writers.Request(name), name, data))
 
     return router
 

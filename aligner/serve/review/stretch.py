@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from aligner.formats.sound import open_part
+from aligner.engine.request import Request, open_request
+from aligner.formats.results.sound import open_part
 from aligner.result import Alignment, Word
-from aligner.runtime.request import Request, open_request
 from aligner.text.transcript import Transcript
 
 _LONGEST_S = 600

@@ -1,0 +1,1 @@
+"""Plumbing with nothing particular to speech: files, archives, threads, progress, tables, time stamps and XML."""

@@ -1,0 +1,1 @@
+"""Read folders and manifests of recordings as items."""

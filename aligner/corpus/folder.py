@@ -1,0 +1,84 @@
+"""Find the recordings in a folder tree, and pair each with its transcript."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from os.path import splitext
+from pathlib import Path
+
+from aligner.audio.sniff import HEAD_BYTES, is_text
+from aligner.corpus.items import Item, fold, scratch_database
+from aligner.corpus.suffixes import AUDIO_SUFFIXES, SHARED_SUFFIXES, TRANSCRIPT_SUFFIXES
+
+_AUDIO, _TRANSCRIPT, _FOLDER = range(3)
+
+
+def read_folder(folder: str, *, skip: str | None = None, prefer_textgrid: bool = False) -> Iterator[Item]:
+    """Each folder's recordings in order of name, then its subfolders, but for hidden ones and `skip`."""
+    order = (".textgrid", ".eaf") * prefer_textgrid + TRANSCRIPT_SUFFIXES
+    with scratch_database() as database:  # one folder may hold millions of files
+        database.execute(
+            "CREATE TABLE files (folder BLOB, kind INTEGER, stem BLOB, name BLOB,"
+            " PRIMARY KEY (folder, kind, stem, name)) WITHOUT ROWID"
+        )
+        barred = {os.path.realpath(path) for path in (folder, skip) if path}
+        yield from _walk(database, os.path.abspath(folder), "", barred, order)
+
+
+def _walk(
+    database: sqlite3.Connection, folder: str, prefix: str, barred: set[str], order: Sequence[str]
+) -> Iterator[Item]:
+    """`barred` holds the folders above this one, so that a link cannot lead round in a circle."""
+    key = os.fsencode(folder)
+    try:
+        database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?)", ((key, *e) for e in _entries(folder)))
+    except OSError as error:
+        yield Item("", folder, problem=f"the folder cannot be read: {str(error.strerror).lower()}")
+        return
+
+    def names(kind: int, stem: str | None = None) -> Iterator[str]:
+        query = "SELECT name FROM files WHERE folder = ? AND kind = ?"
+        if stem is None:
+            rows = database.execute(f"{query} ORDER BY stem, name", (key, kind))
+        else:
+            rows = database.execute(f"{query} AND stem = ? ORDER BY name", (key, kind, fold(stem)))
+        return (os.fsdecode(name) for (name,) in rows)
+
+    for name in names(_AUDIO):
+        stem, audio = splitext(name)[0], os.path.join(folder, name)
+        own = prefix + (name if len(list(names(_AUDIO, stem))) > 1 else stem)
+        found = list(names(_TRANSCRIPT, name)) or list(names(_TRANSCRIPT, stem))
+        if found:
+            best = min(found, key=lambda one: (splitext(one)[0] != stem, order.index(splitext(one)[1].lower())))
+            yield Item(own, audio, audio, Path(folder, best))
+        else:
+            yield Item(own, audio, audio, problem=f"it has no transcript, such as {stem}.txt")
+    for name in names(_FOLDER):
+        path = os.path.join(folder, name)
+        if (real := os.path.realpath(path)) not in barred:
+            yield from _walk(database, path, f"{prefix}{name}/", barred | {real}, order)
+
+
+def _entries(folder: str) -> Iterator[tuple[int, bytes, bytes]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            stem, suffix = splitext(entry.name)
+            if entry.name.startswith("."):
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                yield _FOLDER, fold(entry.name), os.fsencode(entry.name)
+            elif suffix.lower() in SHARED_SUFFIXES and _is_text(entry):
+                continue
+            elif suffix.lower() in AUDIO_SUFFIXES:
+                yield _AUDIO, fold(stem), os.fsencode(entry.name)
+            elif suffix.lower() in TRANSCRIPT_SUFFIXES:
+                yield _TRANSCRIPT, fold(stem), os.fsencode(entry.name)
+
+
+def _is_text(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        if entry.is_file():
+            with open(entry, "rb") as file:
+                return bool(head := file.read(HEAD_BYTES)) and is_text(head)
+    return False

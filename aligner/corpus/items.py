@@ -1,0 +1,67 @@
+"""A recording of a corpus with its transcript, and the name that its outputs get."""
+
+import logging
+import sqlite3
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+_log = logging.getLogger("aligner")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """`name` is its outputs' path in the output folder, with no extension. `origin` is what a message calls it.
+
+    A `str` transcript is the text itself. `locale` is a language that is used only if Whisper knows it.
+    An item with a `problem` is reported and not aligned.
+    """
+
+    name: str
+    origin: str
+    audio: str = ""
+    transcript: Path | str = ""
+    language: str | None = None
+    locale: str | None = None
+    offset: float = 0.0
+    duration: float | None = None
+    problem: str | None = None
+
+    @property
+    def files(self) -> list[str | Path]:
+        return [self.audio, self.transcript] if isinstance(self.transcript, Path) else [self.audio]
+
+
+def fold(name: str) -> bytes:
+    """Equal for names that macOS or Windows would take for one file."""
+    return unicodedata.normalize("NFD", name).casefold().encode("utf-8", "surrogatepass")
+
+
+def scratch_database() -> closing[sqlite3.Connection]:
+    """A database in a nameless temporary file, for tables that would otherwise grow in memory."""
+    return closing(sqlite3.connect(""))
+
+
+def with_own_names(items: Iterable[Item], suffixes: Sequence[str], taken: Iterable[str] = ()) -> Iterator[Item]:
+    """Adds ~2, ~3 and so on to a name whose files, one for each suffix, an earlier item has or are `taken`."""
+    with scratch_database() as database:
+        database.execute("CREATE TABLE files (name BLOB PRIMARY KEY, n_asked INTEGER) WITHOUT ROWID")
+        ask = "INSERT INTO files VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET n_asked = n_asked + 1"
+
+        def n_asked(file: str) -> int:
+            database.execute(ask, [key := fold(file)])
+            return database.execute("SELECT n_asked FROM files WHERE name = ?", [key]).fetchone()[0]
+
+        for file in taken:
+            n_asked(file)
+        warned = False
+        for item in items:
+            name = item.name
+            while name and (n := max([n_asked(name + suffix) for suffix in suffixes])) > 1:
+                name = f"{name}~{n}"
+            if name != item.name and not warned:
+                _log.warning(f"{item.origin}: the name {item.name} is taken, so it is {name}; likewise for any others")
+                warned = True
+            yield item if name == item.name else replace(item, name=name)

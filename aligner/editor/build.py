@@ -1,0 +1,93 @@
+"""Fills in the page's template with the result, its text as plain HTML, the script and the sound."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from html import escape
+from importlib.resources import files
+from pathlib import PurePath
+from string import Template
+from typing import Any
+
+from aligner.base.files import encode
+from aligner.base.strings import clock
+from aligner.editor.clips import CLIP_S, MARGIN_S, encode_sound
+from aligner.editor.paths import without_paths
+from aligner.formats.request import Request
+from aligner.formats.results import native
+from aligner.formats.results.origin import name_of
+from aligner.formats.results.sound import check_length, recording_of
+from aligner.result import MATCH_MAX_UNCERTAIN_SHARE, MISMATCH_MAX_SPEECH_SHARE, Alignment, Line
+from aligner.text.speakers import unnamed_speaker
+
+_EDITING = ("result", "timing", "wording", "history", "outline")  # these touch no element of the page
+_SHOWING = ("player", "surface", "spectrogram", "waveform", "overview", "transcript", "review")
+_COMMANDS = ("editor", "gestures", "keys", "saving", "server", "main")
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    recording = recording_of(alignment, request)
+    clips, loudness = encode_sound(recording)
+    check_length(alignment, request, recording, loudness.duration_s)
+    name = PurePath(name_of(alignment.audio or recording.path or "Alignment"))
+    data = {"duration": loudness.duration_s, "loudness": loudness.to_dict(), "saveAs": f"{name.stem}.edited.json"}
+    return editor(alignment, request, name.name, data, clips)
+
+
+def editor(
+    alignment: Alignment, request: Request, title: str, data: Mapping[str, Any], clips: Iterable[bytes] = ()
+) -> str:
+    """The page. `data` is for main.js; if it has `links`, the page asks a server for the sound, and may save there."""
+    result = native.dumps(native.to_dict(without_paths(alignment)), request)
+    given = {
+        "id": "file",
+        "version": hashlib.sha256(encode(result)).hexdigest()[:32],
+        "duration": alignment.duration,
+        "clipLength": CLIP_S,
+        "margin": MARGIN_S,
+        "limits": {"hardlyAny": MISMATCH_MAX_SPEECH_SHARE, "manyDoubts": MATCH_MAX_UNCERTAIN_SHARE},
+        **data,
+    }
+    return fill(
+        asset("page.html"),
+        style=asset("base.css") + asset("page.css"),
+        script="\n".join(asset(f"{name}.js") for name in (*_EDITING, *_SHOWING, *_COMMANDS)),
+        connects="links" in data,
+        title=escape(title),
+        language=escape(alignment.language),
+        transcript="\n".join(map(_paragraph, alignment.lines)),
+        data=_inert(json.dumps(given, separators=(",", ":"))),
+        result=_inert(result),
+        clips="\n".join(
+            f'<script type="text/plain" class="clip">{base64.b64encode(c).decode()}</script>' for c in clips
+        ),
+    )
+
+
+def fill(template: str, *, style: str, script: str, connects: bool, **html: str) -> str:
+    """With a policy that runs this style and script alone, and allows no request unless it `connects` to its server."""
+    script = f'"use strict";\n{script}'
+    policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
+    policy += "; base-uri 'none'" + ("; connect-src 'self'" if connects else "")
+    return Template(template).substitute(html, policy=policy, style=style, script=script)
+
+
+def asset(name: str) -> str:
+    return files("aligner.editor").joinpath("static", name).read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _inert(json_text: str) -> str:
+    """The same JSON, with nothing that could end the element that it stands in."""
+    return json_text.replace("<", r"\u003c")
+
+
+def _paragraph(line: Line) -> str:
+    """The script replaces it. It is for a viewer that runs none, and for reading the page back as a transcript."""
+    time = "" if line.start is None else clock(int(line.start))[:-4].removeprefix("00:").removeprefix("0")
+    speaker = f'<b class="speaker">{escape(name)}</b> ' if (name := unnamed_speaker(line)) else ""
+    return f'<div class="line"><time>{time}</time><p dir="auto">{speaker}{escape(line.text)}</p></div>'

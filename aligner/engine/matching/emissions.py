@@ -1,0 +1,105 @@
+"""What is in each frame of the sound: whether it is speech, and a score for each letter."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from aligner.base.memo import Memo
+from aligner.engine.model.windows import Windows
+from aligner.engine.networks.calibration import Calibration
+from aligner.engine.networks.letters import N_CLASSES
+from aligner.engine.policy import Policy
+from aligner.engine.ragged import sent, sizes
+from aligner.engine.table import indices, stretches
+from aligner.text.words import Spelling
+
+SYMBOLS = "_abcdefghijklmnopqrstuvwxyz0123456789*"  # the head's classes, the digits, and a wildcard
+_DOUBLED = re.compile(r"([a-z])(?=\1)")
+_CODES = bytes(SYMBOLS.find(chr(code)) % len(SYMBOLS) for code in range(256))
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A row for each frame. The speech detector misses held notes, and the head takes some instruments for a voice."""
+
+    speech: np.ndarray  # by the detector; with no calibration, any frame may be speech
+    voice: np.ndarray  # by the letter head; with none, no frame
+    onset: np.ndarray  # whether a word is likely to start there
+    scores: Tensor  # [symbols]: how much better each explains the frame than untranscribed speech does
+    calibration: Calibration | None
+
+
+def read_sound(windows: Windows, calibration: Calibration | None, policy: Policy) -> Sound:
+    """With no letter head, every frame is blank."""
+    device, size = windows.store.device, int(windows.bounds[-1])
+    scores = letter_scores(torch.ones(1, 1, device=device), torch.zeros(1, device=device), policy).repeat(size, 1)
+    if not calibration:
+        return Sound(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None)
+    marks = torch.zeros(2, size, dtype=torch.bool, device=device)
+
+    def read(rows: np.ndarray) -> None:
+        some, longest = windows[rows], windows.n_frames[rows].max()
+        encoded, n_frames = some.encoded().values[:, :longest], sizes(some.n_frames.tolist(), device)
+        own = np.flatnonzero(np.arange(longest) < some.n_frames[:, None])
+        places, cells = sent(np.stack([indices(some.frames), own]), device)
+        marks[0, places] = calibration.speech(encoded, n_frames).flatten()[cells] > 0
+        if calibration.letters:
+            log_probs, odds = (x.flatten(0, 1)[cells] for x in calibration.letters(encoded, n_frames))
+            scores[places] = letter_scores((log_probs / policy.temperature).softmax(1), odds.sigmoid(), policy)
+            marks[1, places] = odds > 0
+
+    list(windows.in_batches(windows.model, read))
+    speech, voice = marks.cpu().numpy()
+    return Sound(speech, voice, _onsets(voice, (scores[:, 0] < 0).cpu().numpy(), policy), scores, calibration)
+
+
+def _onsets(voice: np.ndarray, sounded: np.ndarray, policy: Policy) -> np.ndarray:
+    """Marks a frame in each burst of voice after a pause: its first sounded letter if that is near, else its start."""
+    bursts = stretches(voice, np.zeros_like(voice), policy.tolerance)
+    starts, letters = (
+        bursts[np.diff(bursts)[:, 0] > policy.tolerance, 0],
+        np.append(np.flatnonzero(sounded), 2 * len(voice)),
+    )
+    following, onset = letters[np.searchsorted(letters, starts)], np.zeros_like(voice)
+    onset[np.where(following - starts <= 2 * policy.reach, following, starts)] = True
+    return onset
+
+
+def letter_scores(shares: Tensor, speech: Tensor, policy: Policy) -> Tensor:
+    """[frames, symbols], from each frame's probabilities of the first few symbols and of speech.
+
+    Spelling and sound part ways, so no letter is ruled out. A digit stands for any letters, as the wildcard does.
+    """
+    shares = F.pad(shares.float(), (0, len(SYMBOLS) - shares.shape[1]))
+    blank = (shares[:, :1] + exp(-policy.unwritten)).log()
+    letters = (
+        shares[:, 1:] + exp(-policy.misread) * speech[:, None].maximum(1 - shares[:, :1]) + exp(-policy.unsounded)
+    ).log()
+    outside = letters.amax(1, keepdim=True) - policy.untranscribed
+    letters[:, N_CLASSES - 1 :].clamp_(min=outside - policy.wildcard)
+    return (torch.cat([blank, letters], 1) - torch.maximum(blank, outside)).half()
+
+
+def symbols_of(spellings: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The words' symbols end to end, and each word's span of them [words, 2]."""
+    own = list(map(_known.__getitem__, spellings))
+    lengths = np.fromiter(map(len, own), int, len(own))
+    ends = lengths.cumsum()
+    return np.frombuffer(b"".join(own), np.uint8).astype(int), np.column_stack([ends - lengths, ends])
+
+
+def _symbols(word: Spelling) -> bytes:
+    """A doubled letter is one sound. An abbreviation ends in a wildcard, and an address starts with one too."""
+    key = _DOUBLED.sub("", word.key)
+    if word.abbreviated and key.isalpha():
+        key = f"{key}*" if word.body.isalpha() else f"*{key}*"
+    return key.replace("_", "*").encode("ascii", "replace").translate(_CODES)
+
+
+_known = Memo(_symbols)

@@ -1,0 +1,85 @@
+"""Whisper's log-mel features, with time as the first axis."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
+
+from aligner.audio.bulk import join
+from aligner.engine.ragged import Ragged, sent, within
+
+STEP_S = 0.01  # one row of features; an encoder frame is two
+WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
+_RANGE = 2.0  # Whisper keeps the 80 dB under the loudest cell, and this is 80 dB in its units
+_DIGITAL_SILENCE = -1.5
+_QUIET = 0.5  # speech that peaks at about -35 dBFS, the quietest that the calibrations were fitted on
+_CREST = 0.6  # 24 dB: the most that the peaks of speech rise above its sustained level
+_SUSTAINED = 200  # steps
+_REACH = 5  # steps
+_SAMPLES_AT_ONCE = 1 << 24
+
+
+def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
+    """Each window's [steps, n_mels] in float16, for an even number of steps that covers its samples.
+
+    They are Whisper's own, with two exceptions. Its floor follows the loudest cell, and ours ignores a brief thump.
+    And a very quiet window is turned up, all but that thump. Neighbours in the batch change nothing.
+    """
+    lengths = np.fromiter(map(len, windows), np.int64)
+    n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
+    longest = int(n_steps.max())
+    size = longest * HOP_LENGTH + N_FFT
+    n_together = max(1, _SAMPLES_AT_ONCE // size - 1)  # a GPU works on these while the next are copied
+    signals = (_signals(windows[at : at + n_together], size, device) for at in range(0, len(windows), n_together))
+    mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
+    own = within(sent(n_steps, device), longest)
+    usual = _usual_peak(level := mel.amax(2), own)
+    gain = torch.minimum(_QUIET - usual, _QUIET - F.max_pool1d(level, 2 * _REACH + 1, 1, _REACH) + _CREST).clamp(min=0)
+    floor = (usual.clamp(min=_QUIET) - _RANGE)[..., None]
+    return Ragged(torch.maximum(mel + (gain * (level > _DIGITAL_SILENCE))[..., None], floor).half(), n_steps.tolist())
+
+
+def silence_of(mel: Tensor, own: Tensor) -> Tensor:
+    """[batch, 1, 1]: the value that zeros would get in each window. `own` [batch, steps] marks its real steps."""
+    return (_usual_peak(mel.amax(2).float(), own).clamp(min=_QUIET) - _RANGE)[..., None].to(mel.dtype)
+
+
+def _usual_peak(level: Tensor, own: Tensor) -> Tensor:
+    """[batch, 1]: the loudest of the steps' levels [batch, steps], unless it is a thump above sound that varies.
+
+    Steady noise has no peak of its own, and is taken to be loud enough.
+    """
+    n_sounding = (own & (level > level.masked_fill(~own, torch.inf).amin(1, keepdim=True))).sum(1, keepdim=True)
+    ranks = torch.cat([0 * n_sounding, (n_sounding // 3).clamp(max=_SUSTAINED), 9 * n_sounding // 10], 1)
+    top, sustained, low = level.masked_fill(~own, -torch.inf).sort(descending=True).values.gather(1, ranks).split(1, 1)
+    is_thump = (top > sustained + _CREST) & (sustained > low + _CREST / 2)
+    return torch.where(
+        is_thump, sustained + _CREST / 2, torch.where(top > low + _CREST / 2, top, top.clamp(min=_QUIET))
+    )
+
+
+def _log_mel(signal: Tensor, n_mels: int) -> Tensor:
+    hann = torch.hann_window(N_FFT, dtype=torch.float32, device=signal.device)
+    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
+    power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+    return ((power @ _filters(signal.device, n_mels)).clamp_(min=1e-10).log10_() + 4) / 4
+
+
+def _signals(windows: Sequence[np.ndarray], size: int, device: torch.device) -> Tensor:
+    """[windows, size], padded with zeros. They travel end to end."""
+    lengths = np.fromiter(map(len, windows), np.int64)
+    joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
+    join(windows, joined.numpy())
+    starts, own = sent(np.stack([lengths.cumsum() - lengths, lengths]), device)
+    return joined.to(device, non_blocking=True).unfold(0, size, 1)[starts].masked_fill_(~within(own, size), 0)
+
+
+@cache
+@torch.inference_mode(False)
+def _filters(device: torch.device, n_mels: int) -> Tensor:
+    """Whisper keeps these for its other callers too, who may need gradients."""
+    return mel_filters(device, n_mels).T

@@ -1,0 +1,127 @@
+"""Whisper's tokens: prompts, languages, and the spelling of words."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import torch
+from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
+
+from aligner.engine.model.encoding import OwnEncoding
+from aligner.errors import ModelError
+
+N_TOKENS = 50_368  # OpenAI's text and special tokens, rounded up to a size that tensor cores take
+_ENGLISH_END = 50_256  # the end token of the English-only models, whose tokenizers list every language all the same
+_PROBE = " The same tokens, joined by other merges, spell this in another way."
+_SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
+
+
+class LanguageError(ModelError):
+    """Whisper, or this model, does not know the language."""
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """`languages` maps codes to tokens.
+
+    `never_heard` and `never_spelling` list tokens: those that transcription may not choose, and those that are
+    punctuation or special, the end token apart. Every token that is of use comes before `n_tokens`.
+    `tuned_language` is the code to use, in place of detection, where the user names no language.
+    """
+
+    tokenizer: Tokenizer
+    languages: dict[str, int]
+    multilingual: bool
+    never_heard: torch.Tensor
+    never_spelling: torch.Tensor
+    n_tokens: int
+    tuned_language: str | None = None
+
+    @property
+    def end(self) -> int:
+        return self.tokenizer.eot
+
+    def prompt(self, language: str) -> list[int]:
+        t = self.tokenizer
+        task = [self.languages[language], t.transcribe] if self.multilingual else []
+        return [t.sot, *task, t.no_timestamps]
+
+    def encode(self, text: str) -> list[int]:
+        """Text that looks like a special token is only text."""
+        return self.tokenizer.encoding.encode_ordinary(text)
+
+    def pieces(self, tokens: list[int]) -> list[bytes]:
+        return self.tokenizer.encoding.decode_tokens_bytes(tokens)
+
+    def own_code(self, code: str, model: str) -> str:
+        """The code under which this model knows a language."""
+        if code == "yue" and self.multilingual and code not in self.languages:
+            return "zh"  # older models were taught Cantonese under this code
+        if code not in self.languages:
+            known = "does not know" if self.multilingual else "knows only English, not"
+            raise LanguageError(f"{model} {known} {LANGUAGES[code].title()}: use a multilingual model that does")
+        return code
+
+
+@cache
+def on_device(tokens: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """One of a vocabulary's lists of tokens."""
+    return tokens.to(device)
+
+
+def language_code(language: str) -> str:
+    """Accepts codes, English names and tags such as pt-BR."""
+    asked = language.strip().lower() if isinstance(language, str) else ""
+    code = TO_LANGUAGE_CODE.get(asked) or asked.replace("_", "-").partition("-")[0]
+    code = _SYNONYMS.get(code, code)
+    if code not in LANGUAGES:
+        raise LanguageError(f"unknown language {language!r}: give a code such as en, de or zh, or leave it out")
+    return code
+
+
+_lock = threading.Lock()
+
+
+def vocabulary_of(n_vocab: int, own: OwnEncoding | None = None, tuned_language: str | None = None) -> Vocabulary:
+    """OpenAI's vocabulary of that size, unless the model has its `own` that differs."""
+    with _lock:
+        published = _published(max(n_vocab, 51_864))
+    vocabulary = _vocabulary_from(own, n_vocab) if own and not _agrees(own, published.tokenizer) else published
+    return replace(vocabulary, tuned_language=tuned_language) if tuned_language else vocabulary
+
+
+@cache
+def _published(n_vocab: int) -> Vocabulary:
+    multilingual = n_vocab >= 51_865
+    n_languages = min(len(LANGUAGES), n_vocab - 51_765 - multilingual)
+    tokenizer = get_tokenizer(multilingual, num_languages=n_languages)
+    codes = list(LANGUAGES)[:n_languages] if multilingual else ["en"]
+    return _vocabulary(tokenizer, codes, multilingual, range(tokenizer.eot + 1, N_TOKENS), N_TOKENS)
+
+
+def _agrees(own: OwnEncoding, tokenizer: Tokenizer) -> bool:
+    texts = dict(enumerate(tokenizer.encoding.decode_tokens_bytes(range(tokenizer.eot))))
+    controls = {name: i for name, i in tokenizer.special_tokens.items() if i <= tokenizer.no_timestamps}
+    spelt_alike = own.encode_ordinary(_PROBE) == tokenizer.encoding.encode_ordinary(_PROBE)
+    return own.texts == texts and own.controls.items() >= controls.items() and spelt_alike
+
+
+def _vocabulary_from(own: OwnEncoding, n_vocab: int) -> Vocabulary:
+    codes = [code for code in LANGUAGES if f"<|{code}|>" in own.controls]
+    multilingual = own.eot_token != _ENGLISH_END
+    special = sorted(set(range(n_vocab)) - own.texts.keys() - {own.eot_token})
+    return _vocabulary(Tokenizer(own, len(codes)), codes if multilingual else ["en"], multilingual, special, n_vocab)
+
+
+def _vocabulary(
+    tokenizer: Tokenizer, codes: list[str], multilingual: bool, special: Sequence[int], n_tokens: int
+) -> Vocabulary:
+    encoding, signs = tokenizer.encoding, (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
+    spelt = [encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
+    # Whisper's list takes the first token of " -" and of " ♪", which in some fine-tunes is the space of every word.
+    non_speech = [token for token in tokenizer.non_speech_tokens if encoding.decode_tokens_bytes([token]) != [b" "]]
+    never_heard = torch.tensor([*non_speech, *special])
+    never_spelling = torch.tensor([*(tokens[0] for tokens in spelt if len(tokens) == 1), *special])
+    languages = {code: tokenizer.to_language_token(code) for code in codes}
+    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling, n_tokens)

@@ -1,0 +1,94 @@
+"""A calibration: the small networks fitted to one Whisper checkpoint, and the file that holds them."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import nn
+
+from aligner.base.files import write_atomically
+from aligner.engine.networks.boundary import BoundaryDecoder
+from aligner.engine.networks.confidence import Confidence
+from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.phones import PhoneNetwork
+from aligner.engine.networks.readout import Readout
+from aligner.engine.networks.speech import SpeechDetector
+from aligner.errors import ModelError
+
+FORMAT_VERSION = 3  # version 1 has no letter head, and only version 3 has a phone network
+SHIPPED = {model: Path(__file__).with_name(f"{model}-2.safetensors") for model in ("tiny", "base", "small")}
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a calibration says of itself. A word whose confidence is under `threshold` is uncertain."""
+
+    name: str
+    model: str
+    fingerprint: str
+    n_heads: int
+    encoder_width: int
+    positions: str
+    threshold: float
+    fitted_on: str
+
+
+class Calibration(nn.Module):
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.card = card
+        self.speech = SpeechDetector(card.encoder_width)
+        self.readout = Readout(card.n_heads)
+        self.boundary = BoundaryDecoder(card.positions)
+        self.confidence = Confidence()
+        self.letters: LetterHead | None = None
+        self.phones: PhoneNetwork | None = None
+
+    def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
+        """On a GPU, the networks that see many cells follow the model into half precision."""
+        self.to(device, torch.float32)
+        if device.type == "cuda" and dtype != torch.float32:
+            for network in filter(None, (self.speech, self.letters, self.readout, self.boundary)):
+                network.half()
+        return self
+
+    def save(self, path: Path) -> None:
+        version = FORMAT_VERSION if self.phones else 2 if self.letters else 1
+        about = json.dumps({"format_version": version, **asdict(self.card)})
+        tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
+        tensors |= {key: value.half() for key, value in tensors.items() if key.startswith(("letters.", "phones."))}
+        write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Calibration":
+        card = read_card(path)
+        try:
+            calibration, tensors = cls(card), safetensors.torch.load_file(path)
+            if any(key.startswith("letters.") for key in tensors):
+                calibration.letters = LetterHead(card.encoder_width)
+            if any(key.startswith("phones.") for key in tensors):
+                calibration.phones = PhoneNetwork(card.encoder_width)
+            calibration.load_state_dict(tensors)
+        except (RuntimeError, TypeError) as error:
+            raise ModelError(f"{path}: the calibration is damaged") from error
+        return calibration.requires_grad_(False).eval()
+
+
+def read_card(path: Path) -> Card:
+    if not path.is_file():
+        raise ModelError(f"{path}: no such calibration file")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            about = json.loads(file.metadata()["aligner"])
+        if about["format_version"] > FORMAT_VERSION:
+            raise ModelError(f"{path}: made by a newer release (format {about['format_version']}); upgrade to use it")
+        return Card(**{field.name: about[field.name] for field in fields(Card)})
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path}: not a calibration; `align calibrate` makes them") from error
+
+
+def shipped_for(fingerprint: str) -> Path | None:
+    return next((path for path in SHIPPED.values() if read_card(path).fingerprint == fingerprint), None)

@@ -1,0 +1,74 @@
+"""The stage that gives results their phones, and moves the words' edges to those of their phones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from operator import attrgetter
+
+import numpy as np
+
+from aligner.engine.model.windows import Windows
+from aligner.engine.networks.phones import PhoneNetwork
+from aligner.engine.phones.lexicon import Lexicon
+from aligner.engine.phones.paths import Tuning
+from aligner.engine.phones.table import FRAME_MS, Spoken
+from aligner.engine.phones.timing import Found, find_phones
+from aligner.engine.table import indices, records
+from aligner.engine.timing.assemble import with_times
+from aligner.result import Alignment, Phone, Word
+
+
+def time_phones(
+    results: Sequence[Alignment],
+    lexicons: Sequence[Lexicon | None],
+    windows: Windows,
+    network: PhoneNetwork,
+    progress: bool = False,
+) -> list[Alignment]:
+    """There is a result for each recording of `windows`. One with no lexicon stays as it is."""
+    spoken = Spoken.of(results, lexicons, windows)
+    used, starts, counts = np.unique(spoken.window, return_index=True, return_counts=True)
+    spans = np.column_stack([starts, starts + counts])
+
+    def find(batch: np.ndarray) -> tuple[Spoken, Found]:
+        batch = np.sort(batch)  # from the order of length to that of time
+        some, numbers = spoken[indices(spans[batch])], np.repeat(np.arange(len(batch)), counts[batch])
+        return some, find_phones(network, windows[used[batch]], replace(some, window=numbers), Tuning())
+
+    words = [list(result.words) for result in results]
+    for _, (some, found) in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
+        made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
+        places = list(compress(zip(some.recording.tolist(), some.place.tolist(), strict=True), made))
+        new = _with_phones([words[number][place] for number, place in places], list(filter(None, made)))
+        for (number, place), word in zip(places, new, strict=True):
+            words[number][place] = word
+    return [
+        replace(
+            result,
+            words=tuple(own),
+            lines=tuple(with_times(result.lines, own)),
+            made_with={**result.made_with, "pronunciations": lexicon.name},
+        )
+        if lexicon
+        else result
+        for result, lexicon, own in zip(results, lexicons, words, strict=True)
+    ]
+
+
+def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
+    """A word gets no phones if it has no pronunciation (variant 0), or fewer milliseconds than phones."""
+    spans = words.known.phones[found.variant]
+    counts = np.diff(spans)[:, 0]
+    starts, ends = ((found.times - np.repeat(origins_ms, counts)[:, None]) / 1000).T.tolist()
+    phones = tuple(
+        records(Phone, len(starts), text=words.known.symbols[indices(spans)].tolist(), start=starts, end=ends)
+    )
+    firsts = counts.cumsum() - counts
+    has_phones = (found.variant > 0) & (np.minimum.reduceat(np.diff(found.times)[:, 0], firsts) > 0)
+    return [phones[a:b] for a, b in zip(firsts.tolist(), (firsts + counts * has_phones).tolist(), strict=True)]
+
+
+def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]]) -> list[Word]:
+    kept = {name: map(attrgetter(name), words) for name in ("text", "confidence", "status", "char_start", "char_end")}
+    starts, ends = [own[0].start for own in phones], [own[-1].end for own in phones]
+    return records(Word, len(words), start=starts, end=ends, phones=phones, **kept)

@@ -1,0 +1,50 @@
+"""The thresholds for conversations, each with its source.
+
+"Dialogues" were mixed from held-out training speakers, in the way that docs/conversations.md describes.
+"""
+
+from dataclasses import replace
+from math import inf
+
+from aligner.engine.policy import Policy
+
+# Channels
+APART_DB = 6.0  # the least by which the balance of two channels must differ between their speakers
+ABOVE_BLEED_DB = 10.0  # the most by which sound must exceed the usual bleed to be the channel's own. Dialogues
+FAINT_DB = 35.0  # under a channel's loudest speech; what is fainter may be an echo. A development call's is at 40
+LATEST_ECHO_S = 0.5  # that call's comes after 0.3
+STEADY = 0.8  # the share of a speaker's speech that one channel must win to be theirs
+
+# The times of utterances
+SLACK_S = 0.3  # by which an interval may cut into its words
+TIGHT = 30  # the percentile of a file's margins that is taken for an edge under another voice. Dialogues
+LOOSEST_S = 0.15  # the spread of those margins beyond which they vouch for no edge
+
+# Overlap
+CLEAR_S = 0.5  # from the other voice; words nearer than this are timed again. Dialogues
+UNDER_A_VOICE = 0.1  # of the odds that a word has in the clear. Dialogues
+LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. Dialogues
+MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
+LONGEST_REMARK = Policy.longest_remark
+HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
+POSSIBLE = 0.3  # and that a remark may be there: most lines that nobody says pass too. Dialogues
+
+# Hesitations, in frames of 20 ms. All from the development recordings that have them, against read speech and song
+SHORTEST_FILLER, LONGEST_FILLER = 9, 75
+SHORTEST_RUN_ON = 11  # from a word's last letter to the end of a filler with no pause before it
+PAUSE_BEFORE_FILLER = 10
+MOST_LETTERS = 3  # frames in a filler in which the head reads any
+MOST_HELD = 0.5  # of the vowel frames of speech are far from any letter; talk has up to 0.3, and song 0.8
+FAINTEST_VOWEL = 0.4  # under the usual one, in Whisper's units: 16 dB
+
+# Languages
+OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences
+PLAINLY_OTHER = 4.0  # by which the text alone must, where Whisper cannot tell
+SHORTEST_TELLING_S = 0.8
+FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
+
+
+def forcing(policy: Policy) -> Policy:
+    """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
+    never = 76.0  # so that even a leap between clauses costs 40
+    return replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)

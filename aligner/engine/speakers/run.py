@@ -1,0 +1,87 @@
+"""The steps of a conversation, around the pipeline.
+
+Each step is a generator that yields the requests that it wants aligned and is sent their results, so that the steps
+of many recordings share batches.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from aligner.engine.request import Request
+from aligner.engine.speakers.overlap import time_overlaps
+from aligner.engine.speakers.revise import Outcome, Step, Talk
+from aligner.engine.speakers.turns import doubt_latched_turns, find_remarks
+from aligner.engine.speakers.utterances import keep_to_utterances
+from aligner.engine.speakers.voices import merge, split_by_channel
+from aligner.errors import AlignerError
+from aligner.result import Alignment
+
+
+def with_conversations(
+    items: Sequence[Request | AlignerError], align: Callable[[list[Request]], list[Outcome]], threshold: float
+) -> list[Outcome]:
+    """An outcome in each item's place. `threshold` is the confidence under which a word is uncertain."""
+    steps = _together([_conversation(item, threshold) for item in items])
+    try:
+        wanted = next(steps)
+        while True:
+            wanted = steps.send(align(wanted))
+    except StopIteration as done:
+        return done.value
+
+
+def may_be_conversation(item: Request | AlignerError) -> bool:
+    if not isinstance(item, Request):
+        return False
+    return "speakers" in item.picked or bool(item.transcript and (item.transcript.spans or item.transcript.lines[1:]))
+
+
+def _conversation(item: Request | AlignerError, threshold: float) -> Step[Outcome]:
+    if isinstance(item, AlignerError):
+        return item
+    try:
+        voices = split_by_channel(item)
+    except AlignerError as error:
+        return error
+    results = yield from _together([_one_channel(voice, threshold) for voice in voices])
+    if error_of_one := next((result for result in results if isinstance(result, AlignerError)), None):
+        return error_of_one
+    if len(voices) > 1 and "speakers" not in item.picked and all(result.verdict == "mismatch" for result in results):
+        # The channels were paired by the utterances' times, which may be wrong. Naming no speakers mixes them.
+        return (yield from _one_channel(replace(item, picked={**item.picked, "speakers": {}}), threshold))
+    return merge(item, voices, results)
+
+
+def _one_channel(request: Request, threshold: float) -> Step[Outcome]:
+    (result,) = yield [request]
+    if not (isinstance(result, Alignment) and request.transcript):
+        return result
+    has_several = len({line.speaker for line in result.lines} - {None}) > 1
+    if not (has_several or request.transcript.spans):
+        return result
+    talk = Talk.of(request, result, threshold)
+    if talk.spans:
+        talk = yield from keep_to_utterances(talk)
+    if has_several and talk.spans:
+        talk = yield from time_overlaps(talk)
+    elif has_several and result.verdict != "mismatch":
+        talk = yield from find_remarks(doubt_latched_turns(talk))
+    return talk.finished()
+
+
+def _together(steps: Sequence[Step[Any]]) -> Generator[list[Request], list[Outcome], list[Any]]:
+    """Runs the steps side by side, and returns what each returns."""
+    returned: list[Any] = [None] * len(steps)
+    answers: dict[int, Any] = dict.fromkeys(range(len(steps)))
+    while True:
+        wanted = {}
+        for number, answer in answers.items():
+            try:
+                wanted[number] = steps[number].send(answer)
+            except StopIteration as done:
+                returned[number] = done.value
+        if not wanted:
+            return returned
+        results = iter((yield [request for own in wanted.values() for request in own]))
+        answers = {number: [next(results) for _ in own] for number, own in wanted.items()}

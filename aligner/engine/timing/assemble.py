@@ -1,0 +1,170 @@
+"""Make each recording's Alignment, with its statuses, untranscribed speech and verdict."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aligner.engine.model.windows import FRAME_S, Windows
+from aligner.engine.policy import Policy
+from aligner.engine.request import Request
+from aligner.engine.table import covered, objects, records, stretches, sums
+from aligner.engine.timing.review import uncovered_speech
+from aligner.engine.timing.tables import EXTRA, FILLER, Timed
+from aligner.engine.words import Words
+from aligner.result import (
+    MATCH_MAX_UNCERTAIN_SHARE,
+    MISMATCH_MAX_SPEECH_SHARE,
+    Alignment,
+    Filler,
+    Line,
+    ScoreMap,
+    Untranscribed,
+    Word,
+)
+from aligner.text.speakers import speakers_of
+from aligner.text.words import Span
+
+
+def assemble(
+    requests: Sequence[Request],
+    languages: Sequence[str],
+    words: Words,
+    windows: Windows,
+    timed: Timed,
+    speech: np.ndarray,
+    threshold: float,
+    made_with: dict[str, Any],
+    policy: Policy,
+) -> list[Alignment]:
+    origins_s, n = windows.bounds[:-1] * FRAME_S, len(requests)
+    durations_s = np.bincount(windows.recording, windows.duration_s).round(3)
+    own = timed[(timed.word >= 0) & ~np.isnan(timed.times[:, 0])]
+    recording, confidence = words.recording[own.word], own.confidence.round(4)
+    times = np.minimum((own.times - origins_s[recording, None]).round(3), durations_s[recording, None])
+    sure = confidence >= threshold
+    columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
+    columns[:, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
+    every = _as_records(words, *columns.tolist())
+
+    gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
+    hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
+    fillers: list[tuple[Filler, ...]] = [()] * n
+    for i, span in zip(windows.recording[hesitations.window].tolist(), hesitations.times, strict=True):
+        fillers[i] += (Filler(*np.minimum((span - origins_s[i]).round(3), durations_s[i]).tolist()),)
+    timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
+    vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
+    in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
+    results, bounds = [], words.bounds.tolist()
+    for i, (request, transcript) in enumerate(zip(requests, words.transcripts, strict=True)):
+        text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
+        made = every[rows]
+        if in_notes[i] or words.signs[i]:
+            made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
+        share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
+        verdict = verdict_of(made, gaps[i], share) if request.transcript else "partial" if gaps[i] else "match"
+        results.append(
+            Alignment(
+                audio=request.recording.path,
+                language=languages[i],
+                duration=float(durations_s[i]),
+                verdict=verdict,
+                made_with={**made_with, **request.picked},
+                text=text,
+                words=tuple(made),
+                lines=tuple(with_times(transcript.lines, made)),
+                untranscribed=gaps[i],
+                fillers=fillers[i],
+                source=transcript.source,
+                scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
+            )
+        )
+    return results
+
+
+def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[float], statuses: list[str]) -> list[Word]:
+    texts, (firsts, afters) = [one.text for one in words.transcripts], words.chars.T.tolist()
+    typed = [texts[i][a:b] for i, a, b in zip(words.recording.tolist(), firsts, afters, strict=True)]
+    found = {"start": starts, "end": ends, "confidence": odds, "status": statuses}
+    return records(Word, len(words), text=typed, char_start=firsts, char_end=afters, **found)
+
+
+def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:
+    """A label or bracket that nobody reads out becomes one note."""
+    spans = [(start, end) for start, end in notes]
+    unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
+    kept = [word for span, word in zip(spans, words, strict=True) if span not in unread]
+    kept += [Word(text[start:end], None, None, None, "note", start, end) for start, end in (*unread, *signs)]
+    return sorted(kept, key=lambda word: word.char_start)
+
+
+def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
+    spoken = [word for word in words if word.start is not None]
+    starts = [word.char_start for word in spoken]
+    for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
+        first, after = bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)
+        start, end = (spoken[first].start, spoken[after - 1].end) if first < after else (None, None)
+        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source, language=line.language)
+
+
+def _untranscribed(
+    timed: Timed, own: Timed, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
+) -> list[tuple[Untranscribed, ...]]:
+    """For each recording, extra words and speech with no word, joined where none of the text's `own` is between."""
+    bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
+    unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
+    walls = covered(np.vstack([own.frames, bounds[1:, None] - [1, 0]]), len(speech))
+    spans = stretches(covered(np.vstack([extra.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
+    spans = spans[sums(speech, spans) * FRAME_S >= policy.shortest_heard_s]
+    found: list[tuple[Untranscribed, ...]] = [()] * len(durations_s)
+    held = np.searchsorted(extra.frames[:, 0], spans).tolist()
+    for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
+        start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
+        found[i] += (Untranscribed(start, end, "".join(extra.typed[first:after]).strip()),)
+    return found
+
+
+def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
+    """`vouched` is the share of the speech under words that the sound bears out, as against forced on it."""
+    statuses = [word.status for word in words if word.status != "note"]
+    if (statuses or untranscribed) and vouched <= MISMATCH_MAX_SPEECH_SHARE:
+        return "mismatch"
+    doubtful = statuses.count("uncertain") > max(2, MATCH_MAX_UNCERTAIN_SHARE * len(statuses))
+    return "partial" if untranscribed or doubtful or "unspoken" in statuses else "match"
+
+
+def doubted(word: Word, threshold: float) -> Word:
+    """Make a timed word uncertain: one that may be anywhere near is no likelier right than wrong."""
+    if word.confidence is None or word.start is None:
+        return word
+    return replace(word, confidence=round(min(word.confidence / 2, threshold / 2), 4), status="uncertain")
+
+
+def with_damage(result: Alignment, request: Request, threshold: float) -> Alignment:
+    """Add the warnings about the recording, and doubt the words whose times its damage may have changed."""
+    if not (warnings := request.warnings):
+        return result
+    spans = np.array(request.recording.unsure).reshape(-1, 2)
+
+    def is_unsure(word: Word) -> bool:
+        return word.start is not None and bool(((spans[:, 0] < word.end) & (word.start < spans[:, 1])).any())
+
+    words = tuple(doubted(word, threshold) if is_unsure(word) else word for word in result.words)
+    verdict = "partial" if result.verdict == "match" and words != result.words else result.verdict
+    return replace(result, verdict=verdict, words=words, warnings=warnings + result.warnings)
+
+
+def _score_maps(
+    recording: int, words: Words, windows: Windows, timed: Timed, made: Sequence[Word]
+) -> Iterator[ScoreMap]:
+    place = {word.char_start: i for i, word in enumerate(made) if word.start is not None}
+    for window in np.flatnonzero(windows.recording == recording).tolist():
+        if scores := timed.scores.get(window):
+            own = timed.word[slice(*np.searchsorted(timed.window, [window, window + 1]))].tolist()
+            owners = [None if word < 0 else place.get(words.chars[word, 0]) for word in own]
+            start_s = round(float(windows.frames[window, 0] - windows.bounds[recording]) * FRAME_S, 3)
+            yield ScoreMap(
+                start_s, scores.step_s, scores.values, tuple(None if i < 0 else owners[i] for i in scores.words)
+            )

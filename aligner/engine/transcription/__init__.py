@@ -1,0 +1,1 @@
+"""Transcribe the windows that have no text, or whose text is in doubt."""

@@ -1,0 +1,126 @@
+"""Time an engine's segments and their words, whatever types the engine keeps them in."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
+from numbers import Real
+from typing import Any
+
+from aligner.formats.asr.time_unit import TimeUnit, time_unit
+from aligner.formats.asr.units import Clock, Span, Unit, locate
+from aligner.result import Alignment, Word, words_by_line
+from aligner.text.scripts import is_unspaced
+from aligner.text.words import plain_words
+
+AlignSegments = Callable[[list[tuple[float | None, float | None, str]], str | None], Alignment]
+_log = logging.getLogger("aligner")
+_SEGMENT_S = 5.0  # words are grouped to about this length, inside which a word is placed by counting letters
+_NOT_IN_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A segment or a word. `confidence` is set on the words that we divided a segment into."""
+
+    text: str
+    start: float | None
+    end: float | None
+    words: tuple["Piece", ...] = ()
+    confidence: float | None = None
+
+    @classmethod
+    def of(cls, text: str, start: Any, end: Any, words: Sequence["Piece"] = ()) -> "Piece":
+        start, end = (float(t) if isinstance(t, Real) and math.isfinite(t) else None for t in (start, end))
+        return cls(text, start, end, tuple(words))
+
+
+def time_segments(segments: Sequence[Piece], language: str | None, align_segments: AlignSegments) -> list[Piece]:
+    """The segments and their words with new times. A segment with no words gets ours, each with its leading space."""
+    texts, places = zip(*map(_text_and_places, segments), strict=True) if segments else ((), ())
+    lines = [_NOT_IN_A_LINE.sub(" ", text) for text in texts]
+    spoken = [i for i, line in enumerate(lines) if plain_words(line)]
+    if not spoken:
+        return list(segments)
+    result = align_segments([(segments[i].start, segments[i].end, lines[i]) for i in spoken], language)
+    old_unit = _time_unit(segments, result.duration)
+    segments = [_converted(segment, old_unit.to_seconds) for segment in segments]
+    if result.verdict == "mismatch":
+        _log.warning(f"{result.audio or 'the audio'}: mismatch: hardly any of its speech is in the text to retime")
+    offsets = dict(zip(spoken, accumulate((len(lines[i]) + 1 for i in spoken), initial=0), strict=False))
+    ours = dict(zip(spoken, (result.words[r.start : r.stop] for r in words_by_line(result)), strict=True))
+
+    units, divided = [], []
+    for i, segment in enumerate(segments):
+        own, words, offset = places[i], segment.words, offsets.get(i)
+        if not words and offset is not None:
+            own, words = _divide(texts[i], ours[i], offset, segment)
+        divided.append(words)
+        for (first, last), word in zip(own or [(0, 0)], words or [segment], strict=True):
+            first, last = (0, 0) if offset is None else (offset + first, offset + last)
+            units.append(Unit(first, last, i, word.start, word.end))
+    timed = [(w.char_start, w.char_end, w.start, w.end) for w in result.words if w.start is not None and w.end]
+    spans = Clock(result.text, timed, result.duration).spans(units)
+    grouped = groupby(zip(units, spans, strict=True), lambda pair: pair[0].segment)
+    retimed = (_with_times(segments[i], divided[i], [span for _, span in pairs]) for i, pairs in grouped)
+    return [_converted(segment, old_unit.from_seconds) for segment in retimed]
+
+
+def _time_unit(segments: Sequence[Piece], duration_s: float) -> TimeUnit:
+    pieces = (piece for segment in segments for piece in (segment, *segment.words))
+    timed = [(one.start, one.end, len(one.text)) for one in pieces if one.start is not None and one.end is not None]
+    return time_unit(timed, duration_s)
+
+
+def _converted(piece: Piece, convert: Callable[[float], float]) -> Piece:
+    start, end = (None if time is None else convert(time) for time in (piece.start, piece.end))
+    return replace(piece, start=start, end=end, words=tuple(_converted(word, convert) for word in piece.words))
+
+
+def grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:
+    """Segments made of an engine's words or tokens, which have `joint` between them."""
+    first = 0
+    for i, word in enumerate(words):
+        following = words[i + 1] if i + 1 < len(words) else None
+        if following:
+            inside_word = not (joint or following.text[:1].isspace() or is_unspaced(following.text[:1]))
+            if inside_word or (following.start or 0.0) - (words[first].start or 0.0) < _SEGMENT_S:
+                continue
+        group = tuple(words[first : i + 1])
+        end = word.start if word.end is None else word.end
+        yield Piece(joint.join(one.text for one in group), group[0].start, end, group)
+        first = i + 1
+
+
+def _text_and_places(segment: Piece) -> tuple[str, list[tuple[int, int]]]:
+    """The words are what gets timed, so where somebody has edited the text alone, they outrank it."""
+    pieces = [word.text for word in segment.words]
+    if not pieces:
+        return segment.text, []
+    if places := locate(pieces, segment.text):
+        return segment.text, places
+    text = ("" if any(piece[:1].isspace() for piece in pieces) else " ").join(pieces)
+    return text, locate(pieces, text) or []
+
+
+def _divide(
+    text: str, words: Sequence[Word], offset: int, segment: Piece
+) -> tuple[list[tuple[int, int]], tuple[Piece, ...]]:
+    """Pieces that add up to the text. If no word is timed they share the segment's old time."""
+    edges = [0, *(word.char_end - offset for word in words[:-1]), len(text)]
+    places, start, end = list(pairwise(edges)), segment.start, segment.end
+    old: list[float | None] = [None] * len(edges)
+    if start is not None and end is not None and all(word.start is None for word in words):
+        old = [round(start + (end - start) * edge / len(text), 3) for edge in edges]
+    confidences = [word.confidence or 0.0 for word in words] or [0.0]
+    return places, tuple(
+        Piece(text[first:last], *times, confidence=confidence)
+        for (first, last), times, confidence in zip(places, pairwise(old), confidences, strict=True)
+    )
+
+
+def _with_times(segment: Piece, words: Sequence[Piece], spans: Sequence[Span]) -> Piece:
+    moved = tuple(replace(word, start=start, end=end) for word, (start, end) in zip(words, spans, strict=False))
+    return replace(segment, start=spans[0][0], end=spans[-1][1], words=moved)

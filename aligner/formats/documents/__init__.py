@@ -1,0 +1,45 @@
+"""Scripts as people have them: Word, OpenDocument, RTF, HTML, Markdown and PDF.
+
+Each reader gives the blocks that are speech, without headings and page furniture. `script` makes lines of them.
+"""
+
+import io
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Literal
+
+from aligner.base import archive
+from aligner.errors import TranscriptError
+from aligner.formats.documents.script import Block, as_transcript
+from aligner.formats.epub.reader import read_epub
+from aligner.text.transcript import Transcript
+
+_SIGNATURES = {"zip": re.escape(archive.SIGNATURE), "pdf": rb"\s*%PDF-", "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"}
+_MAIN_PARTS = {"word/document.xml": "docx", "word/document2.xml": "docx", "content.xml": "odt"}
+
+
+def kind_of(head: bytes) -> str | None:
+    """Of a document that is not text in an encoding, by its first bytes."""
+    return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
+
+
+def read_document(data: bytes, name: str) -> Transcript:
+    kind = kind_of(data)
+    if kind == "zip":
+        with archive.open_archive(io.BytesIO(data), name) as opened:
+            parts = set(opened.namelist())
+        if "META-INF/container.xml" in parts:
+            return read_epub(io.BytesIO(data), name)
+        if not (kind := next((own for part, own in _MAIN_PARTS.items() if part in parts), None)):
+            raise TranscriptError(f"{name}: this ZIP archive is no .docx or .odt document; unpack it, or export to one")
+    return as_transcript(_reader(kind)(data, name), name)
+
+
+def read_markup(text: str, name: str, kind: Literal["html", "markdown"]) -> Transcript:
+    return as_transcript(_reader(kind)(text), name)
+
+
+def _reader(kind: str | None) -> Callable[..., list[Block]]:
+    """Each library loads only when a file needs it."""
+    return getattr(import_module(f"{__name__}.{kind}"), f"read_{kind}")

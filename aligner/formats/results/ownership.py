@@ -1,0 +1,172 @@
+"""Whose file is it? A person's work costs hours and ours costs seconds, so ours gives way.
+
+    The file in the way                                 What happens
+    We wrote it, and it is unchanged                    It is replaced: `Ledger.may_replace`
+    Changed or never ours, under a name that we chose   It stays: `Ledger.may_replace`, `stays`
+    A result with edits, in a batch                     Its item is kept: `has_edits`
+    A result with edits, under a name that was given    It is replaced after a copy is kept: `keep_edits`
+
+A result holds its own digest. For any other file under a name that we chose, a `Ledger` does.
+"""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from aligner.base.digests import digest, file_digest
+from aligner.base.files import StrPath, refusal, write_atomically
+from aligner.errors import OutputError
+from aligner.formats.results import native
+from aligner.formats.results.identity import content_digest
+from aligner.result import Alignment
+
+_log = logging.getLogger("aligner")
+_LEDGERS = ".align"
+_LOOKS_LIKE_RESULT = re.compile(rb'\W*\{.*"format_version"\s*:', re.DOTALL)
+_SNIFFED = 4096  # bytes; a tool that sorts keys leaves that one elsewhere than first
+
+
+def has_edits(result: Alignment) -> bool:
+    """Whether anybody has changed a result since it was made, in the editor or otherwise."""
+    if any(word.edited for word in result.words):
+        return True
+    if result.identity.result:
+        return result.identity.result != digest_of(result)
+    # With no digest, only what we would never have written tells.
+    records: tuple[Any, ...] = (*result.words, *result.lines, *result.untranscribed)
+    has_own_keys = bool((result.extra or {}).keys() - {"batch"}) or any(record.extra for record in records)
+    return has_own_keys or any(result.text[word.char_start : word.char_end] != word.text for word in result.words)
+
+
+def sealed(result: Alignment) -> Alignment:
+    """A result from before there were digests gets one, so that any later change shows."""
+    if result.identity.result or has_edits(result):
+        return result
+    return replace(result, identity=replace(result.identity, result=digest_of(result)))
+
+
+def digest_of(result: Alignment) -> str:
+    """Of what a result says now."""
+    return content_digest(native.content_of(result))
+
+
+def looks_like_result(path: StrPath) -> bool:
+    """Whether a plain file opens as our JSON does, though it may be damaged."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return bool(_LOOKS_LIKE_RESULT.match(file.read(_SNIFFED).replace(b"\0", b"")))
+    return False
+
+
+def keep_edits(path: StrPath, successor: Alignment | None = None) -> None:
+    """Copy the result at `path`, and name the copy, if it may have edits that the result which replaces it lacks."""
+    if not looks_like_result(path):
+        return
+    with suppress(OutputError):  # what cannot be loaded was probably broken by an edit
+        if not _has_more_than(native.load(path, quietly=True), successor):
+            return
+    names = (f"{os.fspath(path)}.bak{n if n > 1 else ''}" for n in count(1))
+    copy = next(name for name in names if not os.path.lexists(name))
+    try:
+        write_atomically(copy, Path(path).read_bytes())
+    except OSError as error:
+        raise refusal(path, error) from error
+    _log.warning("%s: the result that was there may have edits, so it is kept as %s", path, copy)
+
+
+def _has_more_than(old: Alignment, new: Alignment | None) -> bool:
+    if new and digest_of(old) == digest_of(new):
+        return False
+    if has_edits(old):
+        return True
+    if old.identity.result or not new:
+        return False
+    # In a result with no digest, a word that was removed has left no other trace.
+    remaining = iter(word.text for word in new.words)
+    return len(old.words) < len(new.words) and all(word.text in remaining for word in old.words)
+
+
+def is_table_of(path: StrPath, columns: Sequence[str]) -> bool:
+    """Whether a report that no ledger knows has just our columns, or the first of them, as an earlier release's has."""
+    with open(path, "rb") as file:
+        header = file.readline().decode(errors="replace").removesuffix("\n").split("\t")
+        has_our_header = header in (list(columns[: len(header)]), [""])
+        return has_our_header and all(row.count(b"\t") == len(header) - 1 for row in file)
+
+
+def stays(path: StrPath) -> str:
+    """What a command says of a file that it may not replace."""
+    return f"{path}: it was changed, or is not ours, so it stays; delete it to have it written again"
+
+
+class Ledger:
+    """What we last wrote under the names that we chose for the sake of one file, the `owner`, such as an item's result.
+
+    It is a hidden file beside the owner, so it outlives the owner and moves with the folder.
+    """
+
+    def __init__(self, owner: StrPath) -> None:
+        self._folder, name = os.path.split(os.path.abspath(owner))
+        self._path = os.path.join(self._folder, _LEDGERS, digest(os.fsencode(name)))
+        self._entries: dict[str, dict[str, Any]] = {}
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):  # then no file is known to be ours
+            files = json.loads(Path(self._path).read_bytes())["files"]
+            self._entries = {name: entry for name, entry in files.items() if isinstance(entry["digests"], list)}
+
+    def notes(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each file's path, with what was recorded about it."""
+        return ((os.path.join(self._folder, name), entry) for name, entry in self._entries.items())
+
+    def knows(self, path: StrPath) -> bool:
+        return self._name(path) in self._entries
+
+    def latest(self, path: StrPath) -> dict[str, Any]:
+        """What was recorded about the file, if it holds what was recorded last."""
+        entry = self._entries.get(self._name(path), {})
+        with suppress(OSError):
+            if entry and entry["digests"][:1] == [file_digest(path)]:
+                return entry
+        return {}
+
+    def may_replace(self, path: StrPath, recognise: Callable[[], bool] = lambda: False) -> bool:
+        """Whether nothing is there but what we wrote. `recognise` says that of a file which was never recorded."""
+        if not os.path.lexists(path):
+            return True
+        try:
+            if self.knows(path):
+                return os.path.isfile(path) and file_digest(path) in self._entries[self._name(path)]["digests"]
+            return os.path.isfile(path) and recognise()
+        except OSError:
+            return False
+
+    def place_for(self, path: StrPath, recognise: Callable[[], bool] = lambda: False) -> str:
+        """`path`, or if that has to stay, a name beside it such as `report.new.tsv`."""
+        if self.may_replace(path, recognise):
+            return os.fspath(path)
+        folder, name = os.path.split(path)
+        stem, _, suffixes = name.partition(".")
+        others = (os.path.join(folder, f"{stem}.new{n if n > 1 else ''}.{suffixes}") for n in count(1))
+        return next(filter(self.may_replace, others))
+
+    def record(self, path: StrPath, content: str, **notes: Any) -> None:
+        """Note the digest of what is about to be written. Should that not happen, what is there now stays ours."""
+        digests = [content]
+        with suppress(OSError):
+            digests.append(file_digest(path))
+        self._entries[self._name(path)] = {"digests": list(dict.fromkeys(digests)), **notes}
+        try:
+            os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        except OSError as error:
+            raise refusal(path, error) from error
+        write_atomically(self._path, json.dumps({"format_version": 1, "files": self._entries}))
+
+    def _name(self, path: StrPath) -> str:
+        return Path(os.path.relpath(path, self._folder)).as_posix()

@@ -1,0 +1,106 @@
+"""Advanced SubStation Alpha, with a karaoke tag on every spoken word."""
+
+import re
+
+from aligner.base.strings import one_line
+from aligner.base.timestamps import format_time
+from aligner.formats.request import Request
+from aligner.formats.subtitles.ass_reader import field_names
+from aligner.formats.subtitles.cues import Cue, make_cues, source_format
+from aligner.formats.subtitles.direction import (
+    direction_mark,
+    has_right_to_left,
+    is_mostly_right_to_left,
+    runs_right_to_left,
+)
+from aligner.formats.subtitles.markup import WORD_JOINER, spell, with_the_rest
+from aligner.formats.subtitles.styles import style_of
+from aligner.result import Alignment
+
+_HEADER = """\
+[Script Info]
+ScriptType: v4.00+
+PlayResX: 1920
+PlayResY: 1080
+WrapStyle: 0
+ScaledBorderAndShadow: yes
+
+[V4+ Styles]
+Format: Name, Fontname, Fontsize, PrimaryColour, SecondaryColour, OutlineColour, BackColour, Bold, Italic, \
+Underline, StrikeOut, ScaleX, ScaleY, Spacing, Angle, BorderStyle, Outline, Shadow, Alignment, MarginL, MarginR, \
+MarginV, Encoding
+Style: Default,Arial,64,&H004AD5FF,&H00FFFFFF,&H00000000,&H80000000,0,0,0,0,100,100,0,0,1,3,1,2,80,80,60,{encoding}
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text"""
+_DEFAULTS = {"Layer": "0", "Style": "Default", "MarginL": "0", "MarginR": "0", "MarginV": "0"}
+# With any other encoding, libass lays out the runs between tags from left to right, whatever their script.
+_ANY_DIRECTION = "-1"
+_TAGS = re.compile(r"(?<!\\)\{[^{}]*\}")
+_RESETS = re.compile(r"((?<!\\)\{[^{}]*\\r[^{}]*)\}")
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    same = source_format(alignment) == "ass"
+    file = (alignment.source or {}) if same else {}
+    header = file.get("header", "")
+    if not header.rpartition("\n")[2].strip().lower().startswith("format:"):
+        own = _HEADER.format(encoding=_ANY_DIRECTION if has_right_to_left(alignment.text) else "1")
+        header = header + "\n" + own.rpartition("\n")[2] if header else own
+    is_usually_right_to_left = is_mostly_right_to_left(alignment.text)
+    names, rows = field_names(header.rpartition("\n")[2]), [header]
+    for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100), "ass"):
+        if isinstance(cue, str):
+            rows.append(cue)
+            continue
+        # Karaoke tags recolour the text, which dialogue that was styled without them must be spared.
+        stamps = _karaoke(cue) if file.get("karaoke", not file) else None
+        text = spell(alignment, cue, "ass", _escape, stamps)
+        # A file's own events are left as their author laid them out, unless they get new tags.
+        if has_right_to_left(text) and (stamps or not file.get("header")):
+            text = _directed(text, runs_right_to_left(cue.text(alignment), is_usually_right_to_left))
+            if file.get("header") and style_of(alignment, cue.line).get("encoding") != _ANY_DIRECTION:
+                text = _in_any_direction(text)
+        fields = {
+            **_DEFAULTS,
+            "Name": one_line(cue.line.speaker or "").replace(",", ";"),
+            **((cue.line.source or {}).get("fields", {}) if same else {}),
+            "Start": _clock(cue.start),
+            "End": _clock(cue.end),
+            "Text": text.replace("\n", r"\N"),
+        }
+        by_name = {name.lower(): value for name, value in fields.items()}
+        rows.append("Dialogue: " + ",".join(by_name.get(name.lower(), "") for name in names))
+    return "\n".join(rows) + "\n"
+
+
+def _karaoke(cue: Cue) -> dict[int, str]:
+    """Each tag is a length, so they are differences of rounded times, and rounding cannot add up along the cue."""
+    stamps, now, last = {}, round(cue.start * 100), round(cue.end * 100)
+    for word, start_s, end_s in cue.speech():
+        start, end = (min(max(round(seconds * 100), now), last) for seconds in (start_s, end_s))
+        stamps[word.char_start] = (rf"{{\k{start - now}}}" if start > now else "") + rf"{{\k{end - start}}}"
+        now = end
+    return stamps
+
+
+def _directed(text: str, is_right_to_left: bool) -> str:
+    """Give every row the cue's direction, since libass takes each one's from its first letter."""
+    parts = re.split(r"(\n|\\N)", text)
+    parts[::2] = [direction_mark(_TAGS.sub("", row), is_right_to_left) + row for row in parts[::2]]
+    return "".join(parts)
+
+
+def _in_any_direction(text: str) -> str:
+    """Override the encoding of the event's style, and again wherever a tag goes back to a style."""
+    tag = rf"\fe{_ANY_DIRECTION}"
+    return text if tag in text else f"{{{tag}}}" + _RESETS.sub(lambda found: f"{found[1]}{tag}}}", text)
+
+
+def _escape(text: str) -> str:
+    """As libass reads it. A backslash has no escape, so it is parted from whatever would give it a meaning."""
+    return re.sub(r"\\(?=[Nnh{}]|$)", rf"\\{WORD_JOINER}", text).replace("{", r"\{").replace("}", r"\}")
+
+
+def _clock(seconds: float) -> str:
+    return format_time(seconds, hour_digits=1, decimals=2)

@@ -1,0 +1,32 @@
+"""SubRip. It has no escapes, so text goes out as typed."""
+
+import re
+
+from aligner.base.strings import clock
+from aligner.formats.request import Request
+from aligner.formats.subtitles.cues import make_cues, source_format
+from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags, with_the_rest, without_blank_rows
+from aligner.result import Alignment
+
+_LOOKS_LIKE_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\{[^{}]*\}|-->|\\[Nnh]|&#?\w+;")
+_TIME = re.compile(r"(\d:)(\d+(?::\d+|[.,]\d))")
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    same = source_format(alignment) == "srt"
+    blocks, cues = [], make_cues(alignment, request)
+    for cue in with_the_rest(alignment, cues, "srt"):
+        if isinstance(cue, str):
+            blocks += cue.split("\n\n")
+            continue
+        settings = (cue.line.source or {}).get("settings") if same else None
+        times = f"{clock(cue.start, ',')} --> {clock(cue.end, ',')}" + (f" {settings}" if settings else "")
+        rows = without_blank_rows(spell(alignment, cue, "srt", str)).split("\n")
+        blocks.append("\n".join([times, *map(_harmless, rows)]))
+    warn_of_tags(request, "SRT", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
+    return "".join(f"{number}\n{block}\n\n" for number, block in enumerate(blocks, 1))
+
+
+def _harmless(row: str) -> str:
+    """Readers start a new cue at any row that holds two times, some even without the arrow, or a time and one."""
+    return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 or "->" in row else row

@@ -1,0 +1,1 @@
+"""Formats with tiers of intervals: Praat's TextGrid and ELAN."""

@@ -1,0 +1,62 @@
+"""Praat's TextGrid, in the long text form: our tiers after the transcript's own tiers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aligner.formats.request import Request
+from aligner.formats.tiers.intervals import tiled
+from aligner.formats.tiers.result_tiers import tiers_of
+from aligner.result import Alignment
+
+_ROUNDING_S = 1e-3  # of our times
+
+
+def render(alignment: Alignment, request: Request) -> str:
+    source = alignment.source or {}
+    if source.get("format") not in ("textgrid", "eaf"):
+        source = {}
+    tiers = list(source.get("tiers", ()))
+    ours = tiers_of(alignment, [tier["name"] for tier in tiers])
+    start = min(0, source.get("start", 0), *(tier["start"] for tier in tiers))
+    end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), _ROUNDING_S)
+    own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
+    if own_end > end - _ROUNDING_S and own_end > start + _ROUNDING_S:  # it has the recording's exact length
+        end = own_end
+    for name, intervals in ours.items():
+        tiers.append({"name": name, "intervals": [(low, min(high, end), text) for low, high, text in intervals]})
+
+    rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", f"xmin = {start} ", f"xmax = {end} "]
+    rows += ["tiers? <exists> ", f"size = {len(tiers)} ", "item []: "]
+    for number, tier in enumerate(tiers, 1):
+        rows.append(f"    item [{number}]:")
+        rows += (f"        {row}" for row in _tier(tier, start, end))
+    return "\n".join(rows) + "\n"
+
+
+def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
+    yield f"class = {_quoted('TextTier' if 'points' in tier else 'IntervalTier')} "
+    yield f"name = {_quoted(tier['name'])} "
+    yield f"xmin = {start} "
+    yield f"xmax = {end} "
+    if "points" in tier:
+        yield f"points: size = {len(tier['points'])} "
+        for number, (time, text) in enumerate(tier["points"], 1):
+            yield from (f"points [{number}]:", f"    number = {time} ", f"    mark = {_quoted(text)} ")
+        return
+    if "start" in tier:  # the transcript's own goes back as it came, padded to the span that all tiers must share
+        intervals = [(start, tier["start"], "")] * (start < tier["start"]) + tier["intervals"]
+        intervals += [(tier["end"], end, "")] * (tier["end"] < end)
+    else:
+        intervals = list(tiled(tier["intervals"], start, end))
+    yield f"intervals: size = {len(intervals)} "
+    for number, (low, high, text) in enumerate(intervals, 1):
+        yield from (
+            f"intervals [{number}]:",
+            f"    xmin = {low} ",
+            f"    xmax = {high} ",
+            f"    text = {_quoted(text)} ",
+        )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""').replace("\0", " ") + '"'

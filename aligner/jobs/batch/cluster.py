@@ -1,0 +1,156 @@
+"""Run a batch on Ray Data, with one model for each GPU or group of cores.
+
+The workers read the audio and write the results themselves, so only names and report rows travel. When a worker dies,
+Ray gives its parcel to another, which skips the items that were finished.
+"""
+
+import logging
+import math
+import os
+import pickle
+import queue
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from logging.handlers import QueueHandler
+from typing import Any
+
+from aligner.base.files import refusal
+from aligner.corpus.items import Item
+from aligner.errors import AlignerError, ModelError, OutputError, naming_flags
+from aligner.jobs.batch.outcome import Outcome
+from aligner.jobs.batch.session import ray_session
+from aligner.jobs.batch.store import Store
+from aligner.jobs.batch.worker import Settings, make_worker
+
+_log = logging.getLogger("aligner")
+_WAVE = 100_000  # items that Ray holds at once; each wave loads the models anew
+_MOST_CORES = 4  # for one model: more workers gain more than more threads do
+_MOST_DEATHS = 2  # of workers, on one parcel or item
+
+
+@dataclass(frozen=True)
+class _Crew:
+    n_workers: int
+    n_cores: int
+    n_gpus: int
+
+
+@dataclass(frozen=True)
+class _Reply:
+    outcomes: list[Outcome]
+    warnings: list[str]
+    error: AlignerError | None
+
+
+class AlignParcels:
+    """Lives in a Ray worker. A row holds a pickled list of items, and comes back as a pickled reply."""
+
+    def __init__(self, settings: Settings, store: Store, scratch: str) -> None:
+        self._worker, self._folder, self._scratch = make_worker(settings, store), store.folder, scratch
+        self._records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
+        _log.addHandler(QueueHandler(self._records))
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+        outcomes, error = [], None
+        try:
+            if not os.path.isdir(self._scratch):
+                raise OutputError(f"{self._folder}: a Ray worker does not see this folder; use one that all share")
+            with naming_flags():
+                outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
+        except AlignerError as fatal:
+            error = fatal
+        warnings = [self._records.get().getMessage() for _ in range(self._records.qsize())]
+        return {"reply": pickle.dumps(_Reply(outcomes, warnings, error))}
+
+    def _run(self, key: str, items: list[Item]) -> list[Outcome]:
+        """Ray retries for ever, so a parcel that keeps killing its worker is taken apart to find the item that does."""
+        tries = os.path.join(self._scratch, key)
+        try:
+            with open(tries, "ab") as file:
+                file.write(b".")
+            n_deaths = os.path.getsize(tries) - 1
+        except OSError as error:
+            raise refusal(self._folder, error) from error
+        if n_deaths < _MOST_DEATHS:
+            outcomes = list(self._worker.run(items))
+            with suppress(OSError):
+                os.unlink(tries)
+            return outcomes
+        if len(items) == 1:
+            return [Outcome.failure(items[0], "its worker kept dying, perhaps for lack of memory")]
+        return [outcome for i, item in enumerate(items) for outcome in self._run(f"{key}-{i}", [item])]
+
+
+def run_on_ray(items: Iterator[Item], settings: Settings, store: Store, scratch: str) -> Iterator[Outcome]:
+    """An outcome for each item, in order. `scratch` is a name in the output folder that is this run's alone."""
+    with ray_session(), _fresh_folder(scratch):
+        import ray
+
+        _configure()
+        crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"))
+        settings = settings.from_anywhere()
+        settings = settings if crew.n_gpus else replace(settings, loading=settings.loading | {"device": "cpu"})
+        keys = map(str, count())
+        while wave := list(islice(items, _WAVE)):
+            size = min(256 if crew.n_gpus else 32, math.ceil(len(wave) / (4 * crew.n_workers)))
+            parcels = [
+                {"key": next(keys), "parcel": pickle.dumps(wave[i : i + size])} for i in range(0, len(wave), size)
+            ]
+            replies = ray.data.from_items(parcels, override_num_blocks=len(parcels)).map(
+                AlignParcels,
+                fn_constructor_args=(settings, store, scratch),
+                compute=ray.data.ActorPoolStrategy(size=min(crew.n_workers, len(parcels))),
+                num_cpus=crew.n_cores,
+                num_gpus=crew.n_gpus,
+            )
+            try:
+                for row in replies.iter_rows():
+                    yield from _unpack(pickle.loads(row["reply"]))
+            except ray.exceptions.RayError as error:
+                cause = str(error).strip().partition("\n")[0]
+                raise ModelError(f"Ray gave up: {cause}; the finished items are kept") from error
+
+
+@contextmanager
+def _fresh_folder(path: str) -> Iterator[None]:
+    shutil.rmtree(path, ignore_errors=True)
+    try:
+        os.mkdir(path)
+    except OSError as error:
+        raise refusal(path, error) from error
+    try:
+        yield
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _unpack(reply: _Reply) -> list[Outcome]:
+    for warning in reply.warnings:
+        _log.warning("%s", warning)
+    if reply.error:
+        raise reply.error
+    return reply.outcomes
+
+
+def _configure() -> None:
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = context.print_on_execution_start = False
+    context.execution_no_progress_timeout_s = -1  # one recording may take hours
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+
+
+def _crew(resources: dict[str, float], device: str) -> _Crew:
+    n_cores, n_gpus = max(1, int(resources.get("CPU", 0))), int(resources.get("GPU", 0))
+    if device == "cuda" and not n_gpus:
+        raise ModelError("device cuda: Ray finds no GPU; use --device cpu")
+    if n_gpus and device != "cpu":
+        return _Crew(n_gpus, min(_MOST_CORES, n_cores // n_gpus), 1)
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    each = max(1, min(int(asked), n_cores) if asked.isdecimal() else min(_MOST_CORES, n_cores // 2))
+    return _Crew(n_cores // each, each, 0)

@@ -1,0 +1,69 @@
+"""What became of an item of a batch."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aligner.corpus.items import Item
+from aligner.engine.phones.missing import missing_words
+from aligner.formats.results.ownership import has_edits, stays
+from aligner.result import Alignment
+
+# The readers' hints for one recording on the command line. An item of a batch was not given as arguments.
+_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align( batch|_many)` takes).*")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """An item's row in the report, whose columns are these fields up to `warnings`.
+
+    `notices` are for standard error.
+    """
+
+    id: str
+    verdict: str
+    share_timed: float | None = None
+    confidence: float | None = None
+    words: int | None = None
+    uncertain: int | None = None
+    untranscribed_s: float | None = None
+    duration_s: float | None = None
+    language: str = ""
+    audio: str = ""
+    error: str = ""
+    edited: bool = False
+    warnings: str = ""
+    reused: bool = False
+    notices: tuple[str, ...] = ()
+    unpronounced: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, item: Item, result: Alignment, staying: Sequence[str] = (), reused: bool = False) -> "Outcome":
+        """`staying` are the item's files that could not be replaced."""
+        words = [word for word in result.words if word.status != "note"]
+        timed = [word for word in words if word.start is not None]
+        confidence = sum(word.confidence or 0.0 for word in timed) / max(len(timed), 1)
+        return cls(
+            item.name,
+            result.verdict,
+            share_timed=len(timed) / max(len(words), 1),
+            confidence=None if "sync" in result.made_with else confidence,
+            words=len(words),
+            uncertain=sum(word.status == "uncertain" for word in words),
+            untranscribed_s=float(sum(part.end - part.start for part in result.untranscribed)),
+            duration_s=float(result.duration),
+            language=result.language,
+            audio=item.audio,
+            edited=not result.identity.is_new and has_edits(result),
+            warnings=" | ".join([*result.warnings, *(stays(os.path.basename(path)) for path in staying)]),
+            reused=reused,
+            notices=tuple(map(stays, staying)),
+            unpronounced=missing_words(result),
+        )
+
+    @classmethod
+    def failure(cls, item: Item, cause: object) -> "Outcome":
+        error = _ADVICE_ON_ARGUMENTS.sub("", str(cause))
+        named = error.startswith(f"{item.origin}: ")
+        return cls(item.name, "failed", audio=item.audio, error=error if named else f"{item.origin}: {error}")

@@ -1,0 +1,99 @@
+"""Write the read-along: the book's own entries, the changed ones, and the new ones."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import IO
+
+from aligner.audio.read import Recording
+from aligner.base.archive import MAX_UNPACKED_BYTES, read_member
+from aligner.base.progress import bar
+from aligner.base.strings import clock
+from aligner.formats.epub.manifest import Manifest
+from aligner.formats.epub.package import XHTML, Epub
+from aligner.formats.epub.resources import Resources
+from aligner.formats.epub.upgrade import navigation, upgrade_package
+from aligner.jobs.book.overlay import ACTIVE_CLASS, STYLE, overlay, phrases_of
+from aligner.jobs.book.script import Script
+from aligner.jobs.book.settle import Settled
+from aligner.jobs.book.sound import kind_of, write_sound
+
+_SIGNATURES = "META-INF/signatures.xml"  # which no longer hold
+_MOST_BYTES_PER_S = 64_000  # of MP3 or AAC
+
+
+@dataclass
+class Writer:
+    book: Epub
+    script: Script
+    settled: Settled
+    recordings: Sequence[Recording]
+    by_word: bool
+    progress: bool
+    _written: set[str] = field(default_factory=set)
+
+    def write(self, file: IO[bytes]) -> None:
+        book, manifest, was_version_2 = self.book, Manifest(self.book), self.book.is_version_2
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            self._add(archive, "mimetype", b"application/epub+zip", zipfile.ZIP_STORED)
+            self._add_pages(archive, manifest, self._add_sounds(archive, manifest), was_version_2)
+            if was_version_2:
+                self._add(archive, path := f"{manifest.folder}nav.xhtml", navigation(book, path))
+                manifest.add_item(path, XHTML, "nav")
+                upgrade_package(book, manifest)
+            self._add(archive, book.package_path, manifest.finish())
+            for path in book.archive.namelist():
+                if not (path in self._written or path.endswith("/") or path == _SIGNATURES):
+                    self._add(archive, path, read_member(book.archive, path, book.name, MAX_UNPACKED_BYTES))
+
+    def _add(self, archive: zipfile.ZipFile, path: str, data: bytes, method: int = zipfile.ZIP_DEFLATED) -> None:
+        self._written.add(path)
+        archive.writestr(_entry(path), data, method)
+
+    def _add_sounds(self, archive: zipfile.ZipFile, manifest: Manifest) -> dict[int, str]:
+        """Gives the path of each recording that is used."""
+        used, paths = self.settled.recordings(), {}
+        with bar("Packing", sum(self.recordings[n].duration_hint or 0 for n in used), self.progress) as shown:
+            for place, number in enumerate(used, 1):
+                kind = kind_of(self.recordings[number])
+                paths[number] = f"{manifest.folder}audio{place:03}{kind.suffix}"
+                manifest.add_item(paths[number], kind.media_type)
+                with archive.open(_entry(paths[number], self.recordings[number]), "w") as entry:
+                    write_sound(
+                        self.recordings[number], kind, entry, lambda s: shown.update(min(s, shown.total - shown.n))
+                    )
+        return paths
+
+    def _add_pages(self, archive: zipfile.ZipFile, manifest: Manifest, sounds: dict[int, str], upgrade: bool) -> None:
+        book, style_path, total_ms = self.book, f"{manifest.folder}highlight.css", 0
+        chapters = {chapter.path: (number, chapter) for number, chapter in enumerate(self.script.chapters, 1)}
+        resources = Resources(book) if upgrade else None
+        manifest.drop_meta("media:duration", "media:active-class")
+        for path, item in book.items().items():
+            number, chapter = chapters.get(path, (0, None))
+            spoken = [one for n in (chapter.sentences if chapter else ()) if (one := self.settled.sentences.get(n))]
+            data = None
+            if spoken:
+                page, smil_path = book.page(path), f"{manifest.folder}overlay{number:03}.smil"
+                phrases = [phrase for one in spoken for phrase in phrases_of(page, one, self.script, self.by_word)]
+                data, smil = overlay(page, phrases, path, smil_path, style_path, sounds)
+                self._add(archive, smil_path, smil)
+                item.setAttribute("media-overlay", name := manifest.add_item(smil_path, "application/smil+xml"))
+                total_ms += (length_ms := sum(phrase.end_ms - phrase.start_ms for phrase in phrases))
+                manifest.add_meta("media:duration", clock(length_ms / 1000), name)
+            if resources:
+                data = resources.upgrade(path, item, data)
+            if data is not None:
+                self._add(archive, path, data)
+        self._add(archive, style_path, STYLE.encode())
+        manifest.add_item(style_path, "text/css")
+        manifest.add_meta("media:duration", clock(total_ms / 1000))
+        manifest.add_meta("media:active-class", ACTIVE_CLASS)
+
+
+def _entry(path: str, recording: Recording | None = None) -> zipfile.ZipInfo:
+    """Stored as it is unless told otherwise. A recording's size decides whether it needs ZIP64, so it is overrated."""
+    entry = zipfile.ZipInfo(path)
+    entry.external_attr = 0o644 << 16
+    entry.file_size = round(_MOST_BYTES_PER_S * (recording.duration_hint or 1e6)) if recording else 0
+    return entry

@@ -1,0 +1,87 @@
+"""The results that a dataset is cut from, and the recording behind each."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aligner.audio.read import Recording, open_audio
+from aligner.corpus.items import Item, with_own_names
+from aligner.errors import AudioError, OutputError, option
+from aligner.formats.results.origin import find_recording, is_its_recording, offset_of
+from aligner.formats.results.ownership import looks_like_result
+from aligner.result import Alignment
+
+_LONGEST_NAME = 200  # bytes, which leaves a file's name room for a number
+
+
+@dataclass(frozen=True)
+class Source:
+    """`name` starts the names of its clips."""
+
+    name: str
+    path: Path
+
+
+def find_sources(paths: Sequence[Path]) -> list[Source]:
+    """A folder stands for the results in its tree. Other JSON files there are passed over."""
+    found: dict[str, Item] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            raise OutputError(f"{path}: no such file or folder")
+        own = [(file, file.relative_to(path)) for file in _results_in(path)] if path.is_dir() else [(path, path.name)]
+        if not own:
+            raise OutputError(f"{path}: it holds no results; make them with `align batch {path} -o FOLDER`")
+        for file, name in own:
+            found.setdefault(os.path.realpath(file), Item(_plain(os.path.splitext(name)[0]), str(file)))
+    return [Source(item.name, Path(item.origin)) for item in with_own_names(found.values(), [""])]
+
+
+def _results_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in sorted(files) if name.lower().endswith(".json") and name[0] != ".")
+        yield from filter(_is_result, paths)
+
+
+def _is_result(path: Path) -> bool:
+    """One that cannot be read counts, so that the cause is reported."""
+    return looks_like_result(path) or not os.access(path, os.R_OK)
+
+
+def _plain(name: str) -> str:
+    """One word that every file system and every manifest takes."""
+    name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name).replace(os.sep, "-")).lstrip("._-")
+    return name.encode()[-_LONGEST_NAME:].decode(errors="ignore") or "clip"
+
+
+def recording_for(result: Alignment, path: Path, moved_to: Path | None) -> Path:
+    """The recording of the result at `path`. If it has moved, it is at or under `moved_to`."""
+    try:
+        if not moved_to:
+            return Path(find_recording(result))
+        places = places_under(moved_to, result.audio)
+        if not places:
+            raise AudioError(f"{result.audio} is not in {moved_to}" if result.audio else "the result names none")
+        return next((place for place in places if is_its_recording(result, place)), places[0])
+    except AudioError as cause:
+        raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}") from None
+
+
+def places_under(moved_to: Path, named: str | None) -> list[Path]:
+    """The files whose paths from there end as `named` does, the longest first; or `moved_to`, if it is no folder."""
+    if not moved_to.is_dir():
+        return [moved_to]
+    stored = Path(named or "")
+    places = (moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts)))
+    return list(filter(os.path.isfile, places))
+
+
+def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recording:
+    """Only what was aligned, which for a row of a manifest may be a part."""
+    is_part = "batch" in (result.extra or {}) and result.duration > 0
+    stream, duration = result.made_with.get("audio_stream"), result.duration + 0.0005 if is_part else None
+    part = open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result) or 0.0, duration=duration)
+    return part.as_used(result.made_with)

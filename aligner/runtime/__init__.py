@@ -1,1 +1,0 @@
-"""What every stage leans on: batches, stored tensors, files, limits and progress."""

@@ -1,0 +1,1 @@
+"""Uses of the pipeline's stages other than aligning a whole recording."""

@@ -1,0 +1,1 @@
+"""Give openai-whisper our word timing."""

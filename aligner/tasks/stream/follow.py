@@ -1,0 +1,115 @@
+"""One step of a stream: the pipeline's stages on a window of sound, and the words that they make final."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from aligner.audio.source import Samples
+from aligner.engine.matching.emissions import Sound, read_sound
+from aligner.engine.matching.extents import extents_of, find_room
+from aligner.engine.matching.path import CoarsePath
+from aligner.engine.mel import log_mels
+from aligner.engine.model.language import detect_languages
+from aligner.engine.model.padding import Padding
+from aligner.engine.model.script import n_fitting
+from aligner.engine.model.windows import FRAME_S, Windows, encode_windows, windows_of
+from aligner.engine.request import Request
+from aligner.engine.store import TensorStore
+from aligner.engine.timing.review import review
+from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.timer import time_words
+from aligner.engine.words import SENTENCE, Words
+from aligner.pipeline import Pipeline
+from aligner.tasks.stream.evidence import allowance_for, borne_out, evidence_for, hurdles_of
+from aligner.tasks.stream.ledger import Ledger
+from aligner.tasks.stream.policy import StreamPolicy
+from aligner.tasks.stream.position import Position
+from aligner.tasks.stream.search import Text, last_path, open_path
+
+_LANGUAGE_WORDS = 8  # the language is detected anew until so many words are final
+
+
+class Follower:
+    def __init__(self, pipeline: Pipeline, request: Request, words: Words, pace: StreamPolicy) -> None:
+        self._pipeline, self._request, self._policy, self._pace = pipeline, request, pipeline.policy, pace
+        self.ledger, self._text = Ledger(words, pipeline.timer.threshold, pipeline.policy), Text(words, pace)
+        self._position, self.language = Position(self.ledger, pace), ""
+
+    @torch.inference_mode()
+    def step(self, samples: Samples, is_last: bool) -> int:
+        """Takes the window's sound, and says how many of its frames the next window leaves out."""
+        model, position = self._pipeline.timer.model, self._position
+        with closing(TensorStore(model.device)) as store:
+            n_mels, zero = model.dims.n_mels, np.zeros(1, int)
+            mel = store.put(log_mels([samples], n_mels, model.device))[:, None]
+            windows = encode_windows(windows_of(zero, zero + len(samples), mel, store, (n_mels,), model), Padding.CUT)
+            sound = read_sound(windows, self._pipeline.timer.calibration, self._policy)
+            words = self._find_words(windows, sound, is_last)
+            if is_last and not self.language:
+                self._detect_language(windows, sound)
+        awaited = size = int(windows.n_frames[0])
+        for word in words:
+            if not is_last and max(word.frames[0, 1], word.letters[0, 1]) > size - self._pace.hold:
+                awaited = int(word.frames[0, 0])
+                break
+            position.pass_word(word, sound)
+        if is_last:
+            position.give_up(sound, size)
+        position.pass_time(sound, size, awaited)
+        return position.move_window()
+
+    def _find_words(self, windows: Windows, sound: Sound, is_last: bool) -> list[Timed]:
+        """Each word after the cursor that the sound bears out. The last few may not have ended."""
+        policy, pace, cursor, size = self._policy, self._pace, self._position.cursor, int(windows.n_frames[0])
+        if self.ledger.is_done or not (sound.speech | sound.voice)[cursor:].any():
+            return []
+        rows = self._text.rows_to_search(self.ledger.next_row, sound, cursor)
+        words = self.ledger.table[rows]
+        if self._position.n_given_up > pace.fading:
+            words.breaks[0] = SENTENCE  # leaving the text has been paid for
+        path = last_path(words, sound, cursor, policy) if is_last else open_path(words, sound, cursor, policy, pace)
+        if not path.entered[: None if is_last else max(0, size - pace.hold)].any():
+            return []
+
+        timed = self._time(self._place(words, path, sound, windows), windows, sound)
+        n_read = np.bincount(path.word[path.entered])[timed.word]
+        timed = replace(timed, word=rows[timed.word])
+        is_overdue = is_last | (timed.frames[:, 0] < size - pace.patience + pace.hop)
+        evidence = evidence_for(timed, np.diff(self._text.starts)[timed.word], n_read, pace)
+        evidence += allowance_for(timed, sound.speech, is_overdue, pace)
+        evidence += pace.ending * (is_last & (timed.word == len(self.ledger.table) - 1))
+        return [timed[i : i + 1] for i in borne_out(evidence, self._hurdles(timed, sound))]
+
+    def _place(self, words: Words, path: CoarsePath, sound: Sound, windows: Windows) -> Placed:
+        extents = extents_of(words, path, sound, self._policy)
+        window, spelling = np.zeros(len(extents.word), int), words.spelling[extents.word]
+        room, held = find_room(extents, windows.frames[window], sound, path, self._policy)
+        room[0, 0] = max(room[0, 0], self._position.cursor - self._policy.reach)
+        typed = np.full(len(window), "", object)
+        return Placed(window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, guided=True)
+
+    def _time(self, placed: Placed, windows: Windows, sound: Sound) -> Timed:
+        """The words that found sound."""
+        timer, context, n_old = self._pipeline.timer, self._position.context, 0
+        if context:
+            n_old, placed = len(context), Placed(**{name: vars(context)[name] for name in vars(placed)}) + placed
+        if not self.language or len(self.ledger.words) < _LANGUAGE_WORDS:
+            self._detect_language(windows, sound)
+        placed = placed[: n_fitting(timer.model.vocabulary, placed.spelling, int(windows.n_frames[0]))]
+        timed = review(time_words(timer, windows, [self.language], placed, self._policy), windows, sound, self._policy)
+        if context and len(timed) > n_old and timed.times[n_old, 0] - timed.times[n_old - 1, 1] < FRAME_S / 2:
+            timed.times[n_old, 0] = context.times[-1, 1]  # they touch, at the time that has been given out
+        return timed[n_old:][~np.isnan(timed.times[n_old:, 1])]
+
+    def _detect_language(self, windows: Windows, sound: Sound) -> None:
+        (self.language,) = detect_languages(self._pipeline.transcriber, [self._request], windows, sound.speech)
+
+    def _hurdles(self, timed: Timed, sound: Sound) -> np.ndarray:
+        """[words + 1, words], as `borne_out` takes them."""
+        letters, speech = self._text.to_say, np.append(0, sound.speech.cumsum())
+        n_skipped = letters[timed.word] - letters[np.append(self.ledger.next_row, timed.word + 1), None]
+        n_other = speech[timed.frames[:, 0]] - speech[np.append(self._position.cursor, timed.frames[:, 1]), None]
+        n_other[0] += self._position.n_given_up
+        return hurdles_of(n_skipped, n_other, self._pace)

@@ -1,0 +1,40 @@
+"""What sync needs of a recording: when somebody speaks, and the letters that can be read there."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from aligner.engine.matching.emissions import read_sound
+from aligner.engine.model.windows import FRAME_S, cut_windows, encode_windows
+from aligner.engine.request import Request
+from aligner.engine.store import TensorStore
+from aligner.errors import ModelError, option
+from aligner.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Soundtrack:
+    duration_s: float
+    speech: np.ndarray  # [stretches, 2]: the start and end of each, in seconds
+    letters: np.ndarray  # as indices into `matching.sound.SYMBOLS`
+    letters_s: np.ndarray  # when each was read
+
+
+@torch.inference_mode()
+def read_soundtrack(pipeline: Pipeline, request: Request) -> Soundtrack:
+    """The first stages of aligning. Whisper's decoder never runs."""
+    model, calibration = pipeline.timer.model, pipeline.timer.calibration
+    if calibration is None:
+        raise ModelError(f"{model.name}: sync needs a calibration to find speech; leave out {option('timing')}")
+    with closing(TensorStore(model.device)) as store:
+        windows, errors = cut_windows([request], model, model, store, pipeline.progress)
+        if errors:
+            raise errors[0]
+        windows = encode_windows(windows, progress=pipeline.progress)
+        sound = read_sound(windows, calibration, pipeline.policy)
+    best = sound.scores.argmax(1).cpu().numpy()
+    read = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))
+    edges = np.flatnonzero(np.diff(sound.speech | sound.voice, prepend=False, append=False)).reshape(-1, 2)
+    return Soundtrack(float(windows.duration_s.sum()), edges * FRAME_S, best[read], read * FRAME_S)

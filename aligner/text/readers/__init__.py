@@ -1,1 +1,0 @@
-"""One reader for each format of transcript. `aligner.text.read` chooses among them."""

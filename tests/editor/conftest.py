@@ -1,0 +1,1 @@
+from ..formats.conftest import doubtful, ffmpeg, hostile, make, program, sample, written  # noqa: F401, TID252

@@ -1,0 +1,86 @@
+import pytest
+
+from aligner.engine.phones.dictionary import read_dictionary
+from aligner.errors import TranscriptError
+
+
+@pytest.fixture
+def look_up(tmp_path):
+    def look_up(content, word, encoding="utf-8"):
+        (tmp_path / "my.dict").write_text(content, encoding)
+        (variants,) = read_dictionary(str(tmp_path / "my.dict")).pronounce([word], "en")
+        return [" ".join(variant.symbols) for variant in variants]
+
+    return look_up
+
+
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        (";;; CMUdict\nREAD  R EH1 D\nREAD(1)  R IY1 D\n", ["R EH1 D", "R IY1 D"]),
+        ("read R EH1 D # past\nread(2) R IY1 D\n", ["R EH1 D", "R IY1 D"]),
+        ("read r eh d\nread r iy d\n", ["r eh d", "r iy d"]),
+        ("<unk>\tspn\nread\tɹ ɛ d\r\n\r\nread\tɹ iː d\r\n", ["ɹ ɛ d", "ɹ iː d"]),
+        ("read\t0.2\t0.1\t1.0\t1.1\tɹ ɛ d\nread\t0.99\t0.1\t1.0\t1.1\tɹ iː d\n", ["ɹ iː d", "ɹ ɛ d"]),
+        ("Word,Phones\nread,ɹ ɛ d\nread,ɹ iː d\n", ["ɹ ɛ d", "ɹ iː d"]),
+        ("My Words\n\nread;ˈ ɹ ɛ d\nread;ɹ iː d\nsee;s iː\n", ["ɹ ɛ d", "ɹ iː d"]),
+        ("read\t/ˈɹɛd/, /ˈɹiːd/\n", ["ɹ ɛ d", "ɹ iː d"]),
+        ("read\tɹɛd\nread\tɹiːd\n", ["ɹ ɛ d", "ɹ iː d"]),
+    ],
+    ids=["cmu", "cmusphinx", "lower-case", "mfa", "probabilities", "csv", "title", "slashes", "unspaced"],
+)
+def test_formats_give_their_symbols_back_likeliest_first(look_up, content, wanted):
+    assert look_up(content, "“Read,") == wanted
+
+
+def test_a_file_saved_as_utf16(look_up):
+    assert look_up("Café\tk a f e\n", "CAFE\u0301", "utf-16") == ["k a f e"]
+
+
+@pytest.mark.parametrize(
+    ("word", "wanted"),
+    [
+        ("well-known", "w ɛ l n oʊ n"),
+        ("L’eau", "l o"),
+        ("well's", "w ɛ l z"),
+        ("U.S.,", "j u ɛ s"),
+        ("'well'", "w ɛ l"),
+    ],
+)
+def test_compounds_clitics_and_abbreviations(look_up, word, wanted):
+    assert look_up("well w ɛ l\nknown n oʊ n\nl' l\neau o\n's z\nu.s. j u ɛ s\n", word) == [wanted]
+
+
+@pytest.mark.parametrize("word", ["wells", "well-made", "12", "[noise]"])
+def test_nothing_is_invented(look_up, word):
+    assert look_up("well w ɛ l\n[noise] spn\n", word) == []
+
+
+def test_one_bad_line_is_named_and_left_out(look_up, caplog):
+    assert look_up("a ə\nship S I p\nbe b i\n", "be") == ["b i"]
+    assert "line 2 has 'I'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("", "no entries"), ("one\ntwo\n", "no entries"), ("a @\nit I t\non Q n\nup V p", "'@'")]
+)
+def test_what_is_no_dictionary_is_refused(look_up, content, cause):
+    with pytest.raises(TranscriptError, match=rf"my\.dict: .*{cause}"):
+        look_up(content, "a")
+
+
+def test_a_changed_file_is_read_again(look_up):
+    assert [look_up("a ə\n", "a"), look_up("a eɪ\n", "a")] == [["ə"], ["eɪ"]]
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t"])
+def test_a_header_names_a_spreadsheets_columns(tmp_path, mark):
+    rows = ["My words", "", "IPA,Word,Remarks", "ð ə,the,checked", ",old,", '"oʊ l d",old']
+    (path := tmp_path / "words.csv").write_text("\n".join(rows).replace(",", mark), "utf-8")
+    found = read_dictionary(str(path)).pronounce(["the", "old", "word"], "en")
+    assert [[" ".join(one.symbols) for one in variants] for variants in found] == [["ð ə"], ["oʊ l d"], []]
+
+
+def test_prose_is_refused(samples):
+    with pytest.raises(TranscriptError, match=r"lighthouse\.txt: line 1 has 'lighthouse', which is not IPA"):
+        read_dictionary(str(samples / "lighthouse.txt"))

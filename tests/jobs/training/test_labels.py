@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aligner.audio.windows import RATE
+from aligner.jobs.evaluation.score import compare, figures
+from aligner.jobs.training.bias import measure_bias
+from aligner.jobs.training.clips import Clip
+from aligner.jobs.training.wording import _with_numerals, reword
+from aligner.result import Alignment, Word
+
+
+def bursts(n, rng):
+    """Pairs of touching "words", a hiss and then a hum, with pauses between the pairs."""
+    hum = np.sin(2 * np.pi * 200 * np.arange(4000) / RATE)
+    samples = np.concatenate([np.concatenate([np.zeros(8000), rng.normal(size=4000), hum]) for _ in range(n)])
+    times = (np.arange(n)[:, None, None] + np.array([[0.5, 0.75], [0.75, 1.0]])).reshape(-1, 2)
+    return Clip((samples + rng.normal(0, 1e-3, len(samples))).astype(np.float32), ("us", "all") * n, times, "en")
+
+
+@pytest.mark.parametrize("shift", [-0.012, 0.012])
+def test_a_steady_bias_is_measured_and_removed(shift):
+    true = bursts(50, np.random.default_rng(0))
+    biased = replace(true, times=true.times + shift)
+    np.testing.assert_allclose(measure_bias([biased]).removed_from(biased).times, true.times, atol=0.008)
+
+
+@given(st.floats(2, 20))
+def test_pieces_keep_every_word_and_its_sound(longest):
+    clip = bursts(12, np.random.default_rng(0))
+    pieces = list(clip.pieces(longest))
+    assert sum((piece.words for piece in pieces), ()) == clip.words
+    assert all(
+        piece.times.min() >= 0 and piece.times.max() <= piece.duration_s + 1e-3 <= longest + 0.01 for piece in pieces
+    )
+
+
+@pytest.mark.parametrize(("said", "written"), [("eighteen sixty two", "1862"), ("three hundred twenty", "320")])
+def test_number_words_become_one_numeral(said, written):
+    rows = [(word, i, i + 1, True) for i, word in enumerate(said.split())]
+    assert _with_numerals(rows) == [(written, 0, 3, True)]
+
+
+@given(st.integers(0, 9999))
+def test_a_rewording_keeps_its_labels_in_order(seed):
+    clip = bursts(15, np.random.default_rng(0))
+    wording = reword(clip.words, clip.times, ["other", "words"], 1.0, np.random.default_rng(seed))
+    assert (np.diff(wording.times.ravel()) >= 0).all()
+    assert all(word.key in ("us", "all") for word, right in zip(wording.words, wording.right, strict=True) if right)
+
+
+def test_scoring_pairs_words_by_their_letters():
+    found = [("Ice-cream,", 1.0, 1.8), ("please", None, None), ("extra", 3.0, 3.5)]
+    words = tuple(Word(text, start, end, 1.0, "aligned", 0, 0) for text, start, end in found)
+    reference = [(1.04, 1.3, "ice"), (1.3, 1.8, "cream"), (2.0, 2.5, "please"), (None, None, "extra")]
+    row = figures([compare(reference, Alignment(None, "en", 4.0, "partial", {}, "", words, ()))])
+    assert row.items() >= {"timed_pct": 66.7, "mean_ms": 10, "within_20_pct": 50, "unspoken_flagged_pct": 0}.items()
