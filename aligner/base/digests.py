@@ -37,6 +37,6 @@ def sampled_digest(path: StrPath) -> str | None:
 
 
 def describe(path: StrPath) -> list[str | int]:
-    """Give a file's name, size and time, which show a change without reading it. They survive `mv`, `cp -p` and `rsync -a`."""
+    """Give a file's name, size and time, which show a change without reading it. `cp -p` keeps them."""
     status = os.stat(path)
     return [os.path.basename(path), status.st_size, status.st_mtime_ns]

@@ -13,6 +13,7 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from aligner import writers
 from aligner.base.digests import file_digest
 from aligner.base.draft import draft_of, drafting
 from aligner.base.strings import one_line
