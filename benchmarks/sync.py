@@ -23,12 +23,13 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import load, model_parser, print_machine, read_clips
+from common import model_parser, pipeline_of, print_machine, read_clips
 
 import aligner
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.engine.request import open_request
 from aligner.jobs.training.clips import Clip
+from aligner.pipeline import Pipeline
 from aligner.tasks.sync.file import open_subtitles
 from aligner.tasks.sync.run import sync
 from aligner.tasks.sync.soundtrack import read_soundtrack
@@ -59,7 +60,10 @@ def cues_of(clip: Clip, at_s: float, pick: random.Random) -> list[Cue]:
 
 def write_srt(path: Path, cues: list[Cue]) -> None:
     ends = np.minimum([end for _, end, _ in cues], [start - 0.04 for start, *_ in cues[1:]] + [np.inf])
-    blocks = (f"{clock(a, ',')} --> {clock(b, ',')}\n{text}\n\n" for (a, _, text), b in zip(cues, ends, strict=True))
+    blocks = (
+        f"{format_time(a, point=',')} --> {format_time(b, point=',')}\n{text}\n\n"
+        for (a, _, text), b in zip(cues, ends, strict=True)
+    )
     path.write_text("".join(f"{number}\n{block}" for number, block in enumerate(blocks, 1)), "utf-8")
 
 
@@ -128,13 +132,13 @@ def ffsubsync(program: str, subtitles: Path, scratch: Path, *options: str) -> np
     return errors_of(out.read_text("utf-8") if out.exists() else "", subtitles)
 
 
-def compare(model: aligner.Aligner, films: list[Path], program: str, scratch: Path) -> None:
+def compare(model: Pipeline, films: list[Path], program: str, scratch: Path) -> None:
     """A row for each kind of file, over all films. Each film is encoded once, as in a batch."""
     requests = {film: open_request(film / "film.flac") for film in films}
-    sounds = {film: read_soundtrack(model._pipeline, request) for film, request in requests.items()}
+    sounds = {film: read_soundtrack(model, request) for film, request in requests.items()}
 
     def synced(film: Path, file: Path) -> aligner.Synced:
-        return sync(model._pipeline, requests[film], open_subtitles(file), sounds[film])
+        return sync(model, requests[film], open_subtitles(file), sounds[film])
 
     print(f"{'':24}within 250 ms, % (worst film)  median, largest ms  ffsubsync: plain, split, better", flush=True)
     for name in sorted(path.name for path in films[0].glob("*.srt")):
@@ -170,7 +174,7 @@ def main() -> None:
     parser.add_argument("--ffsubsync", default="ffsubsync", metavar="PROGRAM")
     args = parser.parse_args()
     print_machine()
-    model = load(args)
+    model = pipeline_of(args)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if args.films:
@@ -180,7 +184,7 @@ def main() -> None:
             films = [make_hard(clips, scratch / f"hard-{seed}", seed) for seed in range(args.seeds)]
             compare(model, films, args.ffsubsync, scratch)
         if args.hour:
-            time_an_hour(model, read_clips(args.hour), scratch)
+            time_an_hour(aligner.Aligner.of(model), read_clips(args.hour), scratch)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,3 @@ def n_visible(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(unicodedata.category(char) not in ("Mn", "Me", "Cf") for char in text)
-
-
-def clock(seconds: float, point: str = ".") -> str:
-    """As in 01:02:03.456."""
-    whole, ms = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{ms:03}"

@@ -39,9 +39,9 @@ def parse_time(typed: str, rates: Rates | None = None, *, starts_with_minutes: b
     """
     typed = typed.strip()
     if rates and (code := _TIME_CODE.fullmatch(typed)):
-        return _time_code(code, rates)
+        return _parse_time_code(code, rates)
     if _CLOCK.fullmatch(typed):
-        return _clock(typed.replace(" ", ""), starts_with_minutes)
+        return _parse_clock(typed.replace(" ", ""), starts_with_minutes)
     if not (amount := _AMOUNT.fullmatch(typed)):
         return None
     number, unit = float(amount[1].replace(",", ".")), amount[2].lower()
@@ -59,12 +59,19 @@ def broken_time(name: str, line_number: int, typed: str) -> TranscriptError:
     return TranscriptError(f"{name}: the times in line {line_number} cannot be read: {typed[:60]!r}")
 
 
-def format_time(seconds: float, *, hour_digits: int = 2, point: str = ".", decimals: int = 3) -> str:
-    """Write a clock such as 01:02:03.456. With no `hour_digits`, the minutes go on past 59."""
+def format_time(
+    seconds: float, *, hour_digits: int = 2, minute_digits: int = 2, point: str = ".", decimals: int = 3
+) -> str:
+    """Write a clock such as 01:02:03.456. With no `hour_digits`, it opens with `minute_digits`, which go on past 59."""
     ticks = round(seconds * 10**decimals)
     whole, fraction = divmod(abs(ticks), 10**decimals)
-    minutes = f"{whole // 3600:0{hour_digits}}:{whole // 60 % 60:02}" if hour_digits else f"{whole // 60:02}"
-    return f"{'-' if ticks < 0 else ''}{minutes}:{whole % 60:02}{point}{fraction:0{decimals}}"
+    if hour_digits:
+        clock = f"{whole // 3600:0{hour_digits}}:{whole // 60 % 60:02}:{whole % 60:02}"
+    else:
+        clock = f"{whole // 60:0{minute_digits}}:{whole % 60:02}"
+    if decimals:
+        clock += f"{point}{fraction:0{decimals}}"
+    return f"-{clock}" if ticks < 0 else clock
 
 
 def exact_frame_rate(fps: float) -> float:
@@ -73,7 +80,7 @@ def exact_frame_rate(fps: float) -> float:
     return ntsc if abs(fps - ntsc) < 0.005 and fps != round(fps) else fps
 
 
-def _clock(typed: str, starts_with_minutes: bool) -> float | None:
+def _parse_clock(typed: str, starts_with_minutes: bool) -> float | None:
     fields = re.split("[:.,]", typed)
     is_after_colon = len(fields) == 4 or (len(fields) == 3 and (starts_with_minutes or len(fields[2].lstrip("-")) == 3))
     fraction = fields.pop() if is_after_colon or "." in typed or "," in typed else "0"
@@ -90,7 +97,7 @@ def _clock(typed: str, starts_with_minutes: bool) -> float | None:
     return -seconds if typed.startswith("-") and seconds else seconds
 
 
-def _time_code(code: re.Match[str], rates: Rates) -> float | None:
+def _parse_time_code(code: re.Match[str], rates: Rates) -> float | None:
     hours, minutes, seconds, frames, sub_frames = map(int, code.groups("0"))
     nominal_rate = round(rates.frames)
     if frames > nominal_rate or sub_frames > rates.sub_frames:  # Writers that round up reach the rate itself.

@@ -11,7 +11,7 @@ from string import Template
 from typing import Any
 
 from aligner.base.files import encode
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.editor.clips import CLIP_S, MARGIN_S, encode_sound
 from aligner.editor.paths import without_paths
 from aligner.formats.request import Request
@@ -88,6 +88,8 @@ def _inert(json_text: str) -> str:
 
 def _paragraph(line: Line) -> str:
     """The script replaces it. It is for a viewer that runs none, and for reading the page back as a transcript."""
-    time = "" if line.start is None else clock(int(line.start))[:-4].removeprefix("00:").removeprefix("0")
+    time = ""
+    if line.start is not None:
+        time = format_time(int(line.start), hour_digits=1 if line.start >= 3600 else 0, minute_digits=1, decimals=0)
     speaker = f'<b class="speaker">{escape(name)}</b> ' if (name := unnamed_speaker(line)) else ""
     return f'<div class="line"><time>{time}</time><p dir="auto">{speaker}{escape(line.text)}</p></div>'

@@ -15,7 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from aligner.base.strings import clock, excerpt, one_line
+from aligner.base.strings import excerpt, one_line
+from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.result import Alignment, Phone, ScoreMap
 
@@ -110,7 +111,7 @@ def _figure(alignment: Alignment, request: Request) -> Figure:
         missing = [run for run in unspoken if bisect_left(ends, run.start) == k]
         _draw_unspoken(axes, missing, low, high)
         axes.set_xlim(low, high)
-        axes.xaxis.set_major_formatter(lambda seconds, _: _short_clock(seconds))
+        axes.xaxis.set_major_formatter(_tick_label)
         if has_phones:
             _draw_phones(axes, [word for word in timed.values() if low < word.end and word.start < high])
     key = {"aligned": _PATH if maps else _WAVE, "uncertain": _UNCERTAIN}
@@ -184,7 +185,7 @@ def _draw_overview(
     for low, high in shown:
         axes.axvspan(low, high, facecolor="#00000022", edgecolor="black", linewidth=1)
     axes.set(xlim=(0, alignment.duration), ylim=(0, 2), yticks=[])
-    axes.xaxis.set_major_formatter(lambda seconds, _: _short_clock(seconds))
+    axes.xaxis.set_major_formatter(_tick_label)
 
 
 def _draw_scores(axes: Axes, scores: ScoreMap, timed: dict[int, _Timed]) -> None:
@@ -282,5 +283,6 @@ def _draw_phones(axes: Axes, words: list[_Timed]) -> None:
         tier.text(*place, one_line(phone.text)[:8], ha="center", va="center", size=8, clip_on=True, in_layout=False)
 
 
-def _short_clock(seconds: float) -> str:
-    return clock(max(seconds, 0)).rstrip("0").rstrip(".").removeprefix("00:")
+def _tick_label(seconds: float, position: int | None) -> str:
+    """Write a time on an axis, without zeros for the hours or at the end of the fraction."""
+    return format_time(max(seconds, 0)).rstrip("0").rstrip(".").removeprefix("00:")

@@ -7,7 +7,7 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.formats.asr.records import changed, field, has_field, parts_of, text_of
 from aligner.formats.asr.segments import AlignSegments, Piece, grouped, time_segments
 from aligner.text.scripts import continue_words, is_unspaced
@@ -84,7 +84,7 @@ def _moved(record: Any, start: float, end: float) -> Any:
     """With the new times in each of the forms that it has."""
     forms = {
         "offsets": {"from": round(1000 * start), "to": round(1000 * end)},
-        "timestamps": {"from": clock(start, ","), "to": clock(end, ",")},
+        "timestamps": {"from": format_time(start, point=","), "to": format_time(end, point=",")},
         "t0": round(100 * start),
         "t1": round(100 * end),
     }

@@ -1,15 +1,44 @@
 """A few lines that say where a transcript and its audio part ways."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from aligner.base.strings import some
+from aligner.base.timestamps import format_time
 from aligner.formats.source import SUBTITLES
-from aligner.result import Alignment
+from aligner.result import Alignment, Word
 
 _MOST = 5  # places listed of each kind
 _MOST_CUES = 100
+_KINDS = {"unspoken": "not spoken", "uncertain": "uncertain"}  # by a word's status
+_UNTRANSCRIBED = "not in the transcript"
+
+
+class _Difference(NamedTuple):
+    offset: int  # in the text, or -1 before it
+    description: str
+
+
+class _Numbering:
+    """Numbers the places in a transcript: by cue for subtitles, and by the file's lines for plain text."""
+
+    def __init__(self, result: Alignment) -> None:
+        if _has_cues(result) or any(line.source for line in result.lines):
+            self._unit = "cue"
+            self._starts = [line.char_start for line in result.lines]
+        else:
+            self._unit = "line"
+            self._starts = [0, *(i + 1 for i, character in enumerate(result.text) if character == "\n")]
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def place(self, first_offset: int, last_offset: int) -> str:
+        first, last = self.number(first_offset), self.number(last_offset)
+        return f"{self._unit} {first}" if first == last else f"{self._unit}s {first}-{last}"
 
 
 def mismatch_of(name: str) -> str:
@@ -17,74 +46,83 @@ def mismatch_of(name: str) -> str:
 
 
 def summarise(result: Alignment) -> Iterator[str]:
-    """Nothing, if all is well. Lines are counted as in the file for plain text, and as cues for subtitles."""
+    """Yield the verdict and the first places where transcript and audio differ, or nothing if they agree."""
     name = result.audio or "the audio"
-    has_cues = (result.source or {}).get("format") in SUBTITLES
-    if result.verdict == "mismatch":
-        yield mismatch_of(name) + "; if the text is right, try without the adapter" * ("adapter" in result.made_with)
-        if has_cues:
-            yield "  the cues keep their old times; `align sync` can put a translation in step"
-        return
-    if not result.words and not result.untranscribed:
-        yield f"{name}: no speech was heard"
-        return
     words = [word for word in result.words if word.status != "note"]
-    unspoken, uncertain = ([word for word in words if word.status == status] for status in ("unspoken", "uncertain"))
-    if not (unspoken or uncertain or result.untranscribed):
-        return
-    missing_s = sum(part.end - part.start for part in result.untranscribed)
-    counts = [
-        f"{len(words) - len(unspoken):,} of {len(words):,} words timed",
-        *[f"{len(uncertain):,} uncertain"] * bool(uncertain),
-        *[f"{missing_s:.1f} s of speech not in the transcript"] * bool(missing_s),
-    ]
-    yield f"{name}: {result.verdict}: {', '.join(counts)}"
-
-    if has_cues or any(line.source for line in result.lines):
-        unit, starts = "cue", [line.char_start for line in result.lines]
-    else:
-        unit, starts = "line", [0, *(i + 1 for i, character in enumerate(result.text) if character == "\n")]
-
-    def place(first: int, last: int) -> str:
-        a, b = bisect_right(starts, first), bisect_right(starts, last)
-        return f"{unit} {a}" if a == b else f"{unit}s {a}-{b}"
-
-    # Each difference, by kind, with its offset in the text.
-    found: dict[str, list[tuple[int, str]]] = {}
-    for status, label in (("unspoken", "not spoken"), ("uncertain", "uncertain")):
-        runs = [list(run) for own, run in groupby(words, lambda word: word.status) if own == status]
-        spans = [(run[0].char_start, run[-1].char_end) for run in runs]
-        found[label] = [(a, f"{place(a, b - 1)}: {label}: {_quote(result.text[a:b])}") for a, b in spans]
-    timed, label = [word for word in words if word.start is not None], "not in the transcript"
-    found[label] = []
-    for part in result.untranscribed:
-        n_before = bisect_right(timed, part.start, key=lambda word: word.start or 0.0)
-        at = timed[n_before - 1].char_start if n_before else -1
-        where = f"after {place(at, at)}" if n_before else "before the text"
-        found[label].append((at, f"{where}, {_clock(part.start)}-{_clock(part.end)}: {label}: {_quote(part.text)}"))
-
-    listed = [each for places in found.values() for each in places[:_MOST]]
-    yield from (f"  {text}" for _, text in sorted(listed, key=lambda each: each[0]))
-    if more := [f"{len(places) - _MOST:,} more {label}" for label, places in found.items() if len(places) > _MOST]:
-        yield f"  and {', '.join(more)}"
-    if has_cues and unspoken:
-        lines = {bisect_right(starts, word.char_start) for word in unspoken}
-        if silent := sorted(number for number in lines if result.lines[number - 1].start is None):
+    if result.verdict == "mismatch":
+        yield from _mismatch(result, name)
+    elif not result.words and not result.untranscribed:
+        yield f"{name}: no speech was heard"
+    elif result.untranscribed or any(word.status in ("unspoken", "uncertain") for word in words):
+        yield f"{name}: {result.verdict}: {', '.join(_totals(result, words))}"
+        numbering = _Numbering(result)
+        yield from _listing(_differences(result, words, numbering))
+        if _has_cues(result) and (silent := _silent_cues(result, numbering)):
             yield f"  {cue_numbers(silent)}: kept, and moved with the neighbours"
 
 
+def _has_cues(result: Alignment) -> bool:
+    return (result.source or {}).get("format") in SUBTITLES
+
+
+def _mismatch(result: Alignment, name: str) -> Iterator[str]:
+    advice = "; if the text is right, try without the adapter" if "adapter" in result.made_with else ""
+    yield mismatch_of(name) + advice
+    if _has_cues(result):
+        yield "  the cues keep their old times; `align sync` can put a translation in step"
+
+
+def _totals(result: Alignment, words: list[Word]) -> Iterator[str]:
+    statuses = Counter(word.status for word in words)
+    yield f"{len(words) - statuses['unspoken']:,} of {len(words):,} words timed"
+    if statuses["uncertain"]:
+        yield f"{statuses['uncertain']:,} uncertain"
+    if missing_s := sum(part.end - part.start for part in result.untranscribed):
+        yield f"{missing_s:.1f} s of speech not in the transcript"
+
+
+def _differences(result: Alignment, words: list[Word], numbering: _Numbering) -> dict[str, list[_Difference]]:
+    """Describe each run of unspoken or uncertain words and each stretch of untranscribed speech, by kind."""
+    found: dict[str, list[_Difference]] = {kind: [] for kind in (*_KINDS.values(), _UNTRANSCRIBED)}
+    for status, group in groupby(words, lambda word: word.status):
+        if kind := _KINDS.get(status):
+            run = list(group)
+            start, end = run[0].char_start, run[-1].char_end
+            description = f"{numbering.place(start, end - 1)}: {kind}: {_quote(result.text[start:end])}"
+            found[kind].append(_Difference(start, description))
+    timed = [word for word in words if word.start is not None]
+    for part in result.untranscribed:
+        n_before = bisect_right(timed, part.start, key=lambda word: word.start or 0.0)
+        offset = timed[n_before - 1].char_start if n_before else -1
+        where = f"after {numbering.place(offset, offset)}" if n_before else "before the text"
+        when = "-".join(format_time(s, hour_digits=0, minute_digits=1, decimals=1) for s in (part.start, part.end))
+        found[_UNTRANSCRIBED].append(_Difference(offset, f"{where}, {when}: {_UNTRANSCRIBED}: {_quote(part.text)}"))
+    return found
+
+
+def _listing(differences: dict[str, list[_Difference]]) -> Iterator[str]:
+    """List the first few of each kind in the order of the text, and count the rest."""
+    listed = [one for alike in differences.values() for one in alike[:_MOST]]
+    for one in sorted(listed, key=lambda one: one.offset):
+        yield f"  {one.description}"
+    if more := [f"{len(alike) - _MOST:,} more {kind}" for kind, alike in differences.items() if len(alike) > _MOST]:
+        yield f"  and {', '.join(more)}"
+
+
+def _silent_cues(result: Alignment, numbering: _Numbering) -> list[int]:
+    """Return the numbers of the cues of which no word is spoken."""
+    numbers = {numbering.number(word.char_start) for word in result.words if word.status == "unspoken"}
+    return sorted(number for number in numbers if result.lines[number - 1].start is None)
+
+
 def cue_numbers(numbers: Iterable[int]) -> str:
-    """As in "cues 2, 5-7"."""
+    """Name cues by their numbers, as in "cues 2, 5-7"."""
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     ranges = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
-    return f"cue{'s' * (sum(map(len, runs)) > 1)} {some(ranges, _MOST_CUES)}"
+    noun = "cues" if sum(map(len, runs)) > 1 else "cue"
+    return f"{noun} {some(ranges, _MOST_CUES)}"
 
 
 def _quote(text: str) -> str:
     text = "".join(filter(str.isprintable, " ".join(text[:200].split())))
     return f'"{text[:57] + "..." if len(text) > 60 else text}"' if text else "(no words made out)"
-
-
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"

@@ -6,7 +6,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from aligner.base.strings import clock, count, excerpt, n_visible, some, squeeze
+from aligner.base.strings import count, excerpt, n_visible, some, squeeze
+from aligner.base.timestamps import format_time
 from aligner.formats.request import Request, Subtitles
 from aligner.formats.results.converted import is_converted
 from aligner.formats.source import SUBTITLES, cue_times
@@ -79,7 +80,7 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
             request.name,
             count(len(hurried), "cue"),
             chars_per_s,
-            some([clock(cue.start) for cue in hurried], 10),
+            some([format_time(cue.start) for cue in hurried], 10),
         )
     return sorted(cues, key=lambda cue: cue.start)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import make_cues, source_format
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags, with_the_rest, without_blank_rows
@@ -20,7 +20,9 @@ def render(alignment: Alignment, request: Request) -> str:
             blocks += cue.split("\n\n")
             continue
         settings = (cue.line.source or {}).get("settings") if same else None
-        times = f"{clock(cue.start, ',')} --> {clock(cue.end, ',')}" + (f" {settings}" if settings else "")
+        times = " --> ".join(format_time(seconds, point=",") for seconds in (cue.start, cue.end))
+        if settings:
+            times += f" {settings}"
         rows = without_blank_rows(spell(alignment, cue, "srt", str)).split("\n")
         blocks.append("\n".join([times, *map(_harmless, rows)]))
     warn_of_tags(request, "SRT", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))

@@ -7,8 +7,7 @@ from xml.dom import minidom
 
 from ttconv.time_code import SmpteTimeCode
 
-from aligner.base.strings import clock
-from aligner.base.timestamps import Rates
+from aligner.base.timestamps import Rates, format_time
 from aligner.formats.subtitles.restamp import Move, within
 from aligner.formats.subtitles.ttml_document import TIMING, TimedText, children
 
@@ -70,10 +69,10 @@ def _typed_like(typed: str, seconds: float, rates: Rates) -> str:
     if typed.endswith("f"):
         return f"{frames}f"
     if not re.fullmatch(r"\d+:\d+:\d+[:;]\d+(\.\d+)?", typed):
-        return f"{seconds:.3f}s" if typed.endswith("s") else clock(seconds)
+        return f"{seconds:.3f}s" if typed.endswith("s") else format_time(seconds)
     if rates.counts_frames:
         return str(SmpteTimeCode.from_frames(frames, rates.frames, rates.drops_frames)).replace(";", ":")
     parts = rates.sub_frames if "." in typed else 1
     whole, rest = divmod(Fraction(seconds) + 1 / (2 * rates.frames * parts), 1)
     frame, part = divmod(int(rest * rates.frames * parts), parts)
-    return f"{clock(whole)[:-4]}:{frame:02}" + (f".{part}" if "." in typed else "")
+    return f"{format_time(whole, decimals=0)}:{frame:02}" + (f".{part}" if "." in typed else "")

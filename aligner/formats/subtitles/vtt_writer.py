@@ -2,7 +2,8 @@
 
 import re
 
-from aligner.base.strings import clock, one_line
+from aligner.base.strings import one_line
+from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.formats.subtitles.cues import make_cues, source_format
 from aligner.formats.subtitles.markup import spell, with_the_rest, without_blank_rows
@@ -29,7 +30,7 @@ def render(alignment: Alignment, request: Request) -> str:
         speaker = unnamed_speaker(cue.line) if opens_line and not tags_all else cue.line.speaker
         if not is_named and (speaker := one_line(speaker or "").strip()):
             text = f"<v {_escape(speaker).replace('>', '&gt;').rstrip('-')}>{text}"
-        times = f"{clock(cue.start)} --> {clock(cue.end)} {old.get('settings', '')}".rstrip()
+        times = f"{format_time(cue.start)} --> {format_time(cue.end)} {old.get('settings', '')}".rstrip()
         name = old.get("id") if opens_line else None  # identifiers are unique
         blocks.append("\n".join(filter(None, [name, times, text])))
     return "\n\n".join(blocks) + "\n"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from aligner.base.strings import clock, count, excerpt, one_line, squeeze
+from aligner.base.strings import count, excerpt, one_line, squeeze
+from aligner.base.timestamps import format_time
 from aligner.formats.epub.furniture import CONTENTS, FOOTNOTE
 from aligner.jobs.book.script import Chapter, Script
 from aligner.jobs.book.settle import Settled
@@ -55,7 +56,8 @@ def _asides(settled: Settled, names: Sequence[str]) -> Iterator[str]:
 
 
 def _span(start_s: float, end_s: float) -> str:
-    return f"{clock(start_s)[:-2]}-{clock(end_s)[:-2]}"
+    tenths = (round(seconds * 1000) // 100 for seconds in (start_s, end_s))  # rounded down
+    return "-".join(format_time(n / 10, decimals=1) for n in tenths)
 
 
 def _quote(text: str) -> str:

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.formats.epub.markup import Edit, edited
 from aligner.formats.epub.package import link_to
 from aligner.formats.epub.page import Fragment, Page
@@ -62,7 +62,7 @@ def overlay(
     for (fragment, recording, start_ms, end_ms), name in zip(phrases, names, strict=False):
         edits.append((fragment.start, fragment.start, f'<{fragment.prefix}span id="{name}">'))
         edits.append((fragment.end, fragment.end, f"</{fragment.prefix}span>"))
-        clip = f'clipBegin="{clock(start_ms / 1000)}" clipEnd="{clock(end_ms / 1000)}"'
+        clip = f'clipBegin="{format_time(start_ms / 1000)}" clipEnd="{format_time(end_ms / 1000)}"'
         pars.append(f'    <par id="{name}"><text src="{own}#{name}"/><audio src={sounds[recording]} {clip}/></par>\n')
     if (head := page.root.find("head")) and head.inner_end < head.end:
         link = f'<{head.prefix}link rel="stylesheet" type="text/css" href="{link_to(style_path, path)}"/>'

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from aligner import writers
 from aligner.base.files import StrPath, check_writable, write_atomically
-from aligner.base.strings import clock, count
+from aligner.base.strings import count
+from aligner.base.timestamps import format_time
 from aligner.formats.results.converted import from_own_times
 from aligner.formats.results.ownership import keep_edits
 from aligner.formats.results.summary import cue_numbers
@@ -128,7 +129,7 @@ def summarise(synced: Synced) -> Iterator[str]:
         for number, part in enumerate(synced.parts):
             if number:
                 before = synced.parts[number - 1]
-                where = f"between {clock(before.end)} and {clock(part.start)}"
+                where = f"between {format_time(before.end)} and {format_time(part.start)}"
                 yield f"  break of {part.offset - before.offset:+.2f} s {where}"
             yield f"  {cue_numbers(range(part.first, part.last + 1))}: offset {part.offset:+.2f} s"
     if lacks_frame_rate(file.transcript):

@@ -10,7 +10,7 @@ import webvtt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.base.strings import clock
+from aligner.base.timestamps import format_time
 from aligner.formats.read import read_transcript
 from aligner.formats.results.converted import from_own_times
 from aligner.formats.subtitles.restamp import restamp
@@ -18,7 +18,10 @@ from aligner.text.transcript import Transcript
 
 
 def srt(*cues):
-    return "".join(f"{n}\n{clock(a, ',')} --> {clock(b, ',')}\n{text}\n\n" for n, (a, b, text) in enumerate(cues, 1))
+    return "".join(
+        f"{n}\n{format_time(a, point=',')} --> {format_time(b, point=',')}\n{text}\n\n"
+        for n, (a, b, text) in enumerate(cues, 1)
+    )
 
 
 def shown(result, format="srt", **options):
