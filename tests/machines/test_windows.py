@@ -10,7 +10,7 @@ import pytest
 
 from aligner.audio import sndfile
 from aligner.audio.read import open_audio
-from aligner.base import draft
+from aligner.base import files
 from aligner.cli.main import main
 from aligner.engine import forks
 
@@ -37,12 +37,12 @@ def test_a_recording_opens_by_its_name_as_text(samples, tmp_path, monkeypatch):
 
 
 def test_a_draft_needs_no_lock_and_is_closed_before_it_is_renamed(tmp_path, monkeypatch):
-    monkeypatch.setattr(draft, "sys", WINDOWS)
+    monkeypatch.setattr(files, "sys", WINDOWS)
     monkeypatch.setitem(sys.modules, "fcntl", None)
     opened, replace = [], os.replace
-    monkeypatch.setattr(draft, "open", lambda *args: opened.append(open(*args)) or opened[0], raising=False)  # noqa: SIM115
+    monkeypatch.setattr(files, "open", lambda *args: opened.append(open(*args)) or opened[0], raising=False)  # noqa: SIM115
     monkeypatch.setattr(os, "replace", lambda *args: opened[0].closed and replace(*args))
-    with draft.drafting(str(tmp_path / "a.txt")) as write:
+    with files.drafting(str(tmp_path / "a.txt")) as write:
         write("whole")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.txt": "whole"}
 

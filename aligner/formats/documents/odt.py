@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from aligner.base.archive import open_archive, read_member
+from aligner.base.xml import parse_tree
 from aligner.errors import TranscriptError
 from aligner.formats.documents.html import read_html
 from aligner.formats.documents.script import Block
@@ -22,17 +23,19 @@ _HEADING = re.compile(r"Title|Subtitle|Heading|Header|Footer|Caption")
 def read_odt(data: bytes, name: str) -> list[Block]:
     with open_archive(io.BytesIO(data), name) as archive:
         content = read_member(archive, "content.xml", name)
+    damaged = TranscriptError(f"{name}: this document is damaged or has a password; save it again without")
     try:
-        root = ElementTree.fromstring(content)
-        if (text := root.find("{*}body/{*}text")) is None:
-            raise TranscriptError(f"{name}: this is a spreadsheet or slides, not a text; save it as CSV or .odt")
-        # A paragraph with any formatting of its own has a style of its own, based on the one that was picked.
-        based_on = {
-            _attribute(one, "name"): _attribute(one, "parent-style-name") for one in root.iterfind(".//{*}style")
-        }
+        root = parse_tree(content, name)
+    except TranscriptError:  # A password leaves the archive open, and encrypts the XML in it.
+        raise damaged from None
+    if (text := root.find("{*}body/{*}text")) is None:
+        raise TranscriptError(f"{name}: this is a spreadsheet or slides, not a text; save it as CSV or .odt")
+    # A paragraph with any formatting of its own has a style of its own, based on the one that was picked.
+    based_on = {_attribute(one, "name"): _attribute(one, "parent-style-name") for one in root.iterfind(".//{*}style")}
+    try:
         return read_html("".join(_as_html(text, based_on)))
-    except (ElementTree.ParseError, RecursionError):
-        raise TranscriptError(f"{name}: this document is damaged or has a password; save it again without") from None
+    except RecursionError:
+        raise damaged from None
 
 
 def _as_html(element: ElementTree.Element, based_on: dict[str, str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from aligner.formats.epub.markup import Element
+from aligner.base.xml import Element
 
 _COMMENT = r"/\*.*?\*/|<!--|-->|<!\[CDATA\[|\]\]>"
 _LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|url\([^)"']*\)"""

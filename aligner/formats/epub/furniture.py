@@ -2,7 +2,7 @@
 
 import re
 
-from aligner.formats.epub.markup import Element
+from aligner.base.xml import Element
 
 FOOTNOTE, CONTENTS, OTHER = "footnote", "table of contents", "other"
 

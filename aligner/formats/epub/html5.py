@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from xml.sax.saxutils import escape, quoteattr
 
+from aligner.base.xml import Element
 from aligner.formats.epub.attributes import upgrade_attributes
 from aligner.formats.epub.direction import Rule, applying, without_direction
-from aligner.formats.epub.markup import Element
 
 _DOCTYPE = re.compile(rb"(<!DOCTYPE\s+[^\s>\[]+)[^>\[]*")
 _RENAMED = {

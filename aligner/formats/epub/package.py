@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from typing import IO
 from urllib.parse import quote, unquote, urldefrag
 from xml.dom import minidom
-from xml.parsers.expat import ExpatError
 
 from aligner.base.archive import open_archive, read_member, rename_members
 from aligner.base.files import StrPath
 from aligner.base.limits import MAX_TRANSCRIPT_BYTES
+from aligner.base.xml import as_utf8, parse, parse_dom
 from aligner.errors import TranscriptError
-from aligner.formats.epub.markup import as_utf8, malformed, parse
 from aligner.formats.epub.page import Page
 
 CONTAINER, XHTML = "META-INF/container.xml", "application/xhtml+xml"
@@ -131,7 +130,4 @@ def _xml(archive: zipfile.ZipFile, path: str, name: str) -> bytes:
 def _dom(archive: zipfile.ZipFile, path: str, name: str) -> minidom.Document:
     data = _xml(archive, path, name)
     parse(data, f"{name}: {path}")  # for its guards
-    try:
-        return minidom.parseString(data)
-    except ExpatError as error:
-        raise malformed(f"{name}: {path}", error) from None
+    return parse_dom(data, f"{name}: {path}")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from aligner.base.xml import Element, Text, parse
 from aligner.formats.documents.drop_caps import DropCaps
 from aligner.formats.epub.furniture import furniture_kind
-from aligner.formats.epub.markup import Element, Text, parse
 
 # What a <span> may hold. Any other element ends a paragraph, but for the parts of a ruby.
 _INLINE = frozenset(

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from xml.dom import minidom
 
 from aligner.base.archive import read_member
+from aligner.base.xml import Element, parse
 from aligner.errors import TranscriptError
 from aligner.formats.epub.direction import Rule, direction_rules, imports, without_direction
 from aligner.formats.epub.html5 import upgrade_document, without_dtd
 from aligner.formats.epub.manifest import add_property
-from aligner.formats.epub.markup import Element, parse
 from aligner.formats.epub.package import NCX, PAGE_TYPES, XHTML, Epub, resolve
 from aligner.formats.epub.upgrade import title_of
 

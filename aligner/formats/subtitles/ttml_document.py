@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import cast
 from xml.dom import minidom
 from xml.etree import ElementTree
-from xml.parsers.expat import ExpatError
 
 from aligner.base.timestamps import Rates, parse_time
+from aligner.base.xml import parse_dom, parse_tree
 from aligner.errors import TranscriptError
 
 TIMING = ("begin", "end", "dur", "timeContainer")
@@ -36,11 +36,8 @@ class TimedText:
             raise TranscriptError(f"{name}: it defines XML entities, which TTML does not allow")
         start = re.search(r"<(?:[\w.-]+:)?tt[\s>]", text)
         self.prolog = text[: start.start()] if start else ""
-        try:
-            self.root = cast(minidom.Element, minidom.parseString(text[len(self.prolog) :]).documentElement)
-        except ExpatError as error:
-            line = error.lineno + self.prolog.count("\n")
-            raise TranscriptError(f"{name}: the XML is broken at line {line}: {str(error).partition(':')[0]}") from None
+        document = parse_dom(text[len(self.prolog) :], name, n_lines_above=self.prolog.count("\n"))
+        self.root = cast(minidom.Element, document.documentElement)
         top = self.for_ttconv(cast(minidom.Element, self.root.cloneNode(False)))
         if top.tag != f"{{{_TTML}}}tt":
             raise TranscriptError(f'{name}: it is not TTML: its <tt> lacks xmlns="{_TTML}"')
@@ -49,9 +46,10 @@ class TimedText:
             if element.localName in ("span", "set"):
                 self.span(element, 0.0)
 
-    @staticmethod
-    def for_ttconv(element: minidom.Element) -> ElementTree.Element:
-        return ElementTree.fromstring(_DRAFT.sub(lambda found: _TTML + "#styling" * bool(found[1]), element.toxml()))
+    def for_ttconv(self, element: minidom.Element) -> ElementTree.Element:
+        """Copy an element into the kind of tree that ttconv takes, with TTML's namespaces in place of DFXP's."""
+        text = _DRAFT.sub(lambda found: f"{_TTML}#styling" if found[1] else _TTML, element.toxml())
+        return parse_tree(text, self._name)
 
     def paragraphs(self) -> list[tuple[minidom.Element, float, Span]]:
         """Each <p>, the time that its own are counted from, and when it is shown. It may never end."""

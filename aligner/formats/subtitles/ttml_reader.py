@@ -24,7 +24,7 @@ def read_ttml(text: str, name: str) -> Transcript:
         return _read(text, name)
     except RecursionError:
         raise TranscriptError(f"{name}: its elements or styles are nested too deeply") from None
-    except (ValueError, KeyError, ArithmeticError, ElementTree.ParseError) as error:  # as ttconv raises them
+    except (ValueError, KeyError, ArithmeticError) as error:  # as ttconv raises them
         raise TranscriptError(
             f"{name}: a style or a namespace is not one that TTML allows: {str(error)[:80]}"
         ) from None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from aligner.base.xml import parse_tree
 from aligner.errors import TranscriptError
 from aligner.formats.tiers.choose import Tier, Wanted, transcript_of
 from aligner.formats.tiers.intervals import Interval, tiled
@@ -23,10 +24,8 @@ def is_elan(text: str) -> bool:
 
 def read_elan(text: str, name: str, tier: Wanted) -> Transcript:
     try:
-        eaf = open_elan(text)
+        eaf = open_elan(text, name)
         found = {key: sorted(_intervals(eaf, key)) for key in eaf.tiers}
-    except ElementTree.ParseError as error:
-        raise TranscriptError(f"{name}: the ELAN file is broken or cut off: {error}") from None
     except (KeyError, ValueError, IndexError, RecursionError) as error:
         raise TranscriptError(f"{name}: the ELAN file is broken: a part is missing or malformed ({error})") from None
     end = max((end for own in found.values() for _, end, _ in own), default=0.0)
@@ -41,11 +40,11 @@ def read_elan(text: str, name: str, tier: Wanted) -> Transcript:
     return replace(transcript, may_overlap=any(line.speaker for line in transcript.lines))
 
 
-def open_elan(text: str) -> Any:
-    """pympi's `Eaf`. It reads only files, and only those that name their schema."""
+def open_elan(text: str, name: str) -> Any:
+    """Load a document as pympi's `Eaf`, which reads only files, and only those that name their schema."""
     from pympi.Elan import Eaf
 
-    root = ElementTree.fromstring(text.lstrip())
+    root = parse_tree(text.lstrip(), name)
     root.attrib.setdefault(_SCHEMA, "")
     with tempfile.TemporaryDirectory() as folder:
         ElementTree.ElementTree(root).write(path := Path(folder) / "a.eaf", "utf-8")

@@ -12,7 +12,8 @@ from xml.etree import ElementTree
 
 from pympi.Elan import Eaf, to_adocument
 
-from aligner.errors import AudioError, OutputError
+from aligner.base.xml import parse_tree
+from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.request import Request
 from aligner.formats.results.origin import find_recording
 from aligner.formats.tiers.elan_reader import open_elan, origin_ms
@@ -28,8 +29,8 @@ def render(alignment: Alignment, request: Request) -> str:
     source = alignment.source or {}
     document = source.get("document") if source.get("format") == "eaf" else None
     try:
-        eaf = _new(alignment, request) if document is None else open_elan(document)
-    except (ElementTree.ParseError, AttributeError, KeyError, ValueError, IndexError):
+        eaf = _new(alignment, request) if document is None else open_elan(document, request.name)
+    except (TranscriptError, AttributeError, KeyError, ValueError, IndexError):
         raise OutputError(f"{request.name}: the ELAN file that the result's 'source' holds is damaged") from None
     if _TYPE not in eaf.linguistic_types:
         eaf.add_linguistic_type(_TYPE)
@@ -46,7 +47,7 @@ def render(alignment: Alignment, request: Request) -> str:
     eaf.add_property("lastUsedAnnotationId", eaf.maxaid)
     root = to_adocument(eaf, pretty=False)
     if document is not None:
-        root = _grafted(ElementTree.fromstring(document.lstrip()), root)
+        root = _grafted(parse_tree(document.lstrip(), request.name), root)
     ElementTree.indent(root, "    ")
     body = _NOT_IN_XML.sub(" ", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from aligner import writers
 from aligner.base.digests import digest
-from aligner.base.draft import drafting
-from aligner.base.files import encode, refusal
+from aligner.base.files import drafting, encode, refusal
 from aligner.errors import AlignerError
 from aligner.formats.results.ownership import Ledger, digest_of, has_edits
 from aligner.result import Alignment

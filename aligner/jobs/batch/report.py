@@ -11,8 +11,7 @@ from pathlib import Path
 
 from aligner import writers
 from aligner.base.digests import file_digest
-from aligner.base.draft import drafting
-from aligner.base.files import encode
+from aligner.base.files import drafting, encode
 from aligner.corpus.items import Item
 from aligner.formats.results.native import dumps
 from aligner.formats.results.ownership import Ledger, is_table_of

@@ -14,7 +14,7 @@ from typing import Any
 
 from aligner import writers
 from aligner.base.digests import describe
-from aligner.base.draft import drafting
+from aligner.base.files import drafting
 from aligner.corpus.items import Item
 from aligner.errors import OutputError
 from aligner.formats.results import native

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 from aligner.base.timestamps import format_time
-from aligner.formats.epub.markup import Edit, edited
+from aligner.base.xml import Edit, edited
 from aligner.formats.epub.package import link_to
 from aligner.formats.epub.page import Fragment, Page
 from aligner.jobs.book.script import Script

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.formats.epub.markup import edited
+from aligner.base.xml import edited
 from aligner.formats.epub.page import Page
 
 

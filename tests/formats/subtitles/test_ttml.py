@@ -114,7 +114,7 @@ def test_dfxp_is_read():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("<div><p>one</div>", "the XML is broken at line 6: mismatched tag"),
+        ("<div><p>one</div>", r"it is not well-formed XML \(line 6: mismatched tag"),
         ('<div><p begin="soon">one</p></div>', "begin='soon' in line 6 is not a time"),
         ('<div><p tts:visibility="dim">one</p></div>', "a style or a namespace is not one that TTML allows"),
         ("<div/>", "it has no words"),

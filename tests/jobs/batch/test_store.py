@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from aligner import AlignerError, Alignment
-from aligner.base.draft import drafting
+from aligner.base.files import drafting
 from aligner.corpus.items import Item
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.report import report_row

@@ -1,6 +1,6 @@
 import pytest
 
-from aligner.formats.epub.markup import edited
+from aligner.base.xml import edited
 from aligner.formats.epub.page import Page
 from aligner.formats.read import read_transcript
 

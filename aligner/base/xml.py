@@ -1,10 +1,17 @@
-"""XML as a tree that knows where each part lies in the file, so that an edit leaves every other byte as it was."""
+"""Parse XML, with one wording for what is wrong with it. Nothing outside the document is ever opened.
+
+`parse_tree` gives what pympi and ttconv take, `parse_dom` a tree that is written back with its prefixes and comments,
+and `parse` one that knows where each part lies in the file, so that an edit leaves every other byte as it was.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from html.entities import html5
 from typing import NamedTuple
+from xml.dom import minidom
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from aligner.errors import TranscriptError
@@ -16,6 +23,7 @@ _ENCODING = re.compile(r"""(\A<\?xml[^>]*?encoding\s*=\s*["'])([\w.-]+)""")
 _ENTITY = re.compile(r"<!\[CDATA\[.*?\]\]>|<!--.*?-->|&(?!(?:amp|lt|gt|quot|apos);)(\w+;)", re.DOTALL)
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _STAND_IN = re.compile(rb"&[^;]*;|\r\n?")
+_CUT_OFF = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 
 
 class Text(NamedTuple):
@@ -60,7 +68,7 @@ class Element:
 
 
 def as_utf8(data: bytes, name: str) -> bytes:
-    """Also with numbers for HTML's named entities, which XML knows only through the DTDs that EPUB 3 forbids."""
+    """Recode a document as UTF-8, with numbers for HTML's named entities, which need a DTD that EPUB 3 forbids."""
     declared = _ENCODING.match(data[:200].decode("latin-1").lstrip())
     encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else declared[2] if declared else "utf-8"
     try:
@@ -75,9 +83,21 @@ def as_utf8(data: bytes, name: str) -> bytes:
     return _ENTITY.sub(numbered, text).encode()
 
 
+def parse_tree(source: str | bytes, name: str) -> ElementTree.Element:
+    with _explaining(name):
+        return ElementTree.fromstring(source)
+
+
+def parse_dom(source: str | bytes, name: str, *, n_lines_above: int = 0) -> minidom.Document:
+    with _explaining(name, n_lines_above):
+        return minidom.parseString(source)
+
+
 def parse(data: bytes, name: str) -> Element:
-    """The root of UTF-8 `data`. Nothing outside it is ever opened. Comments and CDATA sections are passed over."""
-    parser, path, in_cdata = expat.ParserCreate("utf-8"), [Element("", {}, 0, 0)], list[bool]()
+    """Parse UTF-8 `data` without its comments and CDATA. Refuse deep nesting, and entities that are not plain text."""
+    parser = expat.ParserCreate("utf-8")
+    path = [Element("", {}, 0, 0)]  # the open elements
+    in_cdata: list[bool] = []
 
     def tag_end() -> int:
         found = _TAG.match(data, parser.CurrentByteIndex)
@@ -109,21 +129,26 @@ def parse(data: bytes, name: str) -> Element:
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, characters
     parser.StartCdataSectionHandler, parser.EndCdataSectionHandler = lambda: in_cdata.append(True), in_cdata.clear
     parser.EntityDeclHandler = entity
-    try:
+    with _explaining(name):
         parser.Parse(data, True)
-    except expat.ExpatError as error:
-        raise malformed(name, error) from None
     (root,) = path[0].children
     assert isinstance(root, Element)
     return root
 
 
-def malformed(name: str, error: expat.ExpatError) -> TranscriptError:
-    return TranscriptError(f"{name}: it is not well-formed XML (line {error.lineno}: {expat.ErrorString(error.code)})")
+@contextmanager
+def _explaining(name: str, n_lines_above: int = 0) -> Iterator[None]:
+    try:
+        yield
+    except (expat.ExpatError, ElementTree.ParseError) as error:
+        line = n_lines_above + (error.lineno if isinstance(error, expat.ExpatError) else error.position[0])
+        cause = expat.ErrorString(error.code)
+        hint = "; it may be cut off" if cause in _CUT_OFF else ""
+        raise TranscriptError(f"{name}: it is not well-formed XML (line {line}: {cause}){hint}") from None
 
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
-    """Edits at one place are made in the order given."""
+    """Apply the edits. Those at one place are made in the order given."""
     parts, done = [], 0
     for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
         parts += [data[done:start], text.encode()]
