@@ -1,9 +1,13 @@
 """Turn a file's bytes into text, in the encoding that the user names or that chardet finds."""
 
 import codecs
+import io
 import logging
+import os
 import re
+from contextlib import suppress
 from functools import partial
+from typing import TextIO
 
 import chardet
 
@@ -24,10 +28,12 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1b\ufffd]")
 # A terminal's colours, the Ctrl-Z that ended a text in DOS, and the zeros that some programs pad with.
 _DEBRIS = re.compile(r"\x1b\[[0-9;]*m|(?<![\0\x1a])[\0\x1a]+\Z")
 _HEAD_CHARACTERS = 65_536
+_DETECTED_BYTES = 4 << 20  # `open_text` reads a file up to this size whole, so that its encoding can be detected
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    codec, named = codec_of(data, name, encoding), encoding is not None and not data.startswith(_MARKS)
+    codec = codec_of(data, name, encoding)
+    named = encoding is not None and not data.startswith(_MARKS)
     text = _DEBRIS.sub("", data.decode(codec, "replace"))
 
     head = text[:_HEAD_CHARACTERS]
@@ -42,8 +48,19 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     return text.replace("\0", "")
 
 
+def open_text(path: str, encoding: str | None = None) -> TextIO:
+    """Open a file of any size to read its lines. In a large one, bytes that cannot be decoded become surrogates."""
+    with open(path, "rb") as file:
+        head = file.read(_DETECTED_BYTES)
+    if os.path.getsize(path) <= _DETECTED_BYTES:
+        with suppress(TranscriptError):  # so that the lines which can be decoded are still read
+            return io.StringIO(decode(head, path, encoding), newline=None)
+    codec = codec_of(head, path) if head.startswith(_MARKS) else _codec(encoding or "utf-8", path)
+    return open(path, encoding=codec, errors="surrogateescape")
+
+
 def codec_of(data: bytes, name: str, encoding: str | None = None) -> str:
-    """A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
+    """Choose the codec. A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
     named = None if encoding is None else _codec(encoding, name)
     named = None if data.startswith(_MARKS) else named
     return named or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"

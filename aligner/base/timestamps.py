@@ -1,6 +1,7 @@
 """Read and write time stamps. Every format's reader and restamper parses its times here."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ CLOCK = r"-?\d{1,4}(?:: ?-?\d{1,2}){1,2}(?: ?[.,:] ?-?\d{1,17})?"
 _CLOCK = re.compile(CLOCK)
 _TIME_CODE = re.compile(r"(\d{1,4}):(\d\d):(\d\d)[:;](\d{1,3})(?:\.(\d{1,9}))?")
 _AMOUNT = re.compile(r"([-+]?(?:\d{1,24}(?:[.,]\d{0,24})?|\.\d{1,24})(?:e[-+]?\d{1,2})?) ?([a-z]*)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[\xa0\u202f']|(?<=\d)([.,])(?=\d{3}[.,])")
 _UNIT_S: dict[str, Fraction | int] = {"": 1, "s": 1, "sec": 1, "secs": 1, "ms": Fraction(1, 1000)}
 _LONGEST_S = 10_000 * 3600
 
@@ -52,6 +54,11 @@ def parse_time(typed: str, rates: Rates | None = None, *, starts_with_minutes: b
         return None
     seconds = number * units_s[unit]
     return seconds if not unit or abs(seconds) < _LONGEST_S else None
+
+
+def time_in(cell: str) -> float | None:
+    """Parse a table's cell as a spreadsheet may have saved it. A number with no unit is returned as it is."""
+    return parse_time(unicodedata.normalize("NFKC", _THOUSANDS.sub("", cell)).replace(" ", "").replace("−", "-"))
 
 
 def broken_time(name: str, line_number: int, typed: str) -> TranscriptError:

@@ -1,6 +1,5 @@
 """A pronunciation dictionary, as the Montreal Forced Aligner or CMU writes one."""
 
-import csv
 import logging
 import math
 import os
@@ -13,6 +12,7 @@ from itertools import islice, product
 import regex
 
 from aligner.base.memo import Memo
+from aligner.base.tables import find_columns, possible_headers, separator_after_word, split_exactly, split_line
 from aligner.engine.networks.phone_features import in_arpabet, is_phone
 from aligner.engine.phones.ipa import split_ipa
 from aligner.engine.phones.lexicon import Variant, Variants
@@ -22,7 +22,10 @@ from aligner.formats.read import read_text
 _log = logging.getLogger("aligner")
 _NUMBER = re.compile(r"\d*\.?\d+(?:e-?\d+)?")
 _MARKS = regex.compile(r"[\p{Lm}\p{M}˥-˩\d.'|_-]+")  # of stress, tone or syllables, standing alone
-_HEADINGS = {"word", "words", "orthography"}, {"phones", "phonemes", "pronunciation", "transcription", "ipa"}
+_HEADINGS = {
+    "word": ("word", "words", "orthography"),
+    "phones": ("phones", "phonemes", "pronunciation", "transcription", "ipa"),
+}
 _NOT_SPEECH = {"sil", "sp", "spn", "nsn"}
 _TRIMMED = regex.compile(r"^[^\w']+|[^\w']+$")
 _BARE = regex.compile(r"^\W+|\W+$")
@@ -98,7 +101,7 @@ def _is_one_phone(symbol: str) -> bool:
 def _rows(text: str) -> Iterator[tuple[int, str, float, list[str]]]:
     """Each entry's line, word, probability and phones."""
     lines = _named_columns(text.splitlines())
-    mark = next((x for x in ",;" if 2 * sum(x in line.split(" ")[0] for line in lines[:100]) > len(lines[:100])), "\t")
+    mark = separator_after_word(lines)
     for number, line in enumerate(lines, 1):
         line = line.partition(" #")[0].strip()
         word, _, rest = line.partition("\t" if "\t" in line else mark if mark in line else " ")
@@ -116,13 +119,12 @@ def _rows(text: str) -> Iterator[tuple[int, str, float, list[str]]]:
 
 
 def _named_columns(lines: list[str]) -> list[str]:
-    """Under a header, each line's word and phones alone. Lines keep their numbers."""
-    for (at, line), mark in product(enumerate(lines[:20]), "\t,;"):
-        names = [cell.strip(' "').lower() for cell in line.split(mark)]
-        columns = [next((i for i, name in enumerate(names) if name in kind), -1) for kind in _HEADINGS]
-        if min(columns) >= 0:
-            rows = (next(csv.reader([row], delimiter=mark), []) + [""] * len(names) for row in lines[at + 1 :])
-            return [""] * (at + 1) + ["\t".join(row[i] for i in columns) for row in rows]
+    """Cut each line under a header down to its word and phones. Lines keep their numbers."""
+    for at, separator, header in possible_headers(lines, "\t,;", split_exactly):
+        columns = find_columns([cell.strip(' "').lower() for cell in header], _HEADINGS)
+        if len(columns) == len(_HEADINGS):
+            rows = (split_line(line, separator, strip=False) + [""] * len(header) for line in lines[at + 1 :])
+            return [""] * (at + 1) + [f"{row[columns['word']]}\t{row[columns['phones']]}" for row in rows]
     return lines
 
 

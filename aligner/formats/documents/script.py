@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from aligner.base.timestamps import time_in
 from aligner.formats.source import Cue, join_cues
-from aligner.formats.tables.cells import time_in
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
 Table = list[list[str]]

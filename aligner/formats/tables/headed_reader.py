@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from aligner.base.tables import HEADER_LINES, Row, possible_headers, split_line, split_rows
+from aligner.base.timestamps import time_in
 from aligner.errors import TranscriptError
 from aligner.formats.source import Cue, join_cues
-from aligner.formats.tables.cells import Row, split_line, split_rows, time_in
 from aligner.formats.tiers.intervals import as_cues, in_seconds, is_silence
 from aligner.text.scripts import joined
 from aligner.text.transcript import Transcript
@@ -22,7 +23,7 @@ _NAMES = {
     "line": "line",
 }
 _UNIT = re.compile(r"[(\[（].*|(?<=\w)[ _-]?(time(code|stamp)?|tc|sec(ond)?s?|ms)\b|[ _]s$|[\W_]", re.IGNORECASE)
-_HEADER_LINES = 20
+_HEADER_CHARACTERS = 10_000
 _GUARDED = re.compile(r"^'(?='*\s*[=+\-@])")  # the apostrophe that keeps a spreadsheet from running a formula
 _OPENS_NOTE = tuple("[({<*（【《〔｜♪♫")
 
@@ -37,20 +38,18 @@ class _Entry(NamedTuple):
 
 
 def read_table(text: str, name: str, suffix: str) -> Transcript | None:
-    """None unless a header near the top names a column of text, and the rows below it or the extension agree."""
-    lines = text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
-    for at, line in enumerate(lines):
-        for separator in "\t,;| " if line.strip() else ():
-            header = line[:1000].split() if separator == " " else split_line(line, separator)
-            columns = _columns(header)
-            is_declared = suffix in (".csv", ".tsv") or ("text" in columns and _is_grid(lines, at, separator))
-            if not (_is_spaced(header, columns) if separator == " " else _is_header(header, columns, is_declared)):
-                continue
-            rows = _rows(text.split("\n"), at, separator, len(header), name)
-            if is_declared or {"end", "status"} <= columns.keys() or _are_timed(rows[:1000], columns):
-                if "text" not in columns:
-                    raise TranscriptError(f'{name}: the header in line {at + 1} has no column named "text" or "word"')
-                return join_cues(_cues(list(_entries(rows, header, columns, separator, name))), name)
+    """Read a table whose header names a column of text, if its rows or the extension agree. Else return None."""
+    top = [line[:_HEADER_CHARACTERS] for line in text.split("\n", HEADER_LINES)[:HEADER_LINES]]
+    for at, separator, header in possible_headers(top, "\t,;| "):
+        columns = _columns(header)
+        is_declared = suffix in (".csv", ".tsv") or ("text" in columns and _is_grid(top, at, separator))
+        if not (_is_spaced(header, columns) if separator == " " else _is_header(header, columns, is_declared)):
+            continue
+        rows = _rows(text.split("\n"), at, separator, len(header), name)
+        if is_declared or {"end", "status"} <= columns.keys() or _are_timed(rows[:1000], columns):
+            if "text" not in columns:
+                raise TranscriptError(f'{name}: the header in line {at + 1} has no column named "text" or "word"')
+            return join_cues(_cues(list(_entries(rows, header, columns, separator, name))), name)
     return None
 
 

@@ -10,9 +10,10 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from aligner.base.tables import Line, looks_quoted, split_line
+from aligner.base.timestamps import time_in
 from aligner.errors import TranscriptError
 from aligner.formats.source import join_cues
-from aligner.formats.tables.cells import split_line, time_in
 from aligner.formats.tiers.intervals import Interval, as_cues, in_seconds, is_silence
 from aligner.text.transcript import Transcript
 
@@ -44,7 +45,6 @@ class _Entry(NamedTuple):
     is_spoilt: bool = False  # one of its times cannot be read, which need not cost its text
 
 
-_Lines = Sequence[tuple[int, str]]
 _Parser = Callable[[str], _Entry | None]
 
 
@@ -56,7 +56,9 @@ def read_rows(text: str, name: str, suffix: str) -> Transcript | None:
     # Prose puts a space after a comma or a semicolon, and so does not look like 0.5,1.5,Text.
     has_tight_cells = all(_TIGHT_CELLS.match(line) for _, line in sample[:3])
     parsers = [(_separated(mark), mark == "\t" or (has_tight_cells and mark != " ")) for mark in "\t; ,"]
-    parsers += [(_ctm, True)] * has_ctm_columns + [(_stm, False)]
+    if has_ctm_columns:
+        parsers.append((_ctm, True))
+    parsers.append((_stm, False))
     fitting = (parse for parse, is_distinct in parsers if _is_table(sample, parse, is_distinct or is_declared))
     parse = _ctm if suffix == ".ctm" else next(fitting, None)
     if parse is None:
@@ -84,7 +86,7 @@ def _unclear(name: str) -> TranscriptError:
     return TranscriptError(f"{name}: it is unclear which column is the text; add a header such as start, end, text")
 
 
-def _numbered(lines: Sequence[str]) -> _Lines:
+def _numbered(lines: Sequence[str]) -> list[Line]:
     return [
         (number, line.rstrip().lstrip(" "))
         for number, line in enumerate(lines, 1)
@@ -92,7 +94,7 @@ def _numbered(lines: Sequence[str]) -> _Lines:
     ]
 
 
-def _is_table(sample: _Lines, parse: _Parser, is_distinct: bool) -> bool:
+def _is_table(sample: list[Line], parse: _Parser, is_distinct: bool) -> bool:
     """`is_distinct` says that the layout or the extension already speaks for a table."""
     parsed = [None if (entry := parse(line)) and entry.is_spoilt else entry for _, line in sample]
     entries = [entry for entry in parsed if entry]
@@ -155,7 +157,7 @@ def _separated(separator: str) -> _Parser:
     def parse(line: str) -> _Entry | None:
         if separator == " ":
             cells = line.split(None, 2)
-        elif '"' in line and (separator != "\t" or line[0] == '"' or '""' in line or line.count("\t") > 2):
+        elif '"' in line and (separator != "\t" or looks_quoted(line) or line.count("\t") > 2):
             cells = split_line(line, separator)
         else:
             cells = line.split(separator)

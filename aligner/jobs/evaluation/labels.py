@@ -1,10 +1,10 @@
 """Read phones with their times, to score or to calibrate on."""
 
-import csv
 import io
 from collections.abc import Mapping
 from pathlib import Path
 
+from aligner.base.tables import commonest_separator, read_records
 from aligner.engine.networks.phone_features import in_arpabet
 from aligner.errors import TranscriptError
 from aligner.formats.read import read_text
@@ -58,7 +58,7 @@ def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
                 groups[-1].append(phone)
             else:
                 groups.append([])
-    except (ValueError, TypeError, csv.Error):
+    except (ValueError, TypeError):
         raise TranscriptError(f"{path}: a row of a phone has no start and end in seconds") from None
     return _in_one_case(groups)
 
@@ -71,7 +71,7 @@ def _ctm_rows(text: str) -> list[Interval | None]:
 
 def _table_rows(text: str) -> list[Interval | None]:
     """None stands for a word."""
-    rows = csv.DictReader(io.StringIO(text), delimiter=max("\t,;", key=text.partition("\n")[0].count))
+    rows = read_records(io.StringIO(text), commonest_separator(text.partition("\n")[0]))
     timed = (row for row in rows if row.get("start") and row.get("end"))
     return [(float(row["start"]), float(row["end"]), row["phone"]) if row.get("phone") else None for row in timed]
 
