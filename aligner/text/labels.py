@@ -5,7 +5,6 @@ Many look like prose: "10:30", "John 3:16", a heading. So each form counts only 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -134,26 +133,35 @@ def _names(heads: list[regex.Match[str]]) -> Iterator[Label]:
 
 
 def _names_alone(text: str, heads: list[regex.Match[str]]) -> Iterator[Label]:
-    """Names on lines of their own. A heading looks the same, but does not come back."""
+    """Find the speakers' names on lines of their own. A heading looks the same, so each name needs other evidence."""
     alone = [head for head in heads if head["alone"] is not None and not _NO_NAME.search(head["name"])]
-    turns = [
-        head
-        for head, following in pairwise([*alone, None])
-        if head and _follows_a_stop(head) and _SPEECH.search(text, head.end(), following and following.start())
-    ]
+    with_colon = {head["name"] for head in heads if head["colon"] and head["lower"] is None}
+    speakers = with_colon | _names_that_take_turns(_turn_openers(text, alone))
+    for head in alone:
+        if head["name"] in speakers or is_numbered_name(head["name"]):
+            yield Label(head.span("label"), silent="_" in head["name"])
+
+
+def _turn_openers(text: str, alone: list[regex.Match[str]]) -> list[regex.Match[str]]:
+    """Keep the lone names that follow the end of a sentence, and have speech before the next such name."""
+    ends = [head.start() for head in alone[1:]] + [len(text)]
+    with_ends = zip(alone, ends, strict=False)
+    return [head for head, end in with_ends if _follows_a_stop(head) and _SPEECH.search(text, head.end(), end)]
+
+
+def _names_that_take_turns(turns: list[regex.Match[str]]) -> set[str]:
+    """Return the names that come back as speakers do and headings do not. In a dialogue, others count too."""
     n_turns = Counter(head["name"] for head in turns)
     recurring = {name for name, n in n_turns.items() if n > 1}
-    names = {head["name"] for head in heads if head["colon"] and head["lower"] is None}
-    names |= {head["name"] for head in alone if _IS_NUMBERED.fullmatch(head["name"])}
     if turns and _is_near_top(turns[0]):
         # In a script with no capitals, any short line could be a name.
-        cased = {name for name in n_turns if name[0].isupper()}
-        n_returns = sum(n_turns[name] for name in recurring)
-        shouted = len(n_turns) > 1 and all(_opens_paragraph(head) and head["name"].isupper() for head in turns)
-        if shouted or (2 * n_returns >= len(turns) and (len(recurring) > 1 or recurring & cased)):
-            names |= recurring | cased
-    names |= {head["name"] for head in turns if head["before"] and head["name"] in recurring}
-    return (Label(head.span("label"), "_" in head["name"]) for head in alone if head["name"] in names)
+        capitalised = {name for name in n_turns if name[0].isupper()}
+        is_screenplay = len(n_turns) > 1 and all(_opens_paragraph(head) and head["name"].isupper() for head in turns)
+        most_recur = 2 * sum(n_turns[name] for name in recurring) >= len(turns)
+        if is_screenplay or (most_recur and (len(recurring) > 1 or recurring & capitalised)):
+            return recurring | capitalised
+    after_a_stamp = {head["name"] for head in turns if head["before"]}
+    return recurring & after_a_stamp
 
 
 def _follows_a_stop(head: regex.Match[str]) -> bool:

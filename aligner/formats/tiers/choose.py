@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, combinations, pairwise
 from statistics import median
 from typing import Any
 
@@ -58,7 +58,7 @@ class Tier:
 
 
 def transcript_of(tiers: Sequence[Tier], name: str, wanted: Wanted, source: dict[str, Any]) -> Transcript:
-    """The lines of the chosen tiers in the order of their starts. Several tiers are several speakers."""
+    """Make a transcript of the chosen tiers' lines, in order of start. Several tiers are several speakers."""
     chosen = choose_tiers(tiers, name, wanted)
     lines = [
         (*line, who) for tier, who in zip(chosen, _speakers(chosen), strict=True) for line in as_lines(tier.spoken)
@@ -70,31 +70,45 @@ def transcript_of(tiers: Sequence[Tier], name: str, wanted: Wanted, source: dict
 
 
 def choose_tiers(tiers: Sequence[Tier], name: str, wanted: Wanted, *, words: bool = False) -> list[Tier]:
-    """Those that are wanted. Failing that, each speaker's tier of utterances or, with `words`, the one of words."""
-    usable = [tier for tier in tiers if tier.spoken]
-    if not usable:
+    """Return the `wanted` tiers. If none is named, guess each speaker's transcript or, with `words`, the word tier."""
+    if not any(tier.spoken for tier in tiers):
         raise TranscriptError(f"{name}: no interval tier has any text")
-    listing = ", ".join(f"{n} {tier.name!r}" for n, tier in enumerate(tiers, 1) if tier.spoken)
-    if asked := [] if wanted is None else list(wanted) if isinstance(wanted, list | tuple) else [wanted]:
-        return list({id(tier): tier for one in asked for tier in [_asked_for(tiers, name, one, listing)]}.values())
+    keys = wanted if isinstance(wanted, list | tuple) else [wanted]
+    if wanted is not None and keys:
+        found = [_find_tier(tiers, name, key) for key in keys]
+        return list({id(tier): tier for tier in found}.values())  # each once, however often it was named
 
-    candidates = [tier for tier in usable if not _is_named(tier, _OTHER_TIER)]
+    candidates = [tier for tier in tiers if tier.spoken and not _is_named(tier, _OTHER_TIER)]
+    guessed = _guess_word_tiers(candidates) if words else _our_lines(tiers) or _guess_transcript_tiers(candidates)
+    if len(guessed) == 1 or (guessed and not words and _take_turns(guessed)):
+        return guessed
+    what = "words" if words else "transcript"
+    advice = f"choose with {option('tier')} from: {_listing(tiers)}"
+    raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; {advice}")
+
+
+def _guess_word_tiers(candidates: Sequence[Tier]) -> list[Tier]:
+    """Prefer a word tier of all speakers, then any that is named for words, then any that seems to hold words."""
+    named = [tier for tier in candidates if _is_named(tier, _WORD_TIER)]
+    of_all_speakers = [tier for tier in named if not tier.parts[0]]
+    return (
+        of_all_speakers or named or [tier for tier in candidates if are_words(tier.spoken) and not _holds_phones(tier)]
+    )
+
+
+def _guess_transcript_tiers(candidates: Sequence[Tier]) -> list[Tier]:
+    """Prefer tiers that are named for utterances, then for words, then any independent ones that hold no phones."""
     of_words = [tier for tier in candidates if _is_named(tier, _WORD_TIER)]
-    if words:
-        of_all = [tier for tier in of_words if not tier.parts[0]]
-        choices = (
-            of_all or of_words or [tier for tier in candidates if are_words(tier.spoken) and not _holds_phones(tier)]
-        )
-    else:
-        choices = _our_lines(tiers) or _utterances(candidates, of_words) or of_words
-        choices = choices or [tier for tier in candidates if not (tier.dependent or _holds_phones(tier))]
-    if not choices or (len(choices) > 1 and (words or not _take_turns(choices))):
-        what, flag = "words" if words else "transcript", option("tier")
-        raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; choose with {flag} from: {listing}")
-    return choices
+    named = _utterances(candidates, of_words) or of_words
+    return named or [tier for tier in candidates if not (tier.dependent or _holds_phones(tier))]
 
 
-def _asked_for(tiers: Sequence[Tier], name: str, wanted: object, listing: str) -> Tier:
+def _listing(tiers: Sequence[Tier]) -> str:
+    return ", ".join(f"{number} {tier.name!r}" for number, tier in enumerate(tiers, 1) if tier.spoken)
+
+
+def _find_tier(tiers: Sequence[Tier], name: str, wanted: object) -> Tier:
+    """Find a tier by its exact name, by its name in any case, or by its number."""
     key = str(wanted).strip().casefold()
     found = (
         [tier for tier in tiers if tier.name == str(wanted)]
@@ -104,7 +118,8 @@ def _asked_for(tiers: Sequence[Tier], name: str, wanted: object, listing: str) -
     if len(found) == 1 and found[0].spoken:
         return found[0]
     problem = "is not there" if not found else "has no intervals with text" if len(found) == 1 else "is there twice"
-    raise TranscriptError(f"{name}: tier {wanted!r} {problem}; {option('tier')} takes a name or number from: {listing}")
+    advice = f"{option('tier')} takes a name or number from: {_listing(tiers)}"
+    raise TranscriptError(f"{name}: tier {wanted!r} {problem}; {advice}")
 
 
 def _our_lines(tiers: Sequence[Tier]) -> list[Tier]:
@@ -133,19 +148,20 @@ def _utterances(candidates: Sequence[Tier], of_words: Sequence[Tier]) -> list[Ti
 
 
 def _take_turns(tiers: Sequence[Tier]) -> bool:
-    """Whether these are speakers. A translation or a remark has the same times as the tier that it is about."""
+    """Tell whether the tiers are speakers. A translation or a remark has the same times as the tier it is about."""
     for one, other in combinations(tiers, 2):
-        own, theirs = (sum(end - start for start, end, _ in tier.spoken) for tier in (one, other))
-        edges = sorted(
-            (time, step) for *span, _ in one.spoken + other.spoken for time, step in zip(span, (1, -1), strict=True)
-        )
-        both_s, depth, last = 0.0, 0, 0.0
-        for time, step in edges:
-            both_s, depth, last = both_s + (time - last) * (depth > 1), depth + step, time
+        longest_s = max(sum(end - start for start, end, _ in tier.spoken) for tier in (one, other))
         fewer, more = sorted(({(start, end) for start, end, _ in tier.spoken} for tier in (one, other)), key=len)
-        if both_s > 0.6 * max(own, theirs) or 2 * len(fewer & more) > len(fewer):
+        if _overlap_s(one.spoken + other.spoken) > 0.6 * longest_s or 2 * len(fewer & more) > len(fewer):
             return False
     return True
+
+
+def _overlap_s(intervals: Sequence[Interval]) -> float:
+    """Return the time that is covered by more than one of the intervals."""
+    edges = sorted([(start, 1) for start, _, _ in intervals] + [(end, -1) for _, end, _ in intervals])
+    depths = accumulate(step for _, step in edges)
+    return sum(end - start for ((start, _), (end, _)), depth in zip(pairwise(edges), depths, strict=False) if depth > 1)
 
 
 def _speakers(tiers: Sequence[Tier]) -> Sequence[str | None]:
