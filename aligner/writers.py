@@ -107,7 +107,7 @@ def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
 
 
 def save(alignment: Alignment, path: StrPath, format: str | None, **options: Any) -> None:
-    """`Alignment.save`."""
+    """Do the work of `Alignment.save`."""
     request = _request(os.fspath(path), **options)
     format = choose(path, format)
     check_writable(path, [*places_of(alignment), _path_of(request.audio)])
@@ -128,7 +128,7 @@ def write(alignment: Alignment, path: StrPath, format: str, request: Request) ->
 
 
 def _write_phones(rows: str | bytes, path: str, ledger: Ledger) -> None:
-    """With no rows, only what an earlier run wrote there is emptied."""
+    """Write the CTM of phones. With no rows, only what an earlier run wrote there is emptied."""
     if not (rows or (ledger.knows(path) and os.path.exists(path))):
         return
     content = encode(rows)
@@ -140,7 +140,7 @@ def _write_phones(rows: str | bytes, path: str, ledger: Ledger) -> None:
 
 
 def content(alignment: Alignment, format: str, **options: Any) -> str | bytes:
-    """`Alignment.render`."""
+    """Do the work of `Alignment.render`."""
     if not (isinstance(format, str) and format.lower() in FORMATS):
         raise OutputError(f"there is no format {format!r}; use one of {', '.join(FORMATS)}")
     request = _request(f"the {format} output", **options)
@@ -153,6 +153,6 @@ def _request(name: str, audio: Audio = None, sample_rate: int | None = None, **s
 
 
 def _path_of(audio: Audio) -> StrPath | None:
-    """That of an open recording or a file object too."""
+    """Return the audio's path, also of an open recording or a file object."""
     found = (audio, getattr(audio, "path", None), getattr(audio, "name", None))
     return next((path for path in found if isinstance(path, str | os.PathLike)), None)

@@ -16,7 +16,7 @@ _FLOAT_PEAK = 64.0
 
 
 def open_array(audio: Any, rate: int, name: str) -> Source:
-    """Takes [frames], [frames, channels] or [channels, frames]: the longer axis is time. The array is not copied."""
+    """Open [frames], [frames, channels] or [channels, frames] without a copy. The longer axis is time."""
     samples = _as_numpy(audio)
     if samples.dtype.kind not in "fiu":
         raise AudioError(f"{name}: samples must be integers or floats, not {samples.dtype}")
@@ -49,7 +49,7 @@ def is_fit(held: Held) -> bool:
 
 
 def _peak(samples: np.ndarray) -> float:
-    """NaN if any sample is."""
+    """Return the greatest magnitude, or NaN if any sample is NaN."""
     return max(-float(samples.min()), float(samples.max()))
 
 
@@ -85,5 +85,5 @@ def float_scale(peak: float) -> float:
 
 
 def _integer_scale(peak: float) -> float:
-    """Wide types often hold narrow samples, as np.array(list_of_16_bit_values) does."""
+    """Guess full scale from the peak, since wide types often hold narrow samples, as a list of 16-bit values does."""
     return next((scale for scale in (2.0**15, 2.0**23, 2.0**31) if peak <= scale), peak)

@@ -37,7 +37,7 @@ class Shifts(NamedTuple):
 
 
 def find_shifts(content: Content, stated_s: float, stamps: Callable[[bool], list[Stamp]]) -> Shifts | None:
-    """None if no sound is lost between chunks. `stamps(by_index)` lists the packets, in turn or by the file's index.
+    """Find where sound is lost between chunks, if any is. `stamps(by_index)` lists packets in turn or by the index.
 
     The index tells what was overwritten. A cut makes it useless, but the stated length still tells the total.
     """
@@ -84,7 +84,7 @@ def _breaks(content: Content) -> Iterator[tuple[int, int]]:
 
 
 def _end_of_chunk(content: Content, at: int) -> int | None:
-    """None if there is no chunk at that byte. A list ends where its first member starts."""
+    """Return the end of the chunk at that byte, if there is one. A list ends where its first member starts."""
     head = content.read(at, 8)
     if len(head) < 8 or not _CHUNK.match(head):
         return None

@@ -111,7 +111,7 @@ def places_of(holes: list[tuple[float, float]], unsure: list[bool]) -> list[Plac
 
 
 def _chains(content: Content, start: int, syntax: Syntax, is_due: bool) -> Iterator[_Chain]:
-    """`is_due` says that a frame belongs at `start`. The frame before a break is damaged, and is left out."""
+    """Yield each run of frames, less the damaged one before a break. `is_due` says that a frame belongs at `start`."""
     at = find_frames(content, start, syntax)
     while at is not None and (header := header_at(content, at, syntax)):
         frame_s = header.n_samples / header.rate
@@ -164,7 +164,7 @@ def _holds(totals: Totals, n_bytes: int, spans: np.ndarray, sizes: np.ndarray, e
 
 
 def _has_lost_its_start(content: Content, start: int, first_byte: int, longest_frame: int) -> bool:
-    """A recording of a broadcast starts inside a frame, and a tag may be padded."""
+    """Tell whether the bytes before the first frame are lost sound, and not part of a frame or a tag's padding."""
     if first_byte - start <= longest_frame or totals_at(content, first_byte):
         return False
     return not (start and _is_padding(content, start, first_byte))

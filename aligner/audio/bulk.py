@@ -19,7 +19,7 @@ _SAMPLES_FOR_THREADS = 1 << 22
 
 
 def scan(arrays: Sequence[Held]) -> None:
-    """Finds the peaks that would otherwise be found one by one."""
+    """Find the peaks of many arrays at once, which would otherwise be found one by one."""
     if not (arrays := [held for held in arrays if _is_usual(held.samples)]):
         return
     bits = [held.samples.view(np.int32) for held in arrays]
@@ -31,14 +31,14 @@ def scan(arrays: Sequence[Held]) -> None:
 
 
 def join(arrays: Sequence[Samples], out: Samples) -> None:
-    """Copies the arrays into `out`, end to end."""
+    """Copy the arrays into `out`, end to end."""
     pieces = _pieces([array if _is_usual(array) else np.array(array, np.float32) for array in arrays])
     starts = list(accumulate(map(len, pieces), initial=0))
     _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
 
 
 def _is_usual(array: np.ndarray) -> bool:
-    """A bundle's arrays must be of one kind."""
+    """Tell whether an array is contiguous float32, as all in a bundle must be."""
     return array.flags.carray and array.dtype == np.float32
 
 
@@ -49,7 +49,7 @@ def _pieces(arrays: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _in_bundles(work: Callable[[int, tuple[np.ndarray, ...]], None], arrays: list[np.ndarray]) -> None:
-    """`work` gets the number of each bundle's first array, and the bundle."""
+    """Call `work` on each bundle of arrays, with the number of its first array."""
     firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[arrays[0][:0]] * _BUNDLE)
     each = map if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS else threads().map
     list(each(work, firsts, [filled[first : first + _BUNDLE] for first in firsts]))
@@ -57,7 +57,7 @@ def _in_bundles(work: Callable[[int, tuple[np.ndarray, ...]], None], arrays: lis
 
 @numba.njit(cache=True, nogil=True)
 def _scan(bundle: tuple[np.ndarray, ...], peaks: np.ndarray) -> None:
-    """Without their signs, floats are in the order of their bits, with NaN last."""
+    """Write each array's peak into `peaks`. Without their signs, floats are in the order of their bits, NaN last."""
     for i, bits in enumerate(bundle):
         peak = np.int32(0)
         for at in range(len(bits)):

@@ -50,7 +50,7 @@ def open_container(
     rate: int | None = None,
     damage: Damage | None = None,
 ) -> Source:
-    """`audio_stream` counts from 1, and None is the one that a player starts with.
+    """Open a file with FFmpeg. `audio_stream` counts from 1, and None is the one that a player starts with.
 
     `to_the_end` ignores the length in a WAV's header. `rate` is given for a file that libsndfile knows, which has one
     stream on one clock, and replaces the stream's own. Its `damage` may say that a checksum has failed. FFmpeg sees a
@@ -106,7 +106,7 @@ def lone_codec(path: str) -> tuple[str, str] | None:
 
 @contextmanager
 def _open(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
-    """A copy may be a stranger's upload, so FFmpeg is handed it open and may open nothing itself."""
+    """Open the container. A copy may be a stranger's upload, so FFmpeg gets it open and may open nothing itself."""
     with open(file.location, "rb") if file.is_copy else nullcontext(f"file:{file.location}") as source:
         options = options | {"protocol_whitelist": "none"} if file.is_copy else options
         with av.open(source, "r", container_options=options, **_LENIENT_TAGS) as container:

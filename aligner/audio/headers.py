@@ -35,7 +35,7 @@ def cut_off(path: str) -> AudioError:
 
 
 def inspect(file: BinaryIO, size: int, path: str) -> Layout:
-    """Says which decoder a file is for, or raises AudioError if it is cut off."""
+    """Say which decoder a file is for, or raise AudioError if it is cut off."""
     start = after_id3(Content(file))
     head = _read(file, start, 12)
     layout, end = Layout.CONTAINER, start
@@ -149,7 +149,7 @@ def _matroska_end(file: BinaryIO) -> int:
 
 
 def _mp3_end(content: Content, start: int) -> int:
-    """0 if what is missing was cut out of the middle, which leaves a file that can be read."""
+    """Return the least size that the header promises, or 0 if bytes were cut out of the middle, which can be read."""
     totals = totals_at(content, start)
     # Encoders disagree on whether tags count, and a tag editor may have removed them since.
     end = int(0.98 * totals.n_bytes) - 128 if totals else 0

@@ -43,7 +43,7 @@ class Mending:
 
 
 def find_mending(location: str, stream: Stream, reopen: Reopen) -> Mending | None:
-    """None for a format that has time stamps, or that cannot be walked."""
+    """Work out how to keep a damaged stream in time. None if the format has time stamps or cannot be walked."""
     kind, syntax = stream.container.format.name, SYNTAXES.get(stream.codec_context.codec.canonical_name)
     if kind == "avi":
         with open(location, "rb") as file:
@@ -69,7 +69,7 @@ def counted_s(stream: Stream) -> float:
 def _frames(
     location: str, runs: list[Run], syntax: Syntax, stream: Stream, _: Iterator[av.Packet]
 ) -> Iterator[av.Packet]:
-    """FFmpeg would take some junk for frames, and join some good frames to junk."""
+    """Yield the runs' frames as packets. FFmpeg would take some junk for frames, and join good frames to junk."""
     with open(location, "rb") as file:
         content = Content(file)
         for run in runs:

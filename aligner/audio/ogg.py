@@ -24,7 +24,7 @@ class Pages(Enum):
 
 
 def check_pages(location: str) -> Pages:
-    """Up to the one that ends the stream."""
+    """Check the pages for damage and gaps, up to the one that ends the stream."""
     expected, found = None, Pages.WHOLE
     try:
         with open(location, "rb") as file:
@@ -58,5 +58,5 @@ def wav_order(location: str, n_channels: int) -> list[int] | None:
 
 
 def _checksum(page: bytes) -> bytes:
-    """Ogg's CRC is zlib's with the bits in the other order, and with no inversion before or after."""
+    """Compute Ogg's CRC, which is zlib's with the bits in the other order and no inversion before or after."""
     return (zlib.crc32(page.translate(_MIRRORED), 0xFFFFFFFF) ^ 0xFFFFFFFF).to_bytes(4).translate(_MIRRORED)

@@ -30,7 +30,7 @@ class Piece(NamedTuple):
 
 
 def decode(packet: av.Packet) -> list[av.AudioFrame] | None:
-    """None for a damaged packet."""
+    """Decode a packet, or return None if it is damaged."""
     try:
         return [frame for frame in packet.decode() if isinstance(frame, av.AudioFrame)]
     except av.FFmpegError:
@@ -106,7 +106,7 @@ class Decoder:
                 yield packet
 
     def _all_packets(self) -> Iterator[av.Packet]:
-        """Most demuxers find their way again after an error."""
+        """Yield the packets of all streams, trying again after an error, since most demuxers find their way back."""
         n_retries = 0
         while n_retries < _MOST_RETRIES:
             try:

@@ -90,7 +90,7 @@ class Recording:
         return [(start_s - self._offset_s, end_s - self._offset_s) for start_s, end_s in spans]
 
     def on_track(self, number: int) -> "Recording":
-        """The same part and channel of this audio stream."""
+        """Return the same part and channel of another audio stream."""
         if not (self._file and self.tracks) or number == (self.track or self.tracks.default):
             return replace(self, track=number, _notices=[])
         if number not in self._streams:
@@ -98,11 +98,11 @@ class Recording:
         return _recording(self._file, self._streams[number], self._channel, number, self._offset_s, self._duration_s)
 
     def boosted(self, boost_db: float) -> "Recording":
-        """With the third channel so much louder in the mix."""
+        """Return the recording with its third channel so much louder in the mix."""
         return replace(self, _boost_db=boost_db) if self.n_channels > 2 else self
 
     def as_used(self, made_with: Mapping[str, Any]) -> "Recording":
-        """With the audio stream and the mix that a result was made from."""
+        """Return the recording with the audio stream and the mix that a result was made from."""
         number, boost_db = made_with.get("audio_stream"), made_with.get(BOOST)
         recording = self.on_track(number) if self.tracks and isinstance(number, int) and number > 0 else self
         if isinstance(boost_db, int | float) and 0 < boost_db <= _MOST_BOOST_DB:
@@ -300,7 +300,7 @@ def _check_duration(duration_s: float, name: str) -> None:
 def _by_the_second(
     source: Source, offset_s: float, duration_s: float | None, any_size: bool = False
 ) -> Iterator[Samples]:
-    """Blocks of one second, so that the mix does not depend on how a decoder cuts them; or of `any_size` above that."""
+    """Cut the sound into blocks of a second, or of `any_size` above that, so that the mix is alike for all decoders."""
     left = None if duration_s is None else round(duration_s * source.rate)
     held: list[Samples] = []
     n_held = 0

@@ -32,7 +32,7 @@ class _Sequential(soundfile.SoundFile):
 
 
 def open_sndfile(file: AudioFile) -> Source | None:
-    """None for a file that libsndfile cannot read whole, and FFmpeg may."""
+    """Open a file with libsndfile. None if that cannot read it whole, and FFmpeg may."""
     # As bytes, a name that is not valid in the locale's encoding still opens.
     location = file.location if sys.platform == "win32" else os.fsencode(file.location)
     try:
@@ -52,7 +52,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
 
     @cache
     def through_ffmpeg(is_damaged: bool) -> Source:
-        """It goes on after damage, and keeps later sound at its time."""
+        """Open the file with FFmpeg, which goes on after damage and keeps later sound at its time."""
         from aligner.audio.container import open_container
 
         damage.is_unplaced = is_damaged
@@ -103,7 +103,7 @@ def open_sndfile(file: AudioFile) -> Source | None:
 
 
 def _has_centre(sound: soundfile.SoundFile) -> bool:
-    """FLAC's layouts follow from the number of channels. A WAV may have a mask, whose lowest bits are L, R and C."""
+    """Tell whether the third channel is the centre: by FLAC's number of channels, or by the low bits of WAV's mask."""
     if sound.channels < 3:
         return False
     if sound.format == "FLAC":
@@ -113,7 +113,7 @@ def _has_centre(sound: soundfile.SoundFile) -> bool:
 
 
 def _in_parts(location: str | bytes, first: int, n_frames: int, size: int) -> Iterator[Samples]:
-    """Parts of `size` frames, decoded side by side. They stop short of the file's end, and of any damage."""
+    """Decode parts of `size` frames side by side. They stop short of the file's end, and of any damage."""
 
     def decode(at: int) -> Samples:
         try:

@@ -17,7 +17,7 @@ _SHORTEST_TAIL = 2 * RATE
 
 
 def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-    """(first sample, samples) of consecutive windows of at most 30 s. The sizes of the blocks do not matter."""
+    """Cut blocks of any size into consecutive windows of at most 30 s, and yield each as (first sample, samples)."""
     held, start, end = deque[np.ndarray](), 0, 0
     for block in blocks:
         held.append(block)
@@ -42,7 +42,7 @@ def _take_window(held: deque[np.ndarray], longest: int) -> np.ndarray:
 
 
 def _first(held: deque[np.ndarray], size: int) -> np.ndarray:
-    """They are copied only if they span blocks."""
+    """Return the first `size` samples, which are copied only if they span blocks."""
     parts = []
     for block in held:
         parts.append(block[:size])
@@ -73,7 +73,7 @@ def _quietest(power: np.ndarray, first: int, last: int) -> int:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _measure(samples: np.ndarray, power: np.ndarray) -> None:
-    """Fills in each frame's power about its own mean."""
+    """Fill in each frame's power about its own mean."""
     for frame in range(len(power)):
         own, total, squares = samples[frame * _HOP : (frame + 1) * _HOP], np.float32(0), np.float32(0)
         for at in range(_HOP):

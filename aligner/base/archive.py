@@ -16,7 +16,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueE
 
 
 def open_archive(source: StrPath | IO[bytes], name: str) -> zipfile.ZipFile:
-    """Looks only at the table of contents, so a refusal is quick. `name` is what an error calls the file."""
+    """Open an archive, or refuse it quickly by its table of contents. `name` is what an error calls the file."""
     try:
         archive = zipfile.ZipFile(source)
     except _DAMAGE:
@@ -38,7 +38,7 @@ def rename_members(archive: zipfile.ZipFile, rename: Callable[[str], str]) -> No
 
 
 def read_member(archive: zipfile.ZipFile, member: str, name: str, limit: int = MAX_MEMBER_BYTES) -> bytes:
-    """Unpacks no more than the size that the table of contents gives, which may be false."""
+    """Unpack a member, and no more of it than the size in the table of contents, which may be false."""
     try:
         size = archive.getinfo(member).file_size
         if size > limit:
@@ -52,7 +52,7 @@ def read_member(archive: zipfile.ZipFile, member: str, name: str, limit: int = M
 
 
 def _as_utf8(name: str) -> str:
-    """Many programs write names in UTF-8 without ZIP's flag for it, and zipfile reads those as code page 437."""
+    """Mend a name that was written in UTF-8 without ZIP's flag for it, which zipfile reads as code page 437."""
     try:
         return name.encode("cp437").decode("utf-8")
     except UnicodeError:

@@ -12,7 +12,7 @@ def one_line(text: str) -> str:
 
 
 def squeeze(text: str) -> str:
-    """On one line, with single spaces."""
+    """Put the text on one line, with single spaces."""
     return re.sub(" {2,}", " ", one_line(text))
 
 
@@ -22,7 +22,7 @@ def excerpt(text: str, limit: int = 40) -> str:
 
 
 def some(items: list[str], limit: int = 5) -> str:
-    """The first few of a list that may have thousands, for one line of warning."""
+    """Join the first few items of a list that may have thousands, and count the rest."""
     return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
 
 

@@ -29,7 +29,7 @@ def read_folder(folder: str, *, skip: str | None = None, prefer_textgrid: bool =
 def _walk(
     database: sqlite3.Connection, folder: str, prefix: str, barred: set[str], order: Sequence[str]
 ) -> Iterator[Item]:
-    """`barred` holds the folders above this one, so that a link cannot lead round in a circle."""
+    """Yield the items in and below a folder. `barred` holds those above it, so that links cannot lead in a circle."""
     key = os.fsencode(folder)
     try:
         database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?)", ((key, *e) for e in _entries(folder)))

@@ -35,7 +35,7 @@ class Item:
 
 
 def fold(name: str) -> bytes:
-    """Equal for names that macOS or Windows would take for one file."""
+    """Make a key that is equal for names that macOS or Windows would take for one file."""
     return unicodedata.normalize("NFD", name).casefold().encode("utf-8", "surrogatepass")
 
 
@@ -45,7 +45,7 @@ def scratch_database() -> closing[sqlite3.Connection]:
 
 
 def with_own_names(items: Iterable[Item], suffixes: Sequence[str], taken: Iterable[str] = ()) -> Iterator[Item]:
-    """Adds ~2, ~3 and so on to a name whose files, one for each suffix, an earlier item has or are `taken`."""
+    """Add ~2, ~3 and so on to a name whose files, one for each suffix, an earlier item has or are `taken`."""
     with scratch_database() as database:
         database.execute("CREATE TABLE files (name BLOB PRIMARY KEY, n_asked INTEGER) WITHOUT ROWID")
         ask = "INSERT INTO files VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET n_asked = n_asked + 1"

@@ -21,6 +21,6 @@ def is_file_name(name: str) -> bool:
 
 
 def spoken_text(second: str, third: str) -> str:
-    """The third cell has numbers spelt out. Corpora of several voices put the speaker in either cell."""
+    """Choose the cell with the text: the third, which has numbers spelt out, unless it is empty or a speaker."""
     is_speaker = third.isdecimal() or (len(third.split()) == 1 and len(second.split()) > 2)
     return second if second and (is_speaker or not third) else third

@@ -28,7 +28,7 @@ class _BadRow(Exception):
 
 
 def read_manifest(path: str, encoding: str | None = None) -> Iterator[Item]:
-    """An item for each row, read as it is asked for. Paths in it start from its own folder."""
+    """Yield an item for each row, read as it is asked for. Paths in the manifest start from its own folder."""
     if os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES:
         raise TranscriptError(f"{path}: this is a recording; `align batch` takes a folder or a manifest")
     folder = os.path.dirname(os.path.abspath(path))
@@ -73,7 +73,7 @@ def _item(row: Row, origin: str, folder: str) -> Item:
 
 
 def _with_columns(row: Row, folder: str) -> Row:
-    """A row of a table with no header, in LJ Speech's layout."""
+    """Name the cells of a row that has no header, by LJ Speech's layout."""
     name, second, third, *more = (cell.strip() for cell in (*row.bare, "", ""))
     if any(more):
         raise _BadRow(f"it has {len(row.bare)} cells; add a header that names `audio` and `text`")

@@ -38,7 +38,7 @@ def render(alignment: Alignment, request: Request) -> str:
 def editor(
     alignment: Alignment, request: Request, title: str, data: Mapping[str, Any], clips: Iterable[bytes] = ()
 ) -> str:
-    """The page. `data` is for main.js; if it has `links`, the page asks a server for the sound, and may save there."""
+    """Build the page. `data` is for main.js; with `links` in it, the page gets its sound from a server and may save."""
     result = native.dumps(native.to_dict(without_paths(alignment)), request)
     given = {
         "id": "file",
@@ -66,7 +66,7 @@ def editor(
 
 
 def fill(template: str, *, style: str, script: str, connects: bool, **html: str) -> str:
-    """With a policy that runs this style and script alone, and allows no request unless it `connects` to its server."""
+    """Fill in a template, with a policy that runs only this style and script, and no request unless it `connects`."""
     script = f'"use strict";\n{script}'
     policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
     policy += "; base-uri 'none'" + ("; connect-src 'self'" if connects else "")
@@ -82,12 +82,12 @@ def _digest(text: str) -> str:
 
 
 def _inert(json_text: str) -> str:
-    """The same JSON, with nothing that could end the element that it stands in."""
+    """Escape whatever in JSON could end the element that it stands in."""
     return json_text.replace("<", r"\u003c")
 
 
 def _paragraph(line: Line) -> str:
-    """The script replaces it. It is for a viewer that runs none, and for reading the page back as a transcript."""
+    """Write a line as plain HTML, for a viewer that runs no script and for reading the page back as a transcript."""
     time = ""
     if line.start is not None:
         time = format_time(int(line.start), hour_digits=1 if line.start >= 3600 else 0, minute_digits=1, decimals=0)

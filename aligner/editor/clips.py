@@ -34,7 +34,7 @@ class Loudness:
 
 
 def encode_sound(recording: Recording) -> tuple[list[bytes], Loudness]:
-    """All the clips, as WebM files, and the loudness, in one reading."""
+    """Encode all the clips as WebM files and measure the loudness, in one reading."""
     clips = []
 
     def own_parts() -> Iterator[np.ndarray]:
@@ -50,7 +50,7 @@ def measure_loudness(recording: Recording) -> Loudness:
 
 
 def encode_clip(open_part: Callable[[float, float], Recording], index: int) -> bytes:
-    """One clip. `open_part` takes a start and an end, in seconds."""
+    """Encode one clip as a WebM file. `open_part` takes a start and an end, in seconds."""
     start_s, end_s = index * CLIP_S - MARGIN_S, (index + 1) * CLIP_S + MARGIN_S
     lead = np.zeros(0 if index else _MARGIN, np.float32)
     return _opus(np.concatenate([lead, *open_part(max(start_s, 0), end_s).blocks()]))

@@ -12,7 +12,7 @@ _MEDIA_FOLDER = re.compile(r'(\b(?:MEDIA_URL|EXTRACTED_FROM|LINK_URL|ASSOCIATED_
 
 
 def without_paths(result: Alignment) -> Alignment:
-    """A path that is absolute or leads upwards is cut down to its file's name."""
+    """Cut each of a result's paths that is absolute or leads upwards down to its file's name."""
     made_with = {key: _short(value) if key in _MAY_BE_PATHS else value for key, value in result.made_with.items()}
     source = result.source
     if source and source.get("format") == "eaf" and isinstance(source.get("document"), str):
@@ -22,7 +22,7 @@ def without_paths(result: Alignment) -> Alignment:
 
 
 def with_paths_of(original: Alignment, edited: Alignment) -> Alignment:
-    """What a page gives back, with all that says where it came from as it was."""
+    """Put the original's paths back into the result that a page returns."""
     kept = {name: getattr(original, name) for name in ("audio", "made_with", "source", "identity")}
     return replace(edited, **kept)
 

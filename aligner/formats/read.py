@@ -49,7 +49,7 @@ _XML = re.compile(r"\s*<(\?xml|sami>)", re.IGNORECASE)
 def read_transcript(
     transcript: str | os.PathLike[str] | Transcript, *, encoding: str | None = None, tier: Wanted = None
 ) -> Transcript:
-    """A `str` is the text itself and a path is a file. `tier` is a tier's name or number, or a list of them."""
+    """Read a transcript: a `str` is the text itself, and a path a file. `tier` is a name or number, or a list."""
     if isinstance(transcript, Transcript):
         return transcript
     if not (encoding is None or isinstance(encoding, str)):
@@ -130,7 +130,7 @@ def _checked(transcript: Transcript) -> Transcript:
 
 
 def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript:
-    """The content decides, since files get renamed. The extension says what a file must not fail to be."""
+    """Choose a reader by the content, since files get renamed. The extension says what a file must not fail to be."""
     if suffix in ("", ".txt") and not _MAY_HOLD_FORMAT.search(text):
         _check_length(text, name)
         return Transcript.plain(text, name)

@@ -14,7 +14,7 @@ _LINE_END = re.compile(r"[^\S\n]*\n\s*")
 
 
 def unwrapped(alignment: Alignment) -> Alignment:
-    """For a result whose lines are sentences or paragraphs. Its text is no longer that which was typed."""
+    """Take the line wraps out of a result whose lines are sentences or paragraphs. Its text is no longer as typed."""
     typed, spans = alignment.text, [(line.char_start, line.char_end) for line in alignment.lines]
     edits = {found.end(): (found.start(), " ") for span in spans for found in _LINE_END.finditer(typed, *span)}
     edits |= {end: (start, "") for start, end in find_seams(typed, spans)}

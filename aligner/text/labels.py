@@ -86,7 +86,7 @@ def is_numbered_name(name: str) -> bool:
 
 
 def _stamps(heads: list[regex.Match[str]]) -> Iterator[Label]:
-    """A file types its stamps in one way, so a stamp that is beyond doubt vouches for all others of its form."""
+    """Find the time stamps. A file types them in one way, so one that is beyond doubt vouches for all of its form."""
     forms: defaultdict[tuple[str, bool], list[regex.Match[str]]] = defaultdict(list)
     for head in heads:
         for place in filter(head.group, ("before", "inner", "after")):
@@ -115,7 +115,7 @@ def _is_set_apart(head: regex.Match[str], place: str) -> bool:
 
 
 def _names(heads: list[regex.Match[str]]) -> Iterator[Label]:
-    """Names that are marked by a colon or by brackets."""
+    """Find the speakers' names that are marked by a colon or by brackets."""
     marked = [head for head in heads if head["name"] and head["alone"] is None and not head["inner"]]
     n_turns = Counter(head["name"] for head in marked)
     is_dialogue = 1 < len(n_turns) < len(marked) and _is_near_top(marked[0])
@@ -171,7 +171,7 @@ def _follows_a_stop(head: regex.Match[str]) -> bool:
 
 
 def _opens_paragraph(head: regex.Match[str]) -> bool:
-    """A heading has a blank line below it, where a name has its speech."""
+    """Tell whether text follows on the next line. A heading has a blank line there."""
     return bool(_SPEECH_BELOW.match(head.string, head.end()))
 
 

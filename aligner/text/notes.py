@@ -42,7 +42,7 @@ class Note(NamedTuple):
 
 
 def find_notes(text: str) -> Iterator[Note]:
-    """In order, and apart. Of two that overlap the earlier is kept, and a label outranks a bracket."""
+    """Yield the notes in order. Of two that overlap the earlier is kept, and a label outranks a bracket."""
     notes = [Note(span, Kind.SILENT if silent else Kind.ASIDE) for span, silent in find_labels(text)]
     for found in _INLINE.finditer(text) if _MAY_HOLD_INLINE.search(text) else ():
         notes.append(Note(found.span(), Kind.RUBY if found["ruby"] else Kind.SILENT if found["silent"] else Kind.ASIDE))

@@ -17,7 +17,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def joined(words: Sequence[str]) -> str:
-    """With a space between two words, unless both are of such a script."""
+    """Join words with a space between two, unless both are of a script that has no spaces."""
     gaps = ["" if is_unspaced(a) and is_unspaced(b) else " " for a, b in pairwise(words)]
     return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=False))
 

@@ -44,7 +44,7 @@ class Transcript:
         return self.may_overlap and any(after[0] < before[1] for before, after in pairwise(self.spans))
 
     def part(self, lines: Sequence[Line], split: "Split") -> "Transcript":
-        """These lines alone, still in the whole text, whose words are `split`."""
+        """Return a transcript of these lines alone. It keeps the whole text, whose words are `split`."""
         edges = [at for line in lines for at in (line.char_start, line.char_end)]
         words, notes, signs = split
         rows = [i for i, word in enumerate(words) if bisect_right(edges, word[0]) % 2]
@@ -54,5 +54,5 @@ class Transcript:
 
 
 def with_plain_line_ends(text: str) -> str:
-    """Also drops byte-order marks, of which files that were joined together have several."""
+    """Make each line end a newline, and drop byte-order marks, of which joined files have several."""
     return _LINE_END.sub("\n", text.replace("\ufeff", ""))

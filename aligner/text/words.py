@@ -39,7 +39,7 @@ class Spelling(NamedTuple):
     abbreviated: bool  # it may take much longer to say than its letters suggest, as "$13.60" and "km" do
 
     def size(self, stretch: float) -> float:
-        """Letters, with a numeral or abbreviation counted as `stretch` times as many."""
+        """Count the letters, with a numeral or abbreviation as `stretch` times as many."""
         return len(self.key) * (stretch if self.abbreviated else 1)
 
 
@@ -141,7 +141,7 @@ _known_pieces = {shouted: Memo(partial(_pieces, shouted=shouted)) for shouted in
 
 
 def _dictionary_words(token: str) -> list[str]:
-    """ICU's words, each with the punctuation that belongs to it."""
+    """Split a token into ICU's words, each with the punctuation that belongs to it."""
     from icu4py.breakers import WordBreaker
 
     pieces: list[str] = []

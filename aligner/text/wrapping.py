@@ -44,7 +44,7 @@ def looks_wrapped(text: str) -> bool:
 
 
 def find_paragraphs(text: str) -> list[Span]:
-    """A paragraph ends at a blank line, an indent, a short line or a new speaker. So does a heading."""
+    """Find the paragraphs and headings. Each ends at a blank line, an indent, a short line or a new speaker."""
     spans = [found.span() for found in _ROW.finditer(text)]
     if not regex.search(_STOP, text):
         return spans  # nothing else says where anything ends
@@ -88,7 +88,7 @@ def find_seams(text: str, spans: Iterable[Span]) -> list[Span]:
 
 
 def _mend(text: str, broken: list[regex.Match[str]]) -> Iterator[Span]:
-    """The rest of the text is the dictionary that tells "moun-tain" from "well-known"."""
+    """Choose what to take out of a wrapped word. The rest of the text tells "moun-tain" from "well-known"."""
     edges = {edge for found in broken for edge in found.span()}
     known = {word[0].lower() for word in _WORD.finditer(text) if edges.isdisjoint(word.span())}
     for found in broken:
@@ -102,6 +102,6 @@ def _mend(text: str, broken: list[regex.Match[str]]) -> Iterator[Span]:
 
 
 def _width(rows: list[str]) -> float:
-    """The page's, which the odd overlong line does not change."""
+    """Estimate the page's width, which the odd overlong line does not change."""
     lengths = [len(row) for row in rows]
     return quantiles(lengths, n=10)[-1] if len(lengths) > 10 else max(lengths, default=0)

@@ -46,7 +46,7 @@ def retime_verbose(result: Any, align_segments: AlignSegments) -> Any:
 
 
 def with_words_as_in_segments(result: Any, align_segments: AlignSegments) -> Any:
-    """For a result whose segments have words of their own, and are retimed already."""
+    """Copy the new times of the segments' own words to the result's list of words."""
     words = parts_of(result, "the result", "words")
     timed = [word for segment in field(result, "segments") for word in field(segment, "words")]
     if len(words) != len(timed):
@@ -56,7 +56,7 @@ def with_words_as_in_segments(result: Any, align_segments: AlignSegments) -> Any
 
 
 def _with_words(segments: Sequence[Piece], words: Sequence[Piece]) -> list[Piece]:
-    """Shares the words out by their letters or, if the segments do not have the same letters, by their old times."""
+    """Share the words out among the segments by their letters or, if those differ, by their old times."""
     if _letters("".join(segment.text for segment in segments)) == _letters("".join(word.text for word in words)):
         ends: list[float] = list(accumulate(len(_letters(segment.text)) for segment in segments))
         places: list[float] = list(accumulate((len(_letters(word.text)) for word in words[:-1]), initial=0))

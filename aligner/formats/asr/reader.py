@@ -23,7 +23,7 @@ def is_json(text: str) -> bool:
 
 
 def read_json(text: str, name: str) -> Transcript:
-    """An engine's result is kept whole in `source`, so that it can be given back with new times."""
+    """Read a transcript from JSON. An engine's result is kept whole in `source`, to be given back with new times."""
     data = load_json(text, name)
     transcript = _transcript_of(data, name)
     if isinstance(data, list) or ("format_version" not in data and any(data.get(key) for key in _RETIMED)):
@@ -57,7 +57,7 @@ def _transcript_of(data: Any, name: str) -> Transcript:
 
 
 def _from_pieces(pieces: Sequence[str], speakers: Sequence[str | None]) -> Iterator[Cue]:
-    """whisper.cpp's `--max-len` cuts between any two tokens. If it leaves single words, a line is a sentence."""
+    """Join the pieces of whisper.cpp's `--max-len`, cut between any two tokens. Single words make a line a sentence."""
     are_single = sum(" " not in piece.strip() and not (is_unspaced(piece) and len(piece) > 4) for piece in pieces)
     line, speaker = "", None
     for piece, continues, who in zip(pieces, continue_words(pieces), speakers, strict=True):
@@ -73,7 +73,7 @@ def _from_pieces(pieces: Sequence[str], speakers: Sequence[str | None]) -> Itera
 
 
 def _without_comments(text: str) -> str:
-    """Those at the top. Their line ends stay, so that errors give the right line."""
+    """Drop the comments at the top. Their line ends stay, so that errors give the right line."""
     return _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)
 
 

@@ -42,7 +42,7 @@ def parts_of(record: Any, called: str, key: str) -> list[Any]:
 
 
 def changed(record: Any, **changes: Any) -> Any:
-    """A record of the same type, with some fields changed."""
+    """Copy a record as the same type, with some fields changed."""
     if isinstance(record, dict):
         result = copy.copy(record)
         result.update(changes)
@@ -63,7 +63,7 @@ def changed(record: Any, **changes: Any) -> Any:
 
 
 def new_word(parent: Any, type_names: Sequence[str], /, **values: Any) -> Any:
-    """A word to go into that record. Each engine defines its type of word beside the type that holds it."""
+    """Make a word for `parent`. Each engine defines its type of word beside the type that holds it."""
     if isinstance(parent, Mapping):
         return values
     module = sys.modules.get(type(parent).__module__)

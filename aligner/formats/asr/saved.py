@@ -21,7 +21,7 @@ _SEGMENTS = ("segments", "transcription", "chunks")
 
 
 def retimed_document(document: str, result: Alignment, name: str) -> str:
-    """`name` is what an error calls the output."""
+    """Write an engine's saved JSON again with the result's times. `name` is what an error calls the output."""
 
     def align_segments(segments: Sequence[tuple[Any, Any, str]], language: str | None) -> Alignment:
         return _laid_over(result, "\n".join(text for *_, text in segments))
@@ -63,7 +63,7 @@ def _with_text(stored: Any, text: str) -> Any:
 
 
 def _segments_with_text(segments: list[Record], text: str) -> list[Record]:
-    """One whose words have all been removed is left out."""
+    """Share the new text out among the segments, and leave out those whose words have all been removed."""
     kept = []
     for segment, (first, after) in zip(segments, places_in(text, list(map(_text_of, segments))), strict=True):
         old, new = _text_of(segment), text[first:after]
@@ -78,7 +78,7 @@ def _segments_with_text(segments: list[Record], text: str) -> list[Record]:
 
 
 def _words_with_text(words: list[Record], text: str, with_marks: bool = False) -> list[Record]:
-    """A word that was added has its neighbour's other fields. Unless `with_marks`, only letters are compared."""
+    """Fit the words to a new text, by letters alone unless `with_marks`. A new one has its neighbour's other fields."""
     olds = list(map(_text_of, words))
     if not with_marks and letters_of("".join(olds)) == letters_of(text):
         return words
@@ -108,5 +108,5 @@ def _retyped(record: Record, text: str) -> Record:
 
 
 def _like(old: str, new: str) -> str:
-    """On one line, and with the space that the old text opened with."""
+    """Put the new text on one line, with the space that the old text opened with."""
     return " " * old[:1].isspace() + " ".join(new.split())

@@ -80,7 +80,7 @@ def _converted(piece: Piece, convert: Callable[[float], float]) -> Piece:
 
 
 def grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:
-    """Segments made of an engine's words or tokens, which have `joint` between them."""
+    """Group an engine's words or tokens into segments, with `joint` between them."""
     first = 0
     for i, word in enumerate(words):
         following = words[i + 1] if i + 1 < len(words) else None
@@ -95,7 +95,7 @@ def grouped(words: Sequence[Piece], joint: str) -> Iterator[Piece]:
 
 
 def _text_and_places(segment: Piece) -> tuple[str, list[tuple[int, int]]]:
-    """The words are what gets timed, so where somebody has edited the text alone, they outrank it."""
+    """Return a segment's text and its words' places. Where only the text was edited, the words outrank it."""
     pieces = [word.text for word in segment.words]
     if not pieces:
         return segment.text, []
@@ -108,7 +108,7 @@ def _text_and_places(segment: Piece) -> tuple[str, list[tuple[int, int]]]:
 def _divide(
     text: str, words: Sequence[Word], offset: int, segment: Piece
 ) -> tuple[list[tuple[int, int]], tuple[Piece, ...]]:
-    """Pieces that add up to the text. If no word is timed they share the segment's old time."""
+    """Divide a segment's text into a piece for each word. If no word is timed they share the segment's old time."""
     edges = [0, *(word.char_end - offset for word in words[:-1]), len(text)]
     places, start, end = list(pairwise(edges)), segment.start, segment.end
     old: list[float | None] = [None] * len(edges)

@@ -22,7 +22,7 @@ class TimeUnit(NamedTuple):
 
 
 def time_unit(pieces: Sequence[tuple[float, float, int]], duration_s: float) -> TimeUnit:
-    """From the (start, end, characters) of segments and words. Times that are merely wrong count as seconds."""
+    """Tell seconds from milliseconds by the pieces' (start, end, characters). Merely wrong times count as seconds."""
     paces = [(end - start) / n_chars for start, end, n_chars in pieces if end > start and n_chars]
     latest = max((end for _, end, _ in pieces), default=0.0)
     if not paces or latest <= 2 * duration_s + _WINDOW_S or median(paces) <= _SLOWEST_S:

@@ -33,7 +33,7 @@ class Clock:
             self._times[letters] = np.stack([edges[:-1], edges[1:]], 1)
 
     def span(self, unit: Unit) -> Span | None:
-        """None for punctuation, and for words that got no time."""
+        """Return a unit's start and end, or None for punctuation and for words that got no time."""
         times = self._times[unit.first : unit.last]
         times = times[~np.isnan(times[:, 0])]
         return (round(float(times[0, 0]), 3), round(float(times[-1, 1]), 3)) if len(times) else None

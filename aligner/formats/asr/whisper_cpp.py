@@ -81,7 +81,7 @@ def _rebuilt(segment: Any, units: Sequence[Piece]) -> Any:
 
 
 def _moved(record: Any, start: float, end: float) -> Any:
-    """With the new times in each of the forms that it has."""
+    """Copy a record with the new times, in each of the forms that it has."""
     forms = {
         "offsets": {"from": round(1000 * start), "to": round(1000 * end)},
         "timestamps": {"from": format_time(start, point=","), "to": format_time(end, point=",")},

@@ -12,7 +12,7 @@ _HESITATION = "[*]"  # whisper-timestamped's word for one, which is not in the s
 
 
 def retime_result(result: Any, align_segments: AlignSegments) -> Any:
-    """Of the dictionaries with segments, only WhisperX's has no text of its own."""
+    """Retime a result that has segments. Of the dictionaries, only WhisperX's has no text of its own."""
     whisperx = isinstance(result, Mapping) and ("word_segments" in result or "text" not in result)
     segments = retime_segments(field(result, "segments"), field(result, "language"), align_segments, whisperx)
     if whisperx:
@@ -53,14 +53,14 @@ def _rebuilt(segment: Any, piece: Piece, text_key: str, confidence_key: str) -> 
 
 
 def _new_word(segment: Any, word: Piece, text_key: str, confidence_key: str) -> Any:
-    """Only the engines that give a probability keep the space before a word."""
+    """Make a word in the engine's form. Only those that give a probability keep the space before it."""
     text = word.text if confidence_key == "probability" else word.text.strip()
     values = {text_key: text, "start": word.start, "end": word.end, confidence_key: word.confidence}
     return new_word(segment, ["Word", "WordTiming"], **values)
 
 
 def _moved_chars(chars: Sequence[dict[str, Any]], segment: Piece) -> list[dict[str, Any]]:
-    """WhisperX's characters have to stay inside their words, so they share each word's new time."""
+    """Retime WhisperX's characters. They have to stay inside their words, so they share each word's new time."""
     text = "".join(char["char"] for char in chars)
     places = locate([word.text for word in segment.words], text)
     if not places or len(text) != len(chars) or segment.end is None:

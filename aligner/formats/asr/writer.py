@@ -57,7 +57,7 @@ def _sentences(alignment: Alignment) -> Iterator[tuple[list[dict[str, Any]], str
 
 
 def _segment(number: int, words: list[dict[str, Any]], speaker: str | None) -> dict[str, Any]:
-    """`speaker` is where WhisperX has it."""
+    """Make a segment in Whisper's form, with `speaker` where WhisperX has it."""
     text = "".join(word["word"] for word in words)
     encoded = text.strip().encode(errors="replace")
     return {

@@ -20,7 +20,7 @@ _MAIN_PARTS = {"word/document.xml": "docx", "word/document2.xml": "docx", "conte
 
 
 def kind_of(head: bytes) -> str | None:
-    """Of a document that is not text in an encoding, by its first bytes."""
+    """Tell a document's format by its first bytes. None for text in an encoding."""
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
 
 
@@ -41,5 +41,5 @@ def read_markup(text: str, name: str, kind: Literal["html", "markdown"]) -> Tran
 
 
 def _reader(kind: str | None) -> Callable[..., list[Block]]:
-    """Each library loads only when a file needs it."""
+    """Import a format's reader, so that each library loads only when a file needs it."""
     return getattr(import_module(f"{__name__}.{kind}"), f"read_{kind}")

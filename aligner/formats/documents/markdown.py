@@ -16,7 +16,7 @@ _KNOWN = BLOCKS | EMPTY | NO_SPEECH | set(_INLINE.split())
 
 
 def read_markdown(text: str) -> list[Block]:
-    """A line break stays one, as it would in plain text."""
+    """Read Markdown by way of HTML. A line break stays one, as it would in plain text."""
     parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
     for rule in ("html_inline", "html_block"):
         parser.add_render_rule(rule, _known_html)
@@ -24,7 +24,7 @@ def read_markdown(text: str) -> list[Block]:
 
 
 def _known_html(renderer: Any, tokens: list[Any], at: int, *rest: Any) -> str:
-    """`<inaudible>` is a note, and no tag."""
+    """Pass known HTML tags through and escape the rest, since `<inaudible>` is a note."""
     typed = tokens[at].content
     tag = re.match(r"\s*</?(\w+)", typed)
     if not tag or tag[1].lower() in _KNOWN:

@@ -29,7 +29,7 @@ def as_blocks(pages: list[list[Row]]) -> list[Block]:
 
 
 def _starts(rows: list[Row], wrapping: Wrapping) -> list[int]:
-    """Of the paragraphs."""
+    """Return the indices of the rows that start a paragraph."""
     return [k for k, row in enumerate(rows) if not (k and wrapping.goes_on(rows[k - 1], row))]
 
 
@@ -38,7 +38,7 @@ def _paragraphs(rows: list[Row]) -> list[Block]:
 
 
 def _columns(rows: list[Row]) -> list[list[Row]]:
-    """Two, if hardly any row crosses the middle and both halves have their share."""
+    """Split the rows into two columns, if hardly any crosses the middle and both halves have their share."""
     middle = (min(row.left for row in rows) + max(row.right for row in rows)) / 2
     second = [row for row in rows if row.left > middle]
     n_across = sum(row.left <= middle < row.right for row in rows)
@@ -66,7 +66,7 @@ def _edge_of_names(pages: list[list[Row]]) -> float | None:
 
 
 def _turns(names: list[Row], lines: list[Row], wrapping: Wrapping) -> Table:
-    """A name is level with the first row of its turn or, where cells are centred, with the middle of it."""
+    """Pair each name with its turn. It is level with the first row or, where cells are centred, with the middle."""
     starts, speakers = _starts(lines, wrapping), dict[int, str]()
     start = 0
     for above, name in zip([None, *names], names if lines else [], strict=False):

@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 def levels_of(rows: Iterable[Row]) -> list[list[Row]]:
-    """From the top down, each from left to right."""
+    """Group the rows that stand at one height: from the top down, and each group from left to right."""
     levels: list[list[Row]] = []
     for row in sorted(rows, key=lambda row: row.top):
         if levels and row.top - levels[-1][0].top < 0.4 * row.size:
@@ -39,7 +39,7 @@ def levels_of(rows: Iterable[Row]) -> list[list[Row]]:
 
 
 def joined(rows: Iterable[Row]) -> list[Row]:
-    """Pieces at one level are one row."""
+    """Join the pieces at each height into one row."""
     return [
         own[0]._replace(
             text=" ".join(row.text for row in own), right=own[-1].right, is_bold=all(r.is_bold for r in own)
@@ -49,7 +49,7 @@ def joined(rows: Iterable[Row]) -> list[Row]:
 
 
 def body_of(pages: list[list[Row]]) -> list[list[Row]]:
-    """Without running heads, page numbers and headings."""
+    """Return each page's rows without running heads, page numbers and headings."""
     sizes = Counter[int]()
     for row in (row for rows in pages for row in rows):
         sizes[round(row.size)] += len(row.text)
@@ -69,7 +69,7 @@ def body_of(pages: list[list[Row]]) -> list[list[Row]]:
 
 
 def _without_furniture(pages: list[list[list[Row]]], usual: float) -> list[list[list[Row]]]:
-    """The outermost levels in the margins, as far as they are in small type, page numbers, or on most pages."""
+    """Drop the outermost levels in the margins, as far as they are in small type, page numbers, or on most pages."""
 
     def key(level: list[Row]) -> tuple[str, int]:
         return re.sub(r"\d+", "0", " ".join(row.text for row in level)), round(level[0].top / 6)

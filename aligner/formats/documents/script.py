@@ -42,7 +42,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _turns(table: Table) -> Iterator[tuple[str | None, str]]:
-    """A table that is no script is read cell by cell."""
+    """Yield the speaker and the text of each row of a script. Any other table is read cell by cell."""
     rows = [cells for row in table if any(cells := ["\n".join(_lines(cell)) for cell in row])]
     width = max(map(len, rows), default=0)
     whole = [row for row in rows if len(row) == width]

@@ -62,7 +62,7 @@ def _specificity(rule: Rule) -> tuple[int, int, int]:
 
 
 def _matches(steps: list[tuple[str, str]], path: Sequence[Element]) -> bool:
-    """Knows the descendant and child combinators. A selector with anything unknown matches nothing."""
+    """Match a selector with descendant and child combinators. One with anything unknown matches nothing."""
     if not steps or not path:
         return False
     *above, (is_child, compound) = steps

@@ -20,7 +20,7 @@ _HIDDEN = re.compile(r"display\s*:\s*none")
 
 
 def furniture_kind(element: Element) -> str | None:
-    """None for what may be read aloud."""
+    """Say what kind of unread matter an element is, or None if it may be read aloud."""
     tag, attributes = element.tag, element.attributes
     if tag in _NO_TEXT or "hidden" in attributes or _HIDDEN.search(attributes.get("style", "")):
         return OTHER
@@ -37,7 +37,7 @@ def furniture_kind(element: Element) -> str | None:
 
 
 def _is_note_mark(element: Element) -> bool:
-    """A link such as "[1]" or "*", or a raised one. A raised number with no link may be a power."""
+    """Accept a link such as "[1]" or "*", or a raised one. A raised number with no link may be a power."""
     if element.tag not in ("a", "sup"):
         return False
     is_link = any(one.tag == "a" and "#" in one.attributes.get("href", "") for one in element.walk())

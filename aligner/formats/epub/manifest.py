@@ -22,7 +22,7 @@ class Manifest:
         self.folder = next(one for one in folders if not any(name.startswith(one.lower()) for name in names))
 
     def add_item(self, path: str, media_type: str, properties: str = "") -> str:
-        """Gives its id."""
+        """Add a file to the manifest, and return its id."""
         attributes = {
             "href": link_to(path, self._book.package_path),
             "media-type": media_type,
@@ -40,7 +40,7 @@ class Manifest:
                 remove(meta)
 
     def id_of(self, element: minidom.Element, stem: str) -> str:
-        """It is given one if it has none."""
+        """Return an element's id, after giving it one if it has none."""
         if not element.getAttribute("id"):
             names = (f"ra-{stem}" + (f"-{n}" if n > 1 else "") for n in count(1))
             element.setAttribute("id", next(name for name in names if name not in self._ids))

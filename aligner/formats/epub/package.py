@@ -69,7 +69,7 @@ class Epub:
 
 @contextmanager
 def open_epub(source: StrPath | IO[bytes], name: str) -> Iterator[Epub]:
-    """Nothing is ever unpacked to the disk."""
+    """Open and check a book. Nothing is ever unpacked to the disk."""
     with open_archive(source, name) as archive:
         if CONTAINER not in archive.namelist():
             raise TranscriptError(f"{name}: this is not an EPUB; it has no {CONTAINER}")
@@ -98,7 +98,7 @@ def open_epub(source: StrPath | IO[bytes], name: str) -> Iterator[Epub]:
 
 
 def elements(parent: minidom.Document | minidom.Element, name: str) -> list[minidom.Element]:
-    """In any namespace."""
+    """Find the descendants of this name, in any namespace."""
     return list(parent.getElementsByTagNameNS("*", name))
 
 

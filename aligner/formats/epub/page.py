@@ -60,7 +60,7 @@ class Page:
         return [found.span() for found in re.finditer(r"\S(?:(?:.|\n(?!\n))*\S)?", self.text)]
 
     def fragments(self, first: int, after: int) -> list[Fragment]:
-        """As few as hold `text[first:after]` without cutting through an element."""
+        """Return the fewest fragments that hold `text[first:after]` without cutting through an element."""
         return list(self._fragments(self._body, first, after))
 
     def _read(self, element: Element) -> _Node:

@@ -19,7 +19,7 @@ def title_of(book: Epub) -> str:
 
 
 def upgrade_package(book: Epub, manifest: Manifest) -> None:
-    """What EPUB 2 says in attributes, EPUB 3 says in <meta> elements. The NCX and the guide stay, for old readers."""
+    """Move what EPUB 2 says in attributes to EPUB 3's <meta> elements. The NCX and the guide stay, for old readers."""
     package, metadata, spine = (elements(book.package, name)[0] for name in ("package", "metadata", "spine"))
     package.setAttribute("version", "3.0")
     if book.package.doctype:

@@ -34,7 +34,7 @@ def is_converted(alignment: Alignment) -> bool:
 
 
 def from_own_times(transcript: Transcript, language: str | None = None, fps: float | None = None) -> Alignment:
-    """`fps` is the video's frame rate, for subtitles that count frames and do not state it."""
+    """Make a result from a transcript's own times. `fps` is for subtitles that count frames and state no rate."""
     if lacks_frame_rate(transcript):
         if fps is None:
             raise TranscriptError(
@@ -71,7 +71,7 @@ def from_own_times(transcript: Transcript, language: str | None = None, fps: flo
 
 
 def with_notes_found(alignment: Alignment) -> Alignment:
-    """Labels and brackets that cannot be dialogue become notes.
+    """Mark as notes the labels and brackets that cannot be dialogue.
 
     What is left of a cue or an utterance keeps the times of the whole.
     """
@@ -108,7 +108,7 @@ def _at(line: Line, span: Times | None) -> Line:
 
 
 def _words_of(line: Line, tiers: list[list[Interval]]) -> list[Word]:
-    """From the tier that divides the line most finely into its own words, or else the line as a whole."""
+    """Take a line's words from the tier that divides it most finely, or else make the whole line one word."""
     status = "unspoken" if line.start is None else "aligned"
     whole = [Word(line.text, line.start, line.end, None, status, line.char_start, line.char_end)]
     start, end = (line.start or 0.0) - _ROUNDING_S, (line.end or 0.0) + _ROUNDING_S
@@ -117,7 +117,7 @@ def _words_of(line: Line, tiers: list[list[Interval]]) -> list[Word]:
 
 
 def _divided(line: Line, intervals: list[Interval]) -> list[Word]:
-    """Empty unless the intervals spell the line's words, though perhaps in another case and without punctuation."""
+    """Time a line's words by the intervals, if those spell them apart from case and punctuation. Else return none."""
     tokens, notes, signs = split_words(line.text)
     words, at = [], 0
 

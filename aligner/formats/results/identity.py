@@ -39,7 +39,7 @@ def write_identity(identity: Identity, stored: dict[str, Any]) -> dict[str, Any]
 
 
 def read_identity(value: Any, folder: str | None) -> Identity:
-    """It has no `result` if the file has no such key, or if a user has stored something else under that name."""
+    """Read the `identity` key. It has no `result` if it is missing, or if a user stored something else there."""
     is_ours = isinstance(value, dict) and "result" in value and value.keys() <= set(_STORED)
     if is_ours and all(isinstance(text, str) and text for text in value.values()):
         return Identity(**value, folder=folder, is_new=False)

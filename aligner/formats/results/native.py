@@ -86,7 +86,7 @@ def content_of(alignment: Alignment) -> dict[str, Any]:
 
 
 def _version_of(alignment: Alignment) -> int:
-    """The lowest whose promises hold."""
+    """Return the lowest format version whose promises the result keeps."""
     if len({line.speaker for line in alignment.lines}) < 2 and "converted_from" not in alignment.made_with:
         return 1
     times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]
@@ -94,7 +94,7 @@ def _version_of(alignment: Alignment) -> int:
 
 
 def render(alignment: Alignment, request: Request) -> str:
-    """One record a line, so that results can be read, searched and compared as text."""
+    """Write the JSON with one record a line, so that results can be read, searched and compared as text."""
     parts = []
     for key, value in to_dict(alignment).items():
         text = dumps(value, request)
@@ -176,7 +176,7 @@ def syntax_fault(error: ValueError) -> str:
 
 
 def _is_whole(value: Any) -> TypeGuard[float]:
-    """R and MATLAB may write any number back with a point."""
+    """Tell whether a value is a whole number. R and MATLAB may write any number back with a point."""
     return type(value) is int or (type(value) is float and value.is_integer())
 
 

@@ -13,7 +13,7 @@ from aligner.result import Alignment
 
 
 def identified(result: Alignment, folder: StrPath = ".") -> Alignment:
-    """A new result with the digest of its recording, whose path starts from `folder`."""
+    """Give a result the digest of its recording, whose path starts from `folder`."""
     if not result.audio:
         return result
     found = sampled_digest(os.path.join(folder, result.audio))
@@ -48,7 +48,7 @@ def find_recording(result: Alignment) -> str:
 
 
 def is_its_recording(result: Alignment, path: StrPath) -> bool:
-    """Any file may be, if the result is too old to have a digest. Its length is checked when it is read."""
+    """Tell whether a file has the recording's digest. Any passes if the result is too old to have one."""
     return result.identity.recording in (None, sampled_digest(path))
 
 
@@ -77,7 +77,7 @@ def name_of(path: str) -> str:
 
 
 def channel_of(result: Alignment, speaker: str | None) -> int | None:
-    """None if the channels were mixed."""
+    """Return the channel that the speaker was heard on, or None if the channels were mixed."""
     channels = result.made_with.get("speakers")
     return (channels.get(speaker) if isinstance(channels, dict) else None) or result.made_with.get("channel")
 

@@ -46,14 +46,14 @@ def has_edits(result: Alignment) -> bool:
 
 
 def sealed(result: Alignment) -> Alignment:
-    """A result from before there were digests gets one, so that any later change shows."""
+    """Give a digest to a result from before there were any, so that any later change shows."""
     if result.identity.result or has_edits(result):
         return result
     return replace(result, identity=replace(result.identity, result=digest_of(result)))
 
 
 def digest_of(result: Alignment) -> str:
-    """Of what a result says now."""
+    """Compute the digest of what a result says now."""
     return content_digest(native.content_of(result))
 
 
@@ -148,7 +148,7 @@ class Ledger:
             return False
 
     def place_for(self, path: StrPath, recognise: Callable[[], bool] = lambda: False) -> str:
-        """`path`, or if that has to stay, a name beside it such as `report.new.tsv`."""
+        """Return `path` or, if the file there has to stay, a name beside it such as `report.new.tsv`."""
         if self.may_replace(path, recognise):
             return os.fspath(path)
         folder, name = os.path.split(path)

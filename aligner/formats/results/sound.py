@@ -53,7 +53,7 @@ def open_part(
 
 
 def slices(recording: Recording, length_s: float, margin_s: float = 0.0) -> Iterator[np.ndarray]:
-    """Slice k runs from `k * length_s - margin_s` to `(k + 1) * length_s + margin_s`, or to the recording's end."""
+    """Cut a recording into consecutive slices of `length_s`, each with `margin_s` more at both ends."""
     length, margin = round(length_s * SAMPLE_RATE), round(margin_s * SAMPLE_RATE)
     held = np.zeros(margin, np.float32)
     for block in recording.blocks():

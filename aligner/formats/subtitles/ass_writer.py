@@ -75,7 +75,7 @@ def render(alignment: Alignment, request: Request) -> str:
 
 
 def _karaoke(cue: Cue) -> dict[int, str]:
-    """Each tag is a length, so they are differences of rounded times, and rounding cannot add up along the cue."""
+    """Make each word's karaoke tag, by offset. Lengths are differences of rounded times, so errors cannot add up."""
     stamps, now, last = {}, round(cue.start * 100), round(cue.end * 100)
     for word, start_s, end_s in cue.speech():
         start, end = (min(max(round(seconds * 100), now), last) for seconds in (start_s, end_s))
@@ -98,7 +98,7 @@ def _in_any_direction(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    """As libass reads it. A backslash has no escape, so it is parted from whatever would give it a meaning."""
+    """Escape text for libass. A backslash has no escape, so it is parted from whatever would give it a meaning."""
     return re.sub(r"\\(?=[Nnh{}]|$)", rf"\\{WORD_JOINER}", text).replace("{", r"\{").replace("}", r"\}")
 
 

@@ -46,7 +46,7 @@ class Chunk:
 
 
 def chunks_of(text: str, line: Line, words: Sequence[Word]) -> list[Chunk]:
-    """Covers all of the line but the spaces between chunks. A note or a phrase may be long, so it gives several."""
+    """Divide a line into the chunks that no row may break. A note or a phrase may be long, so it gives several."""
     cores = []
     for word in words:
         parts = [m.span() for m in re.finditer(r"\S+", word.text)] if word.status == "note" or " " in word.text else []
@@ -113,7 +113,7 @@ class Breaker:
         return spans[::-1]
 
     def rows(self, first: int, stop: int) -> list[Span]:
-        """As few rows as will hold the cue, of about one length."""
+        """Break a cue into as few rows as will hold it, of about one length."""
         n_rows, at = 0, first
         while at < stop:
             n_rows, at = n_rows + 1, self._reach[at]

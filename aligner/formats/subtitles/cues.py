@@ -55,7 +55,7 @@ def source_format(alignment: Alignment) -> str | None:
 
 
 def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -> list[Cue]:
-    """Cues in order of start, on the clock of a format that counts `ticks_per_s`. Warns of what falls short."""
+    """Make the cues in order of start, on a clock that counts `ticks_per_s`, and warn of what falls short."""
     options, grid = request.subtitles, Grid(request.subtitles.fps, ticks_per_s)
     max_chars, chars_per_s = _BY_LANGUAGE.get(alignment.language.lower().partition("-")[0], _USUAL)
     cues = _all_cues(alignment, options, options.max_chars or max_chars)
@@ -86,13 +86,13 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
 
 
 def clock_of(cues: list[Cue]) -> Clock:
-    """For what else the transcript's file had times for, such as drawings."""
+    """Map old times to new as the cues moved, for what else the transcript's file had times for, such as drawings."""
     moved = [(source, cue) for cue in reversed(cues) if {"start", "end"} <= (source := cue.line.source or {}).keys()]
     return Clock([(old["start"], old["end"]) for old, _ in moved], [(cue.start, cue.end) for _, cue in moved])
 
 
 def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[Cue]:
-    """In the order of the text. A label on a line of its own opens the next cue, and a time stamp there gives none."""
+    """Make cues in the text's order. A label on a line of its own opens the next cue; a time stamp there gives none."""
     cues, label, kept, old = [], "", source_format(alignment) is not None, _old_times(alignment)
     stay = _keeps_old_times(alignment)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
@@ -147,7 +147,7 @@ def _cues_of_line(
 
 
 def _between_words(spans: list[Span], chunks: list[Chunk]) -> list[Span]:
-    """A converted utterance is timed only as a whole, so it stays one cue however long it is."""
+    """Merge the spans that cut through a timed word, so that a converted utterance stays one cue however long."""
     cuts = [
         i for i, _ in spans if not (i and chunks[i].word is chunks[i - 1].word and chunks[i].word.start is not None)
     ]
@@ -182,7 +182,7 @@ def _wish(cue: Cue, reading_s: float, options: Subtitles) -> Wish:
 
 
 def _old_times(alignment: Alignment) -> dict[int, Times]:
-    """By each line's offset in the text. A cue that had no length is placed as one that had no times."""
+    """Return the cues' old times by each line's offset. A cue that had no length is placed as one with no times."""
     if not source_format(alignment):
         return {}
     pairs = zip(alignment.lines, cue_times(alignment.lines), strict=True)
@@ -193,12 +193,12 @@ def _old_times(alignment: Alignment) -> dict[int, Times]:
 
 
 def _keeps_old_times(alignment: Alignment) -> bool:
-    """Words forced on another recording say nothing of when a cue belongs, and converted cues have their times."""
+    """Tell whether the cues stay where they were: if they were only converted, or forced on another recording."""
     return alignment.verdict == "mismatch" or is_converted(alignment)
 
 
 def _move_unspoken(cues: list[Cue], old: dict[int, Times], grid: Grid) -> None:
-    """Gives times to the cues with no speech. A spoken cue does not stay on over one that used to follow it."""
+    """Give times to the cues with no speech. A spoken cue does not stay on over one that used to follow it."""
     lines = [list(own) for _, own in groupby(cues, lambda cue: cue.line.char_start)]
     lines.sort(key=lambda own: old[own[0].line.char_start][0])
     before = [old[own[0].line.char_start] for own in lines]

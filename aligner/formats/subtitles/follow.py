@@ -11,7 +11,7 @@ _BREAK_S = 1.0  # neighbours that moved by amounts further apart have a break be
 
 
 def follow(old: Sequence[Times], new: Sequence[Times | None], rate: float | None = None) -> list[Times]:
-    """Fills each None in `new`. `old` is in order of start. Without a `rate`, it is taken from the cues that moved.
+    """Fill each None in `new`. `old` is in order of start. Without a `rate`, it is taken from the cues that moved.
 
     Between neighbours that moved alike, a cue keeps its place in proportion. Across a break, it goes with the one that
     leaves it between the two, and if both do, the longest gap holds the break.
@@ -55,7 +55,7 @@ def _drift(old: Sequence[Times], new: Sequence[Times | None]) -> float:
 
 
 def _between(starts: list[float], low: float, high: float, clear_s: float) -> list[float]:
-    """In order, from `low` on, and if there is room, `clear_s` before `high`."""
+    """Sort the starts and clamp them to lie from `low` on and, if there is room, `clear_s` before `high`."""
     last = max(low, high - clear_s)
     return sorted(min(max(start, low), last) for start in starts)
 

@@ -22,7 +22,7 @@ _DAMAGED_WORD_STAMP = re.compile(r"<\d\w?:\w\w\.\w+>|<\d\d:[\d.]*$")
 
 
 def is_lrc(text: str) -> bool:
-    """Asks for tags or fractions of a second, since a plain transcript may have "[12:30]" before each paragraph."""
+    """Recognise LRC by its tags or fractions of a second, since a plain transcript may have "[12:30]" too."""
     lines = [line for line in map(str.strip, text[:4096].split("\n")) if line]
     lyrics = [line for line in lines if not _TAG.fullmatch(line)]
     has_tags = any(_is_known_tag(line) for line in lines)

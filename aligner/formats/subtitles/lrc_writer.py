@@ -37,7 +37,7 @@ def render(alignment: Alignment, request: Request) -> str:
 
 
 def _word_times(cue: Cue) -> dict[int, str]:
-    """A stamp before each word, and one after it unless the next word follows at once."""
+    """Make a stamp before each word, and one after it unless the next word follows at once."""
 
     def stamp(seconds: float) -> str:
         return f"<{_clock(min(max(seconds, cue.start), cue.end))}>"

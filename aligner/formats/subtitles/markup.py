@@ -73,12 +73,12 @@ def with_the_rest(alignment: Alignment, cues: list[Cue], format: str) -> Iterato
 
 
 def without_blank_rows(text: str) -> str:
-    """A blank row would end the cue in SRT and WebVTT."""
+    """Drop the blank rows, which would end the cue in SRT and WebVTT."""
     return "\n".join(row for row in text.split("\n") if row.strip())
 
 
 def warn_of_tags(request: Request, format: str, tag: re.Pattern[str], texts: Iterable[str]) -> None:
-    """For a format with no escapes, names the text that a player may take for a `tag`."""
+    """Warn of text that a player may take for a `tag`, in a format that has no escapes."""
     if risky := dict.fromkeys(found for text in texts for found in tag.findall(text)):
         _log.warning(
             "%s: %s has no escapes, so a player may hide or obey %s; WebVTT would show them",

@@ -57,7 +57,7 @@ def _list_dropped(notes: list[str], name: str) -> None:
 
 
 def _strike_note(text: str, note: Word, keep: list[bool]) -> None:
-    """One of the spaces beside the note goes with it."""
+    """Strike a note from `keep`, with one of the spaces beside it."""
     start, end = note.char_start, note.char_end
     if not note.text.startswith(_BRACKETS) and (chevrons := _CHEVRONS.search(text[max(0, start - 8) : start])):
         start -= len(chevrons[0])
@@ -72,7 +72,7 @@ def _strike_note(text: str, note: Word, keep: list[bool]) -> None:
 
 
 def _tidy_rows(text: str, line: Line, words: list[Word], keep: list[bool]) -> None:
-    """Strikes the spaces left at either end of a row, and all of a row that has lost its last word, such as "- "."""
+    """Strike the spaces left at either end of a row, and all of a row that has lost its last word, such as "- "."""
     starts = {word.char_start for word in words}
     is_first = True
     for row in re.finditer(r"^.*", text[line.char_start : line.char_end], re.MULTILINE):

@@ -21,7 +21,7 @@ _KARAOKE = re.compile(r"(\\(?:k[fo]?|K))(\d+)(?=[\\}\s])")
 
 
 def restamp(text: str, format: str, move: Move) -> str:
-    """`move` gives the new start and end for the old ones. The times of words inside a cue stretch with it."""
+    """Rewrite a subtitle file's times as `move` maps each start and end. Times inside a cue stretch with it."""
     if format == "ttml":
         from aligner.formats.subtitles.ttml_retiming import restamp_ttml
 
@@ -38,7 +38,7 @@ def restamp_at_frame_rate(text: str, move: Move, fps: float) -> str:
 
 
 def within(old: Times, new: Times) -> Callable[[float], float]:
-    """Moves a time inside a cue."""
+    """Make a function that moves a time inside a cue as the cue moved."""
     scale = (new[1] - new[0]) / (old[1] - old[0]) if old[1] > old[0] else 1.0
     return lambda seconds: max(0.0, new[0] + (seconds - old[0]) * scale)
 

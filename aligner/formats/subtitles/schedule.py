@@ -63,7 +63,7 @@ def schedule(wishes: list[Wish], duration_s: float, options: Subtitles, grid: Gr
 
 
 def _lanes(wishes: list[Wish]) -> list[list[int]]:
-    """Rows of wishes in order of start. A note stays behind the speech that it follows in the text."""
+    """Sort the wishes into lanes in order of start. A note stays behind the speech that it follows in the text."""
     turns: list[tuple[Times, list[int]]] = []
     opening: list[int] = []
     for k, wish in enumerate(wishes):
@@ -131,7 +131,7 @@ def _with_notes_placed(wishes: list[Wish], duration_s: float, gap_s: float) -> l
 
 
 def _spread(notes: list[Wish], low: float, high: float, gap_s: float) -> list[Times]:
-    """Evenly, between `low` and `high`."""
+    """Place the notes evenly between `low` and `high`."""
     room = [note.least_s + gap_s for note in notes]
     scale = min(1.0, (high - low) / sum(room))
     spare = (high - low - sum(room) * scale) / (len(notes) + 1)

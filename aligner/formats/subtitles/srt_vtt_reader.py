@@ -148,7 +148,7 @@ def _bare(line: str) -> str:
 
 
 def _pop_id(lines: list[str], previous: _Block | None, named_cues: bool) -> str | None:
-    """Takes the next cue's id off the end of `lines`. A number there may instead be the last words of a cue."""
+    """Take the next cue's id off the end of `lines`. A number there may instead be the last words of a cue."""
     filled = [at for at, line in enumerate(lines) if line]
     if not filled:
         return None
@@ -188,7 +188,7 @@ def _cue(block: _Block, lines: list[str], markup_pattern: re.Pattern[str]) -> Cu
 
 
 def _typed(block: _Block, lines: list[str], point: str) -> str:
-    """A cue with no text, which is no line of the transcript and yet is written again."""
+    """Write out a cue with no text, which is no line of the transcript and yet is kept."""
     start, end = (format_time(seconds, point=point) for seconds in (block.start, block.end))
     return "\n".join(filter(None, [f"{start} --> {end} {block.settings}".rstrip(), *lines]))
 

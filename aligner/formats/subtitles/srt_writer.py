@@ -30,5 +30,5 @@ def render(alignment: Alignment, request: Request) -> str:
 
 
 def _harmless(row: str) -> str:
-    """Readers start a new cue at any row that holds two times, some even without the arrow, or a time and one."""
+    """Disguise the times in a row of text. Readers start a new cue at two times, or at one and an arrow."""
     return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 or "->" in row else row

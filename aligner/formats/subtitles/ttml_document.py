@@ -56,7 +56,7 @@ class TimedText:
         return [found for body in children(self.root, "body") for found in self._within(body, 0.0, None)]
 
     def span(self, element: minidom.Element, origin: float) -> Span:
-        """By the element's own attributes."""
+        """Return when an element is shown, by its own attributes alone."""
         begin, end, length = (self._seconds(element, name) for name in TIMING[:3])
         start = origin + (begin or 0.0)
         ends = [base + seconds for base, seconds in ((origin, end), (start, length)) if seconds is not None]

@@ -111,7 +111,7 @@ def _place(paragraph: model.P) -> list[Piece]:
 
 
 def _pieces(element: model.ContentElement) -> Iterator[Piece]:
-    """Bold, italics and underline become SubRip's tags. Ruby readings and hidden text are left out."""
+    """Yield an element's text, with SubRip's tags for its styles, and without ruby readings and hidden text."""
     is_hidden = _is_hidden(element)
     for child in element:
         if is_hidden and isinstance(child, model.Br | model.Text):
@@ -135,7 +135,7 @@ def _pieces(element: model.ContentElement) -> Iterator[Piece]:
 
 
 def _tidy(pieces: list[Piece]) -> list[Piece]:
-    """With no space at the ends of a row, and none doubled where two spans meet."""
+    """Drop the spaces at the ends of a row, and one of two where spans meet."""
     shown = [at for at, (plain, _) in enumerate(pieces) if plain]
     before = "\n"
     for at in shown:

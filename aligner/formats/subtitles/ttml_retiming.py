@@ -15,7 +15,7 @@ _COARSEST_TICKS = 20  # in a second, that can still time a cue
 
 
 def restamp_ttml(text: str, move: Move) -> str:
-    """Paragraphs may move by different amounts, so times on <body> and <div> pass to them."""
+    """Rewrite a document's times. Those on <body> and <div> pass to the paragraphs, which may move differently."""
     document = TimedText(text, "the TTML")
     paragraphs = document.paragraphs()
     old = [(start, start if end is None else end) for *_, (start, end) in paragraphs]
@@ -62,7 +62,7 @@ def restamp_ttml(text: str, move: Move) -> str:
 
 
 def _typed_like(typed: str, seconds: float, rates: Rates) -> str:
-    """In ticks, frames, time code or seconds if the file was, since a delivery specification may ask for one."""
+    """Write a time in ticks, frames, time code or seconds as `typed` is, since a specification may ask for one."""
     frames = round(seconds * rates.frames)
     if typed.endswith("t") and rates.ticks >= _COARSEST_TICKS:
         return f"{round(seconds * rates.ticks)}t"

@@ -57,7 +57,7 @@ def render(alignment: Alignment, request: Request) -> str:
 
 
 def _retimed(original: str, cues: list[Cue]) -> str:
-    """Cues that had the same times may now have different ones, and take them in the document's order."""
+    """Give the original document the cues' times. Cues that had the same times take theirs in the document's order."""
     waiting: defaultdict[Times, deque[Times]] = defaultdict(deque)
     for cue in sorted(cues, key=lambda cue: cue.line.char_start):
         start = (old := cue.line.source or {}).get("start", 0.0)
@@ -67,7 +67,7 @@ def _retimed(original: str, cues: list[Cue]) -> str:
 
 
 def _escape(text: str) -> str:
-    """Until the tags have been told from the text."""
+    """Escape text for XML, and its braces too until the tags have been told from the text."""
     return html.escape(_NOT_XML.sub("\ufffd", text)).replace("{", "&#123;")
 
 

@@ -69,7 +69,7 @@ def _are_timed(rows: Sequence[Row], columns: dict[str, int]) -> bool:
 
 
 def _rows(lines: Sequence[str], at: int, separator: str, n_columns: int, name: str) -> list[Row]:
-    """Those below the header in `lines[at]`, but for rules of dashes, and the header again where files were joined."""
+    """Split the rows below the header in `lines[at]`, less rules of dashes and the header again in joined files."""
     if separator == " ":
         rows = [(number, line.split(None, n_columns - 1)) for number, line in enumerate(lines[at:], at + 1)]
     else:
@@ -94,7 +94,7 @@ def _is_header(header: Sequence[str], columns: dict[str, int], is_declared: bool
 
 
 def _is_spaced(header: Sequence[str], columns: dict[str, int]) -> bool:
-    """With only spaces between the cells, the text has to come last."""
+    """Accept a header with only spaces between its cells, if it has both times and the text comes last."""
     return {"start", "end"} <= columns.keys() and columns.get("text") == len(header) - 1 <= len(columns)
 
 
@@ -106,7 +106,7 @@ def _cell(cells: Sequence[str], columns: dict[str, int], role: str) -> str:
 def _entries(
     rows: Sequence[Row], header: Sequence[str], columns: dict[str, int], separator: str, name: str
 ) -> Iterator[_Entry]:
-    """Old times only divide lines, so a row whose times are missing or spoilt keeps its text."""
+    """Read the rows. Old times only divide lines, so a row whose times are missing or spoilt keeps its text."""
     last = max(at for at, cell in enumerate(header) if cell)
     for number, cells in rows:
         if any(cells[len(header) :]):

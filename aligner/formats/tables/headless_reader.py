@@ -49,7 +49,7 @@ _Parser = Callable[[str], _Entry | None]
 
 
 def read_rows(text: str, name: str, suffix: str) -> Transcript | None:
-    """None if the text is no such table."""
+    """Read rows of times and text, or return None if the text is no such table."""
     sample = _numbered(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
     is_declared = suffix in _SUFFIXES
     has_ctm_columns = all(_USUAL_CTM.fullmatch(line) for _, line in sample[:3])
@@ -95,7 +95,7 @@ def _numbered(lines: Sequence[str]) -> list[Line]:
 
 
 def _is_table(sample: list[Line], parse: _Parser, is_distinct: bool) -> bool:
-    """`is_distinct` says that the layout or the extension already speaks for a table."""
+    """Tell whether `parse` fits the sample. `is_distinct` says that the layout or extension speaks for a table."""
     parsed = [None if (entry := parse(line)) and entry.is_spoilt else entry for _, line in sample]
     entries = [entry for entry in parsed if entry]
     if not any(re.search(r"[^\W\d]", entry.text) or is_distinct for entry in entries):
@@ -136,7 +136,7 @@ def _entries(text: str, parse: _Parser, name: str) -> list[_Entry]:
 
 
 def _without_scores(entries: list[_Entry]) -> list[_Entry]:
-    """HTK puts a score after each label. If the labels are phones, a word follows the score of its first one."""
+    """Drop HTK's score after each label. If the labels are phones, keep the word that follows its first one's score."""
     scored = [found for entry in entries if (found := _SCORED.fullmatch(entry.text.strip()))]
     score = re.compile(r"\s-\d|\t" + (r"|\s\d+\.\d" if len(entries) > 1 else ""))  # "Pay 3.50" has none
     if len(scored) < len(entries) or not any(score.search(found[0]) for found in scored):
@@ -152,7 +152,7 @@ def _without_scores(entries: list[_Entry]) -> list[_Entry]:
 
 
 def _separated(separator: str) -> _Parser:
-    """For a start, an end and the text."""
+    """Make a parser for rows of a start, an end and the text."""
 
     def parse(line: str) -> _Entry | None:
         if separator == " ":

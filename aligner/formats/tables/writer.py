@@ -24,12 +24,12 @@ def ctm(alignment: Alignment, request: Request) -> str:
 
 
 def phone_ctm(alignment: Alignment, request: Request) -> str:
-    """Each phone has its word's confidence."""
+    """Write a CTM of phones, each with its word's confidence."""
     return _ctm(alignment, lambda word: word.phones)
 
 
 def _ctm(alignment: Alignment, units_of: Callable[[Word], Sequence[Word | Phone]]) -> str:
-    """By channel and then by time, as NIST's tools want it."""
+    """Write a CTM, sorted by channel and then by time as NIST's tools want it."""
     recording, rows = recording_of(alignment), []
     for word, speaker in zip(alignment.words, _speakers(alignment), strict=True):
         channel = channel_of(alignment, speaker)
@@ -47,7 +47,7 @@ def audacity(alignment: Alignment, request: Request) -> str:
 
 
 def readable(alignment: Alignment, request: Request) -> str:
-    """The word comes last, so that no script's width or direction can disturb the columns."""
+    """Write the table for a terminal. The word is last, so that no script's width or direction disturbs a column."""
     rows = [("start", "end", "confidence", "status", "speaker", "word")]
     others = [(part.start, part.end, "untranscribed", "", part.text) for part in alignment.untranscribed]
     others += [(one.start, one.end, "filler", one.speaker or "", "") for one in alignment.fillers]
@@ -69,7 +69,7 @@ def readable(alignment: Alignment, request: Request) -> str:
 
 
 def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
-    """A word's phones follow it, each in a row of its own."""
+    """Write a row for each word, followed by a row for each of its phones."""
     places = {
         index: (number, inert(line.speaker or ""))
         for number, (line, indices) in enumerate(zip(alignment.lines, words_by_line(alignment), strict=True), 1)
@@ -87,7 +87,7 @@ def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
 
 
 def _speakers(alignment: Alignment) -> list[str | None]:
-    """Of each word."""
+    """Return the speaker of each word."""
     speakers: list[str | None] = [None] * len(alignment.words)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         speakers[indices.start : indices.stop] = [line.speaker] * len(indices)
@@ -104,7 +104,7 @@ def channel_of(alignment: Alignment, speaker: str | None) -> int:
 
 
 def inert(text: str) -> str:
-    """Puts an apostrophe before a formula, and one more before a formula that has some, so that it can be undone."""
+    """Put an apostrophe before a formula, and one more before a formula that has some, so that it can be undone."""
     text = one_line(text)
     return f"'{text}" if re.match(r"'*\s*[=+\-@]", text) else text
 

@@ -123,7 +123,7 @@ def _find_tier(tiers: Sequence[Tier], name: str, wanted: object) -> Tier:
 
 
 def _our_lines(tiers: Sequence[Tier]) -> list[Tier]:
-    """We write our tiers last, after the transcript's own, which may have the same names."""
+    """Find the tiers of lines that we wrote. They come last, after the transcript's own, which may be named alike."""
     lines: dict[str | None, Tier] = {}
     worded: set[str | None] = set()
     for tier in reversed(tiers):
@@ -138,7 +138,7 @@ def _our_lines(tiers: Sequence[Tier]) -> list[Tier]:
 
 
 def _utterances(candidates: Sequence[Tier], of_words: Sequence[Tier]) -> list[Tier]:
-    """They have the punctuation, unless they are only labels such as "s1", or cover one speaker of several."""
+    """Find the tiers of utterances, unless they hold only labels such as "s1", or cover one speaker of several."""
     least = 0.8 * _n_letters(of_words)
     # Glosses add letters to a word tier, but no intervals.
     fewest = 0.7 * len({(start, end) for tier in of_words for start, end, _ in tier.spoken})
@@ -165,7 +165,7 @@ def _overlap_s(intervals: Sequence[Interval]) -> float:
 
 
 def _speakers(tiers: Sequence[Tier]) -> Sequence[str | None]:
-    """One tier's name is no speaker's. Of several, the first kind of name counts that tells them all apart."""
+    """Name each tier's speaker by the first kind of name that tells all apart. A lone tier's name is no speaker's."""
     if len(tiers) == 1:
         return [tiers[0].participant or None]
     whole = [tier.name.strip() for tier in tiers]

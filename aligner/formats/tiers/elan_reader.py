@@ -58,7 +58,7 @@ def origin_ms(eaf: Any) -> int:
 
 
 def _intervals(eaf: Any, tier: str) -> Iterator[Interval]:
-    """Annotations with no times of their own share those of what they divide evenly."""
+    """Yield a tier's intervals. Annotations with no times of their own share those of what they divide evenly."""
     aligned, referring, *_ = eaf.tiers[tier]
     shared: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
     following = {first: second for first, second, *_ in aligned.values()}
@@ -76,5 +76,5 @@ def _intervals(eaf: Any, tier: str) -> Iterator[Interval]:
 
 
 def _time(eaf: Any, slot: str, onward: dict[str, str]) -> int:
-    """That of the nearest slot that has one."""
+    """Return a slot's time, or that of the nearest slot `onward` that has one."""
     return _time(eaf, onward[slot], onward) if eaf.timeslots[slot] is None else eaf.timeslots[slot]

@@ -35,7 +35,7 @@ def are_words(intervals: Sequence[Interval]) -> bool:
 
 
 def in_seconds(intervals: Sequence[Interval]) -> list[Interval]:
-    """Whole numbers are taken in the unit that gives the words the likeliest length."""
+    """Convert times that are all whole numbers to seconds, from the unit that gives words the likeliest length."""
     lengths = [(end - start) / len(label.split()) for start, end, label in intervals if end > start and label.strip()]
     if not lengths or any(start % 1 or end % 1 for start, end, _ in intervals):
         return list(intervals)
@@ -54,7 +54,7 @@ def as_lines(intervals: Sequence[Interval], single: bool | None = None) -> Itera
 
 
 def as_cues(intervals: Sequence[Interval], speakers: Sequence[str] | None = None) -> Iterator[Cue]:
-    """As `as_lines`, with each speaker's turn apart."""
+    """Make cues of the lines that `as_lines` gives, with each speaker's turn apart."""
     single = are_words(intervals)
     for speaker, turn in groupby(zip(intervals, speakers or [""] * len(intervals), strict=True), lambda pair: pair[1]):
         yield from (Cue(text, speaker=speaker) for *_, text in as_lines([one for one, _ in turn], single))

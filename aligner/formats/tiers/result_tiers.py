@@ -9,7 +9,7 @@ _FILLER = "uh"
 
 
 def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Interval]]:
-    """By name, none of which is `taken`. Each speaker's are named as the Montreal Forced Aligner names them."""
+    """Make a result's tiers, by names that are not `taken`. A speaker's are named as by the Montreal Forced Aligner."""
     lines: dict[str | None, list[Line]] = {}
     words: dict[str | None, list[Word]] = {}
     for line, own in zip(alignment.lines, words_by_line(alignment), strict=True):
@@ -44,7 +44,7 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
 
 
 def _of_cues(lines: dict[str | None, list[Line]], taken: Collection[str]) -> dict[str, list[Interval]]:
-    """A converted file's own tiers say it all. Subtitles have none, and cues that are shown at once need one each."""
+    """Make tiers for converted subtitles, one for each cue shown at once. A file with tiers of its own needs none."""
     tiers: dict[str, list[Interval]] = {}
     for speaker, own in () if taken else lines.items():
         layers: list[list[Interval]] = []

@@ -30,7 +30,7 @@ def compare_phone_files(pairs: Mapping[str, tuple[Path, Path]], tier: str | None
 
 
 def phones_beside(words: Path, word_tier: str | None = None) -> list[Interval]:
-    """From `x.phones.tsv` beside a file of word times, or else from that file's tier of phones, if it has one."""
+    """Read the phones for a file of word times: from `x.phones.tsv` beside it, or else from its tier of phones."""
     table = words.with_name(f"{reference_stem(words) or words.stem}.phones.tsv")
     if table.is_file():
         return _tidy(_timed(table))
@@ -39,7 +39,7 @@ def phones_beside(words: Path, word_tier: str | None = None) -> list[Interval]:
 
 
 def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
-    """Of our JSON, tables or CTM, or of anyone's TextGrid."""
+    """Read the phones by word from our JSON, tables or CTM, or from anyone's TextGrid."""
     text = read_text(str(path))
     if path.suffix.lower() == ".ctm" and (own := path.with_suffix(".phones.ctm")).is_file():
         return by_word(_tidy(ctm_words(read_text(str(own)), str(own))), ctm_words(text, str(path)))
@@ -64,13 +64,13 @@ def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
 
 
 def _ctm_rows(text: str) -> list[Interval | None]:
-    """None stands for a word."""
+    """Read a CTM's phones, with None for each row of a word."""
     rows = [row for row in map(str.split, text.splitlines()) if len(row) > 4]
     return [(float(row[2]), float(row[2]) + float(row[3]), row[4]) if row[6:] == ["phone"] else None for row in rows]
 
 
 def _table_rows(text: str) -> list[Interval | None]:
-    """None stands for a word."""
+    """Read a table's phones, with None for each row of a word."""
     rows = read_records(io.StringIO(text), commonest_separator(text.partition("\n")[0]))
     timed = (row for row in rows if row.get("start") and row.get("end"))
     return [(float(row["start"]), float(row["end"]), row["phone"]) if row.get("phone") else None for row in timed]
@@ -95,7 +95,7 @@ def _tidy(phones: list[Interval]) -> list[Interval]:
 
 
 def _in_one_case(words: list[list[Interval]]) -> list[list[Interval]]:
-    """ARPAbet comes back in upper case."""
+    """Put the phones in upper case if they are ARPAbet."""
     if not in_arpabet({text for phones in words for *_, text in phones}):
         return words
     return [[(start, end, text.upper()) for start, end, text in phones] for phones in words]

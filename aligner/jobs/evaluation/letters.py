@@ -55,7 +55,7 @@ def _pair_pieces(
 
 
 def _sure_hits(text: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    """Places at which to cut both strings: hits of the best chain that have both neighbours on their diagonal."""
+    """Find places to cut both strings at: hits of the best chain that have both neighbours on their diagonal."""
     at_text, at_heard = _hits(text, heard)
     if not len(at_text):
         return np.zeros((0, 2), int)
@@ -119,7 +119,7 @@ def _chains(at_text: np.ndarray, at_heard: np.ndarray) -> tuple[np.ndarray, np.n
 
 @numba.njit(cache=True, nogil=True)
 def _places(first: int, end: int, corners_only: bool) -> np.ndarray:
-    """From `first` to `end`, both included."""
+    """List `first` to `end`, both included. With `corners_only`, the middle of a long range is left out."""
     left_out = max(0, end - first - 2 * _CORNER) if corners_only else 0
     places = np.empty(end - first + 1 - left_out, np.int64)
     for i in range(len(places)):
@@ -129,7 +129,7 @@ def _places(first: int, end: int, corners_only: bool) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _moves(text: np.ndarray, heard: np.ndarray, text_edges: np.ndarray, heard_edges: np.ndarray) -> np.ndarray:
-    """Edit distance with a leap over any amount of both, priced so that a chance match does not pay for one."""
+    """Fill in the moves of an edit distance that may leap over both strings, at a price that no chance match pays."""
     n, m = len(text), len(heard)
     leap = 2 + 1.5 * np.log(1 + n * m)
     moves = np.zeros((n + 1, m + 1), np.uint8)
@@ -158,7 +158,7 @@ def _moves(text: np.ndarray, heard: np.ndarray, text_edges: np.ndarray, heard_ed
 
 @numba.njit(cache=True, nogil=True)
 def _pairs(moves: np.ndarray) -> np.ndarray:
-    """Walks the moves back, and gives each row's column or -1."""
+    """Walk the moves back, and give each row's column or -1."""
     i, j, leaping = moves.shape[0] - 1, moves.shape[1] - 1, False
     paired = np.full(i, -1)
     while i or j:

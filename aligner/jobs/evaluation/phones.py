@@ -28,7 +28,7 @@ class PhoneComparison:
 
 
 def by_word(phones: Sequence[Interval], words: Sequence[Interval]) -> ByWord:
-    """Each phone goes to the word that is nearest to its middle."""
+    """Give each phone to the word that is nearest to its middle."""
     groups: list[list[Interval]] = [[] for _ in words]
     borders = [(left[1] + right[0]) / 2 for left, right in pairwise(words)]
     for phone, owner in zip(phones, np.searchsorted(borders, [(a + b) / 2 for a, b, _ in phones]), strict=True):
@@ -37,7 +37,7 @@ def by_word(phones: Sequence[Interval], words: Sequence[Interval]) -> ByWord:
 
 
 def compare_phones(wanted: ByWord, found: ByWord) -> PhoneComparison:
-    """If they differ in their number of words, each is taken as one sequence."""
+    """Measure the phones' errors word by word or, if the numbers of words differ, as one sequence."""
     if len(wanted) != len(found):
         wanted, found = ([[phone for word in words for phone in word]] for words in (wanted, found))
     errors = [np.subtract(a[:2], b[:2]) for both in zip(wanted, found, strict=True) for a, b in _paired(*both)]
@@ -55,7 +55,7 @@ def phone_figures(comparisons: Sequence[PhoneComparison]) -> dict[str, float]:
 
 
 def _paired(theirs: Sequence[Interval], ours: Sequence[Interval]) -> Iterator[tuple[Interval, Interval]]:
-    """Of a long sequence, the first half of each block is settled before the next is looked at."""
+    """Pair equal phones. In a long sequence, the first half of each block is settled before the next is looked at."""
     i = j = 0
     while i < len(theirs) and j < len(ours):
         is_last = max(len(theirs) - i, len(ours) - j) <= _BLOCK

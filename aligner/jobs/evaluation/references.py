@@ -16,7 +16,7 @@ _NAMES = {"start": ["start"], "end": ["end"], "word": ["word", "text", "label"]}
 def read_timed_words(
     path: str | os.PathLike[str], *, tier: str | int | None = None, encoding: str | None = None
 ) -> list[TimedWord]:
-    """Start and end in seconds, and the word, from a TextGrid's word tier or from rows of those three.
+    """Read start and end in seconds, and the word, from a TextGrid's word tier or from rows of those three.
 
     Silence marks are left out. A word that is never spoken has "-" or nothing for its times, and gets None.
     """

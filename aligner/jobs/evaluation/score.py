@@ -26,7 +26,7 @@ class Comparison:
 
     @property
     def errors_ms(self) -> np.ndarray:
-        """For the boundaries of the words that are spoken; NaN where the result has no time."""
+        """The error at each boundary of a spoken word; NaN where the result has no time."""
         return 1000 * np.abs(self.found - self.wanted)[~np.isnan(self.wanted)]
 
 
@@ -35,7 +35,7 @@ def reference_stem(path: Path) -> str | None:
 
 
 def compare(reference: Sequence[TimedWord], result: Alignment) -> Comparison:
-    """Words are paired by their letters, so case, punctuation and word division may differ.
+    """Pair a result's words with the reference's by their letters, so case, punctuation and division may differ.
 
     A reference boundary inside one of the result's words is interpolated.
     """
@@ -54,7 +54,7 @@ def compare(reference: Sequence[TimedWord], result: Alignment) -> Comparison:
 
 
 def figures(comparisons: Sequence[Comparison]) -> dict[str, float]:
-    """A spoken word with no time misses every tolerance, and is left out of the mean."""
+    """Compute the scores. A spoken word with no time misses every tolerance, and is left out of the mean."""
     errors = np.concatenate([one.errors_ms for one in comparisons])
     unspoken = np.concatenate([one.found[np.isnan(one.wanted[:, 0]), 0] for one in comparisons])
     timed, row = ~np.isnan(errors), {"spoken_words": float(len(errors) // 2)}

@@ -19,7 +19,7 @@ _SUFFIXES = (".json", ".whisper.json", ".TextGrid", ".textgrid", ".words.tsv", "
 
 
 def paired_files(references: Path, results: Path) -> dict[str, tuple[Path, Path]]:
-    """Two files, or two folders in which `x.words.tsv` or `x.TextGrid` goes with the result named `x`."""
+    """Pair two files, or in two folders each `x.words.tsv` or `x.TextGrid` with the result named `x`."""
     named = {reference_stem(references) or references.stem: references}
     if references.is_dir():
         paths = sorted(references.rglob("*"))
@@ -47,7 +47,7 @@ def _find(folder: Path, name: str, reference: Path) -> Path:
 
 
 def _read(path: Path, tier: str | None) -> Alignment:
-    """Of another program's result, only the words and their times are filled in."""
+    """Read a result to score. Of another program's, only the words and their times are filled in."""
     name = str(path)
     text = read_text(name)
     words: list[TimedWord]
@@ -68,7 +68,7 @@ def _read(path: Path, tier: str | None) -> Alignment:
 
 
 def _word_tier(grid: TextGrid, wanted: str | None) -> str | None:
-    """A TextGrid of ours may hold the reference's own tiers too, which must not be scored in place of ours."""
+    """Choose the tier to score. A TextGrid of ours may hold the reference's own tiers too, so ours comes first."""
     names = [tier.name for tier in grid.tiers]
     ours = [name for name in names if name.startswith("aligned words") or (name == "words" and "lines" in names)]
     if ours:
@@ -77,7 +77,7 @@ def _word_tier(grid: TextGrid, wanted: str | None) -> str | None:
 
 
 def _json_words(text: str) -> Iterator[TimedWord]:
-    """From the segments of Whisper and its relatives, or from the chunks of transformers."""
+    """Yield the words in the segments of Whisper and its relatives, or in the chunks of transformers."""
     try:
         stored = json.loads(text)
     except (ValueError, RecursionError):
