@@ -6,20 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import torch
 
 from aligner.base.files import StrPath, adapter_files
+from aligner.base.progress import Bars, Hook
+from aligner.base.threads import N_DECODING_THREADS
 from aligner.engine.forks import use_one_thread_after_forks
 from aligner.engine.groups import Groups
 from aligner.engine.model.load import load_model, pick_device
-from aligner.engine.request import Request, open_request
+from aligner.engine.request import Outcome, Request, open_request
 from aligner.engine.timing.choose import choose_timer
 from aligner.engine.timing.timer import CalibratedTimer
 from aligner.engine.warm import warm_up
 from aligner.errors import AlignerError
 from aligner.formats.results.origin import identified
+from aligner.options import Options
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment
 from aligner.tasks.stream.stream import Stream
@@ -27,6 +30,7 @@ from aligner.text.transcript import Transcript
 from aligner.version import VERSION
 
 if TYPE_CHECKING:
+    from aligner.tasks.sync.file import SubtitleFile
     from aligner.tasks.sync.synced import Synced
 
 
@@ -42,69 +46,38 @@ class Aligner:
         calibration: StrPath | None = None,
         adapter: StrPath | None = None,
         precision: str = "auto",
-        progress: bool = False,
+        progress: bool | Hook = False,
     ) -> None:
-        use_one_thread_after_forks()
-        loaded = load_model(
-            os.fspath(model), pick_device(str(device)), precision, None if adapter is None else os.fspath(adapter)
-        )
-        timer = choose_timer(loaded, timing, None if calibration is None else Path(calibration), precision)
-        card = timer.calibration.card if isinstance(timer, CalibratedTimer) else None
-        made_with: dict[str, Any] = {"version": VERSION, "model": loaded.name, "timing": timing}
-        made_with["calibration"] = card and card.name
-        made_with["precision"] = loaded.precision
-        if timer.model is not loaded:
-            made_with["timing_model"] = timer.model.name
-        if timer.model.precision != loaded.precision:
-            made_with["timing_precision"] = timer.model.precision
-        if loaded.adapter:
-            fitted = card is not None and card.fingerprint == loaded.fingerprint
-            made_with |= {"adapter": loaded.adapter, "adapter_calibrated": fitted}
-        if loaded.device.type == "cuda" and isinstance(timer, CalibratedTimer):
-            warm_up(timer.model, timer.calibration)
-        self._pipeline = Pipeline(loaded, timer, made_with, progress)
+        """`progress` is True for bars on standard error, or a function of a stage's name, work done and total."""
+        hook = Bars() if progress is True else progress or None
+        self._pipeline = replace(load_pipeline(model, device, timing, calibration, adapter, precision), progress=hook)
 
-    def align(
-        self,
-        audio: Any,
-        transcript: StrPath | None = None,
-        *,
-        language: str | None = None,
-        sample_rate: int | None = None,
-        channel: int | None = None,
-        audio_stream: int | None = None,
-        encoding: str | None = None,
-        tier: str | Sequence[str] | None = None,
-        speaker: Mapping[str, int] | None = None,
-        lines: Literal["typed", "sentences", "paragraphs"] = "typed",
-        phones: bool = False,
-        dictionary: StrPath | None = None,
-        scores: bool = False,
-    ) -> Alignment:
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> "Aligner":
+        """Wrap a pipeline that is loaded already, perhaps with a stage or a threshold changed."""
+        aligner = cls.__new__(cls)
+        aligner._pipeline = pipeline
+        return aligner
+
+    @property
+    def made_with(self) -> dict[str, Any]:
+        """The version, model, calibration and precision, as each result records them."""
+        return dict(self._pipeline.made_with)
+
+    @property
+    def device(self) -> torch.device:
+        return self._pipeline.transcriber.device
+
+    def align(self, audio: Any, transcript: StrPath | None = None, **options: Unpack[Options]) -> Alignment:
         """`audio` is a path, "-", bytes, a file or an array. `transcript` is text, a Path, or None to transcribe."""
-        request = open_request(
-            audio,
-            transcript,
-            language=language,
-            encoding=encoding,
-            tier=tier,
-            speaker=speaker,
-            lines=lines,
-            phones=phones,
-            dictionary=dictionary,
-            scores=scores,
-            sample_rate=sample_rate,
-            channel=channel,
-            audio_stream=audio_stream,
-        )
-        return self._finish(request)
+        return self._finish(open_request(audio, transcript, **options))
 
     def align_many(
         self,
         items: Iterable[Sequence[Any] | Mapping[str, Any]],
         *,
         on_error: Literal["raise", "yield"] = "raise",
-        **options: Any,
+        **options: Unpack[Options],
     ) -> Iterator[Alignment | AlignerError]:
         """Results in the items' order, made as they are asked for, with neighbouring items sharing batches.
 
@@ -119,39 +92,39 @@ class Aligner:
         """Follows `text` as it is spoken: `feed` the stream with sound, and then `finish` it."""
         return Stream(self._pipeline, text, language, sample_rate)
 
-    def retime(self, audio: Any, asr_result: Any, *, language: str | None = None, **options: Any) -> Any:
-        """Another engine's result, such as openai-whisper's or WhisperX's, in the same structure with our times.
-
-        `options` are `sample_rate`, `channel` and `audio_stream`, as for `align`.
-        """
+    def retime(self, audio: Any, asr_result: Any, **options: Unpack[Options]) -> Any:
+        """Another engine's result, such as openai-whisper's or WhisperX's, in the same structure with our times."""
         from aligner.formats.asr.retime import retime
 
         def align_segments(segments: Sequence[tuple[Any, Any, str]], their_language: str | None) -> Alignment:
-            request = open_request(audio, language=language or their_language, **options)
+            request = open_request(audio, **options | {"language": options.get("language") or their_language})
             return self._finish(replace(request, transcript=Transcript.plain("\n".join(text for *_, text in segments))))
 
         return retime(asr_result, align_segments)
 
-    def sync(
-        self,
-        audio: Any,
-        subtitles: StrPath,
-        *,
-        sample_rate: int | None = None,
-        channel: int | None = None,
-        audio_stream: int | None = None,
-        encoding: str | None = None,
-    ) -> "Synced":
+    def sync(self, audio: Any, subtitles: "StrPath | SubtitleFile", **options: Unpack[Options]) -> "Synced":
         """Puts `subtitles`, as text or a Path, in step with the recording. They may be translated or of another cut."""
+        return self.sync_many(audio, [subtitles], **options)[0]
+
+    def sync_many(
+        self, audio: Any, subtitles: "Iterable[StrPath | SubtitleFile]", **options: Unpack[Options]
+    ) -> "list[Synced]":
+        """As `sync`, for several subtitle files of one recording, which is encoded only once."""
         from aligner.tasks.sync.file import open_subtitles
-        from aligner.tasks.sync.run import sync
+        from aligner.tasks.sync.run import sync_all
 
-        request = open_request(audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream)
-        return sync(self._pipeline, request, open_subtitles(subtitles, encoding))
+        request = open_request(audio, **options)
+        files = [open_subtitles(each, options.get("encoding")) for each in subtitles]
+        return list(sync_all(self._pipeline, request, files))
 
-    def _each(self, items: Iterable[Any], options: dict[str, Any], strict: bool) -> Iterator[Alignment | AlignerError]:
-        pool, opened = ThreadPoolExecutor(max(1, min(12, 3 * torch.get_num_threads() // 4))), Groups(items, options)
-        groups = opened.of(*((2 * 3600, 4096) if self._pipeline.transcriber.device.type == "cuda" else (240, 16)), pool)
+    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+        """Align requests that are open already, in one batch. This is for callers that queue their own."""
+        return self._pipeline.run(requests)
+
+    def _each(self, items: Iterable[Any], options: Options, strict: bool) -> Iterator[Outcome]:
+        pool, opened = ThreadPoolExecutor(N_DECODING_THREADS), Groups(items, options)
+        most_s, most_items = (2 * 3600, 4096) if self.device.type == "cuda" else (240, 16)
+        groups = opened.of(most_s, most_items, pool)
         try:
             group = next(groups, [])
             while group:
@@ -175,6 +148,36 @@ class Aligner:
         return identified(outcome)
 
 
+def load_pipeline(
+    model: StrPath = "base",
+    device: str | torch.device = "auto",
+    timing: str = "calibrated",
+    calibration: StrPath | None = None,
+    adapter: StrPath | None = None,
+    precision: str = "auto",
+) -> Pipeline:
+    """Load the model and what times its words, and on a GPU compile the kernels."""
+    use_one_thread_after_forks()
+    loaded = load_model(
+        os.fspath(model), pick_device(str(device)), precision, None if adapter is None else os.fspath(adapter)
+    )
+    timer = choose_timer(loaded, timing, None if calibration is None else Path(calibration), precision)
+    card = timer.calibration.card if isinstance(timer, CalibratedTimer) else None
+    made_with: dict[str, Any] = {"version": VERSION, "model": loaded.name, "timing": timing}
+    made_with["calibration"] = card and card.name
+    made_with["precision"] = loaded.precision
+    if timer.model is not loaded:
+        made_with["timing_model"] = timer.model.name
+    if timer.model.precision != loaded.precision:
+        made_with["timing_precision"] = timer.model.precision
+    if loaded.adapter:
+        fitted = card is not None and card.fingerprint == loaded.fingerprint
+        made_with |= {"adapter": loaded.adapter, "adapter_calibrated": fitted}
+    if loaded.device.type == "cuda" and isinstance(timer, CalibratedTimer):
+        warm_up(timer.model, timer.calibration)
+    return Pipeline(loaded, timer, made_with)
+
+
 def align(
     audio: Any,
     transcript: StrPath | None = None,
@@ -185,8 +188,8 @@ def align(
     calibration: StrPath | None = None,
     adapter: StrPath | None = None,
     precision: str = "auto",
-    progress: bool = False,
-    **options: Any,
+    progress: bool | Hook = False,
+    **options: Unpack[Options],
 ) -> Alignment:
     """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
     request = open_request(audio, transcript, **options)

@@ -1,13 +1,11 @@
 """The errors that a user can cause. Each message is one line that names the file and the cause.
 
-A message names an option through `option`, so that it reads `tier=` in Python and `--tier` on the command line.
+A message names an option as Python spells it, in backticks. The command line shows that as a flag, with `as_flags`.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 
-# For the whole process, and not a context variable, because messages are also made in the threads that decode audio.
-_on_command_line = False
+_OPTION = re.compile(r'`([a-z_]+)=(?:"([^"`]*)"|(\d*))`')
 
 
 class AlignerError(Exception):
@@ -31,28 +29,17 @@ class OutputError(AlignerError):
 
 
 def option(name: str, value: str | int | None = None) -> str:
-    """An option as the caller types it: `device="cpu"` or `--device cpu`. Call it when the message is made."""
-    if _on_command_line:
-        return f"--{name.replace('_', '-')}" + ("" if value is None else f" {value}")
-    return f"{name}=" + ("" if value is None else f'"{value}"' if isinstance(value, str) else str(value))
+    """Name an option in a message: `tier=` or `device="cpu"`."""
+    if value is None:
+        return f"`{name}=`"
+    return f'`{name}="{value}"`' if isinstance(value, str) else f"`{name}={value}`"
+
+
+def as_flags(message: str) -> str:
+    """Spell a message's options as the command line does: --tier or --device cpu."""
+    return _OPTION.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3]}".strip(), message)
 
 
 def installing(extra: str) -> str:
-    """It adds the extra however the package itself was installed."""
+    """Give the command that adds an extra, however the package itself was installed."""
     return f'pip install "wavefront-aligner[{extra}]"'
-
-
-def advice(*, python: str, command_line: str) -> str:
-    """For advice that differs by more than an option's spelling."""
-    return command_line if _on_command_line else python
-
-
-@contextmanager
-def naming_flags(flags: bool = True) -> Iterator[None]:
-    """While the `align` program runs, messages name its flags. The server's clients have none."""
-    global _on_command_line
-    before, _on_command_line = _on_command_line, flags
-    try:
-        yield
-    finally:
-        _on_command_line = before

@@ -14,6 +14,7 @@ import numpy as np
 from common import against, print_machine, recordings, samples_of, scored
 
 import aligner
+from aligner.api import load_pipeline
 from aligner.jobs.evaluation.score import Comparison, figures
 
 NOISY = "noise"
@@ -32,9 +33,8 @@ def run(model: aligner.Aligner, paths: list[Path], snr_db: float | None = None) 
 
 
 def without(**stages: int) -> aligner.Aligner:
-    model = aligner.Aligner()
-    model._pipeline = replace(model._pipeline, timer=replace(model._pipeline.timer, **stages))
-    return model
+    pipeline = load_pipeline()
+    return aligner.Aligner.of(replace(pipeline, timer=replace(pipeline.timer, **stages)))
 
 
 def resampled_means(comparisons: list[Comparison], speakers: list[str]) -> np.ndarray:

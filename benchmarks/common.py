@@ -16,11 +16,13 @@ import torch
 import whisper
 
 import aligner
+from aligner.api import load_pipeline
 from aligner.audio.read import open_audio
 from aligner.engine.model.checkpoint import read_checkpoint
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.evaluation.score import Comparison, compare, figures
 from aligner.jobs.training.clips import Clip
+from aligner.pipeline import Pipeline
 
 T = TypeVar("T")
 
@@ -36,6 +38,10 @@ def model_parser(description: str | None, model: str = "base") -> argparse.Argum
 def load(args: argparse.Namespace, **settings: str) -> aligner.Aligner:
     calibration = None if settings.get("timing") == "whisper" else args.calibration
     return aligner.Aligner(args.model, calibration=calibration, **{"device": args.device, **settings})
+
+
+def pipeline_of(args: argparse.Namespace) -> Pipeline:
+    return load_pipeline(args.model, args.device, calibration=args.calibration)
 
 
 def stock_model(name: str, device: torch.device | str) -> whisper.Whisper:

@@ -60,7 +60,7 @@ def one_speaker(folder: Path, to: Path) -> str:
 
 
 def dialogues(model: aligner.Aligner, folders: list[Path]) -> None:
-    clock = time.perf_counter if model._pipeline.transcriber.device.type == "cuda" else time.process_time
+    clock = time.perf_counter if model.device.type == "cuda" else time.process_time
     tables, seconds = {mode: [] for mode in MODES}, dict.fromkeys([*MODES, "one"], 0.0)
     for number, folder in enumerate([folders[0], *folders]):  # the first round warms up
         cases = {mode: (folder / audio, folder / text, speaker) for mode, (audio, text, speaker) in MODES.items()}

@@ -18,7 +18,7 @@ from torch import Tensor
 import aligner
 from aligner.engine.model.adapter import Adapter, Update
 from aligner.engine.model.checkpoint import Checkpoint
-from aligner.engine.model.forward import decode, encode, remember
+from aligner.engine.model.forward import decode, encode, project_memory
 from aligner.engine.model.load import Model, build_model, pick_device
 from aligner.engine.ragged import Ragged
 from aligner.engine.transcription.stepper import Stepper
@@ -84,10 +84,10 @@ def random_large(device: torch.device) -> tuple[Checkpoint, Adapter]:
 def speeds(model: Model) -> str:
     mels = Ragged(torch.randn(WINDOWS, 3000, model.dims.n_mels, device=model.device).half(), [3000] * WINDOWS)
     tokens, encoded = torch.randint(50_000, (WINDOWS, 100), device=model.device), encode(model, mels)
-    stepper = Stepper(model, remember(model, encoded), np.zeros((WINDOWS, 3), np.int64))
+    stepper = Stepper(model, project_memory(model, encoded), np.zeros((WINDOWS, 3), np.int64))
     calls = {
         "encoder": lambda: encode(model, mels),
-        "decoder on 100 known tokens": lambda: decode(model, remember(model, encoded), tokens),
+        "decoder on 100 known tokens": lambda: decode(model, project_memory(model, encoded), tokens),
         "one step of transcription": lambda: stepper.step(np.zeros((WINDOWS, 1), np.int64), np.full(WINDOWS, 50)),
     }
     for call in calls.values():

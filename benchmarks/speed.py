@@ -63,7 +63,7 @@ def print_commands(args: argparse.Namespace, device: str) -> None:
 
 def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
     samples, text = samples_of(args.path), args.path.with_suffix(".txt").read_text()
-    device, start = model._pipeline.transcriber.device, samples[: 16_000 * 45]
+    device, start = model.device, samples[: 16_000 * 45]
     on_gpu, work = device.type == "cuda", afresh(lambda: model.align(samples, text))
     first_s, _ = timed(lambda: model.align(samples if on_gpu else start, text))
     ours_s, result = timed(work, 7 if on_gpu else 1)
@@ -97,7 +97,7 @@ def cut_to(clip: Clip, most_s: float) -> Iterable[Clip]:
 
 
 def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
-    whole, device = read_clips(args.path), model._pipeline.transcriber.device
+    whole, device = read_clips(args.path), model.device
     cuts = [piece for most_s in args.cut for clip in whole for piece in cut_to(clip, most_s)]
     pieces = list({(clip.words, len(clip.samples)): clip for clip in cuts}.values())
     items, on_gpu = [(clip.samples, " ".join(clip.words)) for clip in pieces], device.type == "cuda"

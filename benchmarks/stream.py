@@ -15,11 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from common import load, model_parser, print_machine, recordings, samples_of, scored
+from common import model_parser, pipeline_of, print_machine, recordings, samples_of, scored
 
 import aligner
 from aligner.jobs.evaluation.references import TimedWord, read_timed_words
 from aligner.jobs.evaluation.score import compare
+from aligner.pipeline import Pipeline
 from aligner.tasks.stream.policy import StreamPolicy
 from aligner.tasks.stream.stream import Stream
 
@@ -78,9 +79,9 @@ def pieces(samples: np.ndarray) -> list[np.ndarray]:
     return np.split(samples, range(PIECE, len(samples), PIECE))
 
 
-def follow(model: aligner.Aligner, reading: Reading, pace: StreamPolicy) -> tuple[aligner.Alignment, np.ndarray, float]:
+def follow(model: Pipeline, reading: Reading, pace: StreamPolicy) -> tuple[aligner.Alignment, np.ndarray, float]:
     """The result; for each word, the sound fed and the clock when it became final; and the processor seconds."""
-    stream, given = Stream(model._pipeline, reading.text, "en", RATE, pace), []
+    stream, given = Stream(model, reading.text, "en", RATE, pace), []
     fed_s = clock_s = busy_s = 0.0
     for piece in [*pieces(reading.samples), None]:
         start = time.process_time()
@@ -91,7 +92,7 @@ def follow(model: aligner.Aligner, reading: Reading, pace: StreamPolicy) -> tupl
     return stream.finish(), np.array(given), busy_s
 
 
-def measure(model: aligner.Aligner, title: str, readings: list[Reading], pace: StreamPolicy, offline: bool) -> None:
+def measure(model: Pipeline, title: str, readings: list[Reading], pace: StreamPolicy, offline: bool) -> None:
     comparisons, delays, busy_s = [], [], 0.0
     for reading in readings:
         result, given, spent_s = follow(model, reading, pace)
@@ -102,7 +103,10 @@ def measure(model: aligner.Aligner, title: str, readings: list[Reading], pace: S
         busy_s += spent_s
     print(f"{title}\n  stream : {scored(comparisons)}")
     if offline:
-        whole = [compare(each.words, model.align(each.samples, each.text, language="en")) for each in readings]
+        whole = [
+            compare(each.words, aligner.Aligner.of(model).align(each.samples, each.text, language="en"))
+            for each in readings
+        ]
         print(f"  offline: {scored(whole)}")
     for name, own in zip(("of sound alone", "with processing"), np.concatenate(delays).T, strict=True):
         median, most = np.percentile(own, [50, 95], method="nearest")
@@ -113,10 +117,10 @@ def measure(model: aligner.Aligner, title: str, readings: list[Reading], pace: S
     )
 
 
-def watch_memory(model: aligner.Aligner, lines: list[Reading], minutes: int) -> None:
+def watch_memory(model: Pipeline, lines: list[Reading], minutes: int) -> None:
     whole = sum(lines[1:], lines[0])
     n_rounds = -(-minutes * 60 * RATE // len(whole.samples))
-    stream, fed = model.stream(whole.text * n_rounds, language="en"), (pieces(whole.samples) * n_rounds)
+    stream, fed = Stream(model, whole.text * n_rounds, "en", RATE), (pieces(whole.samples) * n_rounds)
     n_words = 0
     for number, piece in enumerate(fed[: minutes * 240], 1):
         n_words += sum(word.start is not None for word in stream.feed(piece))
@@ -148,7 +152,7 @@ def main() -> None:
         for path in paths
     ]
     print_machine()
-    model = load(args)
+    model = pipeline_of(args)
     follow(model, lines[0], pace)  # to warm up
     if args.kind == "sentences":
         measure(model, f"{len(lines)} sentences", lines, pace, args.offline)

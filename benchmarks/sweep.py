@@ -18,15 +18,16 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from common import load, model_parser, read_clips
+from common import model_parser, read_clips
 from hard_cases import RATE, build, sound
 
 import aligner
 from aligner import pipeline
+from aligner.api import load_pipeline
 from aligner.engine.model import windows
 from aligner.engine.policy import Policy
 from aligner.engine.timing import timer
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.engine.transcription import transcriber as transcription
 from aligner.jobs.training import sounds
 from aligner.jobs.training.clips import Clip
@@ -135,9 +136,9 @@ def remembered(owner: Any, name: str, key: Callable[..., list[Any]]) -> Any:
     return patch.object(owner, name, call)
 
 
-def on_the_coarse_path(_: Any, __: Any, ___: Any, placed: Placed, *rest: Any) -> Timed:
+def on_the_coarse_path(_: Any, __: Any, ___: Any, placed: PlacedWords, *rest: Any) -> TimedWords:
     times = (placed.letters + np.array([0, 1])) * windows.FRAME_S
-    return Timed(**vars(placed), times=times, confidence=np.ones(len(placed)), scores={})
+    return TimedWords(**vars(placed), times=times, confidence=np.ones(len(placed)), scores={})
 
 
 def main() -> None:
@@ -146,15 +147,16 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=f"{COARSE} {FINE}".split())
     parser.add_argument("--descend", action="store_true")
     args = parser.parse_args()
-    model, made, policy, seen = load(args, device="cpu"), cases(args.data), Policy(), {}
-    head = model._pipeline.timer.calibration.letters
+    loaded = load_pipeline(args.model, "cpu", calibration=args.calibration)
+    made, policy, seen = cases(args.data), Policy(), {}
+    head = loaded.timer.calibration.letters
 
     def sample(tensor: Any) -> np.ndarray:
         return tensor.flatten()[::97].numpy()
 
     def report(policy: Policy, coarse: bool, title: str) -> int:
         if (policy, coarse) not in seen:
-            model._pipeline = replace(model._pipeline, policy=policy)
+            model = aligner.Aligner.of(replace(loaded, policy=policy))
             with patch.object(pipeline, "time_words", on_the_coarse_path if coarse else timer.time_words):
                 faults, rest = judge(model, made, 0.1 * coarse)
             print(f"{title:24} {faults.total():4} faults", dict(+faults), rest, flush=True)

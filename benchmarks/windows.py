@@ -13,13 +13,13 @@ from common import print_machine, timed
 from standins import random_timer, random_whisper
 from whisper.timing import find_alignment
 
-from aligner.engine.matching.emissions import read_sound
-from aligner.engine.matching.path import find_path, lay_out
+from aligner.engine.matching.emissions import compute_emissions
+from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.windows import Windows, batch_size, cut_windows, encode_windows
 from aligner.engine.policy import Policy
 from aligner.engine.request import open_request
 from aligner.engine.store import TensorStore
-from aligner.engine.timing.tables import Placed
+from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import time_words
 from aligner.engine.transcription.draft import N_GUESSES
 from aligner.engine.transcription.stepper import Stepper
@@ -30,13 +30,13 @@ TEXT = " the old house stands at the end of a road" * 10
 DRAFTED_STEPS = 45  # about what `base` takes for a window of 100 tokens whose transcript has no punctuation
 
 
-def evenly_placed(words: Words, windows: Windows) -> Placed:
+def evenly_placed(words: Words, windows: Windows) -> PlacedWords:
     """In place of `assign_words`, since a random letter head reads no word. Each recording is one window."""
     rows, n_words = np.arange(len(words)), len(words) // len(windows)
     each = windows.n_frames.min() // n_words
     spans = (windows.frames[words.recording, 0] + rows % n_words * each)[:, None] + np.array([0, each - 1])
     typed, gain = np.full(len(words), "", object), np.ones(len(words))
-    return Placed(words.recording, words.spelling, rows, typed, spans, spans, spans[:, 1], gain, guided=True)
+    return PlacedWords(words.recording, words.spelling, rows, typed, spans, spans, spans[:, 1], gain, guided=True)
 
 
 @torch.inference_mode()
@@ -53,8 +53,8 @@ def bench(name: str, device: torch.device) -> None:
             windows = encode_windows(cut_windows(requests, model, model, store, False)[0])
             assert len(windows) == n
             words = Words.of([request.transcript for request in requests])
-            read = read_sound(windows, timer.calibration, policy)
-            find_path(lay_out(words, read, windows.bounds, policy), read, policy)
+            read = compute_emissions(windows, timer.calibration, policy)
+            find_coarse_path(build_trellis(words, read, windows.bounds, policy), read, policy)
             if n_steps:  # random weights never end their text, so the steps are counted out
                 stepper = Stepper(model, windows.memory(model), np.array([model.vocabulary.prompt("en")] * n))
                 for place in np.linspace(4, 104, n_steps).astype(int):

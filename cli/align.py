@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from aligner.cli.options import input_options, model_options
 from aligner.cli.outputs import Outputs, input_path, output_options
+from aligner.cli.terminal import say
+from aligner.flags import model_options, request_options
 from aligner.version import VERSION
 
 MISMATCH = 3
@@ -30,7 +31,7 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this
 @click.argument("audio")
 @click.argument("transcript", required=False)
 @output_options
-@input_options
+@request_options()
 @model_options
 @click.version_option(VERSION, message="%(version)s")
 def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) -> None:
@@ -64,8 +65,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
 
     result = api.align(recording, text, scores=outputs.wants_scores, progress=sys.stderr.isatty(), **options)
     outputs.write(result, recording)
-    for line in (*summarise(result), *missing_note(missing_words(result))):
-        click.echo(f"align: {line}", err=True)
+    say([*summarise(result), *missing_note(missing_words(result))])
     if result.verdict == "mismatch":
         sys.exit(MISMATCH)
 

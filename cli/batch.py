@@ -8,26 +8,15 @@ import click
 
 from aligner import writers
 from aligner.cli.align import MISMATCH
-from aligner.cli.options import input_options, model_options
-from aligner.cli.outputs import format_options
+from aligner.cli.terminal import say, showing_progress
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.missing import missing_note
+from aligner.flags import format_options, model_options, request_options
 from aligner.jobs.batch.run import Shard, Tally, run_batch
 from aligner.jobs.batch.store import Store
 from aligner.jobs.batch.worker import Settings
+from aligner.options import FLAGS
 
-_READING = (
-    "language",
-    "encoding",
-    "tier",
-    "speaker",
-    "lines",
-    "channel",
-    "audio_stream",
-    "sync",
-    "phones",
-    "dictionary",
-)
 _EPILOG = """\b
 Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
 3 a transcript is not of its audio. 1 outranks 3.
@@ -55,7 +44,7 @@ def _merge(context: click.Context, option: click.Parameter, value: str | None) -
 @click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
 @click.option("--sync", is_flag=True, help="Put each recording's subtitles in step, as `align sync` does.")
 @format_options("Write this format beside each JSON")
-@input_options
+@request_options()
 @model_options
 def batch(
     source: str,
@@ -63,6 +52,7 @@ def batch(
     merge: str | None,
     shard: Shard,
     ray: bool,
+    sync: bool,
     format: str | None,
     subtitles: writers.Subtitles,
     **options: Any,
@@ -77,10 +67,8 @@ def batch(
     """
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
-    reading = {name: options.pop(name) for name in _READING}
-    if not reading["sync"]:
-        del reading["sync"]
-    elif format:
+    reading = {name: options.pop(name) for name in FLAGS}
+    if sync and format:
         raise click.UsageError("--sync keeps the subtitles' own format; `align convert` writes another")
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
@@ -88,20 +76,12 @@ def batch(
         choose_lexicon(reading["dictionary"])  # refused once, and not for each item
     store = Store(output, writers.choose(output, format or "json"), subtitles)
     try:
-        tally = run_batch(
-            source,
-            store,
-            Settings(options, reading),
-            shard=shard,
-            merge=merge,
-            on_ray=ray,
-            progress=sys.stderr.isatty(),
-        )
+        with showing_progress():
+            tally = run_batch(source, store, Settings(options, reading, sync), shard=shard, merge=merge, on_ray=ray)
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished items are kept, and the same command goes on", err=True)
         sys.exit(1)
-    for line in (*missing_note(tally.unpronounced), _summary(tally)):
-        click.echo(f"align: {line}", err=True)
+    say([*missing_note(tally.unpronounced), _summary(tally)])
     sys.exit(1 if tally.verdicts["failed"] else MISMATCH if tally.verdicts["mismatch"] else 0)
 
 

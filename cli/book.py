@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aligner.cli.align import MISMATCH
-from aligner.cli.options import language_option, model_options
+from aligner.cli.terminal import showing_progress
+from aligner.flags import model_options, request_options
 
 if TYPE_CHECKING:
     from aligner.jobs.book.follow import Align
@@ -25,7 +26,7 @@ _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the audio is not o
     default="sentence",
     help="What is lit as it is read.  [default: sentence]",
 )
-@language_option
+@request_options("language")
 @model_options
 def book(epub: str, audio: tuple[str, ...], output: str, by: str, language: str | None, **loading: Any) -> None:
     """Make an EPUB 3 whose text is lit as it is read aloud.
@@ -38,14 +39,13 @@ def book(epub: str, audio: tuple[str, ...], output: str, by: str, language: str 
 
     from aligner.jobs.book.run import make_read_along
 
-    progress = sys.stderr.isatty()
-
     def load() -> "Align":
         from aligner.api import Aligner
 
-        return partial(Aligner(**loading, progress=progress).align, language=language)  # type: ignore[return-value]
+        return partial(Aligner(**loading, progress=sys.stderr.isatty()).align, language=language)  # type: ignore[return-value]
 
-    outcome = make_read_along(epub, audio, output, load, by == "word", progress)
+    with showing_progress():
+        outcome = make_read_along(epub, audio, output, load, by == "word")
     if not outcome.n_read:
         click.echo(f"align: {epub}: mismatch: none of its text is read in this audio, so nothing is written", err=True)
         sys.exit(MISMATCH)

@@ -1,18 +1,19 @@
 """`align calibrate FOLDER -o FILE`."""
 
-import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from aligner.base.files import StrPath, adapter_files, check_writable
-from aligner.cli.options import language_option, model_options
+from aligner.cli.terminal import showing_progress
+from aligner.flags import model_options, request_options
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE", help="NAME.safetensors")
-@language_option
+@request_options("language")
 @click.option("--tier", metavar="NAME", help="The word tier of the TextGrids.")
 @model_options
 def calibrate(
@@ -40,17 +41,8 @@ def calibrate(
 
     from aligner.jobs.training.folder import calibrate_folder
 
-    fitted = calibrate_folder(
-        folder,
-        output.stem,
-        model,
-        language,
-        tier,
-        sys.stderr.isatty(),
-        device=device,
-        precision=precision,
-        calibration=calibration,
-        adapter=adapter,
-    )
+    loading: Any = {"device": device, "precision": precision, "calibration": calibration, "adapter": adapter}
+    with showing_progress():
+        fitted = calibrate_folder(folder, output.stem, model, language, tier, **loading)
     fitted.save(output)
     click.echo(f"align: {output}: fitted to {fitted.card.model} on {fitted.card.fitted_on}", err=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from aligner.cli.terminal import say, showing_progress
 from aligner.jobs.clips.layouts import LAYOUTS
 
 _SECONDS = click.FloatRange(0, 86_400)
@@ -47,12 +48,12 @@ def clips(
         raise click.BadParameter("it is empty", param_hint="-o")
     if not min_seconds < max_seconds:
         raise click.UsageError(f"--min-seconds ({min_seconds:g}) must be less than --max-seconds ({max_seconds:g})")
-    settings = Settings(Limits(min_seconds, max_seconds, keep_doubtful), sample_rate, audio, sys.stderr.isatty())
+    settings = Settings(Limits(min_seconds, max_seconds, keep_doubtful), sample_rate, audio)
     try:
-        report = cut_dataset(results, Store(Path(output), LAYOUTS[layout]), settings)
+        with showing_progress():
+            report = cut_dataset(results, Store(Path(output), LAYOUTS[layout]), settings)
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished results are kept, and the same command goes on", err=True)
         sys.exit(1)
-    for line in (*report.summary(), f"see {report.path}"):
-        click.echo(f"align: {line}", err=True)
+    say([*report.summary(), f"see {report.path}"])
     sys.exit(1 if report.n_clips[FAILED] else 0)

@@ -9,9 +9,14 @@ from itertools import pairwise
 
 import click
 
-from aligner.errors import AlignerError, naming_flags
+from aligner.errors import AlignerError, as_flags
 
 COMMANDS = ("batch", "book", "calibrate", "clips", "convert", "score", "serve", "sync")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"align: {as_flags(super().format(record))}"
 
 
 def dispatch(given: list[str] | None) -> None:
@@ -20,15 +25,14 @@ def dispatch(given: list[str] | None) -> None:
     name = args[0] if args and args[0] in COMMANDS else "align"
     command = getattr(import_module(f"aligner.cli.{name}"), name)
     log, handler = logging.getLogger("aligner"), logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("align: %(message)s"))
+    handler.setFormatter(_Formatter())
     log.addHandler(handler)
     try:
         if name == "align" and (problem := _misspelt_command(command, args)):
             log.error("%s", problem)
             sys.exit(2)
         program = command if name == "align" else click.Group(commands={name: command})
-        with naming_flags():
-            program.main(given, "align", help_option_names=["-h", "--help"])
+        program.main(given, "align", help_option_names=["-h", "--help"])
     except AlignerError as error:
         log.error("%s", error)
         sys.exit(1)

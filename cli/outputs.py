@@ -3,8 +3,8 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,8 +12,8 @@ import click
 from aligner import writers
 from aligner.base import files
 from aligner.base.files import StrPath
-from aligner.cli.options import Command
 from aligner.errors import AlignerError, OutputError
+from aligner.flags import Command, format_options
 
 if TYPE_CHECKING:
     from aligner.result import Alignment
@@ -88,60 +88,6 @@ def _name_of(path: StrPath) -> str:
 def input_path(argument: str | None) -> str | None:
     """The shell may have redirected standard input from a file, which no output may replace either."""
     return "/dev/stdin" if argument == "-" else argument
-
-
-def format_options(format_help: str) -> Callable[[Command], Command]:
-    """Adds --format and the subtitle options, and passes them as the keywords `format` and `subtitles`."""
-    return functools.partial(_with_format_options, format_help)
-
-
-def _with_format_options(format_help: str, command: Command) -> Command:
-    @functools.wraps(command)
-    def gathered(*args: Any, **options: Any) -> Any:
-        chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
-        return command(*args, subtitles=writers.Subtitles(**chosen), **options)
-
-    default = writers.Subtitles()
-    for option in reversed(
-        [
-            click.option(
-                "--format",
-                type=click.Choice(list(writers.FORMATS), case_sensitive=False),
-                metavar="NAME",
-                help=f"{format_help}: {', '.join(writers.FORMATS)}.",
-            ),
-            click.option(
-                "--max-chars",
-                type=click.IntRange(min=1),
-                metavar="N",
-                help="Characters in a subtitle line.  [default: 42; 16 in Chinese and Korean, 13 in Japanese]",
-            ),
-            click.option(
-                "--max-lines",
-                type=click.IntRange(min=1),
-                default=default.max_lines,
-                metavar="N",
-                help=f"Lines in a subtitle cue.  [default: {default.max_lines}]",
-            ),
-            click.option(
-                "--max-seconds",
-                type=click.FloatRange(min=0, min_open=True),
-                default=default.max_seconds,
-                metavar="S",
-                help=f"Longest time that a cue is shown.  [default: {default.max_seconds:g}]",
-            ),
-            click.option("--word-cues", is_flag=True, help="Give each word a cue of its own."),
-            click.option(
-                "--fps",
-                type=click.FloatRange(1, 1000),
-                metavar="RATE",
-                help="Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
-            ),
-            click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
-        ]
-    ):
-        option(gathered)
-    return gathered
 
 
 def output_options(command: Command) -> Command:

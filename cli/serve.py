@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from aligner.cli.options import model_options
-from aligner.errors import AlignerError, installing, naming_flags
+from aligner.errors import AlignerError, installing
+from aligner.flags import model_options
 from aligner.serve.settings import Settings, is_loopback
 
 _NEEDED = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
@@ -85,5 +85,5 @@ def serve(results: Path | None, **options: Any) -> None:
         server = server_of(create_app(service, [review_router(service, results)]))
         service.warm_up()
         click.echo(f"align: listening on {url_of(service.settings)}", err=True)
-        with naming_flags(False), suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt):
             server.run([listener])

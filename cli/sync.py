@@ -9,9 +9,10 @@ import click
 
 from aligner.base.files import check_writable, write_atomically
 from aligner.cli.align import MISMATCH
-from aligner.cli.options import model_options
 from aligner.cli.outputs import STDOUT, input_path
+from aligner.cli.terminal import say
 from aligner.errors import OutputError
+from aligner.flags import model_options, request_options
 from aligner.formats.results.ownership import keep_edits
 
 _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the subtitles are not of this audio."
@@ -29,9 +30,7 @@ _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the subtitles are 
     metavar="PATH",
     help="Write here, or to - for standard output. Another format's extension converts. May be repeated.",
 )
-@click.option("--encoding", metavar="NAME", help="That of the subtitles, such as cp1252.  [default: detected]")
-@click.option("--channel", type=click.IntRange(min=1), metavar="N", help="Use this channel alone, from 1.")
-@click.option("--audio-stream", type=click.IntRange(min=1), metavar="N", help="Use this audio stream, from 1.")
+@request_options("encoding", "channel", "audio_stream")
 @model_options
 def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | None, **options: Any) -> None:
     """Put SUBTITLES in step with AUDIO, and change nothing but their times.
@@ -59,14 +58,13 @@ def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | Non
 
     from aligner.api import Aligner
 
-    synced = Aligner(progress=sys.stderr.isatty(), **options).sync(recording, file, **picked)  # type: ignore[arg-type]
+    synced = Aligner(progress=sys.stderr.isatty(), **options).sync(recording, file, **picked)
     for path in paths:
         if path == STDOUT:
             click.echo(content(synced, path), nl=False)
         else:
             keep_edits(path)
             write_atomically(path, content(synced, path))
-    for line in summarise(synced):
-        click.echo(f"align: {line}", err=True)
+    say(summarise(synced))
     if synced.verdict == "mismatch":
         sys.exit(MISMATCH)

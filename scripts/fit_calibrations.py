@@ -80,7 +80,7 @@ def main() -> None:
     clips, held_out = read_clips(args.train)
     model = load_model(args.model, pick_device("auto"))
     effort, name = calibrate.Effort(hours=3, steps=3000), f"{args.model}-2"
-    fitter = Fitter(model.device, np.random.default_rng(0), progress=False)
+    fitter = Fitter(model.device, np.random.default_rng(0))
     examples = calibrate.encode_scenes(model, clips, effort.hours, fitter)
     shared, outcomes = calibrate.fit_all_but_boundaries(model, examples, name, CREDIT, effort, fitter)
     fitted = {}

@@ -97,7 +97,7 @@ def stretches_of(model: Model, windows: list[Clip]) -> list[Spelt]:
 def fit_head(model: Model, stretches: list[Spelt], steps: int = STEPS) -> LetterHead:
     torch.manual_seed(0)
     head = LetterHead(model.dims.n_audio_state).to(model.device)
-    Fitter(model.device, np.random.default_rng(0), progress=False).letters(head, stretches, steps, BATCH)
+    Fitter(model.device, np.random.default_rng(0)).letters(head, stretches, steps, BATCH)
     return head
 
 

@@ -137,7 +137,7 @@ def main() -> None:
         args.folder / "base-2.safetensors",
         np.random.default_rng(0),
     )
-    fitter, clips, share = Fitter(base.device, rng, progress=True), english(args.data / "train"), args.share
+    fitter, clips, share = Fitter(base.device, rng), english(args.data / "train"), args.share
     heard = [Said.of(x.mel, x.encoded, x.words, x.times) for x in encode_scenes(base, clips, 1.25 * share, fitter)]
     heard += [encoded(base, phrase) for phrase in short_phrases(clips[:: round(1 / share)], rng)]
     windows = 2 * heard + list(spectra(clips, 2.5 * share, rng))

@@ -10,16 +10,28 @@ from hypothesis import settings
 from safetensors.torch import save_file
 
 import aligner
+from aligner.api import load_pipeline
 from aligner.engine.model.checkpoint import read_checkpoint
 
 GOOD_S = 0.05  # tiny is a mean of 0.031 s from the times of this sample
+_MARKED_FIXTURES = {"model": {"pipeline", "edited_tiny", "live", "model"}, "browser": {"browser"}}
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Ray's processes take 2 GB, so they run before this one has loaded any model."""
+    for item in items:
+        for marker, fixtures in _MARKED_FIXTURES.items():
+            if fixtures.intersection(item.fixturenames):
+                item.add_marker(marker)
+        if not any(map(item.get_closest_marker, ("model", "browser", "gpu"))):
+            item.add_marker("quick")
+    # Ray's processes take 2 GB, so they run before this one has loaded any model.
     items.sort(key=lambda item: item.path.name != "test_cluster.py")
 
 
@@ -29,8 +41,13 @@ def samples():
 
 
 @pytest.fixture(scope="session")
-def tiny():
-    return aligner.Aligner("tiny", device="cpu")
+def pipeline():
+    return load_pipeline("tiny", "cpu")
+
+
+@pytest.fixture(scope="session")
+def tiny(pipeline):
+    return aligner.Aligner.of(pipeline)
 
 
 @pytest.fixture(scope="session")

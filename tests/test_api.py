@@ -144,6 +144,7 @@ def test_bad_input_is_one_line(tiny, audio, script):
         assert len(str(raised.value).splitlines()) == 1
 
 
+@pytest.mark.model
 def test_both_steps_in_one_call(audio, script, on_time):
     loading = {"device": "cpu", "timing": "whisper", "calibration": None, "adapter": None, "precision": "float32"}
     result = aligner.align(audio=audio, transcript=script, model="tiny", progress=False, language="en", **loading)
@@ -151,6 +152,7 @@ def test_both_steps_in_one_call(audio, script, on_time):
     on_time(result, within_s=0.2)
 
 
+@pytest.mark.model
 def test_an_adapter_with_its_warning(adapter, audio, script, on_time, caplog):
     with caplog.at_level(logging.WARNING, "aligner"):
         model = aligner.Aligner(model="tiny", device="auto", timing="calibrated", adapter=adapter, progress=True)
@@ -160,6 +162,7 @@ def test_an_adapter_with_its_warning(adapter, audio, script, on_time, caplog):
     on_time(result)
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("precision", ["float16", "bfloat16", "fp8", "int8"])
 def test_precisions(precision, sound, truth):
     model = aligner.Aligner("tiny", device="cpu", precision=precision)
@@ -168,6 +171,7 @@ def test_precisions(precision, sound, truth):
     assert [word.start for word in result.words] == pytest.approx([start for _, start, _ in truth[:10]], abs=0.12)
 
 
+@pytest.mark.model
 def test_a_hub_name_and_a_folder(audio, script, on_time, tmp_path):
     on_time(aligner.Aligner("openai/whisper-tiny").align(audio, script))
     for name in ("config.json", "generation_config.json", "model.safetensors"):
@@ -175,3 +179,10 @@ def test_a_hub_name_and_a_folder(audio, script, on_time, tmp_path):
     result = aligner.Aligner(tmp_path).align(audio, script)
     assert "timing_model" not in result.made_with
     on_time(result)
+
+
+@pytest.mark.model
+def test_a_progress_hook_sees_each_stage_end(audio, script):
+    calls = []
+    aligner.Aligner("tiny", device="cpu", progress=lambda *call: calls.append(call)).align(audio, script)
+    assert [name for name, done, total in calls if done == total] == ["Reading", "Encoding", "Timing"]

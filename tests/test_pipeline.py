@@ -45,6 +45,7 @@ def test_every_word_is_timed_near_the_voices_own_times(tiny, samples, name):
     assert all(a.end + 0.2 < b.start for a, b in pairwise(result.lines)), "pauses are gaps"
 
 
+@pytest.mark.model
 def test_whispers_own_method(samples):
     options = {"model": "tiny", "timing": "whisper", "precision": "float32"}
     result = aligner.align(samples / "lighthouse.flac", samples / "lighthouse.txt", **options)
@@ -78,6 +79,7 @@ def test_a_window_with_too_many_tokens_is_split(tiny, samples, monkeypatch):
     assert errors_ms(result, samples / "lighthouse.words.tsv").max() < 300
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("seconds", [0.0001, 0.1, 30])
 @pytest.mark.parametrize("text", ["Nobody says these words.", None])
 @pytest.mark.parametrize("timing", ["calibrated", "whisper"])

@@ -62,10 +62,10 @@ def test_speech_in_the_centre_is_heard_over_loud_channels(tiny, tmp_path, speech
     assert "the keeper climbs the stairs" in tiny.align(path).text
 
 
-def test_speech_outside_a_noisy_centre_keeps_the_plain_mix(tiny, tmp_path, speech):
+def test_speech_outside_a_noisy_centre_keeps_the_plain_mix(pipeline, tmp_path, speech):
     sound = noise(speech, 6) * [0, 0, 1, 0, 0, 0] + speech[:, None] * [1, 1, 0, 0, 0, 0]
     soundfile.write(path := tmp_path / "a.flac", sound / 2, RATE)
-    assert tiny._pipeline.choose_sound(open_request(path)).picked == {}
+    assert pipeline.choose_sound(open_request(path)).choices.made_with() == {}
 
 
 def test_the_stream_that_matches_is_used_and_named(tiny, tmp_path, caplog, speech, other_speech, starts):
@@ -77,7 +77,7 @@ def test_the_stream_that_matches_is_used_and_named(tiny, tmp_path, caplog, speec
     listing = "has audio streams 1 (no language), 2 (no language); using 2, which matches the text"
     assert result.warnings == (f"the recording {listing}",)
     assert np.concatenate(list(recording.as_used(result.made_with).blocks())) == pytest.approx(speech, abs=1e-4)
-    assert caplog.messages == [f"{path} {listing}. audio_stream= picks another"]
+    assert caplog.messages == [f"{path} {listing}. `audio_stream=` picks another"]
 
 
 @pytest.mark.parametrize(
@@ -85,32 +85,35 @@ def test_the_stream_that_matches_is_used_and_named(tiny, tmp_path, caplog, speec
     [("os", None, None), ("os", TEXT, 1), ("ss", TEXT, None), ("qs", "Ein ganz anderer Satz über das Wetter.", None)],
     ids=["no text", "it is named", "both match", "none matches"],
 )
-def test_the_first_stream_stays(tiny, tmp_path, speech, other_speech, order, text, named):
+def test_the_first_stream_stays(pipeline, tmp_path, speech, other_speech, order, text, named):
     sounds = {"s": speech, "o": other_speech, "q": 0 * speech}
     path = write(tmp_path / "a.mkv", "flac", *(sounds[key] for key in order))
-    assert tiny._pipeline.choose_sound(open_request(path, text, audio_stream=named)).picked == {"audio_stream": 1}
+    assert pipeline.choose_sound(open_request(path, text, audio_stream=named)).choices.made_with() == {
+        "audio_stream": 1
+    }
 
 
-def test_a_stream_is_chosen_with_no_letter_head_too(tiny, tmp_path, speech):
-    pipeline = tiny._pipeline
+def test_a_stream_is_chosen_with_no_letter_head_too(pipeline, tmp_path, speech):
     request = open_request(write(tmp_path / "a.mkv", "flac", 0 * speech, speech), TEXT)
     headless = type("Timer", (), {"calibration": None})()
-    assert tracks.choose_sound(request, headless, pipeline.policy, pipeline.run).picked == {"audio_stream": 2}
+    assert tracks.choose_sound(
+        request, headless, pipeline.policy, lambda items, _: pipeline.run(items)
+    ).choices.made_with() == {"audio_stream": 2}
 
 
-def test_one_stream_is_not_tried_first(tiny, tmp_path, speech):
+def test_one_stream_is_not_tried_first(pipeline, tmp_path, speech):
     request = open_request(write(tmp_path / "a.mkv", "flac", speech), TEXT)
-    assert tiny._pipeline.choose_sound(request) is request
+    assert pipeline.choose_sound(request) is request
 
 
 @pytest.mark.parametrize(("match", "most_s"), [(100.0, 8 * 120), (0.0, 7200)])
-def test_eight_streams_of_a_film_cost_less_than_one_more_pass(tiny, tmp_path, monkeypatch, speech, match, most_s):
+def test_eight_streams_of_a_film_cost_less_than_one_more_pass(pipeline, tmp_path, monkeypatch, speech, match, most_s):
     request = open_request(write(tmp_path / "a.mkv", "flac", *[speech[:RATE]] * 8), TEXT)
     request = replace(request, recording=replace(request.recording, duration_hint=7200))
     heard = []
     monkeypatch.setattr(tracks, "_excerpts", lambda _, starts_s: heard.extend(starts_s))
     monkeypatch.setattr(tracks._Judge, "__call__", lambda *_: tracks._Evidence(match))
-    tiny._pipeline.choose_sound(request)
+    pipeline.choose_sound(request)
     assert 0 < 20 * len(heard) <= most_s
     assert len(heard) == 8 * len(set(heard)) and max(heard) - min(heard) > 5400
 

@@ -166,7 +166,7 @@ def test_render_gives_what_save_writes(tmp_path, format):
 def test_render_names_what_it_lacks():
     with pytest.raises(OutputError, match="no format 'yaml'; use one of json"):
         Alignment.load(STORED).render("yaml")
-    with pytest.raises(OutputError, match=r"the html output: needs the recording.*give it with audio=$"):
+    with pytest.raises(OutputError, match=r"the html output: needs the recording.*give it with `audio=`$"):
         Alignment.load(STORED).render("html")
 
 

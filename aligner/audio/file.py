@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from aligner.errors import AudioError, advice
+from aligner.errors import AudioError
 
 T = TypeVar("T")
 STDIN = "-"
@@ -83,8 +83,7 @@ def _at_path(path: str) -> AudioFile:
         cause = "no such file" if isinstance(error, FileNotFoundError | ValueError) else str(error.strerror).lower()
         raise AudioError(f"{path}: {cause}") from None
     if stat.S_ISDIR(mode):
-        way = advice(python="`align_many` takes many recordings", command_line="`align batch` takes a folder")
-        raise AudioError(f"{path}: this is a folder, not a recording; {way}")
+        raise AudioError(f"{path}: this is a folder, not a recording; `align batch` takes a folder")
     if not stat.S_ISREG(mode):
         raise AudioError(f"{path}: audio cannot be read from a device; save it to a file first")
     return AudioFile(os.path.abspath(path), path)

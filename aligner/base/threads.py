@@ -11,6 +11,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as PyTorch heeds it
 N_THREADS = max(1, min(16, int(_ASKED) if _ASKED.isdecimal() else os.cpu_count() or 1))
+N_DECODING_THREADS = max(1, 3 * N_THREADS // 4)  # for the items that wait, beside the model's own threads
 
 
 def threads() -> ThreadPoolExecutor:

@@ -11,5 +11,6 @@ import torch
 
 @cache
 def use_one_thread_after_forks() -> None:
+    """Have every forked child of this process run torch on one thread."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

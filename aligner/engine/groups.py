@@ -1,20 +1,23 @@
 """The items of `align_many`, opened in groups that share batches."""
 
-import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
 from aligner.engine.request import Request, open_request
 from aligner.errors import AlignerError
+from aligner.options import NAMES
 
-_ARGUMENTS = frozenset(inspect.signature(open_request).parameters)
+_ARGUMENTS = NAMES | {"audio", "transcript"}
 
 
 class Groups:
-    """`failure` is the caller's own error that ended the items, to be raised once those before it are done."""
+    """Opens the items as requests, a group at a time.
 
-    def __init__(self, items: Iterable[Any], options: dict[str, Any]) -> None:
+    `failure` is the caller's own error that ended the items, to be raised once those before it are done.
+    """
+
+    def __init__(self, items: Iterable[Any], options: Mapping[str, Any]) -> None:
         self._items, self._options = items, options
         self.failure: Exception | None = None
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
 from aligner.audio.bulk import join
-from aligner.engine.ragged import Ragged, sent, within
+from aligner.engine.ragged import Ragged, to_device, within
 
 STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
@@ -24,7 +24,7 @@ _SAMPLES_AT_ONCE = 1 << 24
 
 
 def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
-    """Each window's [steps, n_mels] in float16, for an even number of steps that covers its samples.
+    """Compute each window's log-mel features [steps, n_mels] in float16, for an even number of steps.
 
     They are Whisper's own, with two exceptions. Its floor follows the loudest cell, and ours ignores a brief thump.
     And a very quiet window is turned up, all but that thump. Neighbours in the batch change nothing.
@@ -36,7 +36,7 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     n_together = max(1, _SAMPLES_AT_ONCE // size - 1)  # a GPU works on these while the next are copied
     signals = (_signals(windows[at : at + n_together], size, device) for at in range(0, len(windows), n_together))
     mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
-    own = within(sent(n_steps, device), longest)
+    own = within(to_device(n_steps, device), longest)
     usual = _usual_peak(level := mel.amax(2), own)
     gain = torch.minimum(_QUIET - usual, _QUIET - F.max_pool1d(level, 2 * _REACH + 1, 1, _REACH) + _CREST).clamp(min=0)
     floor = (usual.clamp(min=_QUIET) - _RANGE)[..., None]
@@ -74,7 +74,7 @@ def _signals(windows: Sequence[np.ndarray], size: int, device: torch.device) -> 
     lengths = np.fromiter(map(len, windows), np.int64)
     joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
     join(windows, joined.numpy())
-    starts, own = sent(np.stack([lengths.cumsum() - lengths, lengths]), device)
+    starts, own = to_device(np.stack([lengths.cumsum() - lengths, lengths]), device)
     return joined.to(device, non_blocking=True).unfold(0, size, 1)[starts].masked_fill_(~within(own, size), 0)
 
 

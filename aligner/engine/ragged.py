@@ -26,8 +26,8 @@ class Ragged:
         return (item[:length] for item, length in zip(self.values, self.lengths, strict=True))
 
 
-def sent(array: np.ndarray, device: torch.device) -> Tensor:
-    """On the device, without waiting for the work that it has queued."""
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """Copy an array to the device, without waiting for the work that it has queued."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda" and array.nbytes > _STAGED_BYTES:
         tensor = torch.empty_like(tensor, pin_memory=True)
@@ -36,7 +36,7 @@ def sent(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 def sizes(lengths: Sequence[int], device: torch.device) -> Tensor:
-    return sent(np.array(lengths, np.int64), device)
+    return to_device(np.array(lengths, np.int64), device)
 
 
 def padded(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> Tensor:
@@ -44,7 +44,7 @@ def padded(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> T
     lengths = np.fromiter(map(len, rows), int)
     table = np.full((len(rows), lengths.max()), value, np.int64)
     table[np.arange(table.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), np.int64)
-    return sent(table, device)
+    return to_device(table, device)
 
 
 def within(lengths: Tensor, size: int) -> Tensor:

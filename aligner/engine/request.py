@@ -1,38 +1,59 @@
 """One recording and its transcript, opened and checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
-from aligner.base.files import StrPath
 from aligner.engine.model.vocabulary import language_code
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.lexicon import Lexicon
-from aligner.errors import AudioError, TranscriptError, option
+from aligner.engine.policy import Policy
+from aligner.errors import AlignerError, AudioError, TranscriptError, option
 from aligner.formats.read import read_transcript
-from aligner.formats.tiers.choose import Wanted
+from aligner.options import NAMES, Options
+from aligner.result import Alignment
 from aligner.text.lines import with_lines
 from aligner.text.transcript import Transcript
 from aligner.text.words import has_words
 
 _LONGEST_DECODED_S = 600
+_OF_THE_SOUND = ("sample_rate", "channel", "audio_stream", "offset", "duration")
 
 Part = tuple[int, np.ndarray]  # a window's first sample, and its samples
+Outcome = Alignment | AlignerError
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What was chosen of the recording and the text, by the caller or on their behalf.
+
+    `speakers` has each one's channel, from 1. It is None unless speakers may overlap, and empty if they share the mix.
+    """
+
+    channel: int | None = None
+    audio_stream: int | None = None
+    lines: str | None = None
+    centre_boost_db: int | None = None
+    speakers: Mapping[str, int] | None = None
+
+    def made_with(self) -> dict[str, Any]:
+        """Give the choices that were made, as a result records them."""
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Request:
     recording: Recording
     transcript: Transcript | None
-    language: str | None
-    keep_scores: bool
-    picked: Mapping[str, Any]  # the channel, the audio stream, the mix, the speakers' channels and the kind of lines
+    language: str | None = None
+    keep_scores: bool = False
+    choices: Choices = Choices()
     decoded: Future[list[Part]] | None = None
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
     lexicon: Lexicon | None = None  # if phones are wanted
@@ -41,9 +62,16 @@ class Request:
     notices: tuple[str, ...] = ()  # what was chosen on the caller's behalf
 
     @property
+    def may_overlap(self) -> bool:
+        return self.choices.speakers is not None
+
+    def with_choices(self, **changes: Any) -> "Request":
+        return replace(self, choices=replace(self.choices, **changes))
+
+    @property
     def may_be_surround(self) -> bool:
         """Whether its channels are mixed, and the third may be a centre. Players guess so of any six or eight."""
-        return (self.recording.has_centre or self.recording.n_channels in (6, 8)) and "speakers" not in self.picked
+        return (self.recording.has_centre or self.recording.n_channels in (6, 8)) and not self.may_overlap
 
     @property
     def has_choices(self) -> bool:
@@ -57,7 +85,7 @@ class Request:
 
     def decoding_in(self, pool: Executor) -> "Request":
         """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
-        is_split = self.recording.n_channels > 1 and "speakers" in self.picked
+        is_split = self.recording.n_channels > 1 and self.may_overlap
         is_long = (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S
         if is_split or is_long or self.recording.held or self.has_choices:
             return self
@@ -67,44 +95,40 @@ class Request:
         return self.decoded.result() if self.decoded else cut(self.recording.blocks(any_size=True))
 
 
-def open_request(
-    audio: Any,
-    transcript: Any = None,
-    *,
-    language: str | None = None,
-    encoding: str | None = None,
-    tier: Wanted = None,
-    speaker: Mapping[str, int] | None = None,
-    lines: str | None = None,
-    phones: bool = False,
-    dictionary: StrPath | None = None,
-    scores: bool = False,
-    sample_rate: int | None = None,
-    channel: int | None = None,
-    audio_stream: int | None = None,
-    offset: float = 0.0,
-    duration: float | None = None,
-) -> Request:
-    """Checks all that can be checked without a model."""
-    recording = open_audio(
-        audio, sample_rate=sample_rate, channel=channel, audio_stream=audio_stream, offset=offset, duration=duration
-    )
-    typed = None if transcript is None else read_transcript(transcript, encoding=encoding, tier=tier)
-    if typed and not has_words(typed.text):
-        raise TranscriptError(f"{typed.name}: it has no words")
-    audio_stream = audio_stream or recording.track
-    picked: dict[str, Any] = {key: int(n) for key, n in (("channel", channel), ("audio_stream", audio_stream)) if n}
-    tracks = recording.tracks
-    if tracks:
+Align = Callable[[Sequence[Request | AlignerError], Policy], list[Outcome]]  # runs the stages
+
+
+def open_request(audio: Any, transcript: Any = None, **options: Unpack[Options]) -> Request:
+    """Open the recording and the transcript, and check all that can be checked without a model."""
+    if unknown := options.keys() - NAMES:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    part: Any = {name: value for name, value in options.items() if name in _OF_THE_SOUND}
+    recording = open_audio(audio, **part)
+    channel, audio_stream = options.get("channel"), options.get("audio_stream") or recording.track
+    if tracks := recording.tracks:
         recording = recording.on_track(audio_stream or tracks.default)
-    if typed and lines not in (None, "typed"):
-        typed, picked["lines"] = with_lines(typed, str(lines)), lines
-    if speaker is not None and speaker != {}:
-        picked["speakers"] = _checked_channels(speaker, recording, channel)
-    lexicon = choose_lexicon(dictionary, typed.text if typed else "") if phones or dictionary is not None else None
-    code = language_code(language) if language else None
-    may_change_track = bool(tracks and not audio_stream)
-    return Request(recording, typed, code, scores, picked, lexicon=lexicon, may_change_track=may_change_track)
+
+    typed = lines = lexicon = speakers = None
+    if transcript is not None:
+        typed = read_transcript(transcript, encoding=options.get("encoding"), tier=options.get("tier"))
+        if not has_words(typed.text):
+            raise TranscriptError(f"{typed.name}: it has no words")
+        if options.get("lines") not in (None, "typed"):
+            typed = with_lines(typed, lines := str(options["lines"]))
+    if options.get("speaker") not in (None, {}):
+        speakers = _checked_channels(options["speaker"], recording, channel)
+    if options.get("phones") or options.get("dictionary") is not None:
+        lexicon = choose_lexicon(options.get("dictionary"), typed.text if typed else "")
+    language = options.get("language")
+    return Request(
+        recording,
+        typed,
+        language_code(language) if language else None,
+        options.get("scores", False),
+        Choices(channel and int(channel), audio_stream and int(audio_stream), lines, speakers=speakers),
+        lexicon=lexicon,
+        may_change_track=bool(tracks and not audio_stream),
+    )
 
 
 def _checked_channels(speaker: Any, recording: Recording, channel: int | None) -> dict[str, int]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from aligner.engine.batching import room_of
-from aligner.engine.ragged import Ragged, sent
+from aligner.engine.ragged import Ragged, to_device
 from aligner.errors import OutputError
 
 
@@ -20,7 +20,7 @@ class _Spilled(NamedTuple):
 
 
 class TensorStore:
-    """For one thread. The file has no name, so it vanishes with the process whatever ends it.
+    """Holds tensors under keys, for one thread. Its file has no name, so it vanishes with the process.
 
     An item stays in the batch that it came in, since a tensor for each would cost more than a GPU's work on it.
     """
@@ -86,4 +86,4 @@ class TensorStore:
 
 
 def _index(rows: np.ndarray, device: torch.device) -> slice | Tensor:
-    return slice(rows[0], rows[-1] + 1) if (rows[1:] == rows[:-1] + 1).all() else sent(rows, device)
+    return slice(rows[0], rows[-1] + 1) if (rows[1:] == rows[:-1] + 1).all() else to_device(rows, device)

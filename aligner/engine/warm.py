@@ -41,7 +41,7 @@ Job = Callable[[], object]
 
 
 def warm_up(model: Model, calibration: Calibration) -> None:
-    """A GPU that has too little memory for this is left for the run to deal with."""
+    """Compile the kernels and run each op once. A GPU with too little memory for this is left to the run."""
     take_context = partial(torch.cuda.synchronize, model.device)  # cuBLAS warns in a thread that has none yet
     with suppress(torch.cuda.OutOfMemoryError), ThreadPoolExecutor(_THREADS, initializer=take_context) as pool:
         for started in [pool.submit(torch.inference_mode()(job)) for job in _jobs(model, calibration)]:

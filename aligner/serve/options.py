@@ -1,23 +1,23 @@
 """A form's options are those of the `align` command: the same names, checks and help."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
 import click
 from starlette.exceptions import HTTPException
 
-from aligner.cli.align import align
-from aligner.cli.options import model_options
+from aligner.flags import format_options, model_options, request_options
 from aligner.serve.errors import FieldError
 
-_OF_THE_SERVER = {option.name for option in click.command()(model_options(lambda: None)).params}
-OPTIONS = {
-    option.opts[-1].lstrip("-").replace("-", "_"): option
-    for option in align.params
-    if isinstance(option, click.Option) and option.expose_value and option.name not in {*_OF_THE_SERVER, "output"}
-}
+
+def _declared(*flags: Callable[[Any], Any]) -> dict[str, Any]:
+    return {option.name: option for add in flags for option in click.command()(add(lambda: None)).params}
+
+
+_OF_THE_SERVER = _declared(model_options)
+OPTIONS: dict[str, click.Option] = _declared(format_options("The format of the answer"), request_options())
 # On the command line these are paths. Here they are uploads, so that no request can name a file. Each has the words
 # that it takes instead, as FILE|ipa does.
 FILES = {

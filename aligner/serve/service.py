@@ -53,12 +53,11 @@ class Service:
         self.model, self.settings = model, settings
         self.requests = Places(settings.max_queue, "requests")
         self.streams = Places(settings.max_streams, "streams")
-        pipeline = model._pipeline
-        self.made_with = pipeline.made_with
-        self.model_name = pipeline.transcriber.name
+        self.made_with = model.made_with
+        self.model_name = self.made_with["model"]
         # Long recordings fill their own batches, and have their own thread so that a clip never waits behind one.
-        self._short = Queue(pipeline.run, 256 if pipeline.transcriber.device.type == "cuda" else 8)
-        self._long = Queue(pipeline.run, 1)
+        self._short = Queue(model.run, 256 if model.device.type == "cuda" else 8)
+        self._long = Queue(model.run, 1)
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels, which would otherwise fall to the first request."""

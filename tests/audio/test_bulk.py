@@ -56,6 +56,7 @@ def test_mels_are_the_same_in_parts_as_at_once(lengths, at_once):
     torch.testing.assert_close(parts.values, whole.values)
 
 
+@pytest.mark.model
 def test_float_arrays_that_need_scaling_or_refusing_are_found_among_others(samples):
     speech = np.concatenate(list(open_audio(samples / "lighthouse.flac").blocks()))[:51_000]
     broken, frozen = speech.copy(), speech.copy()

@@ -79,7 +79,7 @@ def test_an_audio_stream_is_picked_by_its_number(tmp_path, caplog):
     assert len(samples(path, audio_stream=2)) == 2 * RATE
     assert not caplog.text
     assert len(samples(path)) == RATE
-    assert "audio_stream= picks another" in caplog.text
+    assert "`audio_stream=` picks another" in caplog.text
     with pytest.raises(AudioError, match="no audio stream 3"):
         open_audio(path, audio_stream=3)
 

@@ -20,12 +20,14 @@ def align(capfd):
     return run
 
 
+@pytest.mark.model
 def test_a_table_goes_to_standard_output(align, samples):
     status, out, _ = align(samples / "lighthouse.flac", samples / "lighthouse.txt", "--model", "tiny")
     assert status == 0
     assert [row.split()[-1] for row in out.splitlines()[1:]] == (samples / "lighthouse.txt").read_text().split()
 
 
+@pytest.mark.model
 def test_a_mismatch_is_written_and_exits_with_3(align, samples, tmp_path):
     status, out, err = align(
         samples / "lighthouse.flac", samples / "forms.txt", "--model", "tiny", "-o", tmp_path / "a.json"
@@ -35,6 +37,7 @@ def test_a_mismatch_is_written_and_exits_with_3(align, samples, tmp_path):
     assert json.loads((tmp_path / "a.json").read_text())["verdict"] == "mismatch"
 
 
+@pytest.mark.model
 def test_late_and_stretched_subtitles_come_out_on_time(align, samples, tmp_path):
     import pysubs2
 
@@ -117,6 +120,7 @@ def test_help_loads_nothing_heavy(command):
     assert not {"torch", "numpy"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.model
 def test_score_reads_results_against_references(align, samples, tmp_path):
     rows = (samples / "lighthouse.words.tsv").read_text()
     (tmp_path / "x.words.tsv").write_text(rows)
@@ -130,6 +134,7 @@ def test_score_reads_results_against_references(align, samples, tmp_path):
     assert align("score", samples, tmp_path)[0] == 1
 
 
+@pytest.mark.model
 def test_calibrate_learns_from_timed_and_untimed_recordings(align, samples, tmp_path, monkeypatch):
     monkeypatch.setattr("aligner.jobs.training.folder._USES", 1)  # an eighth of the usual effort
     folder = tmp_path / "clips"
@@ -145,6 +150,7 @@ def test_calibrate_learns_from_timed_and_untimed_recordings(align, samples, tmp_
     assert figures["mean_ms"] < 40
 
 
+@pytest.mark.model
 def test_audio_from_standard_input(align, samples, tmp_path, monkeypatch):
     speech, text = samples / "lighthouse.flac", samples / "lighthouse.txt"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(speech.read_bytes())))

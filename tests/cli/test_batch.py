@@ -31,6 +31,7 @@ def folder(samples, tmp_path):
     return tmp_path / "in"
 
 
+@pytest.mark.model
 def test_bad_items_are_named_and_the_rest_go_on(batch, folder, samples, tmp_path):
     sound = (folder / "day 1/good.flac").read_bytes()
     for name, content in {"corrupt": sound[:20] + bytes(range(256)), "alone": sound, "wrong": sound}.items():
@@ -58,6 +59,7 @@ def test_bad_items_are_named_and_the_rest_go_on(batch, folder, samples, tmp_path
     assert "2 items (2 done before): 1 match, 1 mismatch" in messages
 
 
+@pytest.mark.model
 def test_a_second_format_a_merged_ctm_and_a_changed_option(batch, folder, tmp_path):
     assert batch("in", "-o", "out", "--format", "whisper", "--merge", "all.ctm")[0] == 0
     assert json.loads((tmp_path / "out/day 1/good.whisper.json").read_text())["segments"]
@@ -68,6 +70,7 @@ def test_a_second_format_a_merged_ctm_and_a_changed_option(batch, folder, tmp_pa
     assert "done before" not in batch("in", "-o", "out", "--format", "whisper", "--language", "en")[1]
 
 
+@pytest.mark.model
 def test_another_format_is_written_from_the_saved_results(batch, folder, tmp_path, monkeypatch):
     grid, subtitles = (tmp_path / f"out/day 1/good.{suffix}" for suffix in ("TextGrid", "srt"))
     batch("in", "-o", "out", "--format", "textgrid")
@@ -141,6 +144,7 @@ def test_help_loads_neither_torch_nor_ray():
     assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"torch", "ray", "numba"}
 
 
+@pytest.mark.model
 def test_a_bad_item_gets_no_advice_on_arguments(batch, folder, tmp_path):
     shutil.copy(folder / "day 1/good.txt", "text.wav")
     shutil.copy(folder / "day 1/good.flac", "sound.txt")
@@ -152,6 +156,7 @@ def test_a_bad_item_gets_no_advice_on_arguments(batch, folder, tmp_path):
     ]
 
 
+@pytest.mark.model
 @pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")
 def test_the_manuals_filter_passes_no_transcript_with_a_wrong_word(batch, folder, samples):
     text = (samples / "lighthouse.txt").read_text()

@@ -47,6 +47,7 @@ def test_version(command):
     assert command("--version")[:2] == (0, f"{aligner.__version__}\n")
 
 
+@pytest.mark.model
 def test_a_table_by_default_and_a_transcript_from_standard_input(command, audio, script, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(script.read_bytes())))
     status, out, _ = command(audio, "-", *TINY)
@@ -55,6 +56,7 @@ def test_a_table_by_default_and_a_transcript_from_standard_input(command, audio,
     assert [row[-1] for row in rows] == script.read_text("utf-8").split()
 
 
+@pytest.mark.model
 def test_exit_statuses(command, audio, script, samples, tmp_path):
     assert command("absent.wav", script, *TINY)[0] == 1
     assert command(audio, script, "--no-such-flag")[0] == 2
@@ -62,6 +64,7 @@ def test_exit_statuses(command, audio, script, samples, tmp_path):
     assert read_json(tmp_path / "a.json")["verdict"] == "mismatch"
 
 
+@pytest.mark.model
 def test_input_and_model_options(command, sound, textgrid, adapter, on_time, tmp_path):
     soundfile.write(tmp_path / "a.wav", np.stack([np.zeros_like(sound[0]), sound[0]], 1), sound[1])
     reading = "--channel", 2, "--audio-stream", 1, "--tier", "Anna", "--encoding", "cp1250", "--language", "en-GB"
@@ -72,6 +75,7 @@ def test_input_and_model_options(command, sound, textgrid, adapter, on_time, tmp
     assert tiers[:4] == ["Ben", "Anna", "words", "lines"]
 
 
+@pytest.mark.model
 def test_no_transcript_and_whispers_timing(command, audio):
     status, out, _ = command(audio, *TINY, "--timing", "whisper", "-o", "-", "--format", "json")
     result = json.loads(out)
@@ -127,6 +131,7 @@ def test_score(command, stored, samples, tmp_path):
     assert (status, json.loads(out)["each"]["a"]["mean_ms"]) == (0, 0)
 
 
+@pytest.mark.model
 def test_a_batch_in_shards(command, corpus, on_time, tmp_path):
     for shard in ("1/2", "2/2"):
         assert command("batch", corpus, "-o", "out", *TINY, "--shard", shard, "--format", "whisper")[0] == 0
@@ -144,6 +149,7 @@ def test_a_batch_in_shards(command, corpus, on_time, tmp_path):
     assert read_json(tmp_path / "out/day1/b.whisper.json")["segments"]
 
 
+@pytest.mark.model
 def test_manifests(command, corpus, on_time, tmp_path):
     (corpus / "rows.csv").write_text("id,audio,text,language\ngreeting,a.flac,a.txt,en\n")
     assert command("batch", corpus / "rows.csv", "-o", "out", *TINY, "--merge", "all.ctm")[0] == 0
@@ -155,6 +161,7 @@ def test_manifests(command, corpus, on_time, tmp_path):
     assert read_json(tmp_path / "out/a@7.900.json")["words"][0]["start"] == pytest.approx(8.15 - 7.9, abs=0.15)
 
 
+@pytest.mark.model
 def test_calibrate_takes_its_flags_and_refuses_too_few_words(command, samples, adapter, tmp_path):
     """Fitting takes minutes, so `tests/cli` does it once."""
     (tmp_path / "clips").mkdir()

@@ -4,6 +4,8 @@ import csv
 import json
 import shutil
 
+import pytest
+
 import aligner
 
 
@@ -61,6 +63,7 @@ def test_a_batch_folder_is_resumed_with_nothing_redone(stored, corpus, command, 
     assert [{key: row[key] for key in old[0]} for row in new] == old
 
 
+@pytest.mark.model
 def test_a_batch_folder_gives_another_format_and_redoes_what_changed(stored, corpus, command, tmp_path):
     output = shutil.copytree(stored / "batch", tmp_path / "batch")
     text = (corpus / "a.txt").read_text("utf-8").upper()
@@ -73,6 +76,7 @@ def test_a_batch_folder_gives_another_format_and_redoes_what_changed(stored, cor
     assert [float(row.split()[2]) for row in rows] == [word.start for word in kept.words]
 
 
+@pytest.mark.model
 def test_a_calibration_times_a_clip(stored, audio, script, on_time):
     result = aligner.Aligner("tiny", calibration=stored / "small-calibration.safetensors").align(audio, script)
     assert (result.made_with["timing"], result.made_with["calibration"]) == ("calibrated", "small-calibration")
@@ -80,6 +84,7 @@ def test_a_calibration_times_a_clip(stored, audio, script, on_time):
     on_time(result)
 
 
+@pytest.mark.model
 def test_a_calibration_times_a_long_recording_with_an_imperfect_transcript(stored, samples, command, tmp_path):
     lines = (samples / "orchard.txt").read_text("utf-8").splitlines()
     extra = "Quarterly revenue exceeded every forecast published by the committee."

@@ -45,6 +45,7 @@ def test_a_result_of_version_2_opens_whole(stored, tmp_path):
     assert (tmp_path / "again.json").read_bytes() == (stored / "3c4b8ad/overlap.json").read_bytes()
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("version", [2, 3])
 def test_a_calibration_times_words_and_phones(stored, version, audio, script, on_time, tmp_path):
     (tmp_path / "a.dict").write_text("old OW1 L D\n")
@@ -61,6 +62,7 @@ def test_a_batch_is_resumed_with_nothing_redone(copied, command):
     assert files_in(copied / "batch", "[ab].*") == before
 
 
+@pytest.mark.model
 def test_a_batch_keeps_corrections_and_renews_the_rest(copied, command):
     correct(copied / "batch/a.TextGrid", '"old"', '"odd"')
     correct(copied / "batch/b.json", '"char_end": 3}', '"char_end": 3, "edited": true}')
@@ -73,6 +75,7 @@ def test_a_batch_keeps_corrections_and_renews_the_rest(copied, command):
     assert b"harbour" in after["a.json"] and b"harbour" in after["a.srt"]
 
 
+@pytest.mark.model
 def test_a_word_that_was_removed_from_a_result_is_not_forgotten(copied, command):
     stored = json.loads((copied / "talk.json").read_text("utf-8"))
     del stored["words"][-1]

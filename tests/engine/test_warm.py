@@ -6,11 +6,11 @@ from aligner.kernels import _dispatch
 
 
 @pytest.fixture
-def warm_up(tiny, monkeypatch):
+def warm_up(pipeline, monkeypatch):
     """With the CPU paths in place of Triton's."""
     monkeypatch.setattr(warm, "uses_triton", lambda tensor: True)
     monkeypatch.setattr(torch.cuda, "synchronize", lambda device: None)
-    return lambda: warm.warm_up(tiny._pipeline.timer.model, tiny._pipeline.timer.calibration)
+    return lambda: warm.warm_up(pipeline.timer.model, pipeline.timer.calibration)
 
 
 def test_it_calls_every_op_that_a_run_calls(tiny, samples, warm_up, monkeypatch):

@@ -1,18 +1,14 @@
 """Runs each kernel test on both paths: numba, and Triton on the GPU or else in its interpreter."""
 
 import importlib.util
-import os
 
 import pytest
 import torch
 
 from aligner.kernels import _dispatch
 
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
 
-
-@pytest.fixture(scope="class", params=["numba", "triton"])
+@pytest.fixture(scope="class", params=["numba", pytest.param("triton", marks=pytest.mark.gpu)])
 def device(request):
     """The device to put tensors on, with the public functions sending them down the path under test."""
     with pytest.MonkeyPatch.context() as patch:

@@ -121,7 +121,7 @@ def test_a_step_is_recorded_only_if_all_its_work_is_on_the_gpu(op, recorded, mon
     stand_ins = {"CUDAGraph": lambda: graph, "Stream": Mock(), "current_stream": Mock(), "stream": nullcontext}
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr("aligner.engine.transcription.cuda_graph._studios", SimpleNamespace())
+    monkeypatch.setattr("aligner.engine.transcription.cuda_graph._captures", SimpleNamespace())
     replay = replayable(step, GPU)
     for _ in range(4):
         replay()
@@ -133,5 +133,5 @@ def test_auto_passes_over_a_gpu_that_pytorch_cannot_use(monkeypatch, caplog):
     monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("CUDA error: no kernel image\nAdvice.")))
     assert pick_device("auto") == torch.device("cpu")
     assert "(CUDA error: no kernel image), so the CPU" in caplog.text
-    with pytest.raises(AlignerError, match=r"no kernel image\); use device=.cpu."):
+    with pytest.raises(AlignerError, match=r"no kernel image\); use `device=.cpu."):
         pick_device("cuda")

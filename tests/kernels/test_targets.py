@@ -34,6 +34,8 @@ for *tile, warps, stages in (linear._FEW_ROWS, linear._MANY_ROWS):
     assert built.metadata.shared <= 99 * 1024, built.metadata.shared
 """
 
+pytestmark = pytest.mark.gpu
+
 
 def test_kernels_compile_for_older_gpus_and_the_float8_product_for_the_first_that_has_it():
     pytest.importorskip("triton")

@@ -63,7 +63,9 @@ MACHINES = {
 }
 
 
-@pytest.fixture(scope="module", params=MACHINES)
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=[pytest.mark.gpu] if "gpu" in name else []) for name in MACHINES]
+)
 def model(request):
     machine = MACHINES[request.param]
     if machine.device == "cuda" and not torch.cuda.is_available():

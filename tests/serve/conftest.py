@@ -76,7 +76,7 @@ def gated(tiny, result):
             raise RuntimeError("a bug")
         return [replace(result, text=text) for text in texts]
 
-    model._pipeline = SimpleNamespace(run=run, made_with={}, transcriber=tiny._pipeline.transcriber)
+    vars(model).update(run=run, made_with=tiny.made_with, device=tiny.device)
     yield model
     model.gate.set()
 
@@ -95,7 +95,6 @@ def until():
 @pytest.fixture(scope="module")
 def canned(serving, tiny, result):
     """A client of a server that gives the same result at once, whatever it is asked."""
-    pipeline = SimpleNamespace(run=lambda requests: [result] * len(requests), made_with={})
-    pipeline.transcriber = tiny._pipeline.transcriber
-    with serving(SimpleNamespace(_pipeline=pipeline)) as client:
+    model = SimpleNamespace(run=lambda requests: [result] * len(requests), made_with=tiny.made_with, device=tiny.device)
+    with serving(model) as client:
         yield client

@@ -121,7 +121,7 @@ def test_repeated_options_flags_and_a_word_in_place_of_a_file(clip):
     soundfile.write(stereo := io.BytesIO(), np.stack([clip.samples] * 2, 1), 16_000, format="WAV")
     fields = [("speaker", "A=2"), ("speaker", "B=1"), ("phones", "true"), ("dictionary", "ipa")]
     order = open_order([("audio", UploadFile(io.BytesIO(stereo.getvalue()))), ("transcript", "A: a\nB: i"), *fields])
-    assert order.request.picked["speakers"] == {"A": 2, "B": 1} and order.request.lexicon
+    assert order.request.choices.speakers == {"A": 2, "B": 1} and order.request.lexicon
 
 
 def test_an_uploaded_playlist_opens_no_other_file(client, clip, tmp_path, monkeypatch):

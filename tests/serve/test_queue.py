@@ -83,8 +83,8 @@ def test_a_clip_does_not_wait_behind_a_long_recording(serving, gated, clip, unti
 
 
 def test_a_request_that_shares_a_batch_gets_its_recordings_warnings(serving, gated, clip, until):
-    run = gated._pipeline.run
-    gated._pipeline.run = lambda requests: [
+    run = gated.run
+    gated.run = lambda requests: [
         replace(result, warnings=(f"the recording is damaged at {result.text} s",)) for result in run(requests)
     ]
     with serving(gated) as client, ThreadPoolExecutor(3) as pool:

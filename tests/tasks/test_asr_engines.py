@@ -114,6 +114,7 @@ def test_transformers(tiny, audio, segments, on_time):
     on_time([(word["text"], *word["timestamp"]) for word in tiny.retime(audio, {"text": text})["chunks"]])
 
 
+@pytest.mark.model
 def test_a_saved_result_on_the_command_line(command, audio, segments, on_time, tmp_path):
     (tmp_path / "asr.json").write_text(json.dumps({"segments": segments}))
     assert command(audio, "asr.json", "-o", "retimed.json", "--format", "whisper", "--model", "tiny")[0] == 0
@@ -136,12 +137,14 @@ def pt_file(tmp_path_factory):
     return path
 
 
+@pytest.mark.model
 def test_a_pt_file(pt_file, audio, script, on_time):
     result = aligner.Aligner(pt_file).align(audio, script)
     assert "timing_model" not in result.made_with
     on_time(result)
 
 
+@pytest.mark.model
 def test_patch_whisper(pt_file, sound, truth):
     model, samples = whisper.load_model(str(pt_file), "cpu"), soxr.resample(*sound, 16_000)[: 3 * 16_000 + 4_800]
 

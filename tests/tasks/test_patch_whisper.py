@@ -13,6 +13,8 @@ from aligner.audio.read import open_audio
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.tasks.patch_whisper.live import timer_for
 
+pytestmark = pytest.mark.model
+
 
 def words_of(result):
     return [word for segment in result["segments"] for word in segment["words"]]

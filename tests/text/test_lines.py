@@ -122,7 +122,7 @@ def test_a_label_opens_a_paragraph():
 
 
 def test_tiers_and_unknown_kinds_are_refused():
-    with pytest.raises(TranscriptError, match="intervals; leave out lines="):
+    with pytest.raises(TranscriptError, match="intervals; leave out `lines=`"):
         with_lines(replace(Transcript.plain("Hi."), source={"format": "textgrid"}), "sentences")
     with pytest.raises(TranscriptError, match="one of typed, sentences, paragraphs, not 'words'"):
         with_lines(Transcript.plain("Hi."), "words")

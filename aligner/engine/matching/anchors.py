@@ -27,6 +27,7 @@ class Anchors(NamedTuple):
 
 
 def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
+    """Find where letters that the head read recur in the text, in rising order."""
     at_heard, at_text, seeds, rivals = _hits(heard, text)
     chain = _best_chain(at_heard, at_text, seeds, np.log(len(text) / rivals), len(heard), len(text))
     unique = rivals == 1

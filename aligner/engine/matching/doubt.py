@@ -8,20 +8,22 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from aligner.engine.matching.emissions import SYMBOLS, Sound, letter_scores, symbols_of
-from aligner.engine.matching.path import OUTSIDE, CoarsePath, find_path, lay_out
+from aligner.engine.matching.emissions import SYMBOLS, Emissions, letter_scores, symbols_of
+from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.networks.letters import N_CLASSES
 from aligner.engine.policy import Policy
-from aligner.engine.ragged import sent
+from aligner.engine.ragged import to_device
 from aligner.engine.table import covered, runs_within, sums
 from aligner.engine.transcription.transcriber import Transcription
 from aligner.engine.words import Words
 from aligner.text.speakers import has_turns
 
 
-def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarsePath, policy: Policy) -> np.ndarray:
-    """Marks those with speech outside the text, with letters that fit poorly, or with a numeral that lasts too long.
+def doubtful_windows(
+    words: Words, windows: Windows, emissions: Emissions, path: CoarsePath, policy: Policy
+) -> np.ndarray:
+    """Mark the windows with speech outside the text, letters that fit poorly, or a numeral that lasts too long.
 
     The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt. Text
     that may be under another voice is left to a later search.
@@ -30,15 +32,15 @@ def doubtful_windows(words: Words, windows: Windows, sound: Sound, path: CoarseP
     left_over &= ~_may_be_overlapped(words, left_over, policy)
     outside = path.word == OUTSIDE
     speech_s, outside_s, both_s = (
-        sums(x, windows.frames) * FRAME_S for x in (sound.speech, outside, sound.speech & outside)
+        sums(x, windows.frames) * FRAME_S for x in (emissions.speech, outside, emissions.speech & outside)
     )
     lacking = np.isin(windows.recording, words.recording[left_over]) & (outside_s > 0)
     poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
-    held_s = np.bincount(path.word[~outside], sound.speech[~outside], len(words)) * FRAME_S
+    held_s = np.bincount(path.word[~outside], emissions.speech[~outside], len(words)) * FRAME_S
     long = np.flatnonzero(held_s > policy.slowest).tolist()
     slow = [i for i in long if (word := words.spelling[i]).abbreviated and held_s[i] > policy.slowest * len(word.key)]
     swallowing = sums(np.isin(path.word, slow), windows.frames) > 0
-    return (both_s >= policy.shortest_heard_s) | lacking | poor | swallowing | (not sound.calibration)
+    return (both_s >= policy.shortest_heard_s) | lacking | poor | swallowing | (not emissions.calibration)
 
 
 def _may_be_overlapped(words: Words, left_over: np.ndarray, policy: Policy) -> np.ndarray:
@@ -50,39 +52,39 @@ def _may_be_overlapped(words: Words, left_over: np.ndarray, policy: Policy) -> n
     return kinds[words.recording, 0] | (kinds[words.recording, 1] & is_brief)
 
 
-def settle_doubts(
-    words: Words, windows: Windows, doubtful: np.ndarray, sound: Sound, heard: Transcription, policy: Policy
-) -> tuple[Sound, CoarsePath]:
-    """Each doubtful window takes the head's letters or the transcription's, whichever bear the text out better.
+def rescore_doubtful(
+    words: Words, windows: Windows, doubtful: np.ndarray, emissions: Emissions, heard: Transcription, policy: Policy
+) -> tuple[Emissions, CoarsePath]:
+    """Rescore each doubtful window by the head or by the transcription, whichever fits the text, and find the path.
 
     A word that only one of them bears out keeps that one.
     The head's letters count for less where Whisper heard clearly, and for more where it too was guessing.
     """
-    size, device = len(sound.speech), sound.scores.device
-    speech = sound.speech if sound.calibration else covered(heard.frames, size)
-    has_head = bool(sound.calibration and sound.calibration.letters)
+    size, device = len(emissions.speech), emissions.scores.device
+    speech = emissions.speech if emissions.calibration else covered(heard.frames, size)
+    has_head = bool(emissions.calibration and emissions.calibration.letters)
     heard = heard[~_is_repeat(heard)] if has_head else heard
     window = windows.at(heard.frames[:, 0])
     clear = np.bincount(window, heard.log_prob - policy.unclear, len(windows)) > 0
-    guessed = covered(windows.frames[doubtful & ~clear], size) & (speech | sound.voice)
+    guessed = covered(windows.frames[doubtful & ~clear], size) & (speech | emissions.voice)
     shift = policy.leniency * guessed - policy.strictness * covered(heard.frames[clear[window]], size)
-    read = sound.scores.clone()
-    read[:, 1:N_CLASSES] += sent(shift, device)[:, None]
-    read[:, N_CLASSES:] += sent(shift.clip(max=0), device)[:, None]
+    read = emissions.scores.clone()
+    read[:, 1:N_CLASSES] += to_device(shift, device)[:, None]
+    read[:, N_CLASSES:] += to_device(shift.clip(max=0), device)[:, None]
 
-    by_head = replace(sound, speech=speech, scores=read)
+    by_head = replace(emissions, speech=speech, scores=read)
     by_whisper = replace(by_head, scores=_with_letters_of(heard, read, policy))
-    trellis = lay_out(words, by_whisper, windows.bounds, policy)
+    trellis = build_trellis(words, by_whisper, windows.bounds, policy)
     if not has_head:
-        return by_whisper, find_path(trellis, by_whisper, policy)
-    path, other = (find_path(trellis, one, policy) for one in (by_head, by_whisper))
+        return by_whisper, find_coarse_path(trellis, by_whisper, policy)
+    path, other = (find_coarse_path(trellis, one, policy) for one in (by_head, by_whisper))
     better = covered(windows.frames[sums(other.gain - path.gain, windows.frames) > 0], size)
     for one, rival in ((other, path), (path, other)):
         its_alone = np.bincount(one.word + 1, one.gain, len(words) + 1) > 0  # by word, after one for OUTSIDE
         its_alone[rival.word[rival.entered] + 1] = False
         better[its_alone[one.word + 1]] = one is other
-    settled = replace(by_head, scores=by_whisper.scores.where(sent(better, device)[:, None], read))
-    return settled, find_path(trellis, settled, policy)
+    settled = replace(by_head, scores=by_whisper.scores.where(to_device(better, device)[:, None], read))
+    return settled, find_coarse_path(trellis, settled, policy)
 
 
 def _is_repeat(heard: Transcription) -> np.ndarray:
@@ -101,5 +103,5 @@ def _with_letters_of(heard: Transcription, scores: Tensor, policy: Policy) -> Te
     spelt[frames[word, 0] + (through * np.diff(frames)[word, 0]).astype(int)] = symbols
     under = np.flatnonzero(covered(frames, len(scores)))
     strict = replace(policy, wildcard=policy.wildcard + policy.strictness)  # Whisper writes numerals as digits
-    certain = F.one_hot(sent(spelt[under], scores.device), len(SYMBOLS))
-    return scores.index_copy(0, sent(under, scores.device), letter_scores(certain, certain.sum(1), strict))
+    certain = F.one_hot(to_device(spelt[under], scores.device), len(SYMBOLS))
+    return scores.index_copy(0, to_device(under, scores.device), letter_scores(certain, certain.sum(1), strict))

@@ -15,7 +15,7 @@ from aligner.engine.model.windows import Windows
 from aligner.engine.networks.calibration import Calibration
 from aligner.engine.networks.letters import N_CLASSES
 from aligner.engine.policy import Policy
-from aligner.engine.ragged import sent, sizes
+from aligner.engine.ragged import sizes, to_device
 from aligner.engine.table import indices, stretches
 from aligner.text.words import Spelling
 
@@ -25,8 +25,11 @@ _CODES = bytes(SYMBOLS.find(chr(code)) % len(SYMBOLS) for code in range(256))
 
 
 @dataclass(frozen=True)
-class Sound:
-    """A row for each frame. The speech detector misses held notes, and the head takes some instruments for a voice."""
+class Emissions:
+    """The speech marks and letter scores of each frame.
+
+    The speech detector misses held notes, and the letter head takes some instruments for a voice.
+    """
 
     speech: np.ndarray  # by the detector; with no calibration, any frame may be speech
     voice: np.ndarray  # by the letter head; with none, no frame
@@ -35,19 +38,19 @@ class Sound:
     calibration: Calibration | None
 
 
-def read_sound(windows: Windows, calibration: Calibration | None, policy: Policy) -> Sound:
-    """With no letter head, every frame is blank."""
+def compute_emissions(windows: Windows, calibration: Calibration | None, policy: Policy) -> Emissions:
+    """Run the speech detector and the letter head on the encodings. With no letter head, every frame is blank."""
     device, size = windows.store.device, int(windows.bounds[-1])
     scores = letter_scores(torch.ones(1, 1, device=device), torch.zeros(1, device=device), policy).repeat(size, 1)
     if not calibration:
-        return Sound(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None)
+        return Emissions(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None)
     marks = torch.zeros(2, size, dtype=torch.bool, device=device)
 
     def read(rows: np.ndarray) -> None:
         some, longest = windows[rows], windows.n_frames[rows].max()
         encoded, n_frames = some.encoded().values[:, :longest], sizes(some.n_frames.tolist(), device)
         own = np.flatnonzero(np.arange(longest) < some.n_frames[:, None])
-        places, cells = sent(np.stack([indices(some.frames), own]), device)
+        places, cells = to_device(np.stack([indices(some.frames), own]), device)
         marks[0, places] = calibration.speech(encoded, n_frames).flatten()[cells] > 0
         if calibration.letters:
             log_probs, odds = (x.flatten(0, 1)[cells] for x in calibration.letters(encoded, n_frames))
@@ -56,7 +59,7 @@ def read_sound(windows: Windows, calibration: Calibration | None, policy: Policy
 
     list(windows.in_batches(windows.model, read))
     speech, voice = marks.cpu().numpy()
-    return Sound(speech, voice, _onsets(voice, (scores[:, 0] < 0).cpu().numpy(), policy), scores, calibration)
+    return Emissions(speech, voice, _onsets(voice, (scores[:, 0] < 0).cpu().numpy(), policy), scores, calibration)
 
 
 def _onsets(voice: np.ndarray, sounded: np.ndarray, policy: Policy) -> np.ndarray:
@@ -72,7 +75,7 @@ def _onsets(voice: np.ndarray, sounded: np.ndarray, policy: Policy) -> np.ndarra
 
 
 def letter_scores(shares: Tensor, speech: Tensor, policy: Policy) -> Tensor:
-    """[frames, symbols], from each frame's probabilities of the first few symbols and of speech.
+    """Compute scores [frames, symbols] from each frame's probabilities of the first few symbols and of speech.
 
     Spelling and sound part ways, so no letter is ruled out. A digit stands for any letters, as the wildcard does.
     """

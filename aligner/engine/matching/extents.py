@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aligner.engine.matching.emissions import Sound
+from aligner.engine.matching.emissions import Emissions
 from aligner.engine.matching.path import OUTSIDE, CoarsePath
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
@@ -22,9 +22,10 @@ class Extents(NamedTuple):
     gain: np.ndarray
 
 
-def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> Extents:
-    """A letter that was not read is put anywhere, so it is left out unless it starts a burst or none was read.
+def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Policy) -> Extents:
+    """Find each word's first and last letter on the path.
 
+    A letter that was not read is put anywhere, so it is left out unless it starts a burst or none was read.
     Pauses cut a word's letters into groups, and the one counts that is read best and lies nearest to its sentence.
     An abbreviation may have pauses inside.
     """
@@ -32,12 +33,14 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     entries = np.flatnonzero(path.entered)
     spoken = np.flatnonzero(np.bincount(path.word[entries]))
     abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
-    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, entries, spoken)) | (path.entered & sound.onset))
+    read = inside & (
+        ((path.gain > 0) & ~_shared_letters(words, path, entries, spoken)) | (path.entered & emissions.onset)
+    )
     none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)
     frames = np.flatnonzero(read | (path.entered & none_read[path.word]))
     word = path.word[frames]
 
-    pause_s = sums(~(sound.speech | sound.voice), np.column_stack([np.roll(frames, 1), frames]) + 1) * FRAME_S
+    pause_s = sums(~(emissions.speech | emissions.voice), np.column_stack([np.roll(frames, 1), frames]) + 1) * FRAME_S
     opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
     groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
     owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
@@ -49,7 +52,7 @@ def extents_of(words: Words, path: CoarsePath, sound: Sound, policy: Policy) -> 
     earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
     gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
-    return _with_strays_returned(Extents(spoken, best, earliest, gain), words, sound)
+    return _with_strays_returned(Extents(spoken, best, earliest, gain), words, emissions)
 
 
 def _shared_letters(words: Words, path: CoarsePath, entries: np.ndarray, spoken: np.ndarray) -> np.ndarray:
@@ -61,11 +64,11 @@ def _shared_letters(words: Words, path: CoarsePath, entries: np.ndarray, spoken:
     return covered(np.column_stack([entries, np.append(entries, len(path.word))[1:]])[is_shared], len(path.word))
 
 
-def _with_strays_returned(extents: Extents, words: Words, sound: Sound) -> Extents:
+def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) -> Extents:
     """The head reads vowels into music. A word found there, far from its spoken sentence, goes back beside that."""
     word, letters, earliest, gain = extents
     apart = _to_neighbours(words, word, letters)
-    on_speech, leads = sums(sound.speech, letters + np.array([0, 1])) > 0, apart[:, 1] < apart[:, 0]
+    on_speech, leads = sums(emissions.speech, letters + np.array([0, 1])) > 0, apart[:, 1] < apart[:, 0]
     neighbour_on_speech = np.where(leads, np.roll(on_speech, -1), np.roll(on_speech, 1))
     stray = ~on_speech & neighbour_on_speech & np.isfinite(apart.min(1)) & (apart.min(1) * FRAME_S > gain.clip(1))
     beside = np.where(leads, np.roll(letters[:, 0], -1) - 1, np.roll(letters[:, 1], 1) + 1)
@@ -85,20 +88,22 @@ def _to_neighbours(words: Words, owner: np.ndarray, groups: np.ndarray) -> np.nd
 
 
 def find_room(
-    extents: Extents, limits: np.ndarray, sound: Sound, path: CoarsePath, policy: Policy
+    extents: Extents, limits: np.ndarray, emissions: Emissions, path: CoarsePath, policy: Policy
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For `Placed`: each word's `room` within the `limits` of its window, and the frame until which it is `held`."""
-    (first, last), size = extents.letters.T, len(sound.speech)
+    """Find each word's `room` within the `limits` of its window, and the frame until which it is `held`."""
+    (first, last), size = extents.letters.T, len(emissions.speech)
     earliest = np.maximum(np.append(0, last)[:-1], extents.earliest).clip(*limits.T)
     latest = np.append(first, size)[1:].clip(*limits.T)
-    untranscribed_s = sums(sound.speech & (path.word == OUTSIDE), np.column_stack([last, latest])) * FRAME_S
+    untranscribed_s = sums(emissions.speech & (path.word == OUTSIDE), np.column_stack([last, latest])) * FRAME_S
     latest = np.where(untranscribed_s >= policy.shortest_unheard_s, last, latest)
 
     # The sound that runs on from a word's last letter is its own, but attention knows better just where that ends.
     limit = np.minimum(latest, np.append(extents.earliest, size)[1:])
     limit = np.minimum(limit, _end_of_run(path.gain > -policy.untranscribed, last + policy.tolerance))  # other letters
-    spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (sound.speech, sound.voice))
-    fading = policy.tolerance * (1 + sound.speech[first])  # after spoken words, the head's voice runs on into breaths
+    spoken, sung = (np.minimum(_end_of_run(marks, last), limit) for marks in (emissions.speech, emissions.voice))
+    fading = policy.tolerance * (
+        1 + emissions.speech[first]
+    )  # after spoken words, the head's voice runs on into breaths
     held = np.max([last, spoken - policy.tolerance, sung - fading], 0)
     return np.column_stack([earliest, latest]), held
 

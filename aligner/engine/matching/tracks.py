@@ -5,7 +5,7 @@ Each candidate is tried on a few excerpts, with the encoder and the letter head 
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,20 +17,19 @@ import torch
 
 from aligner.audio.damage import UNNAMED
 from aligner.audio.mix import CENTRE
-from aligner.audio.read import BOOST, Recording, open_audio
+from aligner.audio.read import Recording, open_audio
 from aligner.audio.source import SAMPLE_RATE, Samples, Tracks
-from aligner.engine.matching.emissions import Sound, read_sound
-from aligner.engine.matching.path import find_path, lay_out
+from aligner.engine.matching.emissions import Emissions, compute_emissions
+from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import cut_windows, encode_windows
 from aligner.engine.networks.letters import N_CLASSES
 from aligner.engine.policy import Policy
-from aligner.engine.request import Request
+from aligner.engine.request import Align, Request
 from aligner.engine.store import TensorStore
 from aligner.engine.timing.timer import Timer
 from aligner.engine.words import Words
 from aligner.errors import AlignerError, AudioError, option
-from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
 
@@ -54,10 +53,8 @@ class _Evidence(NamedTuple):
     clarity: float = 0.0
 
 
-def choose_sound(
-    request: Request, timer: Timer, policy: Policy, align: Callable[[list[Request]], Sequence[Alignment | AlignerError]]
-) -> Request:
-    """Return the request with the stream and the mix to use, which it names among what was `picked`.
+def choose_sound(request: Request, timer: Timer, policy: Policy, align: Align) -> Request:
+    """Return the request with the stream and the mix to use, which it names among its `choices`.
 
     `align` judges the excerpts only if the timer has no letter head.
     """
@@ -69,8 +66,8 @@ def choose_sound(
         recording, first_round = found or (request.recording, 0)
         request = _on_track(request, recording, tracks, is_matched=found is not None)
     if request.may_be_surround and (boost_db := _best_boost(request.recording, judge, first_round)):
-        picked = {**request.picked, BOOST: boost_db}
-        request = replace(request, recording=request.recording.boosted(boost_db), picked=picked, decoded=None)
+        request = request.with_choices(centre_boost_db=boost_db)
+        request = replace(request, recording=request.recording.boosted(boost_db), decoded=None)
     return replace(request, is_chosen=True)
 
 
@@ -79,9 +76,8 @@ def _on_track(request: Request, recording: Recording, tracks: Tracks, is_matched
     notice = f"has audio streams {tracks}; using {recording.track}{reason}"
     _log.warning("%s %s. %s picks another", recording.name, notice, option("audio_stream"))
     return replace(
-        request,
+        request.with_choices(audio_stream=recording.track),
         recording=recording,
-        picked={**request.picked, "audio_stream": recording.track},
         decoded=request.decoded if recording is request.recording else None,
         notices=(f"{UNNAMED} {notice}",),
     )
@@ -90,7 +86,7 @@ def _on_track(request: Request, recording: Recording, tracks: Tracks, is_matched
 def _matching_track(request: Request, tracks: Tracks, judge: "_Judge") -> tuple[Recording, int] | None:
     """Find the stream that holds the text, and the round that showed it. The default wins if it is about as good."""
     default, candidates = request.recording, [request.recording]
-    n_needed = max(request.picked.get("speakers", {}).values(), default=1)
+    n_needed = max((request.choices.speakers or {}).values(), default=1)
     for number in range(1, len(tracks.languages) + 1):
         with suppress(AudioError):  # it has no decoder, or not the channel that was asked for
             if number != tracks.default and (other := default.on_track(number)).n_channels >= n_needed:
@@ -144,7 +140,7 @@ class _Judge:
     request: Request
     timer: Timer
     policy: Policy
-    align: Callable[[list[Request]], Sequence[Alignment | AlignerError]]
+    align: Align
 
     @cached_property
     def _words(self) -> Words | None:
@@ -153,10 +149,10 @@ class _Judge:
     def __call__(self, samples: Samples, boost_db: int) -> _Evidence:
         if len(samples) < SAMPLE_RATE // 10:
             return _Evidence()
-        trial = Request(open_audio(samples).boosted(boost_db), self.request.transcript, None, False, {})
+        trial = Request(open_audio(samples).boosted(boost_db), self.request.transcript)
         if self.timer.calibration and self.timer.calibration.letters:
             return self._by_letters(trial)
-        (result,) = self.align([replace(trial, language=self.request.language)])
+        (result,) = self.align([replace(trial, language=self.request.language)], self.policy)
         if isinstance(result, AlignerError) or result.verdict == "mismatch":
             return _Evidence()
         gain = _WORD_GAIN * sum(word.status == "aligned" for word in result.words)
@@ -166,19 +162,19 @@ class _Judge:
     def _by_letters(self, trial: Request) -> _Evidence:
         model = self.timer.model
         with closing(TensorStore(model.device)) as store:
-            windows, _ = cut_windows([trial], model, model, store, progress=False)
+            windows, _ = cut_windows([trial], model, model, store)
             windows = encode_windows(windows, Padding.ample_on(model.device))
-            sound = read_sound(windows, self.timer.calibration, self.policy)
-        best = sound.scores[:, :N_CLASSES].float().topk(2)
+            emissions = compute_emissions(windows, self.timer.calibration, self.policy)
+        best = emissions.scores[:, :N_CLASSES].float().topk(2)
         clarity = float((best.values[:, 0] - best.values[:, 1])[best.indices[:, 0] > 0].sum())
         if self._words is None:
             return _Evidence(0.0, clarity)
         # Any long text fits some letters. The same letters backwards show how many.
-        sound = replace(sound, onset=np.zeros_like(sound.onset))
-        gain = self._gain(self._words, sound, windows.bounds)
-        by_chance = self._gain(self._words, replace(sound, scores=sound.scores.flip(0)), windows.bounds)
+        emissions = replace(emissions, onset=np.zeros_like(emissions.onset))
+        gain = self._gain(self._words, emissions, windows.bounds)
+        by_chance = self._gain(self._words, replace(emissions, scores=emissions.scores.flip(0)), windows.bounds)
         return _Evidence(gain - by_chance if gain >= 2 * by_chance + _PLAIN_GAIN else 0.0, clarity)
 
-    def _gain(self, words: Words, sound: Sound, bounds: np.ndarray) -> float:
-        path = find_path(lay_out(words, sound, bounds, self.policy), sound, self.policy)
+    def _gain(self, words: Words, emissions: Emissions, bounds: np.ndarray) -> float:
+        path = find_coarse_path(build_trellis(words, emissions, bounds, self.policy), emissions, self.policy)
         return max(0.0, float(path.gain.sum()))

@@ -15,7 +15,10 @@ Route = Callable[[Tensor, Tensor, Tensor, Tensor | None, bool], Tensor]
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
-    """All are [batch, heads, positions, width]. `mask` [batch, 1, 1, keys rounded up to 16] is added to the scores."""
+    """Compute attention over [batch, heads, positions, width].
+
+    `mask` [batch, 1, 1, keys rounded up to 16] is added to the scores.
+    """
     bias = None if mask is None else mask.expand(*q.shape[:3], -1)[..., : k.shape[2]]
     return _route(q.device, q.dtype, mask is not None, causal)(q, k, v, bias, causal)
 

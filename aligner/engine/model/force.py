@@ -11,14 +11,14 @@ from aligner.engine.model.forward import Memory, decode, logits_of
 from aligner.engine.model.load import Model
 from aligner.engine.model.script import FIRST, LATER, MARK, PADDING, Script, table_of
 from aligner.engine.model.vocabulary import on_device
-from aligner.engine.ragged import padded, sent
+from aligner.engine.ragged import padded, to_device
 
 _MOST_LOGITS = 4096  # rows at a time
 
 
 @dataclass(frozen=True)
-class Forced:
-    """Scripts, each read against its window.
+class ForcedPass:
+    """A teacher-forced pass of the decoder: its tokens, states, and cross-attention queries and keys.
 
     Position 0 is the prompt's last token, so position t predicts a script's token t and position t + 1 reads it.
     """
@@ -50,20 +50,20 @@ class Likelihood:
     rivals: Tensor  # [batch, tokens, 3], as `_log_probs` gives them, for marks too
 
 
-def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> Forced:
-    """Script i is read against window i of the memory."""
+def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> ForcedPass:
+    """Run the decoder on known tokens: script i against window i of the memory."""
     table = table_of(scripts)
-    tokens, _, kinds, owners = sent(table, model.device)
+    tokens, _, kinds, owners = to_device(table, model.device)
     prompts = padded([script.prompt for script in scripts], 0, model.device)
     states, queries = decode(model, memory, torch.cat([prompts, tokens], 1))
     states = states[:, prompts.shape[1] - 1 :]
     asked, n_tokens = torch.cat(queries, 1)[:, :, -states.shape[1] :], (kinds != PADDING).sum(1)
-    return Forced(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
+    return ForcedPass(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
 
 
 def likelihood(model: Model, table: np.ndarray, states: Tensor) -> Likelihood:
     read = np.isin(table[2], (FIRST, LATER, MARK))
-    tokens, recased, kinds, owners, item, place = sent(np.vstack([table[:, read], *read.nonzero()]), model.device)
+    tokens, recased, kinds, owners, item, place = to_device(np.vstack([table[:, read], *read.nonzero()]), model.device)
     parts = zip(*(x.split(_MOST_LOGITS) for x in (states[item, place], tokens, recased)), strict=True)
     found = torch.cat([_log_probs(model, a, b, c) for a, b, c in parts], dim=1)
     rivals = found.new_zeros(*read.shape, 3).index_put_((item, place), found.T)

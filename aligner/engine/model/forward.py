@@ -58,7 +58,7 @@ class BareMemory:
 
 @torch.no_grad()
 def encode(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> Ragged:
-    """Each window's [frames, width] in float16, with the frames of its `padding`."""
+    """Run the encoder, and give each window's [frames, width] in float16, with the frames of its `padding`."""
     device, encoder = model.device, model.encoder
     lengths = [padding.length(n_steps // 2) for n_steps in mels.lengths]
     n_steps = 2 * max(lengths)
@@ -77,7 +77,8 @@ def encode(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> Ragg
 
 
 @torch.no_grad()
-def remember(model: Model, encoded: Ragged, padding: Padding = Padding.WHOLE) -> Memory:
+def project_memory(model: Model, encoded: Ragged, padding: Padding = Padding.WHOLE) -> Memory:
+    """Project the encodings to every decoder layer's cross-attention keys and values."""
     x = encoded.values.to(model.device, model.dtype).contiguous()
     d = model.dims
     both = x.new_empty(2, d.n_text_layer, d.n_text_head, *x.shape[:2], d.n_text_state // d.n_text_head)
@@ -92,7 +93,7 @@ def remember(model: Model, encoded: Ragged, padding: Padding = Padding.WHOLE) ->
 def decode(
     model: Model, memory: Memory | BareMemory, tokens: Tensor, cache: Tensor | None = None, places: Tensor | None = None
 ) -> tuple[Tensor, list[Tensor]]:
-    """The final states [batch, positions, width], and each layer's cross-attention queries.
+    """Run the decoder, and give its final states [batch, positions, width] and each layer's cross-attention queries.
 
     Each window of the memory serves an equal run of the rows of `tokens`. A `cache` holds the decoder's own keys and
     values, [layers, 2, batch, heads, positions, width]; the tokens join it at their `places`, and see what is before.
@@ -124,7 +125,7 @@ def decode(
 
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
-    """For every token but the time stamps, in the model's precision."""
+    """Compute the logits of every token but the time stamps, in the model's precision."""
     return F.linear(states, model.decoder.token_embedding.weight[: model.vocabulary.n_tokens])
 
 

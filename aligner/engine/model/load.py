@@ -28,7 +28,7 @@ _WIDEST_TRIED_IN_INT8 = 768
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Read-only once loaded, so threads may share it. `heads` are the (layer, head) pairs of Whisper's own timing.
+    """A loaded Whisper, which threads may share. `heads` are the (layer, head) pairs of Whisper's own timing.
 
     With an `adapter`, `fingerprint` identifies the merged model and `base_fingerprint` the model without it.
     """
@@ -45,6 +45,11 @@ class Model:
     adapter: str | None = None
     base_fingerprint: str | None = None
     narrow_weights: str | None = None  # "fp8" or "int8", if linear layers hold theirs so
+
+    @property
+    def can_share_batches(self) -> bool:
+        """A CPU's bfloat16 and 8-bit products round by the batch's shape, enough to change a hard recording's words."""
+        return self.device.type != "cpu" or self.precision == "float32"
 
     @property
     def precision(self) -> str:

@@ -18,7 +18,7 @@ _ROW_BYTES = 12
 
 
 class Script(NamedTuple):
-    """`rows` packs three int32 for each token, the end token included.
+    """The tokens that the decoder is forced to read. `rows` packs three int32 for each, the end token included.
 
     They are the token, the one that its word would start with in the other case, and its kind.
     """
@@ -70,6 +70,7 @@ def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) 
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
+    """Tokenise a window's words behind Whisper's prompt for the language."""
     end = array("i", (vocabulary.end, vocabulary.end, END)).tobytes()
     return Script(vocabulary.prompt(language), b"".join(map(_speller(vocabulary), words)) + end, words)
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from aligner.audio.bulk import scan
 from aligner.audio.windows import LONGEST, RATE
-from aligner.base.progress import bar
+from aligner.base.progress import stage
 from aligner.engine.batching import in_batches, room_of
 from aligner.engine.mel import STEP_S, log_mels
-from aligner.engine.model.forward import Memory, encode, remember
+from aligner.engine.model.forward import Memory, encode, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import WINDOW_FRAMES, Padding
+from aligner.engine.policy import Policy
 from aligner.engine.ragged import Ragged
 from aligner.engine.request import Request
 from aligner.engine.store import TensorStore
@@ -64,8 +65,8 @@ class Windows(Table):
     def memory(self, model: Model) -> Memory:
         """What any model's decoder sees of a batch of windows."""
         if model is self.model:
-            return remember(model, self.encoded(), Padding(self.padding[0]))
-        return remember(model, encode(model, self.mels(model)))
+            return project_memory(model, self.encoded(), Padding(self.padding[0]))
+        return project_memory(model, encode(model, self.mels(model)))
 
     def parts(self, frames: np.ndarray) -> "Windows":
         """A new window, yet to be encoded, for each of the spans [parts, 2]. None may cross a window's edge."""
@@ -80,23 +81,23 @@ class Windows(Table):
     def in_batches(
         self, model: Model, work: Callable[[np.ndarray], R], title: str | None = None, stepwise: bool = False
     ) -> Iterator[tuple[np.ndarray, R]]:
-        """Each batch of rows with its result, under a progress bar if there is a `title`.
+        """Yield each batch of rows with what `work` makes of it. With a `title`, its progress is reported.
 
         The longest go first: ever larger tensors would never fit the holes that earlier ones leave.
         """
         n_frames = self.n_frames
         order = np.argsort(-n_frames, kind="stable")
-        with bar(title or "", len(self), bool(title)) as shown:
+        with stage(title if len(self) else None, len(self)) as advance:
             for padding in map(Padding, np.unique(self.padding)):
                 rows = order[self.padding[order] == padding]
                 frames = padding.length(int(n_frames[rows[0]])) if model is self.model else WINDOW_FRAMES
                 for batch, result in in_batches(work, rows, batch_size(model, frames, stepwise)):
                     yield batch, result
-                    shown.update(len(batch))
+                    advance(len(batch))
 
 
 def batch_size(model: Model, frames: int = WINDOW_FRAMES, stepwise: bool = False) -> int:
-    """Windows of so many frames at a time. 30 s fill a CPU, except when the decoder adds a token at a step."""
+    """Choose how many windows of so many frames to run at once. 30 s fill a CPU, except in stepwise decoding."""
     d = model.dims
     memory_bytes = 2 * d.n_text_layer * frames * d.n_text_state * model.dtype.itemsize
     if model.device.type != "cuda":
@@ -110,9 +111,12 @@ def batch_size(model: Model, frames: int = WINDOW_FRAMES, stepwise: bool = False
 
 
 def cut_windows(
-    requests: Sequence[Request], model: Model, transcriber: Model, store: TensorStore, progress: bool
+    requests: Sequence[Request], model: Model, transcriber: Model, store: TensorStore
 ) -> tuple[Windows, dict[int, AlignerError]]:
-    """The windows of the requests that can be read, which are numbered anew, and the errors of the others."""
+    """Read the recordings, cut them at pauses and store their log-mel features.
+
+    The requests that can be read are numbered anew. The errors of the others are returned by their old numbers.
+    """
     n_mels, most = tuple({model.dims.n_mels, transcriber.dims.n_mels}), batch_size(transcriber) * LONGEST
     rows: list[tuple[int, int]] = []  # each window's request and number of samples
     keys, held, errors, longest = [np.zeros((0, len(n_mels)), int)], list[np.ndarray](), {}, 0
@@ -126,7 +130,7 @@ def cut_windows(
 
     scan([array for request in requests if (array := request.recording.held)])
     total_s = sum(request.recording.duration_hint or 0 for request in requests)
-    with bar("Reading", total_s, progress) as shown:
+    with stage("Reading", total_s) as advance:
         for number, request in enumerate(requests):
             try:
                 transcriber.vocabulary.own_code(request.language or "en", transcriber.name)  # or refuse it
@@ -136,7 +140,7 @@ def cut_windows(
                         longest = len(samples)
                     held.append(samples)
                     rows.append((number, len(samples)))
-                    shown.update(min(len(samples) / RATE, total_s - shown.n))
+                    advance(len(samples) / RATE)
             except AlignerError as error:
                 errors[number] = error
     flush()
@@ -162,19 +166,34 @@ def windows_of(
     )
 
 
-def encode_windows(windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE, progress: bool = False) -> Windows:
-    """It does not wait for a GPU."""
+def encode_windows(windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE) -> Windows:
+    """Run Whisper's encoder on each window; asynchronous on CUDA."""
     new = replace(windows, encoding=windows.encoding.copy(), padding=np.full(len(windows), padding))
 
     def work(rows: np.ndarray) -> np.ndarray:
         return new.store.put(encode(new.model, new[rows].mels(new.model), Padding(new.padding[rows[0]])))
 
-    for rows, keys in new.in_batches(new.model, work, "Encoding" if progress else None):
+    for rows, keys in new.in_batches(new.model, work, "Encoding"):
         new.encoding[rows] = keys
     return new
 
 
-def with_replaced(windows: Windows, old: np.ndarray, new: Windows) -> Windows:
-    """Without the windows that `old` marks, and with the `new` ones."""
+def encode_requests(windows: Windows, requests: Sequence[Request], pads_whole: bool, policy: Policy) -> Windows:
+    """Encode each window with the least padding that can time its text. With no text, it is padded to 30 s."""
+    n_chars = np.array([len(request.transcript.text) if request.transcript else 0 for request in requests])
+    is_whole = (n_chars == 0) | pads_whole
+    is_clip = (n_chars >= policy.shortest_clip) & (np.bincount(windows.recording) == 1)
+    paddings = np.select([is_whole, is_clip], [Padding.WHOLE, Padding.CUT], Padding.ample_on(windows.model.device))
+    return encode_windows(windows, paddings[windows.recording])
+
+
+def encode_for_transcribing(windows: Windows, wanted: np.ndarray) -> Windows:
+    """Encode again those of the `wanted` windows that have too little padding to be transcribed."""
+    again = wanted & (windows.padding == Padding.CUT)
+    return replace_windows(windows, again, encode_windows(windows[again], Padding.ample_on(windows.model.device)))
+
+
+def replace_windows(windows: Windows, old: np.ndarray, new: Windows) -> Windows:
+    """Put the `new` windows in place of those that `old` marks."""
     joined = windows[~old] + new
     return joined[np.argsort(joined.frames[:, 0])]

@@ -37,6 +37,8 @@ class Card:
 
 
 class Calibration(nn.Module):
+    """The networks that were fitted to one Whisper checkpoint."""
+
     def __init__(self, card: Card) -> None:
         super().__init__()
         self.card = card

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from aligner.engine.model.force import Likelihood
 from aligner.engine.ragged import padded, within
-from aligner.engine.timing.attention_path import Reading
+from aligner.engine.timing.attention_path import AttentionPath
 
 _N_OWN = 12
 _N_CUES = 3 * _N_OWN + 3
@@ -22,16 +22,16 @@ class Confidence(nn.Module):
         return self.layers(cues.float())[..., 0]
 
 
-def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:
-    """[batch, words, cues]: how well each word, its neighbours and its window fit the sound."""
-    shares, scripts = reading.attended, reading.forced.scripts
+def cues_of(attention: AttentionPath, likelihood: Likelihood) -> Tensor:
+    """Gather the features [batch, words, cues] of how well each word, its neighbours and its window fit the sound."""
+    shares, scripts = attention.attended, attention.forced.scripts
     steps = torch.arange(shares.shape[2], device=shares.device)
-    inside = (steps >= reading.spans[..., :1]) & (steps < reading.spans[..., 1:])
-    lengths, held = (reading.spans[..., 1] - reading.spans[..., 0]).clamp(min=1), shares * inside
-    mass, all_mass = held.sum(2), (shares @ within(2 * reading.n_frames, len(steps)).float()[..., None])[..., 0]
-    speech = F.pad(reading.speech.sigmoid().repeat_interleave(2, 1).cumsum(1), (1, 0))
-    spoken = speech.gather(1, reading.spans.clamp(min=0).flatten(1)).unflatten(1, (-1, 2)).diff()[..., 0]
-    tokens = reading.forced.tokens.gather(1, reading.firsts[:, :-1])
+    inside = (steps >= attention.spans[..., :1]) & (steps < attention.spans[..., 1:])
+    lengths, held = (attention.spans[..., 1] - attention.spans[..., 0]).clamp(min=1), shares * inside
+    mass, all_mass = held.sum(2), (shares @ within(2 * attention.n_frames, len(steps)).float()[..., None])[..., 0]
+    speech = F.pad(attention.speech.sigmoid().repeat_interleave(2, 1).cumsum(1), (1, 0))
+    spoken = speech.gather(1, attention.spans.clamp(min=0).flatten(1)).unflatten(1, (-1, 2)).diff()[..., 0]
+    tokens = attention.forced.tokens.gather(1, attention.firsts[:, :-1])
     letters = padded([[len(word.key) for word in script.words] for script in scripts], 1, shares.device)
     surprises = (-likelihood.first, -likelihood.total, -likelihood.best, likelihood.best - likelihood.total)
     own = torch.stack(
@@ -43,13 +43,13 @@ def cues_of(reading: Reading, likelihood: Likelihood) -> Tensor:
             (lengths.clamp(max=100) / 20).log(),
             2 * mass / lengths,
             2 * held.amax(2),
-            2 * mass / (all_mass + 2e-6 * reading.n_frames[:, None]),
+            2 * mass / (all_mass + 2e-6 * attention.n_frames[:, None]),
             spoken / lengths,
         ],
         dim=-1,
     )
-    own = own * within(reading.n_words, own.shape[1])[..., None]
+    own = own * within(attention.n_words, own.shape[1])[..., None]
     around = F.pad(own, (0, 0, 1, 1))
-    means = own.sum(1, keepdim=True) / reading.n_words[:, None, None]
+    means = own.sum(1, keepdim=True) / attention.n_words[:, None, None]
     window = torch.cat([means[..., 1:3], means[..., 8:9]], -1).expand(-1, own.shape[1], -1)
     return torch.cat([own, around[:, :-2], around[:, 2:], window], dim=-1)

@@ -18,7 +18,10 @@ _NEVER = -1e4
 
 
 class Readout(nn.Module):
-    """`style` says whose labels to imitate: 0 for those that results follow, 1 for labels made in another way."""
+    """Mixes every head's cross-attention into a score for each token and step.
+
+    `style` says whose labels to imitate: 0 for those that results follow, 1 for labels made in another way.
+    """
 
     def __init__(self, n_heads: int) -> None:
         super().__init__()

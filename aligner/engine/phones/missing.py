@@ -12,14 +12,14 @@ _PUNCTUATION = regex.compile(r"^[\p{P}\p{C}]+|[\p{P}\p{C}]+$")
 
 
 def missing_words(result: Alignment) -> tuple[str, ...]:
-    """Each time that one is spoken, in lower case and without its punctuation. None unless phones were asked for."""
+    """List the spoken words that have no pronunciation, in lower case. Empty unless phones were asked for."""
     words = result.words if "pronunciations" in result.made_with else ()
     typed = (word.text for word in words if word.start is not None and not word.phones)
     return tuple(_PUNCTUATION.sub("", text).lower() or text for text in typed)
 
 
 def missing_note(words: Iterable[str]) -> Iterator[str]:
-    """Names each once, the most frequent first. Nothing, if there are none."""
+    """Yield a line that names the missing words, the most frequent first, if there are any."""
     if ranked := ["".join(filter(str.isprintable, word))[:100] for word, _ in Counter(words).most_common()]:
         some = "1 word, which has" if len(ranked) == 1 else f"{len(ranked):,} words, which have"
         yield f"no pronunciation for {some} no phones (add them to a {option('dictionary')}): {' '.join(ranked)}"

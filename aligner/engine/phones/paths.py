@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from aligner.engine.networks.phones import STATES, PhoneNetwork, Vectors
-from aligner.engine.ragged import sent
+from aligner.engine.ragged import to_device
 from aligner.engine.table import Table
 from aligner.kernels.dtw import dtw
 
@@ -76,20 +76,22 @@ class Scorer:
     def _solve(self, units: Units, counts: np.ndarray, runs: Runs) -> tuple[np.ndarray, np.ndarray]:
         """The columns of `units` are padded to [runs, units, ...]."""
         device, lengths = self.features.device, np.diff(runs.steps)[:, 0]
-        steps = sent(runs.steps[:, :1], device) + torch.arange(max(1, lengths.max()), device=device)
-        heard = self.steps.states[sent(runs.window[:, None], device), steps.clamp(max=self.steps.states.shape[1] - 1)]
+        steps = to_device(runs.steps[:, :1], device) + torch.arange(max(1, lengths.max()), device=device)
+        heard = self.steps.states[
+            to_device(runs.window[:, None], device), steps.clamp(max=self.steps.states.shape[1] - 1)
+        ]
         states = self._vectors(units.sounds).states
         scores = (states.flatten(1, 2) @ heard.mT).unflatten(1, (-1, STATES))
 
-        start, end = sent(units.expected.astype(np.float32), device)[..., None].unbind(2)
+        start, end = to_device(units.expected.astype(np.float32), device)[..., None].unbind(2)
         outside = torch.maximum(start - steps[:, None], steps[:, None] - end)
         astray = ((outside - self.tuning.tolerance) / self.tuning.slack).clamp_(0, _WALL)
         if (units.kind == FIXED).any():
-            astray = torch.where(sent(units.kind == FIXED, device)[..., None], _WALL * outside.sign(), astray)
+            astray = torch.where(to_device(units.kind == FIXED, device)[..., None], _WALL * outside.sign(), astray)
         cost = (astray[:, :, None] - scores).flatten(1, 2)
-        cost += sent(np.where(_USABLE[units.kind], 0, np.inf).astype(np.float32), device).flatten(1)[..., None]
-        n_rows, n_steps = sent(np.stack([STATES * counts, lengths]), device)
-        spans = dtw(cost, n_rows, n_steps, ~sent(_NEEDED[units.kind], device).flatten(1))
+        cost += to_device(np.where(_USABLE[units.kind], 0, np.inf).astype(np.float32), device).flatten(1)[..., None]
+        n_rows, n_steps = to_device(np.stack([STATES * counts, lengths]), device)
+        spans = dtw(cost, n_rows, n_steps, ~to_device(_NEEDED[units.kind], device).flatten(1))
 
         places = torch.arange(cost.shape[2], device=device).repeat(len(cost), 1)
         ends = spans[..., 1].long().masked_fill(spans[..., 1] < 0, cost.shape[2])
@@ -107,23 +109,23 @@ class Scorer:
         before it, crosses it and leaves the unit after it. `words` is where a word's own boundary lay, or NaN.
         """
         device, tuning = self.features.device, self.tuning
-        first, crossing, last = sent(steps, device)[..., None].unbind(1)
+        first, crossing, last = to_device(steps, device)[..., None].unbind(1)
         places = crossing + torch.arange(-tuning.reach, tuning.reach + 1, device=device)
-        at = sent(window[:, None], device), places.clamp(0, self.steps.states.shape[1] - 1)
+        at = to_device(window[:, None], device), places.clamp(0, self.steps.states.shape[1] - 1)
         both = self._vectors(np.stack([sounds[:, :3], sounds[:, 1:]], 1))
         scores = (both.states.flatten(1, 2) @ self.steps.states[at].mT).float().unflatten(1, (2, STATES))
         usable = _USABLE[kinds] & np.array([[0, 1, 1], [1, 1, 0]], bool)
-        before, after = scores.masked_fill(~sent(usable, device)[..., None], -torch.inf).amax(2).unbind(1)
+        before, after = scores.masked_fill(~to_device(usable, device)[..., None], -torch.inf).amax(2).unbind(1)
         odds = tuning.state_weight * ((before - after).cumsum(1) - (before - after))
         odds += tuning.edge_weight * (self.steps.edges[at] @ both.edges[:, 1, :, None])[..., 0]
-        distance = (places - 0.5 - sent(words.astype(np.float32), device)[:, None]).nan_to_num()
+        distance = (places - 0.5 - to_device(words.astype(np.float32), device)[:, None]).nan_to_num()
         odds -= tuning.word_weight * (1 + (distance / 2).square()).log()
         probs = odds.masked_fill(((places <= first) | (places >= last)) & (places != crossing), -torch.inf).softmax(1)
         median = ((0.5 - (probs.cumsum(1) - probs)) / probs.clamp(min=1e-9)).clamp(0, 1).sum(1)
         return (places[:, 0] - 1 + median).cpu().numpy()
 
     def _vectors(self, sounds: np.ndarray) -> Vectors:
-        before, own, after = sent(sounds, self.features.device).unbind(-1)
+        before, own, after = to_device(sounds, self.features.device).unbind(-1)
         features = self.features
         return self.network.phones(
             torch.stack([features[before, 1], *features[own].unbind(-2), features[after, 0]], -2)

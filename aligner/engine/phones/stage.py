@@ -8,35 +8,35 @@ from operator import attrgetter
 import numpy as np
 
 from aligner.engine.model.windows import Windows
-from aligner.engine.networks.phones import PhoneNetwork
+from aligner.engine.networks.calibration import Calibration
+from aligner.engine.phones.borrow import phone_network
 from aligner.engine.phones.lexicon import Lexicon
 from aligner.engine.phones.paths import Tuning
-from aligner.engine.phones.table import FRAME_MS, Spoken
-from aligner.engine.phones.timing import Found, find_phones
+from aligner.engine.phones.table import FRAME_MS, PronouncedWords
+from aligner.engine.phones.timing import PhoneTimes, find_phones
 from aligner.engine.table import indices, records
 from aligner.engine.timing.assemble import with_times
 from aligner.result import Alignment, Phone, Word
 
 
 def time_phones(
-    results: Sequence[Alignment],
-    lexicons: Sequence[Lexicon | None],
-    windows: Windows,
-    network: PhoneNetwork,
-    progress: bool = False,
+    results: Sequence[Alignment], lexicons: Sequence[Lexicon | None], windows: Windows, calibration: Calibration | None
 ) -> list[Alignment]:
-    """There is a result for each recording of `windows`. One with no lexicon stays as it is."""
-    spoken = Spoken.of(results, lexicons, windows)
+    """Give phones to each result that has a lexicon. There is a result for each recording of `windows`."""
+    if not any(lexicons):
+        return list(results)
+    network = phone_network(windows.model, calibration)
+    spoken = PronouncedWords.of(results, lexicons, windows)
     used, starts, counts = np.unique(spoken.window, return_index=True, return_counts=True)
     spans = np.column_stack([starts, starts + counts])
 
-    def find(batch: np.ndarray) -> tuple[Spoken, Found]:
+    def find(batch: np.ndarray) -> tuple[PronouncedWords, PhoneTimes]:
         batch = np.sort(batch)  # from the order of length to that of time
         some, numbers = spoken[indices(spans[batch])], np.repeat(np.arange(len(batch)), counts[batch])
         return some, find_phones(network, windows[used[batch]], replace(some, window=numbers), Tuning())
 
     words = [list(result.words) for result in results]
-    for _, (some, found) in windows[used].in_batches(windows.model, find, "Phones" if progress else None):
+    for _, (some, found) in windows[used].in_batches(windows.model, find, "Phones"):
         made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
         places = list(compress(zip(some.recording.tolist(), some.place.tolist(), strict=True), made))
         new = _with_phones([words[number][place] for number, place in places], list(filter(None, made)))
@@ -55,7 +55,7 @@ def time_phones(
     ]
 
 
-def _phones(words: Spoken, found: Found, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
+def _phones(words: PronouncedWords, found: PhoneTimes, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
     """A word gets no phones if it has no pronunciation (variant 0), or fewer milliseconds than phones."""
     spans = words.known.phones[found.variant]
     counts = np.diff(spans)[:, 0]

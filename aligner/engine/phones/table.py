@@ -30,7 +30,7 @@ class Pronunciations:
 
 
 @dataclass(frozen=True)
-class Spoken(Table):
+class PronouncedWords(Table):
     recording: np.ndarray
     place: np.ndarray  # in its result's words
     window: np.ndarray
@@ -40,7 +40,9 @@ class Spoken(Table):
     known: Pronunciations
 
     @classmethod
-    def of(cls, results: Sequence[Alignment], lexicons: Sequence[Lexicon | None], windows: Windows) -> "Spoken":
+    def of(
+        cls, results: Sequence[Alignment], lexicons: Sequence[Lexicon | None], windows: Windows
+    ) -> "PronouncedWords":
         """A result with no lexicon has no rows."""
         rows, timed, found = [np.zeros((0, 2), int)], list[Word](), list[Variants]()
         for number, (result, lexicon) in enumerate(zip(results, lexicons, strict=True)):

@@ -8,23 +8,26 @@ from aligner.engine.model.windows import Windows
 from aligner.engine.networks.phone_features import features_of
 from aligner.engine.networks.phones import PhoneNetwork, spectrum_of
 from aligner.engine.phones.paths import FIXED, OPTIONAL, PAUSE, SAID, Runs, Scorer, Tuning, Units
-from aligner.engine.phones.table import FRAME_MS, SILENT, STEP_MS, Spoken
-from aligner.engine.ragged import sent, sizes, within
+from aligner.engine.phones.table import FRAME_MS, SILENT, STEP_MS, PronouncedWords
+from aligner.engine.ragged import sizes, to_device, within
 from aligner.engine.table import covered, indices
 
 _MARGIN = 6  # steps around a word, when its variants are compared
 _SHORTEST_MS = 10
 
 
-class Found(NamedTuple):
+class PhoneTimes(NamedTuple):
     """`times` has the phones of each word's `variant`, end to end."""
 
     variant: np.ndarray
     times: np.ndarray  # [phones, 2]: milliseconds on the windows' axis
 
 
-def find_phones(network: PhoneNetwork, windows: Windows, words: Spoken, tuning: Tuning) -> Found:
-    """`words.window` counts within `windows`, which are in the order of time and each have a word."""
+def find_phones(network: PhoneNetwork, windows: Windows, words: PronouncedWords, tuning: Tuning) -> PhoneTimes:
+    """Choose each word's pronunciation and time its phones.
+
+    `words.window` counts within `windows`, which are in the order of time and each have a word.
+    """
     origins = FRAME_MS * windows.frames[:, 0]
     steps = (words.times - origins[words.window, None]) / STEP_MS
     scorer = _read(network, windows, words, steps, tuning)
@@ -35,21 +38,21 @@ def find_phones(network: PhoneNetwork, windows: Windows, words: Spoken, tuning: 
     starts = np.rint(STEP_MS * _refined(scorer, units, word, spans)) + origins[units.run]
     limits = np.column_stack([origins, origins + np.rint(1000 * windows.duration_s)])
     starts = _in_order(starts, units, word, words, limits[units.run])
-    return Found(variant, np.column_stack([starts[:-1], starts[1:]])[word[:-1] >= 0])
+    return PhoneTimes(variant, np.column_stack([starts[:-1], starts[1:]])[word[:-1] >= 0])
 
 
-def _read(network: PhoneNetwork, windows: Windows, words: Spoken, steps: np.ndarray, tuning: Tuning) -> Scorer:
+def _read(network: PhoneNetwork, windows: Windows, words: PronouncedWords, steps: np.ndarray, tuning: Tuning) -> Scorer:
     mel, device = windows.mels(windows.model), windows.model.device
     n_items, n_steps = mel.values.shape[:2]
     spans = np.column_stack([np.floor(steps[:, 0]), np.ceil(steps[:, 1])]).astype(int).clip(0, n_steps)
     spoken = covered(spans + n_steps * words.window[:, None], n_items * n_steps).reshape(n_items, -1)
     projected = network.project(windows.encoded().values[:, : n_steps // 2].to(network.project.weight.dtype))
-    spectrum, real = spectrum_of(mel.values, sent(spoken, device)), within(sizes(mel.lengths, device), n_steps)
-    features = sent(np.stack([features_of(sound) for sound in words.known.inventory]), device)
+    spectrum, real = spectrum_of(mel.values, to_device(spoken, device)), within(sizes(mel.lengths, device), n_steps)
+    features = to_device(np.stack([features_of(sound) for sound in words.known.inventory]), device)
     return Scorer(network, network.steps(spectrum, projected.repeat_interleave(2, 1), real), features, tuning)
 
 
-def _choose(scorer: Scorer, words: Spoken, steps: np.ndarray, n_steps: np.ndarray) -> np.ndarray:
+def _choose(scorer: Scorer, words: PronouncedWords, steps: np.ndarray, n_steps: np.ndarray) -> np.ndarray:
     """Each word's variant: the one with the cheapest path through its time and a little of its neighbours'."""
     known, chosen = words.known, words.variants[:, 0].copy()
     counts = np.diff(words.variants)[:, 0]
@@ -78,13 +81,15 @@ def _choose(scorer: Scorer, words: Spoken, steps: np.ndarray, n_steps: np.ndarra
     return chosen
 
 
-def _touching(words: Spoken) -> np.ndarray:
+def _touching(words: PronouncedWords) -> np.ndarray:
     """[words + 1]: whether each word starts where the one before it in the window ends."""
     inner = (words.times[1:, 0] == words.times[:-1, 1]) & (np.diff(words.window) == 0)
     return np.concatenate([[False], inner, [False]])
 
 
-def _lay_out(words: Spoken, steps: np.ndarray, variant: np.ndarray, n_steps: np.ndarray) -> tuple[Units, np.ndarray]:
+def _lay_out(
+    words: PronouncedWords, steps: np.ndarray, variant: np.ndarray, n_steps: np.ndarray
+) -> tuple[Units, np.ndarray]:
     """A run for each window, with a pause that may be skipped around every word; and each unit's word, or -1.
 
     A word keeps its time if it has no pronunciation, or is in doubt and too brief for its phones.
@@ -127,7 +132,9 @@ def _refined(scorer: Scorer, units: Units, word: np.ndarray, spans: np.ndarray) 
     return np.where(spans[:, 0] < 0, np.nan, starts)
 
 
-def _in_order(starts: np.ndarray, units: Units, word: np.ndarray, words: Spoken, limits: np.ndarray) -> np.ndarray:
+def _in_order(
+    starts: np.ndarray, units: Units, word: np.ndarray, words: PronouncedWords, limits: np.ndarray
+) -> np.ndarray:
     """The nearest whole milliseconds at which every phone has some length, and lies within `limits` [units, 2].
 
     A word that keeps its time, or had no path, is divided evenly.

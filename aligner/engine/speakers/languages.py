@@ -20,7 +20,7 @@ _ENGLISH = re.compile(r"\b(the|and|of|you|it|that|with|this|have|they|she|what|w
 
 
 def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[Alignment]:
-    """`results` are those of the windows' recordings."""
+    """Label the lines that are in another language. There is a result for each recording of `windows`."""
     vocabulary, bounds, changed = windows.model.vocabulary, windows.bounds, list(results)
     codes = list(vocabulary.languages)
     suspects = [

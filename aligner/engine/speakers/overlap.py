@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aligner.engine.speakers import policy
-from aligner.engine.speakers.revise import Search, Step, Talk
+from aligner.engine.speakers.revise import Conversation, Search, Step
 from aligner.engine.speakers.utterances import under_others
 from aligner.engine.table import runs
 from aligner.result import Word
@@ -23,32 +23,38 @@ class Margins(NamedTuple):
     steady: bool
 
 
-def time_overlaps(talk: Talk) -> Step[Talk]:
-    """Under another voice, a word's sound seems to run on to wherever the search ends, so the margins matter."""
-    margins = _margins(talk)
-    under = {line: zones for line, zones in under_others(talk, margins[:2]).items() if len(zones)}
-    searches = [search for line, zones in under.items() for search in _searches(talk, line, zones, margins)]
+def time_overlaps(conversation: Conversation) -> Step[Conversation]:
+    """Time the words that lie under another voice again, each inside its own interval.
+
+    There a word's sound seems to run on to wherever the search ends, so the margins matter.
+    """
+    margins = _margins(conversation)
+    under = {line: zones for line, zones in under_others(conversation, margins[:2]).items() if len(zones)}
+    searches = [search for line, zones in under.items() for search in _searches(conversation, line, zones, margins)]
     found: dict[int, Word] = {}
-    for (line, rows, *_), words in zip(searches, (yield from talk.seek(searches)), strict=True):
-        kept = {rows[0], rows[-1]} - {talk.rows[line][0], talk.rows[line][-1]}
+    for (line, rows, *_), words in zip(searches, (yield from conversation.seek(searches)), strict=True):
+        kept = {rows[0], rows[-1]} - {conversation.rows[line][0], conversation.rows[line][-1]}
         found |= {i: word for i, word in words.items() if i not in kept}
-    talk = talk.with_words(found)
+    conversation = conversation.with_words(found)
     new: dict[int, Word] = {}
     for line, zones in under.items():
-        timed = talk.timed(line)
-        masked = np.array(timed, int)[_near(talk.times(timed), zones, 0)].tolist()
-        new |= {i: talk.weakened(talk.words[i], policy.UNDER_A_VOICE) for i in masked}
-        new |= {i: talk.doubted(talk.words[i]) for i in _unsure(talk, line, zones, margins)}
-    return talk.with_words(new)
+        timed = conversation.timed(line)
+        masked = np.array(timed, int)[_near(conversation.times(timed), zones, 0)].tolist()
+        new |= {i: conversation.weakened(conversation.words[i], policy.UNDER_A_VOICE) for i in masked}
+        new |= {i: conversation.doubted(conversation.words[i]) for i in _unsure(conversation, line, zones, margins)}
+    return conversation.with_words(new)
 
 
-def _margins(talk: Talk) -> Margins:
+def _margins(conversation: Conversation) -> Margins:
     """From the edges that are in the clear."""
     edges: tuple[list[float], list[float]] = [], []
-    for line, zones in under_others(talk).items():
-        for side, row in enumerate((talk.rows[line][0], talk.rows[line][-1])):
-            drawn, time = talk.spans[line][side], talk.times([row])[0, side]
-            if talk.words[row].status == "aligned" and not _near(np.array([[time, time]]), zones, policy.CLEAR_S)[0]:
+    for line, zones in under_others(conversation).items():
+        for side, row in enumerate((conversation.rows[line][0], conversation.rows[line][-1])):
+            drawn, time = conversation.spans[line][side], conversation.times([row])[0, side]
+            if (
+                conversation.words[row].status == "aligned"
+                and not _near(np.array([[time, time]]), zones, policy.CLEAR_S)[0]
+            ):
                 edges[side].append(drawn - time if side else time - drawn)
     if min(map(len, edges)) < _FEWEST_EDGES:
         return Margins(0.0, 0.0, False)
@@ -57,10 +63,10 @@ def _margins(talk: Talk) -> Margins:
     return Margins(before, after, bool((high - low).max() <= policy.LOOSEST_S))
 
 
-def _searches(talk: Talk, line: int, zones: np.ndarray, margins: Margins) -> Iterator[Search]:
+def _searches(conversation: Conversation, line: int, zones: np.ndarray, margins: Margins) -> Iterator[Search]:
     """One for each run of words that is near the other voice, between words that are sure and in the clear."""
-    rows, (start, end) = talk.rows[line], talk.spans[line]
-    times, is_sure = talk.times(rows), np.array([talk.words[i].status == "aligned" for i in rows])
+    rows, (start, end) = conversation.rows[line], conversation.spans[line]
+    times, is_sure = conversation.times(rows), np.array([conversation.words[i].status == "aligned" for i in rows])
     is_inside = (times.mean(1) > start - policy.SLACK_S) & (times.mean(1) < end + policy.SLACK_S)
     is_clear = is_sure & is_inside & ~_near(times, zones, policy.CLEAR_S)
     if end - start > margins.before_s + margins.after_s + policy.SLACK_S / 2:
@@ -79,10 +85,10 @@ def _searches(talk: Talk, line: int, zones: np.ndarray, margins: Margins) -> Ite
             )
 
 
-def _unsure(talk: Talk, line: int, zones: np.ndarray, margins: Margins) -> list[int]:
+def _unsure(conversation: Conversation, line: int, zones: np.ndarray, margins: Margins) -> list[int]:
     """Words with an edge under the other voice that nothing holds: neither the next word, nor a steady margin."""
-    rows = talk.timed(line)
-    times, (start, end) = talk.times(rows), talk.spans[line]
+    rows = conversation.timed(line)
+    times, (start, end) = conversation.times(rows), conversation.spans[line]
     apart = np.diff([start + margins.before_s, *times.ravel(), end - margins.after_s])[::2]
     is_loose = apart > policy.LATCHED_S
     is_loose[[0, -1]] |= not margins.steady

@@ -1,6 +1,6 @@
 """The thresholds for conversations, each with its source.
 
-"Dialogues" were mixed from held-out training speakers, in the way that docs/conversations.md describes.
+"Dialogues" were mixed from held-out training speakers, in the way that docs/accuracy.md describes.
 """
 
 from dataclasses import replace
@@ -29,14 +29,6 @@ LONGEST_REMARK = Policy.longest_remark
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
 POSSIBLE = 0.3  # and that a remark may be there: most lines that nobody says pass too. Dialogues
 
-# Hesitations, in frames of 20 ms. All from the development recordings that have them, against read speech and song
-SHORTEST_FILLER, LONGEST_FILLER = 9, 75
-SHORTEST_RUN_ON = 11  # from a word's last letter to the end of a filler with no pause before it
-PAUSE_BEFORE_FILLER = 10
-MOST_LETTERS = 3  # frames in a filler in which the head reads any
-MOST_HELD = 0.5  # of the vowel frames of speech are far from any letter; talk has up to 0.3, and song 0.8
-FAINTEST_VOWEL = 0.4  # under the usual one, in Whisper's units: 16 dB
-
 # Languages
 OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences
 PLAINLY_OTHER = 4.0  # by which the text alone must, where Whisper cannot tell
@@ -45,6 +37,6 @@ FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 
 
 def forcing(policy: Policy) -> Policy:
-    """For words that are sought in a short stretch: all are placed, and other speech there is not transcribed."""
+    """Change the policy for a search in a short stretch: place every word, and transcribe no other speech."""
     never = 76.0  # so that even a leap between clauses costs 40
     return replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)

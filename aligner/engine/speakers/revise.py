@@ -7,18 +7,16 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from aligner.engine.policy import Policy
-from aligner.engine.request import Request
+from aligner.engine.request import Outcome, Request
 from aligner.engine.speakers import policy
 from aligner.engine.timing.assemble import doubted, verdict_of, with_times
 from aligner.engine.timing.order import in_order
-from aligner.errors import AlignerError
 from aligner.result import Alignment, Line, Phone, Untranscribed, Word, words_by_line
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
 
 _SUREST = 0.9999
 T = TypeVar("T")
-Outcome: TypeAlias = Alignment | AlignerError
 Step: TypeAlias = Generator[list[Request], list[Outcome], T]
 
 
@@ -32,7 +30,7 @@ class Search(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Talk:
+class Conversation:
     request: Request
     transcript: Transcript
     result: Alignment  # as the pipeline gave it
@@ -42,15 +40,11 @@ class Talk:
     threshold: float
 
     @classmethod
-    def of(cls, request: Request, result: Alignment, threshold: float) -> "Talk":
+    def of(cls, request: Request, result: Alignment, threshold: float) -> "Conversation":
         assert request.transcript
         rows = [[i for i in own if result.words[i].status != "note"] for own in words_by_line(result)]
         spans = {line: span for line, span in enumerate(request.transcript.spans) if rows[line]}
         return cls(request, request.transcript, result, result.words, rows, spans, threshold)
-
-    @property
-    def may_overlap(self) -> bool:
-        return "speakers" in self.request.picked
 
     def speaker(self, line: int) -> str | None:
         return self.result.lines[line].speaker
@@ -84,7 +78,7 @@ class Talk:
                 found[number] = {i: _later(word, max(start, 0.0)) for i, word in zip(rows, result.words, strict=True)}
         return found
 
-    def with_words(self, new: Mapping[int, Word]) -> "Talk":
+    def with_words(self, new: Mapping[int, Word]) -> "Conversation":
         return replace(self, words=tuple(new.get(i, word) for i, word in enumerate(self.words))) if new else self
 
     def weakened(self, word: Word, factor: float) -> Word:
@@ -103,7 +97,7 @@ class Talk:
             return result
         voices: dict[str | None, list[int]] = {}
         for line in range(len(self.rows)):
-            voices.setdefault(self.speaker(line) if self.may_overlap else None, []).extend(self.timed(line))
+            voices.setdefault(self.speaker(line) if self.request.may_overlap else None, []).extend(self.timed(line))
         moved = {}
         for rows in voices.values():
             for i, (start, end) in zip(

@@ -4,13 +4,14 @@ Each step is a generator that yields the requests that it wants aligned and is s
 of many recordings share batches.
 """
 
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Sequence
 from typing import Any
 
-from aligner.engine.request import Request
+from aligner.engine.policy import Policy
+from aligner.engine.request import Align, Outcome, Request
 from aligner.engine.speakers.overlap import time_overlaps
-from aligner.engine.speakers.revise import Outcome, Step, Talk
+from aligner.engine.speakers.policy import forcing
+from aligner.engine.speakers.revise import Conversation, Step
 from aligner.engine.speakers.turns import doubt_latched_turns, find_remarks
 from aligner.engine.speakers.utterances import keep_to_utterances
 from aligner.engine.speakers.voices import merge, split_by_channel
@@ -19,22 +20,29 @@ from aligner.result import Alignment
 
 
 def with_conversations(
-    items: Sequence[Request | AlignerError], align: Callable[[list[Request]], list[Outcome]], threshold: float
+    items: Sequence[Request | AlignerError], align: Align, policy: Policy, threshold: float
 ) -> list[Outcome]:
-    """An outcome in each item's place. `threshold` is the confidence under which a word is uncertain."""
+    """Align the items, each conversation a channel at a time and then again where its voices overlap.
+
+    `threshold` is the confidence under which a word is uncertain.
+    """
+    if not any(map(_may_be_conversation, items)):
+        return align(items, policy)
     steps = _together([_conversation(item, threshold) for item in items])
     try:
         wanted = next(steps)
         while True:
-            wanted = steps.send(align(wanted))
+            free = iter(align([request for request in wanted if not request.forced], policy))
+            forced = iter(align([request for request in wanted if request.forced], forcing(policy)))
+            wanted = steps.send([next(forced if request.forced else free) for request in wanted])
     except StopIteration as done:
         return done.value
 
 
-def may_be_conversation(item: Request | AlignerError) -> bool:
+def _may_be_conversation(item: Request | AlignerError) -> bool:
     if not isinstance(item, Request):
         return False
-    return "speakers" in item.picked or bool(item.transcript and (item.transcript.spans or item.transcript.lines[1:]))
+    return item.may_overlap or bool(item.transcript and (item.transcript.spans or item.transcript.lines[1:]))
 
 
 def _conversation(item: Request | AlignerError, threshold: float) -> Step[Outcome]:
@@ -47,9 +55,9 @@ def _conversation(item: Request | AlignerError, threshold: float) -> Step[Outcom
     results = yield from _together([_one_channel(voice, threshold) for voice in voices])
     if error_of_one := next((result for result in results if isinstance(result, AlignerError)), None):
         return error_of_one
-    if len(voices) > 1 and "speakers" not in item.picked and all(result.verdict == "mismatch" for result in results):
+    if len(voices) > 1 and not item.may_overlap and all(result.verdict == "mismatch" for result in results):
         # The channels were paired by the utterances' times, which may be wrong. Naming no speakers mixes them.
-        return (yield from _one_channel(replace(item, picked={**item.picked, "speakers": {}}), threshold))
+        return (yield from _one_channel(item.with_choices(speakers={}), threshold))
     return merge(item, voices, results)
 
 
@@ -60,14 +68,14 @@ def _one_channel(request: Request, threshold: float) -> Step[Outcome]:
     has_several = len({line.speaker for line in result.lines} - {None}) > 1
     if not (has_several or request.transcript.spans):
         return result
-    talk = Talk.of(request, result, threshold)
-    if talk.spans:
-        talk = yield from keep_to_utterances(talk)
-    if has_several and talk.spans:
-        talk = yield from time_overlaps(talk)
+    conversation = Conversation.of(request, result, threshold)
+    if conversation.spans:
+        conversation = yield from keep_to_utterances(conversation)
+    if has_several and conversation.spans:
+        conversation = yield from time_overlaps(conversation)
     elif has_several and result.verdict != "mismatch":
-        talk = yield from find_remarks(doubt_latched_turns(talk))
-    return talk.finished()
+        conversation = yield from find_remarks(doubt_latched_turns(conversation))
+    return conversation.finished()
 
 
 def _together(steps: Sequence[Step[Any]]) -> Generator[list[Request], list[Outcome], list[Any]]:

@@ -1,14 +1,15 @@
 """Split a request into one for each channel that has speakers, and merge the results."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from aligner.base.strings import some
 from aligner.engine.request import Request
 from aligner.engine.speakers.channels import Channels
 from aligner.errors import TranscriptError, option
-from aligner.result import Alignment, Line, Word, words_by_line
+from aligner.result import Alignment, Line, ScoreMap, Word, words_by_line
 from aligner.text.speakers import speakers_of
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
@@ -17,8 +18,8 @@ _log = logging.getLogger("aligner")
 
 
 def split_by_channel(request: Request) -> list[Request]:
-    """Where speakers may overlap, each request has "speakers" among what was `picked`: their channels, from 1."""
-    transcript, named = request.transcript, request.picked.get("speakers", {})
+    """Make a request for each channel that has speakers, or keep the one request if all share the mix."""
+    transcript, named = request.transcript, request.choices.speakers or {}
     if not (named or (transcript and transcript.may_overlap)):
         return [request]
     channels = None
@@ -30,7 +31,7 @@ def split_by_channel(request: Request) -> list[Request]:
         named = {who: channel + 1 for who, channel in channels.pair(spans).items()}
     elif len(set(named.values())) < len(named):
         raise TranscriptError(f"{request.recording.name}: with no transcript, each speaker needs a channel to themself")
-    request = replace(request, transcript=transcript, picked={**request.picked, "speakers": named})
+    request = replace(request.with_choices(speakers=named), transcript=transcript)
     if not named or request.recording.n_channels == 1:
         return [request]
 
@@ -40,7 +41,7 @@ def split_by_channel(request: Request) -> list[Request]:
         recording = channels.alone(channel - 1, [other - 1 for other in used if other != channel])
         own = None
         if transcript and split:  # Lines with no speaker, such as a title, are sought on the first channel.
-            rows = [i for i, line in enumerate(transcript.lines) if named.get(line.speaker, used[0]) == channel]
+            rows = [i for i, line in enumerate(transcript.lines) if named.get(line.speaker or "", used[0]) == channel]
             spans_s = tuple(transcript.spans[i] for i in rows) if transcript.spans else ()
             own = replace(transcript.part([transcript.lines[i] for i in rows], split), spans=spans_s)
         voices.append(replace(request, recording=recording, transcript=own, decoded=None))
@@ -48,39 +49,55 @@ def split_by_channel(request: Request) -> list[Request]:
 
 
 def merge(request: Request, voices: Sequence[Request], results: Sequence[Alignment]) -> Alignment:
-    named = voices[0].picked.get("speakers", {})
-    if not named or (request.transcript and len(named) > 1 and request.recording.n_channels == 1):
+    """Join the results of the `voices`, one for each channel, into the result of the whole request."""
+    channels = voices[0].choices.speakers or {}
+    if not channels or (request.transcript and len(channels) > 1 and request.recording.n_channels == 1):
         return results[0]
-    sharing = [[who for who in named if named[who] == channel] for channel in sorted(set(named.values()))]
-    owners = [names[0] if len(names) == 1 else None for names in sharing]
+    owners = _sole_speakers(channels)
     if not request.transcript:
         results = _in_one_text(results, owners)
-    main = max(results, key=lambda result: sum(word.start is not None for word in result.words))
-    words = sorted((word for result in results for word in result.words), key=lambda word: word.char_start)
-    lines = [replace(line, language=line.language or result.language) for result in results for line in result.lines]
-    if {line.language for line in lines} == {main.language}:
-        lines = [replace(line, language=None) for line in lines]
+    fullest = max(results, key=lambda result: sum(word.start is not None for word in result.words))
+    words = sorted((word for result in results for word in result.words), key=attrgetter("char_start"))
+    gaps = [gap for result in results for gap in result.untranscribed]
     fillers = [replace(one, speaker=who) for result, who in zip(results, owners, strict=True) for one in result.fillers]
-    place, maps = {word.char_start: i for i, word in enumerate(words)}, []
-    for result in results:
-        for one in result.scores:
-            rows = (None if i is None else place[result.words[i].char_start] for i in one.row_words)
-            maps.append(replace(one, row_words=tuple(rows)))
     verdicts = {result.verdict for result in results}
     warnings: tuple[str, ...] = ()
-    if verdicts == {"mismatch"} and len(results) > 1 and "speakers" in request.picked:
+    if verdicts == {"mismatch"} and len(results) > 1 and request.may_overlap:
         warnings = ("no channel holds its speaker's words",)
         _log.warning("%s: %s; does %s swap them?", request.recording.name, warnings[0], option("speaker"))
     return replace(
-        main,
+        fullest,
         verdict=verdicts.pop() if len(verdicts) == 1 else "partial",
         words=tuple(words),
-        lines=tuple(sorted(lines, key=lambda line: line.char_start)),
-        untranscribed=tuple(sorted((gap for one in results for gap in one.untranscribed), key=lambda gap: gap.start)),
-        fillers=tuple(sorted(fillers, key=lambda filler: filler.start)),
-        scores=tuple(sorted(maps, key=lambda one: one.start_s)),
+        lines=tuple(sorted(_lines_of(results, fullest.language), key=attrgetter("char_start"))),
+        untranscribed=tuple(sorted(gaps, key=attrgetter("start"))),
+        fillers=tuple(sorted(fillers, key=attrgetter("start"))),
+        scores=tuple(sorted(_score_maps_of(results, words), key=attrgetter("start_s"))),
         warnings=warnings,
     )
+
+
+def _sole_speakers(channels: Mapping[str, int]) -> list[str | None]:
+    """Name the speaker on each channel that is used, or None where several share it."""
+    sharing = [[who for who in channels if channels[who] == channel] for channel in sorted(set(channels.values()))]
+    return [names[0] if len(names) == 1 else None for names in sharing]
+
+
+def _lines_of(results: Sequence[Alignment], language: str) -> list[Line]:
+    """Gather the lines. Each names its language, unless all are in that of the whole result."""
+    lines = [replace(line, language=line.language or result.language) for result in results for line in result.lines]
+    if {line.language for line in lines} == {language}:
+        return [replace(line, language=None) for line in lines]
+    return lines
+
+
+def _score_maps_of(results: Sequence[Alignment], words: Sequence[Word]) -> Iterator[ScoreMap]:
+    """Renumber the rows of each result's score maps for the merged `words`."""
+    place = {word.char_start: i for i, word in enumerate(words)}
+    for result in results:
+        for scores in result.scores:
+            rows = (None if i is None else place[result.words[i].char_start] for i in scores.row_words)
+            yield replace(scores, row_words=tuple(rows))
 
 
 def _with_speakers(transcript: Transcript) -> Transcript:

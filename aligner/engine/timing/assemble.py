@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from aligner.engine.matching.match import Match
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.policy import Policy
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, records, stretches, sums
 from aligner.engine.timing.review import uncovered_speech
-from aligner.engine.timing.tables import EXTRA, FILLER, Timed
+from aligner.engine.timing.tables import EXTRA, FILLER, TimedWords
 from aligner.engine.words import Words
 from aligner.result import (
     MATCH_MAX_UNCERTAIN_SHARE,
@@ -30,15 +31,14 @@ from aligner.text.words import Span
 
 def assemble(
     requests: Sequence[Request],
-    languages: Sequence[str],
-    words: Words,
-    windows: Windows,
-    timed: Timed,
-    speech: np.ndarray,
+    match: Match,
+    timed: TimedWords,
     threshold: float,
     made_with: dict[str, Any],
     policy: Policy,
 ) -> list[Alignment]:
+    """Make a result for each request. A word whose confidence is under `threshold` is uncertain."""
+    words, windows = match.words, match.windows
     origins_s, n = windows.bounds[:-1] * FRAME_S, len(requests)
     durations_s = np.bincount(windows.recording, windows.duration_s).round(3)
     own = timed[(timed.word >= 0) & ~np.isnan(timed.times[:, 0])]
@@ -49,7 +49,7 @@ def assemble(
     columns[:, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
     every = _as_records(words, *columns.tolist())
 
-    gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
+    gaps = _untranscribed(timed, own, windows, match.emissions.speech, durations_s, policy)
     hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
     fillers: list[tuple[Filler, ...]] = [()] * n
     for i, span in zip(windows.recording[hesitations.window].tolist(), hesitations.times, strict=True):
@@ -68,10 +68,10 @@ def assemble(
         results.append(
             Alignment(
                 audio=request.recording.path,
-                language=languages[i],
+                language=match.languages[i],
                 duration=float(durations_s[i]),
                 verdict=verdict,
-                made_with={**made_with, **request.picked},
+                made_with=made_with | request.choices.made_with(),
                 text=text,
                 words=tuple(made),
                 lines=tuple(with_times(transcript.lines, made)),
@@ -101,6 +101,7 @@ def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequ
 
 
 def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
+    """Give each line its speaker, and the times of its first and last spoken words."""
     spoken = [word for word in words if word.start is not None]
     starts = [word.char_start for word in spoken]
     for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
@@ -110,7 +111,7 @@ def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
 
 
 def _untranscribed(
-    timed: Timed, own: Timed, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
+    timed: TimedWords, own: TimedWords, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
 ) -> list[tuple[Untranscribed, ...]]:
     """For each recording, extra words and speech with no word, joined where none of the text's `own` is between."""
     bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
@@ -127,7 +128,7 @@ def _untranscribed(
 
 
 def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
-    """`vouched` is the share of the speech under words that the sound bears out, as against forced on it."""
+    """Judge whether the text matches. `vouched` is the share of the speech under words that the sound bears out."""
     statuses = [word.status for word in words if word.status != "note"]
     if (statuses or untranscribed) and vouched <= MISMATCH_MAX_SPEECH_SHARE:
         return "mismatch"
@@ -157,7 +158,7 @@ def with_damage(result: Alignment, request: Request, threshold: float) -> Alignm
 
 
 def _score_maps(
-    recording: int, words: Words, windows: Windows, timed: Timed, made: Sequence[Word]
+    recording: int, words: Words, windows: Windows, timed: TimedWords, made: Sequence[Word]
 ) -> Iterator[ScoreMap]:
     place = {word.char_start: i for i, word in enumerate(made) if word.start is not None}
     for window in np.flatnonzero(windows.recording == recording).tolist():

@@ -1,4 +1,4 @@
-"""Some windows' words, placed to the nearest step by the read-out, the median filter and the DTW."""
+"""From cross-attention to each word's steps: the head mix, the median filter and the wavefront DTW."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from aligner.engine.model.force import Forced
+from aligner.engine.model.force import ForcedPass
 from aligner.engine.model.script import FIRST
 from aligner.engine.networks.readout import Readout
 from aligner.engine.ragged import sizes
@@ -18,10 +18,13 @@ MEDIAN_WIDTH = 3
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Every tensor's first axis is the batch. What lies past an item's words or frames means nothing."""
+class AttentionPath:
+    """The DTW's path, and the scores that it was found in.
 
-    forced: Forced
+    Every tensor's first axis is the batch. What lies past an item's words or frames means nothing.
+    """
+
+    forced: ForcedPass
     n_words: Tensor
     n_frames: Tensor
     firsts: Tensor  # [words + 1]: where each word's first token is, and the end token
@@ -36,15 +39,18 @@ class Reading:
 
 
 @torch.no_grad()
-def read_out(
+def find_attention_path(
     readout: Readout,
-    forced: Forced,
+    forced: ForcedPass,
     speech: Tensor,
     n_frames: Tensor,
     prior: Tensor | None = None,
     median_width: int = MEDIAN_WIDTH,
-) -> Reading:
-    """`speech` is [batch, frames], as wide as the longest item's audio."""
+) -> AttentionPath:
+    """Mix the heads' cross-attention into a score for each word and step, median-filter that, and run the DTW.
+
+    `speech` is [batch, frames], as wide as the longest item's audio.
+    """
     counts, device = [script.n_words for script in forced.scripts], speech.device
     n_words, most = sizes(counts, device), max(counts)
     mixed = readout.mix(forced.queries, forced.keys[:, :, : speech.shape[1]], n_frames, forced.n_tokens + 1)
@@ -62,4 +68,6 @@ def read_out(
     spans = dtw(median_filter(scores, median_width, 2 * n_frames).neg_(), 2 * n_words + 1, 2 * n_frames, skippable)
     spans, steps = spans[:, 1::2].long(), torch.arange(shares.shape[2], device=device)
     lost = ((2 * own - shares) * ((steps >= spans[..., :1]) & (steps < spans[..., 1:]))).sum(2) < 0
-    return Reading(forced, n_words, n_frames, firsts, attended, shares, pause, scores, features, speech, spans, lost)
+    return AttentionPath(
+        forced, n_words, n_frames, firsts, attended, shares, pause, scores, features, speech, spans, lost
+    )

@@ -10,7 +10,7 @@ from aligner.engine.mel import STEP_S
 from aligner.engine.model.script import MARK
 from aligner.engine.networks.readout import WIDTH as READOUT_WIDTH
 from aligner.engine.ragged import padded
-from aligner.engine.timing.attention_path import Reading
+from aligner.engine.timing.attention_path import AttentionPath
 
 BAND = 48  # steps
 N_MELS = 40
@@ -31,29 +31,29 @@ class Bands:
     words: Tensor  # [2]: the word that ends in the band and the word that starts in it, or -1
 
 
-def cut_bands(reading: Reading, mel: Tensor) -> Bands:
-    """`mel` is [batch, steps, bands of frequency]."""
+def cut_bands(attention: AttentionPath, mel: Tensor) -> Bands:
+    """Cut a band of features around each word boundary. `mel` is [batch, steps, bands of frequency]."""
     device = mel.device
-    initials = [[_SOUND_OF.get(word.key[0], 0) for word in script.words] + [0] for script in reading.forced.scripts]
+    initials = [[_SOUND_OF.get(word.key[0], 0) for word in script.words] + [0] for script in attention.forced.scripts]
     sounds = padded(initials, 0, device)
-    item, gap, centre, ends, starts = _boundaries(reading)  # this waits for a GPU, so Python's work comes first
+    item, gap, centre, ends, starts = _boundaries(attention)  # this waits for a GPU, so Python's work comes first
     sounds = sounds[item, gap] * starts
 
-    kinds = reading.forced.kinds
+    kinds = attention.forced.kinds
     last_spelt = (torch.arange(kinds.shape[1], device=device) * (kinds != MARK)).cummax(1).values
-    after = reading.firsts[item, gap]
+    after = attention.firsts[item, gap]
     before = last_spelt[item, (after - 1).clamp(min=0)]
 
     offsets = torch.arange(BAND, device=device) - BAND // 2
     wanted = centre[:, None] + offsets
-    steps = wanted.clamp(min=0).minimum(2 * reading.n_frames[item, None] - 1)
+    steps = wanted.clamp(min=0).minimum(2 * attention.n_frames[item, None] - 1)
     b, g, frames = item[:, None], gap[:, None], steps // 2
-    so_far = F.pad(reading.shares, (0, 0, 2, 1)).cumsum(1)
+    so_far = F.pad(attention.shares, (0, 0, 2, 1)).cumsum(1)
     earlier, with_left, with_right, total = (so_far[b, row, steps] for row in (g, g + 1, g + 2, -1))
-    parts = [earlier, with_left - earlier, reading.pause[b, steps], with_right - with_left, total - with_right]
+    parts = [earlier, with_left - earlier, attention.pause[b, steps], with_right - with_left, total - with_right]
     shares = torch.stack(parts, -1).clamp(min=0)
     cues = [
-        torch.tanh(reading.speech[b, frames] / 4),
+        torch.tanh(attention.speech[b, frames] / 4),
         (2 * offsets + 1) / BAND,
         steps != wanted,
         (ends * 1 - starts * 1)[:, None],
@@ -61,22 +61,22 @@ def cut_bands(reading: Reading, mel: Tensor) -> Bands:
     pooled = F.adaptive_avg_pool1d(mel.float(), N_MELS)[b, steps]
     features = [
         2 * (pooled - pooled.amax((1, 2), keepdim=True)).clamp(min=-1.75) + 2,
-        reading.features[b, before[:, None], frames] / 4,
-        reading.features[b, after[:, None], frames] / 4,
+        attention.features[b, before[:, None], frames] / 4,
+        attention.features[b, after[:, None], frames] / 4,
         shares,
         (shares + 1e-3).log() / 4,
         torch.stack([cue.float().expand(steps.shape) for cue in cues], -1),
     ]
     words = torch.stack([torch.where(ends, gap - 1, -1), torch.where(starts, gap, -1)], 1)
     return Bands(
-        torch.cat([part.to(reading.features.dtype) for part in features], -1), sounds, centre - BAND // 2, item, words
+        torch.cat([part.to(attention.features.dtype) for part in features], -1), sounds, centre - BAND // 2, item, words
     )
 
 
-def _boundaries(reading: Reading) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+def _boundaries(attention: AttentionPath) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
     """For each band: its item, the number of words before it, its centre, and whether a word ends and starts in it."""
-    end, start = F.pad(reading.spans[..., 1], (1, 0)), F.pad(reading.spans[..., 0], (0, 1))
-    gaps, n_words = torch.arange(end.shape[1], device=end.device), reading.n_words[:, None]
+    end, start = F.pad(attention.spans[..., 1], (1, 0)), F.pad(attention.spans[..., 0], (0, 1))
+    gaps, n_words = torch.arange(end.shape[1], device=end.device), attention.n_words[:, None]
     has_end, has_start = (gaps > 0) & (gaps <= n_words), gaps < n_words
     shared = has_end & has_start & (start - end <= BAND // 4)
     item, gap, second = torch.stack([has_end, has_start & ~shared], -1).nonzero().T
@@ -84,7 +84,7 @@ def _boundaries(reading: Reading) -> tuple[Tensor, Tensor, Tensor, Tensor, Tenso
     return item, gap, torch.where(shared, (end + start) // 2, torch.where(second, start, end)), ~second, second | shared
 
 
-def moved_times(reading: Reading, bands: Bands, log_probs: Tensor) -> Tensor:
+def moved_times(attention: AttentionPath, bands: Bands, log_probs: Tensor) -> Tensor:
     """Word times [batch, words, 2] in seconds, from the boundary decoder's [bands, 2, steps].
 
     Each is the median of its distribution, between steps: the guess with the least absolute error. The decoder
@@ -95,6 +95,6 @@ def moved_times(reading: Reading, bands: Bands, log_probs: Tensor) -> Tensor:
     steps = medians + bands.first_steps[:, None]
     touching = (bands.words >= 0).all(1) & (steps[:, 1] - steps[:, 0] < _SHORTEST_PAUSE)
     steps = torch.where(touching[:, None], steps.mean(1, keepdim=True), steps)
-    times = steps.new_zeros(len(reading.spans), reading.spans.shape[1] + 1, 2)  # the spare row takes word -1
+    times = steps.new_zeros(len(attention.spans), attention.spans.shape[1] + 1, 2)  # the spare row takes word -1
     times[bands.items, bands.words[:, 0], 1], times[bands.items, bands.words[:, 1], 0] = steps.T
-    return torch.where(reading.lost[..., None], reading.spans, times[:, :-1]) * STEP_S
+    return torch.where(attention.lost[..., None], attention.spans, times[:, :-1]) * STEP_S

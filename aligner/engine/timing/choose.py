@@ -13,6 +13,7 @@ _LARGER_THAN_BASE = 512  # encoder width
 
 
 def choose_timer(model: Model, timing: str, calibration: Path | None, precision: str) -> Timer:
+    """Choose the model's own calibration, a smaller model that has one, or Whisper's method."""
     if timing == "whisper":
         if calibration:
             raise ModelError(f"{calibration}: {option('timing', 'whisper')} uses no calibration; leave one out")

@@ -6,14 +6,14 @@ Where one is said, the decoder is sure of it, and is surprised by the word or ma
 import numpy as np
 from anyascii import anyascii
 
-from aligner.engine.model.force import Forced
+from aligner.engine.model.force import ForcedPass
 from aligner.engine.model.script import FIRST, MARK
 from aligner.engine.model.vocabulary import Vocabulary
 from aligner.engine.policy import Policy
 
 
 def beside_omissions(
-    forced: Forced, rivals: np.ndarray, vocabulary: Vocabulary, policy: Policy
+    forced: ForcedPass, rivals: np.ndarray, vocabulary: Vocabulary, policy: Policy
 ) -> list[tuple[int, int]]:
     """The item and number of each word that seems to hold another's sound too. `rivals` are the `Likelihood`'s."""
     tokens, own, rival = rivals.transpose(2, 0, 1)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 
 _OPEN_MIND = 0.05  # the share that each witness leaves to the other
 
@@ -19,8 +19,8 @@ class Guided(NamedTuple):
     attended: Tensor  # the part of `shares` that attention vouches for
 
 
-def prior_of(placed: Placed, firsts: np.ndarray, policy: Policy) -> np.ndarray:
-    """[words, 8], as `guide` unpacks it. Frames count from `firsts`, the start of each word's window."""
+def prior_of(placed: PlacedWords, firsts: np.ndarray, policy: Policy) -> np.ndarray:
+    """Pack what the coarse path says of each word as [words, 8], in frames from its window's start in `firsts`."""
     numbers: dict[str, int] = {}
     kinds = [numbers.setdefault(word.key, len(numbers)) for word in placed.spelling]
     earliest, latest = placed.room[:, 0] - policy.tolerance, placed.room[:, 1] + policy.tolerance
@@ -30,7 +30,7 @@ def prior_of(placed: Placed, firsts: np.ndarray, policy: Policy) -> np.ndarray:
 
 
 def guide(shares: Tensor, pause: Tensor, prior: Tensor) -> Guided:
-    """Attention's `shares` and `pause`, given the `prior` [batch, words, 8]."""
+    """Combine attention's `shares` and `pause` with the coarse path's `prior` [batch, words, 8]."""
     start, held, end, earliest, latest, slack, is_read, kind = prior[..., None].unbind(2)
     frames = torch.arange(shares.shape[2], device=shares.device, dtype=shares.dtype) / 2
 
@@ -49,8 +49,8 @@ def guide(shares: Tensor, pause: Tensor, prior: Tensor) -> Guided:
     return Guided(kept + taken * unclaimed, pause * (1 - taken.amax(1)), attended)
 
 
-def witnessed(timed: Timed, policy: Policy) -> np.ndarray:
-    """Confidence, raised by letters that fit, and lowered by times that miss them or reach outside their room."""
+def with_letter_evidence(timed: TimedWords, policy: Policy) -> np.ndarray:
+    """Raise confidence by letters that fit, and lower it by times that miss them or reach outside their room."""
     support = np.exp((policy.gain_weight * timed.gain).clip(-policy.most_against, policy.most_for))
     both = timed.confidence * support / (timed.confidence * support + 1 - timed.confidence)
     (start, end), (earliest, latest) = timed.times.T / FRAME_S, timed.room.T
@@ -58,5 +58,5 @@ def witnessed(timed: Timed, policy: Policy) -> np.ndarray:
     return both * np.exp(-(apart - policy.tolerance).clip(0) / _slack(timed, policy))
 
 
-def _slack(placed: Placed, policy: Policy) -> np.ndarray:
+def _slack(placed: PlacedWords, policy: Policy) -> np.ndarray:
     return np.where(placed.gain > 0, policy.firm_slack, policy.loose_slack)

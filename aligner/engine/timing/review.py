@@ -4,29 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from aligner.engine.matching.emissions import Sound
+from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, indices, objects, runs_within, stretches, sums
-from aligner.engine.timing.tables import Timed
+from aligner.engine.timing.tables import TimedWords
 from aligner.engine.words import INSIDE, Words
 
 _SHORTEST_WORD_S = 2 * FRAME_S
 
 
-def review(timed: Timed, windows: Windows, sound: Sound, policy: Policy) -> Timed:
-    """A word that neither witness bears out loses its times if it was only squeezed in, or lies on silence."""
+def review(timed: TimedWords, windows: Windows, emissions: Emissions, policy: Policy) -> TimedWords:
+    """Take the times from words that neither letters nor attention bear out, if squeezed in or lying on silence."""
     abbreviated = np.array([word.abbreviated for word in timed.spelling.tolist()], bool)  # any letters fit these
     hopeless = (timed.confidence < policy.hopeless) & ((timed.gain < 0) | abbreviated)
     spans = runs_within(hopeless, windows.recording[timed.window])
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
-    soundless = _is_too_fast(timed, absent, policy) | (hopeless & (sums(sound.speech | sound.voice, timed.frames) == 0))
+    soundless = _is_too_fast(timed, absent, policy) | (
+        hopeless & (sums(emissions.speech | emissions.voice, timed.frames) == 0)
+    )
     timed = replace(timed, times=np.where(soundless[:, None], np.nan, timed.times))
-    timed = _with_repeats_doubted(timed, windows, sound.voice, policy)
-    return with_whole_numerals(timed, windows, sound.speech, policy) if abbreviated.any() else timed
+    timed = _with_repeats_doubted(timed, windows, emissions.voice, policy)
+    return with_whole_numerals(timed, windows, emissions.speech, policy) if abbreviated.any() else timed
 
 
-def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, policy: Policy) -> Timed:
+def _with_repeats_doubted(timed: TimedWords, windows: Windows, voice: np.ndarray, policy: Policy) -> TimedWords:
     """If a burst of voice amid the repeats of a word has none of them, any of them may have slipped by one."""
     keys = objects([word.key for word in timed.spelling.tolist()])
     repeats = keys == np.roll(keys, 1)
@@ -41,8 +43,8 @@ def _with_repeats_doubted(timed: Timed, windows: Windows, voice: np.ndarray, pol
     return replace(timed, confidence=np.where(slipped, timed.confidence.clip(max=policy.either_one), timed.confidence))
 
 
-def with_whole_sentences(timed: Timed, words: Words, policy: Policy) -> Timed:
-    """Words that were squeezed in across a long pause from the rest of their sentence join it, with no confidence."""
+def with_whole_sentences(timed: TimedWords, words: Words, policy: Policy) -> TimedWords:
+    """Move words that were squeezed in across a long pause back to their sentence, with no confidence."""
     word, gaps = timed.word, timed.times[1:, 0] - timed.times[:-1, 1]
     goes_on = (word[:-1] >= 0) & (np.diff(word) == 1) & np.isin(word[1:], np.flatnonzero(words.breaks == INSIDE))
     tears = 1 + np.flatnonzero(goes_on & (gaps > policy.same_stretch_s))
@@ -59,13 +61,13 @@ def with_whole_sentences(timed: Timed, words: Words, policy: Policy) -> Timed:
     return replace(timed, times=times, confidence=confidence)
 
 
-def is_squeezed(timed: Timed, windows: Windows) -> np.ndarray:
+def is_squeezed(timed: TimedWords, windows: Windows) -> np.ndarray:
     """Marks runs of three or more words that last next to no time."""
     brief = runs_within(np.diff(timed.times)[:, 0] < _SHORTEST_WORD_S, windows.recording[timed.window])
     return covered(brief[np.diff(brief)[:, 0] > 2], len(timed))
 
 
-def with_whole_numerals(timed: Timed, windows: Windows, speech: np.ndarray, policy: Policy) -> Timed:
+def with_whole_numerals(timed: TimedWords, windows: Windows, speech: np.ndarray, policy: Policy) -> TimedWords:
     """Gives a numeral or abbreviation the unclaimed speech beside it: "$13.60" has no token for "cents"."""
     rows, times = np.flatnonzero(~np.isnan(timed.times[:, 0])), timed.times.copy()
     if not len(rows):
@@ -87,7 +89,7 @@ def with_whole_numerals(timed: Timed, windows: Windows, speech: np.ndarray, poli
 
 
 def uncovered_speech(
-    timed: Timed, speech: np.ndarray, edges: np.ndarray, shortest_s: float, policy: Policy
+    timed: TimedWords, speech: np.ndarray, edges: np.ndarray, shortest_s: float, policy: Policy
 ) -> np.ndarray:
     """[stretches, 2]: frames with at least this much speech and no word. None crosses one of the `edges`."""
     walls = covered(np.vstack([timed.frames, edges[:, None] + [0, 1]]), len(speech))
@@ -95,7 +97,7 @@ def uncovered_speech(
     return found[sums(speech, found) * FRAME_S >= shortest_s]
 
 
-def _is_too_fast(timed: Timed, spans: np.ndarray, policy: Policy) -> np.ndarray:
+def _is_too_fast(timed: TimedWords, spans: np.ndarray, policy: Policy) -> np.ndarray:
     """Marks those of the spans of rows that take less time than anyone could say them in."""
     letters, rows = np.zeros(len(timed)), indices(spans)
     letters[rows] = [len(word.key) for word in timed.spelling[rows]]

@@ -13,7 +13,7 @@ EXTRA, FILLER = -1, -2
 
 
 @dataclass(frozen=True)
-class Placed(Table):
+class PlacedWords(Table):
     """Words in the order spoken. Those that the text lacks take up their own sound.
 
     They are extra words that Whisper heard, and fillers such as "uh".
@@ -30,7 +30,7 @@ class Placed(Table):
     guided: bool  # whether the last four mean anything
 
     @classmethod
-    def unguided(cls, window: np.ndarray, spelling: np.ndarray, typed: np.ndarray) -> "Placed":
+    def unguided(cls, window: np.ndarray, spelling: np.ndarray, typed: np.ndarray) -> "PlacedWords":
         """Extra words that only attention places."""
         spans, zeros = np.zeros((len(window), 2), int), np.zeros(len(window), int)
         return cls(window, spelling, zeros + EXTRA, typed, spans, spans, zeros, zeros, guided=False)
@@ -45,7 +45,7 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Timed(Placed):
+class TimedWords(PlacedWords):
     times: np.ndarray  # [2]: seconds on the windows' axis, or NaN once the word is found to be unspoken
     confidence: np.ndarray
     scores: Mapping[int, Scores]  # by window, if they were asked for

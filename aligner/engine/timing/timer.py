@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from aligner.engine.mel import STEP_S
-from aligner.engine.model.force import Forced, force, likelihood
-from aligner.engine.model.forward import remember
+from aligner.engine.model.force import ForcedPass, force, likelihood
+from aligner.engine.model.forward import project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.script import FIRST, LATER, write_script
@@ -18,21 +18,21 @@ from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.networks.calibration import Calibration
 from aligner.engine.networks.confidence import cues_of
 from aligner.engine.policy import Policy
-from aligner.engine.ragged import Ragged, sent, sizes
+from aligner.engine.ragged import Ragged, sizes, to_device
 from aligner.engine.table import indices
-from aligner.engine.timing.attention_path import MEDIAN_WIDTH, read_out
+from aligner.engine.timing.attention_path import MEDIAN_WIDTH, find_attention_path
 from aligner.engine.timing.bands import cut_bands, moved_times
 from aligner.engine.timing.omissions import beside_omissions
 from aligner.engine.timing.order import in_order
-from aligner.engine.timing.prior import prior_of, witnessed
-from aligner.engine.timing.tables import Placed, Scores, Timed
+from aligner.engine.timing.prior import prior_of, with_letter_evidence
+from aligner.engine.timing.tables import PlacedWords, Scores, TimedWords
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 
 _WHISPER_MEDIAN_WIDTH = 7
 
 
-class Found(NamedTuple):
+class BatchTimes(NamedTuple):
     """What a timer finds in a batch of windows. What lies past an item's words means nothing."""
 
     times: np.ndarray  # [batch, words, 2], seconds from the window's start
@@ -43,35 +43,38 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class CalibratedTimer:
-    """`median_width` and `refine` exist so that the benchmarks can leave a stage out."""
+    """Times words by a calibration. `median_width` and `refine` let the benchmarks leave a stage out."""
 
     model: Model
     calibration: Calibration
     median_width: int = MEDIAN_WIDTH
     refine: bool = True
+    needs_whole_padding = False
 
     @property
     def threshold(self) -> float:
         return self.calibration.card.threshold
 
-    def time(self, windows: Windows, encoded: Ragged, forced: Forced, prior: Tensor | None, keep_scores: bool) -> Found:
+    def time(
+        self, windows: Windows, encoded: Ragged, forced: ForcedPass, prior: Tensor | None, keep_scores: bool
+    ) -> BatchTimes:
         model, calibration, frames = self.model, self.calibration, windows.n_frames.tolist()
         n_frames = sizes(frames, model.device)
         speech = calibration.speech(encoded.values[:, : max(frames)], n_frames)
-        reading = read_out(calibration.readout, forced, speech, n_frames, prior, self.median_width)
+        attention = find_attention_path(calibration.readout, forced, speech, n_frames, prior, self.median_width)
         likely = likelihood(model, forced.table, forced.states)
-        confidence = calibration.confidence(cues_of(reading, likely))
-        times = reading.spans * STEP_S
+        confidence = calibration.confidence(cues_of(attention, likely))
+        times = attention.spans * STEP_S
         if self.refine:
-            bands = cut_bands(reading, windows.mels(model).values)
-            times = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
+            bands = cut_bands(attention, windows.mels(model).values)
+            times = moved_times(attention, bands, calibration.boundary(bands.features, bands.sounds))
         found = torch.cat([times, confidence.sigmoid()[..., None]], dim=-1).double().cpu().numpy()
         kept = []
         for i, script in enumerate(forced.scripts if keep_scores else ()):
             rows = np.arange(2 * script.n_words + 1)
-            values = reading.scores[i, : len(rows), : 2 * frames[i]].cpu().numpy()
+            values = attention.scores[i, : len(rows), : 2 * frames[i]].cpu().numpy()
             kept.append(Scores(values, np.where(rows % 2, rows // 2, -1), STEP_S))
-        return Found(found[..., :2], found[..., 2], kept, likely.rivals.cpu().numpy())
+        return BatchTimes(found[..., :2], found[..., 2], kept, likely.rivals.cpu().numpy())
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,11 @@ class WhisperTimer:
     model: Model
     calibration: Calibration | None
     threshold = 0.02
+    needs_whole_padding = True
 
-    def time(self, windows: Windows, encoded: Ragged, forced: Forced, prior: Tensor | None, keep_scores: bool) -> Found:
+    def time(
+        self, windows: Windows, encoded: Ragged, forced: ForcedPass, prior: Tensor | None, keep_scores: bool
+    ) -> BatchTimes:
         device, frames = self.model.device, windows.n_frames.tolist()
         scores = torch.zeros(*forced.kinds.shape, -(-max(frames) // 4) * 4, device=device)
         for item, n_frames in enumerate(frames):
@@ -102,9 +108,9 @@ class WhisperTimer:
             if keep_scores:
                 values = scores[i, : script.n_tokens, : frames[i]].cpu().numpy()
                 kept.append(Scores(values, np.where(spelling, owners, -1), FRAME_S))
-        return Found(times, confidence, kept, likely.rivals.cpu().numpy())
+        return BatchTimes(times, confidence, kept, likely.rivals.cpu().numpy())
 
-    def _weights(self, forced: Forced, item: int, n_frames: int) -> Tensor:
+    def _weights(self, forced: ForcedPass, item: int, n_frames: int) -> Tensor:
         """[heads, tokens, frames]: the attention that predicts each token, standardised over the tokens."""
         heads = [layer * self.model.dims.n_text_head + head for layer, head in self.model.heads]
         weights = forced.attention(item, n_frames, heads)
@@ -119,12 +125,14 @@ def time_words(
     timer: Timer,
     windows: Windows,
     languages: Sequence[str],
-    placed: Placed,
+    placed: PlacedWords,
     policy: Policy,
     keep_scores: bool = False,
-    progress: bool = False,
-) -> Timed:
-    """The one way in which words get times. `languages` has one for each recording."""
+) -> TimedWords:
+    """Time each placed word: force the decoder to read the words, and let the timer follow its cross-attention.
+
+    This is the one way in which words get times. `languages` has one for each recording.
+    """
     model, vocabulary, firsts = timer.model, timer.model.vocabulary, windows.frames[placed.window, 0]
     used, starts, counts = np.unique(placed.window, return_index=True, return_counts=True)
     spans, spellings = np.column_stack([starts, starts + counts]), placed.spelling.tolist()
@@ -139,14 +147,16 @@ def time_words(
             indices(spans[batch]),
             np.arange(counts[batch].max()) < counts[batch, None],
         )
-        memory = remember(model, encoded := some.encoded(), Padding(some.padding[0]))  # a GPU works while Python spells
+        memory = project_memory(
+            model, encoded := some.encoded(), Padding(some.padding[0])
+        )  # a GPU works while Python spells
         each = zip(some.recording.tolist(), spans[batch].tolist(), strict=True)
         scripts = [write_script(vocabulary, codes[languages[number]], spellings[a:b]) for number, (a, b) in each]
         prior = None
         if priors is not None:
             padded = np.full((*real.shape, priors.shape[1]), 0.5, np.float32)  # no word is of kind 0.5
             padded[real] = priors[rows]
-            prior = sent(padded, model.device)
+            prior = to_device(padded, model.device)
         found = timer.time(some, encoded, forced := force(model, memory, scripts), prior, keep_scores)
         for item, word in beside_omissions(forced, found.rivals, vocabulary, policy) if placed.guided else ():
             if not word or found.confidence[item, word - 1] > policy.either_one:  # else the rival replaces that one
@@ -157,8 +167,10 @@ def time_words(
         )
         scores.update(zip(used[batch].tolist(), found.scores, strict=False))
 
-    list(windows[used].in_batches(model, time_batch, "Timing" if progress else None))
-    timed = Timed(
+    list(windows[used].in_batches(model, time_batch, "Timing"))
+    timed = TimedWords(
         **vars(placed), times=times.round(3) + FRAME_S * firsts[:, None], confidence=confidence, scores=scores
     )
-    return replace(timed, confidence=np.minimum(witnessed(timed, policy), ceiling)) if placed.guided else timed
+    return (
+        replace(timed, confidence=np.minimum(with_letter_evidence(timed, policy), ceiling)) if placed.guided else timed
+    )

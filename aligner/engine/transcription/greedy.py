@@ -25,7 +25,7 @@ class Decoded(NamedTuple):
 
 
 def transcribe(model: Model, memory: Memory, languages: Sequence[str], draft: Draft | None = None) -> list[Decoded]:
-    """Each step also checks the `draft`'s guesses, and keeps those that the model would have chosen itself."""
+    """Decode greedily. Each step also checks the `draft`'s guesses, and keeps those that the model would choose."""
     prompts = np.array([model.vocabulary.prompt(language) for language in languages])
     (n_windows, first), room = prompts.shape, model.dims.n_text_ctx
     stepper, rows = Stepper(model, memory, prompts[:, :-1].copy()), np.arange(n_windows)

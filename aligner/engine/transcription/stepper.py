@@ -9,7 +9,7 @@ from torch import Tensor
 from aligner.engine.model.forward import Memory, decode, logits_of
 from aligner.engine.model.load import Model
 from aligner.engine.model.vocabulary import on_device
-from aligner.engine.ragged import sent
+from aligner.engine.ragged import to_device
 from aligner.engine.transcription.cuda_graph import replayable
 
 _STRETCH = 160  # positions that one CUDA graph serves
@@ -25,7 +25,9 @@ class Stepper:
         self._cache = torch.zeros(shape, device=model.device, dtype=model.dtype)
         self._limit, self._idle_rows = 0, 0
         places = torch.arange(prompts.shape[1], device=model.device).expand(prompts.shape)
-        states, _ = decode(model, memory, sent(prompts, model.device), self._cache[..., : prompts.shape[1], :], places)
+        states, _ = decode(
+            model, memory, to_device(prompts, model.device), self._cache[..., : prompts.shape[1], :], places
+        )
         shares = logits_of(model, states[:, 0]).softmax(1, dtype=torch.float32)
         self.no_speech = shares[:, model.vocabulary.tokenizer.no_speech]
 
@@ -55,7 +57,7 @@ class Stepper:
         recording = _RECORDING_BYTES * len(going) // (2 * memory.keys.nbytes) if memory.keys.is_cuda else 0
         if self._idle_rows <= 2 * n_going + recording:
             return False
-        rows = sent(np.flatnonzero(going), self._model.device)
+        rows = to_device(np.flatnonzero(going), self._model.device)
         self._memory, self._cache, self._limit, self._idle_rows = memory.select(rows), self._cache[:, :, rows], 0, 0
         return True
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aligner.engine.matching.emissions import Sound
+from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.load import Model
 from aligner.engine.model.script import n_fitting
 from aligner.engine.model.windows import Windows, encode_windows
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, objects, sums
 from aligner.engine.timing.review import is_squeezed, uncovered_speech
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.engine.timing.timer import Timer, time_words
 from aligner.engine.transcription.draft import Draft
 from aligner.engine.transcription.greedy import Decoded, transcribe
@@ -25,7 +25,7 @@ _SHORT_TEXT = 30  # "Thank you." and its kin
 
 
 @dataclass(frozen=True)
-class Transcription(Timed):
+class Transcription(TimedWords):
     recording: np.ndarray
     log_prob: np.ndarray  # the mean of its tokens'
 
@@ -46,13 +46,15 @@ class Transcriber:
     model: Model
     timer: Timer
     languages: Sequence[str]  # of each recording
-    sound: Sound
+    emissions: Emissions
     policy: Policy
-    progress: bool
 
     def transcribe(self, windows: Windows, words: Words) -> Transcription:
-        """The `words` are a draft that saves steps. Whisper skips sentences, so speech left over is tried alone."""
-        windows = windows[sums(self.sound.speech | self.sound.voice, windows.frames) > self.policy.tolerance]
+        """Transcribe the windows and time the words. Whisper skips sentences, so speech left over is tried again.
+
+        The text's `words` serve only as a draft that saves steps.
+        """
+        windows = windows[sums(self.emissions.speech | self.emissions.voice, windows.frames) > self.policy.tolerance]
         drafted = words.spelling[np.isin(words.recording, windows.recording)].tolist()
         draft = Draft.of(self.model.vocabulary, drafted) if drafted else None
         heard, left = self._once(windows, draft)
@@ -70,15 +72,17 @@ class Transcriber:
             found = transcribe(self.model, windows[rows].memory(self.model), languages[rows].tolist(), draft)
             decoded.update(zip(rows.tolist(), found, strict=True))
 
-        list(windows.in_batches(self.model, decode, "Transcribing" if self.progress else None, stepwise=True))
-        spoken = (sums(self.sound.speech, windows.frames) > self.policy.tolerance) & bool(self.sound.calibration)
+        list(windows.in_batches(self.model, decode, "Transcribing", stepwise=True))
+        spoken = (sums(self.emissions.speech, windows.frames) > self.policy.tolerance) & bool(
+            self.emissions.calibration
+        )
         believed = [i for i in range(len(windows)) if spoken[i] or not self._is_invented(decoded[i])]
         found = [(i, *word) for i in believed for word in self._words(decoded[i], windows.n_frames[i])]
         window, spelling, typed, log_prob = (objects([row[i] for row in found]) for i in range(4))
-        placed = Placed.unguided(window.astype(int), spelling, typed)
+        placed = PlacedWords.unguided(window.astype(int), spelling, typed)
         timed = time_words(self.timer, windows, self.languages, placed, self.policy)
         heard = Transcription(**vars(timed), recording=windows.recording[timed.window], log_prob=log_prob.astype(float))
-        if self.sound.calibration:
+        if self.emissions.calibration:
             heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
             return heard, self._skipped(heard, windows)
         # With no speech detector, all that is known to be left is what follows the last word that had room.
@@ -89,7 +93,10 @@ class Transcriber:
 
     def _skipped(self, heard: Transcription, windows: Windows) -> np.ndarray:
         """Spans of speech with no word on them, and a margin, in the windows that gave any words."""
-        policy, speech = self.policy, self.sound.speech & covered(windows.frames[heard.window], len(self.sound.speech))
+        policy, speech = (
+            self.policy,
+            self.emissions.speech & covered(windows.frames[heard.window], len(self.emissions.speech)),
+        )
         spans = uncovered_speech(heard, speech, windows.frames[:, 0], policy.shortest_unheard_s, policy)
         limits = windows.frames[windows.at(spans[:, 0])]
         return (spans + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
@@ -97,7 +104,7 @@ class Transcriber:
     def _is_invented(self, decoded: Decoded) -> bool:
         """Whisper makes words up in silence and music. With a speech detector that found none, any sign will do."""
         unclear = len(decoded.text) < _SHORT_TEXT or decoded.log_probs.mean() < self.policy.unclear
-        return (any if self.sound.calibration else all)((unclear, decoded.no_speech > self.policy.no_speech))
+        return (any if self.emissions.calibration else all)((unclear, decoded.no_speech > self.policy.no_speech))
 
     def _words(self, decoded: Decoded, n_frames: int) -> list[tuple[Spelling, str, float]]:
         """Each word that can be timed, as it is typed with the space before it, and its log probability."""

@@ -19,7 +19,7 @@ from typing import Any
 
 from aligner.base.files import refusal
 from aligner.corpus.items import Item
-from aligner.errors import AlignerError, ModelError, OutputError, naming_flags
+from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.session import ray_session
 from aligner.jobs.batch.store import Store
@@ -58,8 +58,7 @@ class AlignParcels:
         try:
             if not os.path.isdir(self._scratch):
                 raise OutputError(f"{self._folder}: a Ray worker does not see this folder; use one that all share")
-            with naming_flags():
-                outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
+            outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
         except AlignerError as fatal:
             error = fatal
         warnings = [self._records.get().getMessage() for _ in range(self._records.qsize())]

@@ -10,12 +10,10 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
-
 from aligner import writers
 from aligner.base.digests import file_digest
-from aligner.base.draft import draft_of, drafting
+from aligner.base.files import draft_of, drafting
+from aligner.base.progress import track
 from aligner.base.strings import one_line
 from aligner.corpus import ljspeech
 from aligner.corpus.folder import read_folder
@@ -68,7 +66,6 @@ def run_batch(
     shard: Shard | None = None,
     merge: str | None = None,
     on_ray: bool = False,
-    progress: bool = False,
 ) -> Tally:
     shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
@@ -86,11 +83,9 @@ def run_batch(
         with ExitStack() as stack:
             write_report = stack.enter_context(table.writing(lambda: n_reused < verdicts.total()))
             merged = _open_merged(merge, phones, stack)
-            if progress:
-                stack.enter_context(logging_redirect_tqdm([_log]))
             outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray)))
             write_report(HEADER)
-            for outcome in tqdm(outcomes, "Aligning", unit=" items", delay=1, leave=False, disable=not progress):
+            for outcome in track(outcomes, "Items aligned", None):
                 write_report(report_row(outcome))
                 for path, write in () if outcome.error else merged.items():
                     write(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), path))
@@ -160,7 +155,7 @@ def _find_items(source: str, store: Store, settings: Settings) -> Iterator[Item]
     """Reads as far as the first item at once, so that a wrong source is refused before anything is written."""
     if os.path.isdir(source):
         items = read_folder(source, skip=store.folder, prefer_textgrid=bool(settings.reading.get("tier")))
-        items = with_subtitles(items) if settings.reading.get("sync") else items
+        items = with_subtitles(items) if settings.sync else items
     else:
         items = read_manifest(source, settings.reading.get("encoding"))
     if (first := next(items, None)) is None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from aligner.formats.results.origin import identified
 from aligner.jobs.batch.beside import AS_TYPED, Style
 from aligner.jobs.batch.worker import Worker
 from aligner.result import Alignment
+from aligner.tasks.sync.file import SubtitleFile, open_subtitles
+from aligner.tasks.sync.synced import Synced, as_alignment, content
 from aligner.writers import named_by
 
 _SAME_FORMAT = {".ssa": "ass", ".dfxp": "ttml"}
@@ -68,30 +71,38 @@ class SyncWorker(Worker):
         return {path: (Style(format or AS_TYPED), self._content)}
 
     def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
-        """Subtitles in several languages share one pass of the encoder."""
-        from aligner.engine.request import open_request
-        from aligner.tasks.sync.file import open_subtitles
-        from aligner.tasks.sync.run import sync, with_sound_for
-        from aligner.tasks.sync.soundtrack import read_soundtrack
-        from aligner.tasks.sync.synced import as_alignment, content
+        """Sync each item. A recording's subtitles in several languages share one pass of the encoder."""
+        for _, same in groupby(items, lambda item: (item.audio, item.offset, item.duration)):
+            own = list(same)
+            files = [self._opened(item) for item in own]
+            results = iter(self._synced(own[0], [file for file in files if isinstance(file, SubtitleFile)]))
+            for item, file in zip(own, files, strict=True):
+                yield self._finished(item, next(results)) if isinstance(file, SubtitleFile) else file
 
-        pipeline, reading = self._model._pipeline, self._settings.reading
-        latest: tuple[Any, Any] = (None, None)
-        for item in items:
-            try:
-                file = open_subtitles(item.transcript, reading.get("encoding"))
-                part: dict[str, Any] = {key: reading.get(key) for key in ("channel", "audio_stream")}
-                request = open_request(item.audio, offset=item.offset, duration=item.duration, **part)
-                request = with_sound_for(pipeline, request, file)
-                if latest[0] != (key := (item.audio, item.offset, item.duration, request.picked)):
-                    latest = key, read_soundtrack(pipeline, request)
-                synced = sync(pipeline, request, file, latest[1])
-                self._content = encode(content(synced, self._path_of(item)))
-                yield identified(as_alignment(synced))
-            except ModelError:
-                raise
-            except AlignerError as error:
-                yield error
+    def _opened(self, item: Item) -> SubtitleFile | AlignerError:
+        try:
+            return open_subtitles(item.transcript, self._settings.reading.get("encoding"))
+        except AlignerError as error:
+            return error
+
+    def _synced(self, item: Item, files: list[SubtitleFile]) -> Sequence[Synced | AlignerError]:
+        sound = {name: self._settings.reading.get(name) for name in ("channel", "audio_stream")}
+        part: Any = sound | {"offset": item.offset, "duration": item.duration}
+        try:
+            return self._model.sync_many(item.audio, files, **part)
+        except ModelError:
+            raise
+        except AlignerError as error:
+            return [error] * len(files)
+
+    def _finished(self, item: Item, synced: Synced | AlignerError) -> Alignment | AlignerError:
+        if isinstance(synced, AlignerError):
+            return synced
+        try:
+            self._content = encode(content(synced, self._path_of(item)))
+        except AlignerError as error:
+            return error
+        return identified(as_alignment(synced))
 
     def _path_of(self, item: Item) -> str:
         return self._store.place_of(item, os.path.splitext(item.transcript)[1])

@@ -21,6 +21,7 @@ from aligner.formats.results.ownership import has_edits
 from aligner.jobs.batch.beside import Style
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.store import Store, marks_of, stamp_of
+from aligner.options import FLAGS
 from aligner.result import Alignment
 from aligner.text.transcript import Transcript
 
@@ -29,20 +30,21 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger("aligner")
 _AT_ONCE = 4096  # items in memory
-_ON_DISK = ("model", "calibration", "adapter", "dictionary")  # options that may name files
+_ON_DISK = ("model", "calibration", "adapter", *(name for name, flag in FLAGS.items() if flag.kind == "path"))
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The keyword arguments of `Aligner` and of `Aligner.align`."""
+    """The keyword arguments of `Aligner`, the `Options` of each request, and whether subtitles are synced."""
 
     loading: dict[str, Any]
     reading: dict[str, Any]
+    sync: bool = False
 
     def identity(self) -> dict[str, Any]:
         """What a result depends on. The device changes only rounding, so a job may move to another machine."""
-        options: dict[str, Any] = self.loading | self.reading | {"device": None}
+        options: dict[str, Any] = self.loading | self.reading | {"device": None, "sync": self.sync}
         for key in _ON_DISK:
             if options.get(key):
                 options[key] = [describe(file) for file in _files_of(options[key])] or options[key]
@@ -55,7 +57,7 @@ class Settings:
             paths = {key: name for key in _ON_DISK if (name := options.get(key)) and _files_of(name)}
             return options | {key: os.path.abspath(os.path.expanduser(name)) for key, name in paths.items()}
 
-        return Settings(with_whole_paths(self.loading), with_whole_paths(self.reading))
+        return Settings(with_whole_paths(self.loading), with_whole_paths(self.reading), self.sync)
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class _Inputs:
 
 
 def make_worker(settings: Settings, store: Store) -> "Worker":
-    if settings.reading.get("sync"):
+    if settings.sync:
         from aligner.jobs.batch.sync import SyncWorker
 
         return SyncWorker(settings, store)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from aligner.audio.read import open_audio
 from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.base.archive import SIGNATURE
-from aligner.base.files import check_writable, refusal, replacing
-from aligner.base.progress import bar
+from aligner.base.files import check_writable, replacing
+from aligner.base.progress import stage
 from aligner.corpus.suffixes import AUDIO_SUFFIXES
 from aligner.errors import AudioError, TranscriptError
 from aligner.formats.epub.package import Epub, open_epub
@@ -29,9 +29,7 @@ class Outcome(NamedTuple):
     listing: list[str]
 
 
-def make_read_along(
-    path: str, audio: Sequence[str], output: str, load: Callable[[], Align], by_word: bool, progress: bool
-) -> Outcome:
+def make_read_along(path: str, audio: Sequence[str], output: str, load: Callable[[], Align], by_word: bool) -> Outcome:
     """`audio` are files, or folders of them. The model is loaded once all inputs have been found readable."""
     _check_is_archive(path)
     files = _recordings_in(audio)
@@ -40,20 +38,17 @@ def make_read_along(
         _check_has_no_overlays(book)
         recordings, script = [open_audio(file) for file in files], Script.of(book)
         follower, total_s = Follower(script, load()), sum(one.duration_hint or 0 for one in recordings)
-        with bar("Following", total_s, progress) as shown:
-            narrations = [follower.follow(one, lambda s: shown.update(min(s, total_s - shown.n))) for one in recordings]
+        with stage("Following", total_s) as advance:
+            narrations = [follower.follow(one, advance) for one in recordings]
         settled = settle(narrations, script)
         if settled.sentences:
-            _write(Writer(book, script, settled, recordings, by_word, progress), output)
+            _write(Writer(book, script, settled, recordings, by_word), output)
     return Outcome(len(settled.sentences), len(script.chars), list(listing(script, settled, files)))
 
 
 def _write(writer: Writer, output: str) -> None:
-    try:
-        with replacing(output) as file:
-            writer.write(file)
-    except OSError as error:
-        raise refusal(output, error) from error
+    with replacing(output) as file:
+        writer.write(file)
 
 
 def _check_is_archive(path: str) -> None:

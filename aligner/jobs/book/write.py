@@ -7,8 +7,8 @@ from typing import IO
 
 from aligner.audio.read import Recording
 from aligner.base.archive import MAX_UNPACKED_BYTES, read_member
-from aligner.base.progress import bar
-from aligner.base.strings import clock
+from aligner.base.progress import stage
+from aligner.base.timestamps import format_time
 from aligner.formats.epub.manifest import Manifest
 from aligner.formats.epub.package import XHTML, Epub
 from aligner.formats.epub.resources import Resources
@@ -29,7 +29,6 @@ class Writer:
     settled: Settled
     recordings: Sequence[Recording]
     by_word: bool
-    progress: bool
     _written: set[str] = field(default_factory=set)
 
     def write(self, file: IO[bytes]) -> None:
@@ -53,15 +52,13 @@ class Writer:
     def _add_sounds(self, archive: zipfile.ZipFile, manifest: Manifest) -> dict[int, str]:
         """Gives the path of each recording that is used."""
         used, paths = self.settled.recordings(), {}
-        with bar("Packing", sum(self.recordings[n].duration_hint or 0 for n in used), self.progress) as shown:
+        with stage("Packing", sum(self.recordings[n].duration_hint or 0 for n in used)) as advance:
             for place, number in enumerate(used, 1):
                 kind = kind_of(self.recordings[number])
                 paths[number] = f"{manifest.folder}audio{place:03}{kind.suffix}"
                 manifest.add_item(paths[number], kind.media_type)
                 with archive.open(_entry(paths[number], self.recordings[number]), "w") as entry:
-                    write_sound(
-                        self.recordings[number], kind, entry, lambda s: shown.update(min(s, shown.total - shown.n))
-                    )
+                    write_sound(self.recordings[number], kind, entry, advance)
         return paths
 
     def _add_pages(self, archive: zipfile.ZipFile, manifest: Manifest, sounds: dict[int, str], upgrade: bool) -> None:
@@ -80,14 +77,14 @@ class Writer:
                 self._add(archive, smil_path, smil)
                 item.setAttribute("media-overlay", name := manifest.add_item(smil_path, "application/smil+xml"))
                 total_ms += (length_ms := sum(phrase.end_ms - phrase.start_ms for phrase in phrases))
-                manifest.add_meta("media:duration", clock(length_ms / 1000), name)
+                manifest.add_meta("media:duration", format_time(length_ms / 1000), name)
             if resources:
                 data = resources.upgrade(path, item, data)
             if data is not None:
                 self._add(archive, path, data)
         self._add(archive, style_path, STYLE.encode())
         manifest.add_item(style_path, "text/css")
-        manifest.add_meta("media:duration", clock(total_ms / 1000))
+        manifest.add_meta("media:duration", format_time(total_ms / 1000))
         manifest.add_meta("media:active-class", ACTIVE_CLASS)
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from tqdm import tqdm
 
 from aligner.audio.read import Recording
-from aligner.base.progress import bar
+from aligner.base.progress import Advance, stage
 from aligner.errors import AudioError, option
 from aligner.formats.results.origin import channel_of, offset_of
 from aligner.jobs.clips.layouts import Record
@@ -34,24 +33,23 @@ class Cutter:
     name: str
     limits: Limits
     sample_rate: int | None
-    progress: bool
 
     def cut(self) -> Iterator[Cut]:
         """The recording is read twice, and never held."""
         result, wording = self.reading.result, Wording(self.reading)
         channels = dict.fromkeys(channel_of(result, speaker) for speaker in wording.speakers())
-        with bar(f"Cutting {self.name}", 2 * len(channels) * np.ceil(result.duration), self.progress) as shown:
-            levels = cache(lambda channel: self._levels(open_channel(result, self.audio, channel), shown))
+        with stage(f"Cutting {self.name}", 2 * len(channels) * np.ceil(result.duration)) as advance:
+            levels = cache(lambda channel: self._levels(open_channel(result, self.audio, channel), advance))
             clips = plan_clips(self.reading, wording, lambda who: levels(channel_of(result, who)), self.limits)
             levels.cache_clear()
             for channel in channels:
                 own = [(n, clip) for n, clip in enumerate(clips, 1) if channel_of(result, clip.speaker) == channel]
-                yield from self._sliced(own, open_channel(result, self.audio, channel), wording, shown)
+                yield from self._sliced(own, open_channel(result, self.audio, channel), wording, advance)
         for first, last in unspoken_passages(self.reading, wording):
             yield {"text": wording.typed(first, last), "reason": NOT_SPOKEN}, None
 
-    def _levels(self, recording: Recording, shown: tqdm) -> np.ndarray:
-        levels = measure_levels(_counted(recording.blocks(recording.own_rate), shown), recording.own_rate)
+    def _levels(self, recording: Recording, advance: Advance) -> np.ndarray:
+        levels = measure_levels(_counted(recording.blocks(recording.own_rate), advance), recording.own_rate)
         heard_s, aligned_s = len(levels) * STEP_MS / 1000, self.reading.result.duration
         if abs(heard_s - aligned_s) > _SLACK_S:
             raise AudioError(
@@ -61,11 +59,11 @@ class Cutter:
         return levels
 
     def _sliced(
-        self, clips: list[tuple[int, Clip]], recording: Recording, wording: Wording, shown: tqdm
+        self, clips: list[tuple[int, Clip]], recording: Recording, wording: Wording, advance: Advance
     ) -> Iterator[Cut]:
         rate = self.sample_rate or recording.own_rate
         spans = [(clip.start_ms * rate // 1000, clip.end_ms * rate // 1000) for _, clip in clips if clip.kept]
-        sounds = _slices(_counted(recording.blocks(rate), shown), spans)
+        sounds = _slices(_counted(recording.blocks(rate), advance), spans)
         for number, clip in clips:
             record = self._described(clip, wording)
             if not clip.kept:
@@ -103,9 +101,9 @@ class Cutter:
         return {"words": words, "phones": phones}
 
 
-def _counted(blocks: Iterable[np.ndarray], shown: tqdm) -> Iterator[np.ndarray]:
+def _counted(blocks: Iterable[np.ndarray], advance: Advance) -> Iterator[np.ndarray]:
     for block in blocks:
-        shown.update(min(1, shown.total - shown.n))
+        advance(1)
         yield block
 
 

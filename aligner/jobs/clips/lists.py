@@ -1,12 +1,11 @@
 """The files that list a dataset's clips: its manifests and its report. One that a person has changed stays."""
 
-import csv
 import gzip
 import json
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import groupby, zip_longest
@@ -14,9 +13,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from aligner.base.digests import file_digest
-from aligner.base.draft import drafting
-from aligner.base.files import encode
+from aligner.base.files import drafting, encode
 from aligner.base.progress import track
+from aligner.base.tables import read_records
 from aligner.formats.results.ownership import Ledger, is_table_of, stays
 from aligner.jobs.clips.layouts import Record, Row
 from aligner.jobs.clips.report import COLUMNS, FAILED, Report
@@ -39,7 +38,7 @@ class Lists:
                 self._adopt(path, row)
         self.corrected = next((path for path in self._rows if not self._ledger.may_replace(path)), None)
 
-    def write(self, sources: Iterable[Source], failures: dict[str, str], report: Report, progress: bool) -> str:
+    def write(self, sources: Sequence[Source], failures: dict[str, str], report: Report) -> str:
         """Write them all from the store's records, and fill in the `report`. Gives the report's path."""
         usual = self._store.folder / REPORT
         speakers: dict[str | None, int] = {}
@@ -47,7 +46,7 @@ class Lists:
             write_report = self._open(usual, stack)
             manifests = [(self._open(path, stack), row) for path, row in self._rows.items()]
             write_report(encode("\t".join(COLUMNS) + "\n"))
-            for source in track(sources, "Listing", progress):
+            for source in track(sources, "Listing", len(sources)):
                 failure = [{"reason": FAILED, "text": failures[source.name]}] if source.name in failures else None
                 for record in failure or self._store.records(source.name):
                     write_report(encode(report.add(str(source.path), record)))
@@ -76,7 +75,7 @@ class Lists:
 
     def _adopt(self, path: Path, row: Row) -> None:
         """Enter a manifest in the ledger, if it is just what its clips' records gave before there was a ledger."""
-        with suppress(OSError, ValueError, KeyError, EOFError, csv.Error):
+        with suppress(OSError, ValueError, KeyError, EOFError):
             opener = gzip.open if path.suffix == ".gz" else open
             with opener(path, "rt", encoding="utf-8", newline="") as file:
                 pairs = zip_longest(file, self._listed())
@@ -87,7 +86,7 @@ class Lists:
     def _listed(self) -> Iterator[Record]:
         """The records of the clips that the last report has as kept."""
         with open(self._store.folder / REPORT, encoding="utf-8", newline="") as file:
-            ids = (row["id"] for row in csv.DictReader(file, delimiter="\t") if row["id"])
+            ids = (row["id"] for row in read_records(file, "\t") if row["id"])
             for name, _ in groupby(ids, lambda own: own.rpartition("-")[0]):
                 yield from (record for record in self._store.records(name) if "id" in record)
 

@@ -31,7 +31,6 @@ class Settings:
     limits: Limits
     sample_rate: int | None = None
     audio: Path | None = None
-    progress: bool = False
 
 
 def cut_dataset(paths: Sequence[Path], store: Store, settings: Settings) -> Report:
@@ -47,7 +46,7 @@ def cut_dataset(paths: Sequence[Path], store: Store, settings: Settings) -> Repo
         earlier = f"{count(len(unnamed), 'result')} that an earlier run cut ({some(unnamed)})"
         _log.warning("%s: the lists leave out %s; name all results in one command", store.folder, earlier)
     kept: dict[Path, list[str]] = {}  # by the file whose corrections would not fit new clips
-    for source in track(sources, "Results", settings.progress and len(sources) > 1):
+    for source in track(sources, "Results" if len(sources) > 1 else None, len(sources)):
         if _is_done(source, store, settings):
             report.n_reused += 1
         elif source.name in cut_before and (changed := lists.corrected or store.changed_sound(source.name)):
@@ -60,7 +59,7 @@ def cut_dataset(paths: Sequence[Path], store: Store, settings: Settings) -> Repo
         _log.warning(
             "%s was changed, so the clips of %s stay as they are; move it away to cut again", changed, some(names)
         )
-    report.path = lists.write(sources, failures, report, settings.progress)
+    report.path = lists.write(sources, failures, report)
     return report
 
 
@@ -86,7 +85,7 @@ def _cut(source: Source, store: Store, settings: Settings) -> str | None:
         audio = recording_for(reading.result, source.path, settings.audio)
     except AlignerError as error:
         return str(error)
-    cutter = Cutter(reading, audio, source.name, settings.limits, settings.sample_rate, settings.progress)
+    cutter = Cutter(reading, audio, source.name, settings.limits, settings.sample_rate)
     origin = {"format_version": 1, "stamp": _stamp(source, audio, settings), "audio": os.path.abspath(audio)}
     try:
         store.save(source.name, origin, cutter.cut())

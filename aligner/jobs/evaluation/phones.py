@@ -70,7 +70,7 @@ def _paired(theirs: Sequence[Interval], ours: Sequence[Interval]) -> Iterator[tu
 
 
 def _edit_path(a: list[str], b: list[str]) -> list[tuple[int, int]]:
-    """The equal symbols along the cheapest one."""
+    """Return the pairs of equal symbols along the cheapest edit path."""
     unequal, steps = np.array(a)[:, None] != np.array(b), np.arange(len(b) + 1)
     cost = np.add.outer(np.arange(len(a) + 1), steps)
     for i in range(len(a)):

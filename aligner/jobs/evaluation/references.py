@@ -6,8 +6,9 @@ from aligner.base.tables import ANY, Header, find_columns, possible_headers, spl
 from aligner.base.timestamps import parse_time
 from aligner.errors import TranscriptError
 from aligner.formats.read import read_text
+from aligner.formats.tiers.choose import choose_tiers
 from aligner.formats.tiers.intervals import is_silence
-from aligner.formats.tiers.textgrid_reader import choose_tier, is_textgrid, parse_textgrid
+from aligner.formats.tiers.textgrid_reader import is_textgrid, parse_textgrid
 
 TimedWord = tuple[float | None, float | None, str]
 _NAMES = {"start": ["start"], "end": ["end"], "word": ["word", "text", "label"]}
@@ -24,7 +25,7 @@ def read_timed_words(
     text = read_text(name, encoding)
     words: list[TimedWord]
     if is_textgrid(text) or name.lower().endswith(".textgrid"):
-        words = list(choose_tier(parse_textgrid(text, name), name, tier, words=True).spoken)
+        words = list(choose_tiers(parse_textgrid(text, name).tiers, name, tier, words=True)[0].spoken)
     else:
         words = _read_rows(text, name)
     if not words:

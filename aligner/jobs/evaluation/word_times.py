@@ -10,7 +10,8 @@ from aligner.errors import TranscriptError
 from aligner.formats.asr.segments import Piece
 from aligner.formats.read import read_text
 from aligner.formats.tables.headless_reader import ctm_words
-from aligner.formats.tiers.textgrid_reader import TextGrid, choose_tier, is_textgrid, parse_textgrid
+from aligner.formats.tiers.choose import choose_tiers
+from aligner.formats.tiers.textgrid_reader import TextGrid, is_textgrid, parse_textgrid
 from aligner.jobs.evaluation.references import TimedWord, read_timed_words
 from aligner.jobs.evaluation.score import Comparison, compare, reference_stem
 from aligner.result import Alignment, Word
@@ -58,7 +59,7 @@ def _read(path: Path, tier: str | None) -> Alignment:
             return Alignment.load(path)
     elif is_textgrid(text):
         grid = parse_textgrid(text, name)
-        words = list(choose_tier(grid, name, _word_tier(grid, tier), words=True).spoken)
+        words = list(choose_tiers(grid.tiers, name, _word_tier(grid, tier), words=True)[0].spoken)
     elif path.suffix.lower() == ".ctm":
         words = list(ctm_words(text, name))
     else:

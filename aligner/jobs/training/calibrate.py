@@ -9,7 +9,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from aligner.base.progress import bar, track
+from aligner.base.progress import stage, track
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.force import likelihood
 from aligner.engine.model.load import Model
@@ -19,7 +19,7 @@ from aligner.engine.networks.letters import LetterHead
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.phones.borrow import shipped_network
 from aligner.engine.ragged import sizes
-from aligner.engine.timing.attention_path import Reading, read_out
+from aligner.engine.timing.attention_path import AttentionPath, find_attention_path
 from aligner.engine.timing.bands import Bands, cut_bands
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.fit import Fitter, LabelledBands
@@ -65,11 +65,10 @@ def calibrate(
     name: str,
     fitted_on: str,
     effort: Effort,
-    progress: bool = False,
     phone_clips: Sequence[Clip] = (),
 ) -> Calibration:
     """The words of `phone_clips` are phones. With none, the calibration has no phone network."""
-    fitter = Fitter(model.device, np.random.default_rng(0), progress)
+    fitter = Fitter(model.device, np.random.default_rng(0))
     examples = encode_scenes(model, clips, effort.hours, fitter)
     calibration, outcomes = fit_all_but_boundaries(model, examples, name, fitted_on, effort, fitter)
     fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
@@ -102,12 +101,12 @@ def untrained(card: Card) -> Calibration:
 
 def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fitter) -> list[Example]:
     examples, left_s = [], 3600 * hours
-    with bar("Encoding", left_s, fitter.progress) as shown:
+    with stage("Encoding", left_s) as advance:
         for scene in scenes(clips, fitter.rng):
             examples.append(
                 example_of(model, scene, short=fitter.rng.random() < (0.85 if scene.duration_s < 15 else 0.3))
             )
-            shown.update(min(left_s, scene.duration_s))
+            advance(scene.duration_s)
             if (left_s := left_s - scene.duration_s) <= 0:
                 break
     return examples
@@ -145,7 +144,7 @@ def fit_readout(
     most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
     tiles: list[Tile] = []
     read = forced_readings(model, examples, 0.3, fitter.rng)
-    for example, wording, forced in track(read, "Reading", fitter.progress, len(examples)):
+    for example, wording, forced in track(read, "AttentionPath", len(examples)):
         tiles += tiles_of(example, wording, forced, _speech(model, calibration, example), fitter.rng)
         if len(tiles) >= most:
             break
@@ -154,17 +153,17 @@ def fit_readout(
 
 def readings(
     model: Model, calibration: Calibration, examples: Sequence[Example], faults: float, rng: Generator
-) -> Iterator[tuple[Example, Wording, Reading, Bands]]:
+) -> Iterator[tuple[Example, Wording, AttentionPath, Bands]]:
     for example, wording, forced in forced_readings(model, examples, faults, rng):
         speech, n_frames = _speech(model, calibration, example)[None], sizes([example.n_frames], model.device)
-        reading = read_out(calibration.readout, forced, speech, n_frames)
+        reading = find_attention_path(calibration.readout, forced, speech, n_frames)
         yield example, wording, reading, cut_bands(reading, example.mel[None].to(model.device))
 
 
 def try_out(model: Model, calibration: Calibration, examples: Sequence[Example], fitter: Fitter) -> Outcomes:
     bands, cues, right = [], [], []
     tried = readings(model, calibration, examples, 0.7, fitter.rng)
-    for example, wording, reading, cut in track(tried, "Trying the read-out", fitter.progress, len(examples)):
+    for example, wording, reading, cut in track(tried, "Trying the read-out", len(examples)):
         edges = torch.from_numpy(np.where(wording.right[:, None], wording.times, np.nan)).float() / STEP_S
         edges, words = torch.cat([edges, torch.full((1, 2), torch.nan)]), cut.words.cpu()  # word -1 has no edges
         true = torch.stack([edges[words[:, 0], 1], edges[words[:, 1], 0]], 1) - cut.first_steps.cpu()[:, None]

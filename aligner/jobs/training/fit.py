@@ -38,7 +38,6 @@ class LabelledBands:
 class Fitter:
     device: torch.device
     rng: Generator
-    progress: bool
 
     def speech(self, detector: SpeechDetector, examples: Sequence[Example], steps: int) -> None:
         labels = [example.speech() for example in examples]
@@ -130,7 +129,7 @@ class Fitter:
     ) -> None:
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.15)
-        for _ in track(range(steps), f"Fitting the {name}", self.progress):
+        for _ in track(range(steps), f"Fitting the {name}", steps):
             optimiser.zero_grad()
             with torch.enable_grad():
                 loss().backward()

@@ -15,7 +15,7 @@ from aligner.audio.windows import LONGEST, RATE
 from aligner.base.progress import track
 from aligner.corpus.folder import AUDIO_SUFFIXES
 from aligner.engine.mel import log_mels
-from aligner.engine.model.forward import encode, remember
+from aligner.engine.model.forward import encode, project_memory
 from aligner.engine.model.language import language_log_probs
 from aligner.engine.model.load import Model, load_model, pick_device
 from aligner.engine.model.padding import Padding
@@ -43,7 +43,6 @@ def calibrate_folder(
     model_name: str,
     language: str | None,
     tier: str | None,
-    progress: bool,
     *,
     device: str,
     precision: str,
@@ -54,11 +53,11 @@ def calibrate_folder(
     timed, untimed = _recordings(folder)
     model = load_model(model_name, pick_device(device), precision, adapter)
     language = language and model.vocabulary.own_code(language, model_name)
-    clips = _enough(_timed_clips(track(timed, "Reading", progress), model, language, tier), _ENOUGH_S)
+    clips = _enough(_timed_clips(track(timed, "Reading", len(timed)), model, language, tier), _ENOUGH_S)
     if untimed:
         own: dict[str, Any] = {"model": model_name, "adapter": adapter, "calibration": calibration}
         labeller = Aligner(**own if calibration else {}, device=device, precision=precision)
-        labelled = _labelled_clips(untimed, labeller, model, language, progress)
+        labelled = _labelled_clips(untimed, labeller, model, language)
         # Where the user has times of their own, results follow those.
         clips += [replace(clip, style=int(bool(clips))) for clip in _enough(labelled, _ENOUGH_S)]
 
@@ -78,7 +77,7 @@ def calibrate_folder(
         _log.warning(f"{folder}: {n_phones} timed phones are too few for a phone network; it takes {_FEWEST_PHONES}")
         phone_clips = []
     fitted_on += f", and {n_phones:,} phones" * bool(phone_clips)
-    return calibrate(model, clips, name, fitted_on, effort, progress, phone_clips)
+    return calibrate(model, clips, name, fitted_on, effort, phone_clips)
 
 
 def _recordings(folder: Path) -> tuple[list[tuple[Path, Path]], list[Path]]:
@@ -127,12 +126,10 @@ def _clip(audio: Path, rows: Sequence[TimedWord], whose: str) -> Clip:
     return Clip(samples, tuple(row[2] for row in rows), times.clip(0, len(samples) / RATE), "")
 
 
-def _labelled_clips(
-    paths: Sequence[Path], labeller: Aligner, model: Model, language: str | None, progress: bool
-) -> Iterator[Clip]:
+def _labelled_clips(paths: Sequence[Path], labeller: Aligner, model: Model, language: str | None) -> Iterator[Clip]:
     items = ((path, next(filter(Path.is_file, map(path.with_suffix, (".txt", ".lab"))), None)) for path in paths)
     results = labeller.align_many(items, on_error="yield", language=language)
-    for path, result in track(zip(paths, results, strict=True), "Labelling", progress, len(paths)):
+    for path, result in track(zip(paths, results, strict=True), "Labelling", len(paths)):
         if isinstance(result, AlignerError):
             _log.warning(f"{result}; it is left out")
         elif result.verdict == "mismatch" or result.language not in model.vocabulary.languages:
@@ -158,7 +155,7 @@ def _language(model: Model, clip: Clip, text: str) -> str:
     if model.vocabulary.tuned_language:
         return model.vocabulary.tuned_language
     encoded = encode(model, log_mels([clip.samples], model.dims.n_mels, model.device), Padding.CUT)
-    log_probs = language_log_probs(model, remember(model, encoded))[:, :-1].cpu().numpy()
+    log_probs = language_log_probs(model, project_memory(model, encoded))[:, :-1].cpu().numpy()
     return choose_languages(list(model.vocabulary.languages), log_probs, np.ones(1), [1], [text])[0]
 
 

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from aligner.engine.mel import STEP_S, log_mels
-from aligner.engine.model.force import Forced, force
-from aligner.engine.model.forward import encode, remember
+from aligner.engine.model.force import ForcedPass, force
+from aligner.engine.model.forward import encode, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.script import MAX_TOKENS, PADDING, write_script
@@ -64,14 +64,14 @@ def example_of(model: Model, scene: Clip, short: bool) -> Example:
 
 def forced_readings(
     model: Model, examples: Sequence[Example], faults: float, rng: Generator
-) -> Iterator[tuple[Example, Wording, Forced]]:
+) -> Iterator[tuple[Example, Wording, ForcedPass]]:
     """Each example under a fresh wording. `faults` is the chance that a wording has mistakes."""
     lexicon = [word for example in examples for word in example.words]
     for example in examples:
         wording = reword(example.words, example.times, lexicon, faults, rng)
         script = write_script(model.vocabulary, example.language, wording.words)
         if 0 < script.n_words <= example.n_frames and script.n_tokens <= MAX_TOKENS:
-            yield example, wording, force(model, remember(model, Ragged.of(example.encoded)), [script])
+            yield example, wording, force(model, project_memory(model, Ragged.of(example.encoded)), [script])
 
 
 def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
@@ -80,7 +80,7 @@ def word_at(times: np.ndarray, n_steps: int) -> np.ndarray:
     return np.where(states % 2, states // 2, PAUSE)
 
 
-def tiles_of(example: Example, wording: Wording, forced: Forced, speech: Tensor, rng: Generator) -> Iterator[Tile]:
+def tiles_of(example: Example, wording: Wording, forced: ForcedPass, speech: Tensor, rng: Generator) -> Iterator[Tile]:
     n_frames, script = example.n_frames, forced.scripts[0]
     kinds, owners = script.kinds, script.owners
     groups = (forced.attention(0, n_frames, slice(h, h + 8)) for h in range(0, forced.keys.shape[1], 8))

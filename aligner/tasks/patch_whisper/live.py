@@ -14,7 +14,7 @@ from whisper.timing import WordTiming, merge_punctuations
 from whisper.tokenizer import Tokenizer
 
 from aligner.audio.windows import RATE
-from aligner.engine.matching.emissions import read_sound
+from aligner.engine.matching.emissions import compute_emissions
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.forward import decode, logits_of
 from aligner.engine.model.load import Model, fingerprint
@@ -27,7 +27,7 @@ from aligner.engine.ragged import Ragged
 from aligner.engine.store import TensorStore
 from aligner.engine.table import objects
 from aligner.engine.timing.review import with_whole_numerals
-from aligner.engine.timing.tables import Placed
+from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import CalibratedTimer, time_words
 from aligner.engine.transcription.greedy import transcribe
 from aligner.formats.asr.units import Clock, Unit
@@ -79,11 +79,11 @@ def add_words(
         keys = store.put(Ragged.of(mel[:, : 2 * n_frames].T.half()))[:, None]
         n_samples = np.array([round(n_frames * FRAME_S * RATE)])
         window = encode_windows(windows_of(np.zeros(1, int), n_samples, keys, store, (len(mel),), model))
-        speech, language = read_sound(window, timer.calibration, _POLICY).speech, tokenizer.language or "en"
+        speech, language = compute_emissions(window, timer.calibration, _POLICY).speech, tokenizer.language or "en"
         _add_probabilities(model, window, tokenizer, [word for own in split for word in own])
         spellings += _left_over(window, speech, language, segments[-1]["end"] - offset_s)
         column = objects(spellings[: n_fitting(model.vocabulary, spellings, n_frames)])
-        words = Placed.unguided(np.zeros(len(column), int), column, np.full(len(column), "", object))
+        words = PlacedWords.unguided(np.zeros(len(column), int), column, np.full(len(column), "", object))
         times = with_whole_numerals(
             time_words(timer, window, [language], words, _POLICY), window, speech, _POLICY
         ).times

@@ -8,11 +8,11 @@ import numpy as np
 
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.table import sums
-from aligner.engine.timing.tables import Timed
+from aligner.engine.timing.tables import TimedWords
 from aligner.tasks.stream.policy import StreamPolicy
 
 
-def evidence_for(timed: Timed, n_letters: np.ndarray, n_read: np.ndarray, pace: StreamPolicy) -> np.ndarray:
+def evidence_for(timed: TimedWords, n_letters: np.ndarray, n_read: np.ndarray, pace: StreamPolicy) -> np.ndarray:
     """What speaks for each word, by its confidence or by its letters alone. `n_read` of them are on the path."""
     confidence = timed.confidence.clip(1e-6, 1 - 1e-6)
     by_confidence = np.log(confidence / (1 - confidence)) - pace.chance_odds
@@ -21,7 +21,7 @@ def evidence_for(timed: Timed, n_letters: np.ndarray, n_read: np.ndarray, pace: 
     return evidence - pace.missing_letter * (n_letters - n_read)
 
 
-def allowance_for(timed: Timed, speech: np.ndarray, is_overdue: np.ndarray, pace: StreamPolicy) -> np.ndarray:
+def allowance_for(timed: TimedWords, speech: np.ndarray, is_overdue: np.ndarray, pace: StreamPolicy) -> np.ndarray:
     """Waiting would not help a word before a pause. One whose time is up need only be likelier than not."""
     after = timed.frames[:, 1:] + [pace.fading, pace.hold]
     before_pause = (after[:, 1] < len(speech)) & (sums(speech, after) == 0)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from aligner.audio.source import Samples
-from aligner.engine.matching.emissions import Sound, read_sound
+from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import extents_of, find_room
 from aligner.engine.matching.path import CoarsePath
 from aligner.engine.mel import log_mels
@@ -18,7 +18,7 @@ from aligner.engine.model.windows import FRAME_S, Windows, encode_windows, windo
 from aligner.engine.request import Request
 from aligner.engine.store import TensorStore
 from aligner.engine.timing.review import review
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.engine.timing.timer import time_words
 from aligner.engine.words import SENTENCE, Words
 from aligner.pipeline import Pipeline
@@ -45,70 +45,78 @@ class Follower:
             n_mels, zero = model.dims.n_mels, np.zeros(1, int)
             mel = store.put(log_mels([samples], n_mels, model.device))[:, None]
             windows = encode_windows(windows_of(zero, zero + len(samples), mel, store, (n_mels,), model), Padding.CUT)
-            sound = read_sound(windows, self._pipeline.timer.calibration, self._policy)
-            words = self._find_words(windows, sound, is_last)
+            emissions = compute_emissions(windows, self._pipeline.timer.calibration, self._policy)
+            words = self._find_words(windows, emissions, is_last)
             if is_last and not self.language:
-                self._detect_language(windows, sound)
+                self._detect_language(windows, emissions)
         awaited = size = int(windows.n_frames[0])
         for word in words:
             if not is_last and max(word.frames[0, 1], word.letters[0, 1]) > size - self._pace.hold:
                 awaited = int(word.frames[0, 0])
                 break
-            position.pass_word(word, sound)
+            position.pass_word(word, emissions)
         if is_last:
-            position.give_up(sound, size)
-        position.pass_time(sound, size, awaited)
+            position.give_up(emissions, size)
+        position.pass_time(emissions, size, awaited)
         return position.move_window()
 
-    def _find_words(self, windows: Windows, sound: Sound, is_last: bool) -> list[Timed]:
+    def _find_words(self, windows: Windows, emissions: Emissions, is_last: bool) -> list[TimedWords]:
         """Each word after the cursor that the sound bears out. The last few may not have ended."""
         policy, pace, cursor, size = self._policy, self._pace, self._position.cursor, int(windows.n_frames[0])
-        if self.ledger.is_done or not (sound.speech | sound.voice)[cursor:].any():
+        if self.ledger.is_done or not (emissions.speech | emissions.voice)[cursor:].any():
             return []
-        rows = self._text.rows_to_search(self.ledger.next_row, sound, cursor)
+        rows = self._text.rows_to_search(self.ledger.next_row, emissions, cursor)
         words = self.ledger.table[rows]
         if self._position.n_given_up > pace.fading:
             words.breaks[0] = SENTENCE  # leaving the text has been paid for
-        path = last_path(words, sound, cursor, policy) if is_last else open_path(words, sound, cursor, policy, pace)
+        path = (
+            last_path(words, emissions, cursor, policy)
+            if is_last
+            else open_path(words, emissions, cursor, policy, pace)
+        )
         if not path.entered[: None if is_last else max(0, size - pace.hold)].any():
             return []
 
-        timed = self._time(self._place(words, path, sound, windows), windows, sound)
+        timed = self._time(self._place(words, path, emissions, windows), windows, emissions)
         n_read = np.bincount(path.word[path.entered])[timed.word]
         timed = replace(timed, word=rows[timed.word])
         is_overdue = is_last | (timed.frames[:, 0] < size - pace.patience + pace.hop)
         evidence = evidence_for(timed, np.diff(self._text.starts)[timed.word], n_read, pace)
-        evidence += allowance_for(timed, sound.speech, is_overdue, pace)
+        evidence += allowance_for(timed, emissions.speech, is_overdue, pace)
         evidence += pace.ending * (is_last & (timed.word == len(self.ledger.table) - 1))
-        return [timed[i : i + 1] for i in borne_out(evidence, self._hurdles(timed, sound))]
+        return [timed[i : i + 1] for i in borne_out(evidence, self._hurdles(timed, emissions))]
 
-    def _place(self, words: Words, path: CoarsePath, sound: Sound, windows: Windows) -> Placed:
-        extents = extents_of(words, path, sound, self._policy)
+    def _place(self, words: Words, path: CoarsePath, emissions: Emissions, windows: Windows) -> PlacedWords:
+        extents = extents_of(words, path, emissions, self._policy)
         window, spelling = np.zeros(len(extents.word), int), words.spelling[extents.word]
-        room, held = find_room(extents, windows.frames[window], sound, path, self._policy)
+        room, held = find_room(extents, windows.frames[window], emissions, path, self._policy)
         room[0, 0] = max(room[0, 0], self._position.cursor - self._policy.reach)
         typed = np.full(len(window), "", object)
-        return Placed(window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, guided=True)
+        return PlacedWords(
+            window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, guided=True
+        )
 
-    def _time(self, placed: Placed, windows: Windows, sound: Sound) -> Timed:
+    def _time(self, placed: PlacedWords, windows: Windows, emissions: Emissions) -> TimedWords:
         """The words that found sound."""
         timer, context, n_old = self._pipeline.timer, self._position.context, 0
         if context:
-            n_old, placed = len(context), Placed(**{name: vars(context)[name] for name in vars(placed)}) + placed
+            n_old, placed = len(context), PlacedWords(**{name: vars(context)[name] for name in vars(placed)}) + placed
         if not self.language or len(self.ledger.words) < _LANGUAGE_WORDS:
-            self._detect_language(windows, sound)
+            self._detect_language(windows, emissions)
         placed = placed[: n_fitting(timer.model.vocabulary, placed.spelling, int(windows.n_frames[0]))]
-        timed = review(time_words(timer, windows, [self.language], placed, self._policy), windows, sound, self._policy)
+        timed = review(
+            time_words(timer, windows, [self.language], placed, self._policy), windows, emissions, self._policy
+        )
         if context and len(timed) > n_old and timed.times[n_old, 0] - timed.times[n_old - 1, 1] < FRAME_S / 2:
             timed.times[n_old, 0] = context.times[-1, 1]  # they touch, at the time that has been given out
         return timed[n_old:][~np.isnan(timed.times[n_old:, 1])]
 
-    def _detect_language(self, windows: Windows, sound: Sound) -> None:
-        (self.language,) = detect_languages(self._pipeline.transcriber, [self._request], windows, sound.speech)
+    def _detect_language(self, windows: Windows, emissions: Emissions) -> None:
+        (self.language,) = detect_languages(self._pipeline.transcriber, [self._request], windows, emissions.speech)
 
-    def _hurdles(self, timed: Timed, sound: Sound) -> np.ndarray:
+    def _hurdles(self, timed: TimedWords, emissions: Emissions) -> np.ndarray:
         """[words + 1, words], as `borne_out` takes them."""
-        letters, speech = self._text.to_say, np.append(0, sound.speech.cumsum())
+        letters, speech = self._text.to_say, np.append(0, emissions.speech.cumsum())
         n_skipped = letters[timed.word] - letters[np.append(self.ledger.next_row, timed.word + 1), None]
         n_other = speech[timed.frames[:, 0]] - speech[np.append(self._position.cursor, timed.frames[:, 1]), None]
         n_other[0] += self._position.n_given_up

@@ -9,7 +9,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.table import runs
 from aligner.engine.timing.assemble import with_notes
 from aligner.engine.timing.order import SHORTEST_S
-from aligner.engine.timing.tables import Timed
+from aligner.engine.timing.tables import TimedWords
 from aligner.engine.words import Words
 from aligner.result import Untranscribed, Word
 
@@ -30,7 +30,7 @@ class Ledger:
     def is_done(self) -> bool:
         return self.next_row == len(self.table)
 
-    def add(self, timed: Timed) -> None:
+    def add(self, timed: TimedWords) -> None:
         """One word, with its row of the table and times from the stream's start. Those before it are unspoken."""
         row, confidence = int(timed.word[0]), round(float(timed.confidence[0]), 4)
         start = round(max(float(timed.times[0, 0]), self.end_s), 3)

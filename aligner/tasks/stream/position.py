@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from aligner.engine.matching.emissions import Sound
+from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.windows import FRAME_S
-from aligner.engine.timing.tables import Timed
+from aligner.engine.timing.tables import TimedWords
 from aligner.tasks.stream.ledger import Ledger
 from aligner.tasks.stream.policy import StreamPolicy
 
@@ -22,30 +22,30 @@ class Position:
         self._ledger, self._pace = ledger, pace
         self.origin = self.cursor = 0
         self.n_given_up = 0  # frames of speech since the last final word
-        self.context: Timed | None = None
+        self.context: TimedWords | None = None
 
-    def pass_word(self, word: Timed, sound: Sound) -> None:
+    def pass_word(self, word: TimedWords, emissions: Emissions) -> None:
         start, end = word.frames[0].tolist()
-        self.give_up(sound, start)
+        self.give_up(emissions, start)
         self._ledger.add(_shifted(word, self.origin))
         self.cursor, self.n_given_up = max(self.cursor, end, int(word.letters[0, 1]) + 1), 0
         self.context = self.context + word if self.context else word
 
-    def give_up(self, sound: Sound, until: int) -> None:
+    def give_up(self, emissions: Emissions, until: int) -> None:
         """No word will get the sound from the cursor to there."""
         if until > self.cursor:
-            speech = sound.speech[self.cursor : until]
+            speech = emissions.speech[self.cursor : until]
             self._ledger.add_other_speech(speech, self.origin + self.cursor)
             self.cursor, self.n_given_up = until, self.n_given_up + int(speech.sum())
 
-    def pass_time(self, sound: Sound, size: int, awaited: int) -> None:
+    def pass_time(self, emissions: Emissions, size: int, awaited: int) -> None:
         """Gives up speech that has waited too long, unless a word goes on from frame `awaited`; and then any pause."""
         pace = self._pace
         n_kept = min(max(pace.patience, size - awaited + pace.run_up), pace.longest_word)
-        self.give_up(sound, size - (pace.hold if self._ledger.is_done else n_kept))
+        self.give_up(emissions, size - (pace.hold if self._ledger.is_done else n_kept))
         after = self.cursor + pace.fading
-        next_sound = after + int(np.append((sound.speech | sound.voice)[after:size], True).argmax())
-        self.give_up(sound, min(next_sound, size - pace.hold) - pace.run_up)
+        next_sound = after + int(np.append((emissions.speech | emissions.voice)[after:size], True).argmax())
+        self.give_up(emissions, min(next_sound, size - pace.hold) - pace.run_up)
 
     def move_window(self) -> int:
         """Says by how many frames. It starts before a word of the context, or else near the cursor."""
@@ -60,6 +60,6 @@ class Position:
         return start
 
 
-def _shifted(timed: Timed, frames: int) -> Timed:
+def _shifted(timed: TimedWords, frames: int) -> TimedWords:
     moved = {name: vars(timed)[name] + frames for name in ("letters", "room", "held")}
     return replace(timed, times=timed.times + frames * FRAME_S, **moved)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from aligner.engine.matching.emissions import read_sound
+from aligner.base.progress import reporting_to
+from aligner.engine.matching.emissions import compute_emissions
 from aligner.engine.model.windows import FRAME_S, cut_windows, encode_windows
 from aligner.engine.request import Request
 from aligner.engine.store import TensorStore
@@ -28,13 +29,13 @@ def read_soundtrack(pipeline: Pipeline, request: Request) -> Soundtrack:
     model, calibration = pipeline.timer.model, pipeline.timer.calibration
     if calibration is None:
         raise ModelError(f"{model.name}: sync needs a calibration to find speech; leave out {option('timing')}")
-    with closing(TensorStore(model.device)) as store:
-        windows, errors = cut_windows([request], model, model, store, pipeline.progress)
+    with closing(TensorStore(model.device)) as store, reporting_to(pipeline.progress):
+        windows, errors = cut_windows([request], model, model, store)
         if errors:
             raise errors[0]
-        windows = encode_windows(windows, progress=pipeline.progress)
-        sound = read_sound(windows, calibration, pipeline.policy)
-    best = sound.scores.argmax(1).cpu().numpy()
+        windows = encode_windows(windows)
+        emissions = compute_emissions(windows, calibration, pipeline.policy)
+    best = emissions.scores.argmax(1).cpu().numpy()
     read = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))
-    edges = np.flatnonzero(np.diff(sound.speech | sound.voice, prepend=False, append=False)).reshape(-1, 2)
+    edges = np.flatnonzero(np.diff(emissions.speech | emissions.voice, prepend=False, append=False)).reshape(-1, 2)
     return Soundtrack(float(windows.duration_s.sum()), edges * FRAME_S, best[read], read * FRAME_S)

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.engine.matching.emissions import Sound, letter_scores, symbols_of
-from aligner.engine.matching.path import find_path, lay_out
+from aligner.engine.matching.emissions import Emissions, letter_scores, symbols_of
+from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.networks.letters import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.words import Words
@@ -34,8 +34,10 @@ def pairs(text, said, lines=()):
     frames[:-1:FRAMES_A_LETTER] = torch.from_numpy(symbols.clip(max=N_CLASSES - 1))  # a wildcard is said as z
     scores = letter_scores(F.one_hot(frames, N_CLASSES), torch.ones(len(frames)), Policy())
     speech = np.ones(len(frames), bool)
-    sound = Sound(speech=speech, voice=speech, onset=~speech, scores=scores, calibration=None)
-    path = find_path(lay_out(words_of(text, lines), sound, np.array([0, len(frames)]), Policy()), sound, Policy())
+    sound = Emissions(speech=speech, voice=speech, onset=~speech, scores=scores, calibration=None)
+    path = find_coarse_path(
+        build_trellis(words_of(text, lines), sound, np.array([0, len(frames)]), Policy()), sound, Policy()
+    )
     entries = np.flatnonzero(path.entered)
     assert (np.diff(path.word[entries]) >= 0).all()
     found, firsts = np.unique(path.word[entries], return_index=True)

@@ -52,6 +52,7 @@ def test_every_line_is_timed_where_it_is_said(request, model, name):
     np.testing.assert_allclose(spans(result.lines), right, atol=0.25)
 
 
+@pytest.mark.model
 def test_a_repeated_word_has_one_burst_of_sound_each_time(base):
     result, right = aligned_with_right_times(base, "repeated-word")
     found = spans(result.words)

@@ -5,19 +5,19 @@ import os
 import shutil
 
 import huggingface_hub
-import peft
 import pytest
 import torch
-import transformers
 from safetensors.torch import load_file, save_file
 
 import aligner
 from aligner.cli.main import main
 from aligner.engine.model.checkpoint import renamed
-from aligner.engine.model.forward import decode, encode, logits_of, remember
+from aligner.engine.model.forward import decode, encode, logits_of, project_memory
 from aligner.engine.model.load import load_model
 from aligner.engine.ragged import Ragged
 from aligner.errors import ModelError
+
+pytestmark = pytest.mark.model
 
 CPU = torch.device("cpu")
 LINEARS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
@@ -25,10 +25,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*alpha_p
 
 
 def whisper_of(base):
+    import transformers  # these take seconds, which collecting the quick tests should not pay
+
     return transformers.WhisperForConditionalGeneration.from_pretrained(base, dtype=torch.float32).eval()
 
 
 def random_whisper(folder, width=64, layers=2):
+    import transformers
+
     torch.manual_seed(0)
     sizes = {"layers": layers, "attention_heads": 1, "ffn_dim": 4 * width}
     sizes = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
@@ -39,8 +43,11 @@ def random_whisper(folder, width=64, layers=2):
 
 def tuned(base, folder, config=None, noise=0.05, **options):
     """An adapter in `folder` whose every trainable weight has moved, and the model that it was saved from."""
+    import peft
+
     torch.manual_seed(1)
-    model = peft.get_peft_model(whisper_of(base), config or peft.LoraConfig(**{"target_modules": LINEARS} | options))
+    kind, settings = config or ("LoraConfig", {"target_modules": LINEARS} | options)
+    model = peft.get_peft_model(whisper_of(base), getattr(peft, kind)(**settings))
     for parameter in model.parameters():
         if parameter.requires_grad:
             parameter.data += noise * torch.randn_like(parameter)
@@ -121,7 +128,7 @@ def test_the_merged_weights_are_pefts(base, tmp_path, options):
 def test_an_adapter_on_the_tied_embedding_gives_the_logits_that_it_was_trained_to(base, tmp_path, options, tied):
     theirs, ours = tuned(base, tmp_path, **options), load_model(base, CPU, "float32", str(tmp_path))
     tokens, encoded = torch.randint(50_000, (1, 9)), encode(ours, Ragged.of(torch.randn(100, 80)))
-    found = logits_of(ours, decode(ours, remember(ours, encoded), tokens)[0])
+    found = logits_of(ours, decode(ours, project_memory(ours, encoded), tokens)[0])
     with torch.no_grad():
         expected = theirs(encoder_outputs=(encoded.values.float(),), decoder_input_ids=tokens).logits
     torch.testing.assert_close(found, expected[..., : found.shape[-1]], rtol=0, atol=1e-4)
@@ -181,12 +188,21 @@ def test_a_hub_name_is_downloaded_or_the_failure_explained(base, plain, hub):
 @pytest.mark.parametrize(
     ("config", "reason"),
     [
-        (peft.LoraConfig(target_modules=["q_proj"], use_dora=True), "DoRA"),
-        (peft.LoraConfig(target_modules=["q_proj"], init_lora_weights="pissa"), "'pissa'.*changes the base weights"),
-        (peft.LoraConfig(target_modules=["q_proj"], init_lora_weights="olora"), "'olora'.*changes the base weights"),
-        (peft.LoraConfig(target_modules=["q_proj"], trainable_token_indices={"embed_tokens": [5]}), "trainable tokens"),
-        (peft.IA3Config(target_modules=["v_proj"], feedforward_modules=[]), "only LoRA.*IA3"),
-        (peft.LoHaConfig(target_modules=["v_proj"]), "only LoRA.*LOHA"),
+        (("LoraConfig", {"target_modules": ["q_proj"], "use_dora": True}), "DoRA"),
+        (
+            ("LoraConfig", {"target_modules": ["q_proj"], "init_lora_weights": "pissa"}),
+            "'pissa'.*changes the base weights",
+        ),
+        (
+            ("LoraConfig", {"target_modules": ["q_proj"], "init_lora_weights": "olora"}),
+            "'olora'.*changes the base weights",
+        ),
+        (
+            ("LoraConfig", {"target_modules": ["q_proj"], "trainable_token_indices": {"embed_tokens": [5]}}),
+            "trainable tokens",
+        ),
+        (("IA3Config", {"target_modules": ["v_proj"], "feedforward_modules": []}), "only LoRA.*IA3"),
+        (("LoHaConfig", {"target_modules": ["v_proj"]}), "only LoRA.*LOHA"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -233,6 +249,8 @@ def edited(change):
 
 
 def pickled_object(folder):
+    import peft
+
     (folder / "adapter_model.safetensors").unlink()
     torch.save({"config": peft.LoraConfig()}, folder / "adapter_model.bin")
 
@@ -269,7 +287,7 @@ def test_a_path_that_is_no_adapter(base, plain, tmp_path):
     paths = {
         tmp_path / "none": "no such folder",
         plain[0] / "adapter_config.json": "is a folder",
-        base: "goes to model=",
+        base: "goes to `model=`",
     }
     paths[tmp_path / ("long" * 99)] = "no such folder"
     for step in (500, 1000):
@@ -278,7 +296,7 @@ def test_a_path_that_is_no_adapter(base, plain, tmp_path):
     for path, reason in paths.items():
         with pytest.raises(ModelError, match=reason):
             load_model(base, CPU, adapter=str(path))
-    with pytest.raises(ModelError, match="give it as adapter="):
+    with pytest.raises(ModelError, match="give it as `adapter=`"):
         load_model(str(plain[0]), CPU)
     assert run("a.wav", "--adapter", "") == 2
 

@@ -50,10 +50,12 @@ def encodings(tmp_path_factory):
     return [read_encoding(folder, N_VOCAB) for folder in (*layouts, second)]
 
 
+@pytest.mark.model
 def test_a_copy_of_whispers_tokenizer_is_whispers(encodings):
     assert [vocabulary_of(N_VOCAB, own) for own in encodings] == [vocabulary_of(N_VOCAB)] * 3
 
 
+@pytest.mark.model
 @given(st.lists(st.sampled_from([" the", "<|endoftext|>", "<|0.00|>", " ", "灯台"]) | st.text(max_size=5)).map("".join))
 def test_text_is_spelt_as_whisper_spells_it(encodings, text):
     for own in encodings:
@@ -62,6 +64,7 @@ def test_text_is_spelt_as_whisper_spells_it(encodings, text):
         assert b"".join(own.decode_tokens_bytes(tokens)) == text.encode()
 
 
+@pytest.mark.model
 def test_an_added_token_is_not_taken_for_the_hundredth_language():
     own = description()
     flags = own["added_tokens"][0]
@@ -73,6 +76,7 @@ def test_an_added_token_is_not_taken_for_the_hundredth_language():
     assert N_VOCAB not in vocabulary.never_heard
 
 
+@pytest.mark.model
 def test_a_space_that_is_a_token_of_its_own_may_be_heard():
     own = description()
     own["model"]["merges"] = [merge for merge in own["model"]["merges"] if not merge[0].startswith("Ġ")]
@@ -82,6 +86,7 @@ def test_a_space_that_is_a_token_of_its_own_may_be_heard():
     assert space not in vocabulary.never_heard
 
 
+@pytest.mark.model
 def test_a_model_with_every_token_renumbered_hears_the_same(samples, tmp_path):
     numbers = torch.randperm(N_VOCAB, generator=torch.Generator().manual_seed(0)).tolist()
     own, weights = description(), load_file(published("model.safetensors"))
@@ -101,6 +106,7 @@ def test_a_model_with_every_token_renumbered_hears_the_same(samples, tmp_path):
         assert [word.end for word in ours.words] == pytest.approx([word.end for word in theirs.words], abs=0.021)
 
 
+@pytest.mark.model
 def test_a_tokenizer_that_cannot_serve_is_named(tmp_path):
     own = description()
     (tmp_path / "tokenizer.json").write_text(json.dumps(own))

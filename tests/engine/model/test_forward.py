@@ -6,7 +6,7 @@ import whisper
 
 from aligner.engine.mel import log_mels
 from aligner.engine.model.checkpoint import read_checkpoint
-from aligner.engine.model.forward import BareMemory, decode, encode, logits_of, remember
+from aligner.engine.model.forward import BareMemory, decode, encode, logits_of, project_memory
 from aligner.engine.model.load import load_model
 from aligner.engine.model.padding import Padding
 from aligner.engine.ragged import Ragged
@@ -33,7 +33,7 @@ def test_our_passes_give_whispers_own_logits_and_text(model, speech):
     stock = whisper.Whisper(checkpoint.dims).requires_grad_(False)
     stock.load_state_dict(checkpoint.weights)
     features = stock.encoder(whisper.log_mel_spectrogram(whisper.pad_or_trim(speech))[None])
-    memory = remember(model, encode(model, log_mels([speech], 80, CPU)))
+    memory = project_memory(model, encode(model, log_mels([speech], 80, CPU)))
     tokens = torch.tensor([model.vocabulary.prompt("en") + model.vocabulary.encode(" The old lighthouse")])
     ours = logits_of(model, decode(model, memory, tokens)[0])
     torch.testing.assert_close(ours, stock.decoder(tokens, features)[..., : ours.shape[-1]], atol=0.1, rtol=0)
@@ -49,8 +49,8 @@ def test_a_short_clip_is_encoded_and_transcribed_alike_in_any_batch(model, speec
     assert len(alone) == padding.length(len(mel) // 2) < 500
     torch.testing.assert_close(alone, together, atol=0.02, rtol=0)
     assert (
-        transcribe(model, remember(model, encode(model, mels)), ["en"] * 2)[0].text
-        == transcribe(model, remember(model, encode(model, Ragged.of(mel))), ["en"])[0].text
+        transcribe(model, project_memory(model, encode(model, mels)), ["en"] * 2)[0].text
+        == transcribe(model, project_memory(model, encode(model, Ragged.of(mel))), ["en"])[0].text
     )
 
 
@@ -66,7 +66,7 @@ def test_a_sample_of_the_padding_stands_for_all_of_it(model, speech, repeats, mo
 @pytest.mark.parametrize("padding", Padding)
 def test_one_token_sees_the_same_in_bare_encodings(model, speech, padding):
     encoded = encode(model, log_mels([speech[:30_000], speech[:55_000]], 80, CPU), padding)
-    memory, start = remember(model, encoded, padding), torch.full((2, 1), model.vocabulary.tokenizer.sot)
+    memory, start = project_memory(model, encoded, padding), torch.full((2, 1), model.vocabulary.tokenizer.sot)
     found = decode(model, BareMemory(encoded.values.float(), memory.mask), start)[0]
     torch.testing.assert_close(found, decode(model, memory, start)[0], atol=2e-3, rtol=0)
 
@@ -77,7 +77,7 @@ def test_a_loop_ends_after_its_first_round():
 
 
 def test_a_draft_saves_steps_and_changes_nothing(model, speech, samples, monkeypatch):
-    memory = remember(model, encode(model, log_mels([speech, speech[:55_000], speech[55_000:]], 80, CPU)))
+    memory = project_memory(model, encode(model, log_mels([speech, speech[:55_000], speech[55_000:]], 80, CPU)))
     steps, step = [], Stepper.step
     monkeypatch.setattr(Stepper, "step", lambda *args: steps.append(1) or step(*args))
 

@@ -10,6 +10,8 @@ from aligner.engine.model.adapter import Adapter, Update
 from aligner.engine.model.checkpoint import Checkpoint, read_checkpoint
 from aligner.engine.model.load import build_model, load_model
 
+pytestmark = pytest.mark.model
+
 CPU = torch.device("cpu")
 
 

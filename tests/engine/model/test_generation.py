@@ -12,6 +12,8 @@ from safetensors.torch import save_file
 from aligner import Aligner, AlignerError
 from aligner.engine.model.checkpoint import read_checkpoint
 
+pytestmark = pytest.mark.model
+
 ENGLISH, GERMAN, TRANSCRIBE = 50_259, 50_261, 50_359
 
 

@@ -30,11 +30,13 @@ def test_the_largest_inputs_and_weights_do_not_overflow_on_avx2():
     torch.testing.assert_close(Int7Linear(layer)(torch.ones(40, 512)), torch.full((40, 32), 512.0))
 
 
+@pytest.mark.model
 def test_a_pytorch_that_cannot_name_the_units_gets_float32(monkeypatch):
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
     assert load.load_model("tiny", CPU).precision == "float32"
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(
     ("units", "dtype", "int8"),
     [
@@ -50,6 +52,7 @@ def test_auto_follows_the_processors_units(monkeypatch, units, dtype, int8):
     assert (model.dtype, isinstance(model.encoder.blocks[0].attn.key, Int8Linear)) == (dtype, int8)
 
 
+@pytest.mark.model
 def test_int8_gives_float32s_times_and_is_refused_on_a_gpu(samples):
     pair = samples / "lighthouse.flac", samples / "lighthouse.txt"
     exact, rounded = (

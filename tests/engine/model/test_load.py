@@ -14,6 +14,8 @@ from aligner.engine.model.checkpoint import read_checkpoint
 from aligner.engine.model.load import load_model
 from aligner.engine.networks.calibration import SHIPPED
 
+pytestmark = pytest.mark.model
+
 CPU = torch.device("cpu")
 
 

@@ -24,6 +24,7 @@ def batch(samples, tmp_path, monkeypatch, capsys):
     return batch
 
 
+@pytest.mark.model
 def test_the_manual_measures_vowels_in_a_corpus(batch, capsys):
     assert batch("--phones")[0] == 0
     grid = parselmouth.read("results/a.TextGrid")
@@ -35,6 +36,7 @@ def test_the_manual_measures_vowels_in_a_corpus(batch, capsys):
     assert all(n == 2 and 50 < ms < 200 for n, ms in rows.values())
 
 
+@pytest.mark.model
 def test_missing_words_are_listed_once_and_a_changed_dictionary_is_used(batch):
     Path("my.dict").write_text("the DH IY0\nold OW1 L D\n")
     for done in ("2 items: ", "2 done before"):

@@ -66,5 +66,5 @@ def test_any_words_get_phones_or_nothing(words, language):
 
 def test_without_the_extra_the_message_names_it(monkeypatch):
     monkeypatch.setattr(g2p, "find_spec", lambda name: None)
-    with pytest.raises(ModelError, match=r'dictionary=, or pip install "wavefront-aligner\[phones\]"'):
+    with pytest.raises(ModelError, match=r'dictionary=`, or pip install "wavefront-aligner\[phones\]"'):
         g2p.FromSpelling()

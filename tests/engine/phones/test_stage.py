@@ -34,11 +34,11 @@ def plain(tiny, sentence):
 
 
 @pytest.fixture(scope="module")
-def with_phones(tiny, sentence):
+def with_phones(pipeline, sentence):
     """Runs the stage alone, on any result for the sentence."""
-    model, store = tiny._pipeline.timer.model, TensorStore(torch.device("cpu"))
-    windows, _ = cut_windows([open_request(sentence, sample_rate=16_000)], model, model, store, False)
-    windows, shipped = encode_windows(windows, True), tiny._pipeline.timer.calibration.phones
+    model, store = pipeline.timer.model, TensorStore(torch.device("cpu"))
+    windows, _ = cut_windows([open_request(sentence, sample_rate=16_000)], model, model, store)
+    windows, shipped = encode_windows(windows, True), pipeline.timer.calibration.phones
 
     @torch.inference_mode()
     def with_phones(result, lexicon, network=shipped):
@@ -141,8 +141,8 @@ def test_any_word_times_end_up_in_order_and_tiled(plain, with_phones, edges, dat
 
 
 @pytest.mark.parametrize(("fingerprint", "instead"), [(None, "the shipped one"), ("other", "spectrum alone")])
-def test_an_older_calibration_borrows_a_network(tiny, plain, with_phones, tmp_path, caplog, fingerprint, instead):
-    old, model = Calibration.load(SHIPPED["tiny"]), tiny._pipeline.timer.model
+def test_an_older_calibration_borrows_a_network(pipeline, plain, with_phones, tmp_path, caplog, fingerprint, instead):
+    old, model = Calibration.load(SHIPPED["tiny"]), pipeline.timer.model
     old.phones, old.card = None, replace(old.card, name="older")
     old.save(tmp_path / "old.safetensors")
     assert read_card(tmp_path / "old.safetensors") == old.card

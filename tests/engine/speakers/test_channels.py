@@ -28,6 +28,7 @@ def test_tiers_find_their_channels_and_both_voices_are_timed(tiny, talk):
     assert errors.max() < 0.2
 
 
+@pytest.mark.model
 def test_a_batch_takes_named_channels_in_any_case(talk, tmp_path):
     (tmp_path / "in").mkdir()
     soundfile.write(tmp_path / "in/a.flac", talk.stereo, 16_000)
@@ -54,9 +55,9 @@ def test_with_no_transcript_each_channel_is_transcribed(tiny, converse):
     ("options", "text", "cause"),
     [
         ({"speaker": {"ANA": 1, "BO": 3}}, "ANA: Hi.\nBO: No.", "no channel 3 for BO; it has 2"),
-        ({"speaker": {"ANA": 1, "BOB": 2}}, "ANA: Hi.\nBO: No.", "speaker= gives no channel for BO"),
+        ({"speaker": {"ANA": 1, "BOB": 2}}, "ANA: Hi.\nBO: No.", "`speaker=` gives no channel for BO"),
         ({"speaker": NAMED}, "Hello there.", "names no speakers"),
-        ({"speaker": NAMED, "channel": 1}, "ANA: Hi.", "cannot go with speaker="),
+        ({"speaker": NAMED, "channel": 1}, "ANA: Hi.", "cannot go with `speaker=`"),
         ({"speaker": "ANA=1"}, "ANA: Hi.", "takes names and their channels"),
         ({"speaker": {"ANA": 1, "BO": 1}}, None, "each speaker needs a channel"),
     ],

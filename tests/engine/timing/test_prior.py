@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import objects
-from aligner.engine.timing.prior import guide, prior_of, witnessed
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.prior import guide, prior_of, with_letter_evidence
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.text.words import plain_words
 
 POLICY, EACH = Policy(), 40  # frames from one word to the next
@@ -21,7 +21,7 @@ def evenly_placed(words, gain=5.0):
     rows, spelling = np.arange(len(words)), objects([word for *_, word in plain_words(" ".join(words))])
     letters, room = (EACH * rows[:, None] + np.array(span) for span in ([10, 30], [-10, 50]))
     typed, gains = np.full(len(words), "", object), np.full(len(words), gain)
-    return Placed(0 * rows, spelling, rows, typed, letters, room, letters[:, 1], gains, guided=True)
+    return PlacedWords(0 * rows, spelling, rows, typed, letters, room, letters[:, 1], gains, guided=True)
 
 
 def guided(shares, placed, first=0):
@@ -78,7 +78,9 @@ def test_a_windows_place_in_the_recording_changes_nothing(seed, words, first):
 def test_confidence_falls_as_the_two_witnesses_part(confidence, gain, direction):
     placed, shifts_s = evenly_placed(["go"] * 21, gain), direction * np.linspace(0, 2, 21)
     times = placed.letters * FRAME_S + shifts_s[:, None]
-    found = witnessed(Timed(**vars(placed), times=times, confidence=np.full(21, confidence), scores={}), POLICY)
+    found = with_letter_evidence(
+        TimedWords(**vars(placed), times=times, confidence=np.full(21, confidence), scores={}), POLICY
+    )
     assert ((found >= 0) & (found <= 1)).all() and (np.diff(found) <= 1e-12).all()
     if gain > 0:
         assert found[0] >= min(confidence, 0.999) - 1e-12

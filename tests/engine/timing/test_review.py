@@ -3,7 +3,7 @@ import pytest
 
 from aligner.engine.policy import Policy
 from aligner.engine.timing.review import with_whole_sentences
-from aligner.engine.timing.tables import Placed, Timed
+from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.engine.words import Words
 from aligner.text.transcript import Transcript
 
@@ -19,8 +19,8 @@ from aligner.text.transcript import Transcript
 )
 def test_squeezed_words_join_their_sentence_across_a_pause(text, times, mended):
     words, rows = Words.of([Transcript.plain(text)]), np.arange(4)
-    placed = vars(Placed.unguided(rows * 0, words.spelling, words.spelling)) | {"word": rows}
-    timed = Timed(**placed, times=np.reshape(times, (-1, 2)), confidence=np.ones(4), scores={})
+    placed = vars(PlacedWords.unguided(rows * 0, words.spelling, words.spelling)) | {"word": rows}
+    timed = TimedWords(**placed, times=np.reshape(times, (-1, 2)), confidence=np.ones(4), scores={})
     found = with_whole_sentences(timed, words, Policy())
     assert found.times.ravel() == pytest.approx(mended or times)
     assert (found.confidence == 1).tolist() == (found.times == timed.times).all(1).tolist()

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import aligner
 from aligner.engine.matching.assign import assign_words
-from aligner.engine.matching.emissions import read_sound
-from aligner.engine.matching.path import find_path, lay_out
+from aligner.engine.matching.emissions import compute_emissions
+from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.load import load_model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import cut_windows, encode_windows
@@ -44,6 +44,7 @@ def test_a_batch_is_put_in_order_as_its_items_are(seed, counts):
         np.testing.assert_allclose(together[i, :n_words], in_order(times[i, :n_words], durations[i]))
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("timing", ["calibrated", "whisper"])
 @torch.no_grad()
 def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeypatch):
@@ -54,9 +55,9 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
     requests = [open_request(speech[:51_000], text.splitlines()[0]), open_request(speech, text)]
     words = Words.of([request.transcript for request in requests])
     with closing(TensorStore(model.device)) as store:
-        windows = encode_windows(cut_windows(requests, model, model, store, False)[0], Padding.CUT)
-        sound = read_sound(windows, timer.calibration, policy)
-        path = find_path(lay_out(words, sound, windows.bounds, policy), sound, policy)
+        windows = encode_windows(cut_windows(requests, model, model, store)[0], Padding.CUT)
+        sound = compute_emissions(windows, timer.calibration, policy)
+        path = find_coarse_path(build_trellis(words, sound, windows.bounds, policy), sound, policy)
         no_extras = Transcriber(model, timer, languages, sound, policy, False).transcribe(windows[:0], words)
         placed = assign_words(words, path, no_extras, sound, windows, policy)
         alone = time_words(timer, windows, languages, placed, policy)

@@ -66,17 +66,17 @@ def test_whisper_without_word_times_gets_words(tiny, lighthouse, plain, error_ms
 
 
 @pytest.fixture(scope="module")
-def pipeline():
+def recogniser():
     import transformers
 
     return transformers.pipeline("automatic-speech-recognition", "openai/whisper-tiny", device="cpu")
 
 
 @pytest.mark.parametrize("timestamps", ["word", True, False])
-def test_transformers(tiny, lighthouse, pipeline, error_ms, timestamps):
+def test_transformers(tiny, lighthouse, recogniser, error_ms, timestamps):
     lighthouse = lighthouse[: 8 * 16_000]
     decoding = {"language": "en", "num_beams": 1}
-    before = pipeline(lighthouse.copy(), return_timestamps=timestamps, generate_kwargs=decoding)
+    before = recogniser(lighthouse.copy(), return_timestamps=timestamps, generate_kwargs=decoding)
     after = tiny.retime(lighthouse, before)
     if timestamps:
         assert without(after, "timestamp", "words") == without(before, "timestamp")

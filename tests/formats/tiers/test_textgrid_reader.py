@@ -73,7 +73,7 @@ def test_the_tier_is_chosen_when_it_is_clear(tiers, text):
 
 def test_the_tier_is_asked_for_when_it_is_not():
     content = textgrid({"Anna": SENTENCES, "Bob": WORDS, "Ann": SENTENCES, "tones": [(1, "H")]})
-    with pytest.raises(TranscriptError, match=r"tier= from: 1 'Anna', 2 'Bob', 3 'Ann'$"):
+    with pytest.raises(TranscriptError, match=r"`tier=` from: 1 'Anna', 2 'Bob', 3 'Ann'$"):
         read_transcript(content)
     assert {read_transcript(content, tier=tier).text for tier in ("Bob", "bob", "2", 2)} == {"good day\nsir"}
     for tier in ("Eve", "tones"):

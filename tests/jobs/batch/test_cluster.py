@@ -32,6 +32,7 @@ def holds_model(process):
         return any("libtorch" in part.path for part in process.memory_maps())
 
 
+@pytest.mark.model
 @pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 @pytest.mark.skipif(psutil.cpu_count() < 2, reason="two workers need two cores")
 def test_a_local_ray_keeps_to_loopback_and_outlives_a_worker(start, unbroken, tmp_path):

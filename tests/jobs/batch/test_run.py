@@ -25,6 +25,7 @@ def times(result):
     return np.array([(word.start, word.end) for word in result.words], float).ravel()
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_goes_on_where_it_was(start, unbroken, tmp_path, stop):
     # A shell's background job inherits SIGINT as ignored.

@@ -82,6 +82,6 @@ def test_a_spoken_numeral_is_lit(make_epub, samples, tiny, tmp_path, phrases_in)
     parts = [pause, sound[round(RATE * start) : round(RATE * end)], pause, sound[: round(RATE * rows[13][0]) - 2000]]
     soundfile.write(audio := tmp_path / "a.wav", np.concatenate(parts), RATE)
     book = make_epub(f"<h2>I</h2><p>{' '.join(row[2] for row in rows[:13])}</p>")
-    make_read_along(str(book), [str(audio)], str(tmp_path / "out.epub"), lambda: tiny.align, False, False)
+    make_read_along(str(book), [str(audio)], str(tmp_path / "out.epub"), lambda: tiny.align, False)
     text, _, start, _ = phrases_in(tmp_path / "out.epub")["text/part 0.xhtml"][0]
     assert (text, start) == ("I", pytest.approx(1, abs=0.2))

@@ -17,7 +17,7 @@ def refusal(samples, tmp_path):
     def refuse(book, audio=samples / "lighthouse.flac", output=tmp_path / "out.epub"):
         before = sorted(tmp_path.parent.glob("*")), sorted(tmp_path.rglob("*"))
         with pytest.raises(AlignerError) as caught:
-            make_read_along(str(book), [str(audio)], str(output), pytest.fail, False, False)
+            make_read_along(str(book), [str(audio)], str(output), pytest.fail, False)
         assert (sorted(tmp_path.parent.glob("*")), sorted(tmp_path.rglob("*"))) == before
         return str(caught.value)
 

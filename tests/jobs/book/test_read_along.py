@@ -43,7 +43,7 @@ def reading(samples, tmp_path):
 
 def test_a_book_with_markup_footnotes_and_chapters(make_epub, reading, tiny, tmp_path, phrases_in, epubcheck):
     book, out, audio = make_epub(*BODIES), tmp_path / "out.epub", [str(tmp_path / f) for f in ("a.mp3", "b.flac")]
-    outcome = make_read_along(str(book), audio, str(out), lambda: tiny.align, False, False)
+    outcome = make_read_along(str(book), audio, str(out), lambda: tiny.align, False)
     epubcheck(out)
 
     found = phrases_in(out)
@@ -90,7 +90,7 @@ href="#n">2</a></sup></p><table summary="" cellpadding="2" border="0"><tr><td al
         frame.sample_rate, frame.pts = RATE, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
     book, out = make_epub("<p>For nobody.</p>", old, version=2), tmp_path / "out.epub"
-    make_read_along(str(book), [str(tmp_path / "b.m4b")], str(out), lambda: tiny.align, True, False)
+    make_read_along(str(book), [str(tmp_path / "b.m4b")], str(out), lambda: tiny.align, True)
     epubcheck(out)
     words = " ".join(text for text, *_ in phrases_in(out)["text/part 1.xhtml"])
     assert words == "My grandmother planted the orchard in the year that she bought the farm."

@@ -69,7 +69,7 @@ def upgraded(tmp_path):
         with open_epub(path, "book") as book, open(tmp_path / "out.epub", "wb") as file:
             script = Script.of(book)
             settled = settle([Narration([Claim(0, np.array([[0, 2, 0.1, 0.9]]), 1, 1)], [], 1)], script)
-            Writer(book, script, settled, [open_audio(tmp_path / "a.wav")], False, False).write(file)
+            Writer(book, script, settled, [open_audio(tmp_path / "a.wav")], False).write(file)
         return tmp_path / "out.epub"
 
     return upgrade

@@ -86,12 +86,9 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, capsys, tiny):
-    def load(self, *args, **options):
-        self._pipeline = tiny._pipeline
-
+def desk(tmp_path, monkeypatch, capsys, pipeline):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Aligner, "__init__", load)
+    monkeypatch.setattr("aligner.api.load_pipeline", lambda *args: pipeline)
     monkeypatch.setattr("aligner.api._latest", lambda *args, **options: Aligner())
     monkeypatch.setattr(Pipeline, "run", lambda self, items: [evenly(one) for one in items])
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)

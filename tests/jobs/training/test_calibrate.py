@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import soundfile
 import torch
 
@@ -7,6 +8,8 @@ from aligner.engine.networks.calibration import SHIPPED, Calibration
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.training.calibrate import Effort, calibrate
 from aligner.jobs.training.clips import Clip
+
+pytestmark = pytest.mark.model
 
 
 def test_the_fitted_letter_head_survives_saving(samples, tmp_path):

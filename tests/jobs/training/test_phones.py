@@ -35,12 +35,10 @@ def test_late_and_scattered_labels_move_to_the_edges(hissing):
     assert np.abs(moved.times - hissing.times)[:, 0].mean() < 0.004
 
 
-def test_fitting_follows_the_labels_and_survives_saving(tiny, hissing, tmp_path):
-    model, clip = tiny._pipeline.timer.model, Clip(hissing.samples, hissing.words, hissing.times + 0.03, "en")
+def test_fitting_follows_the_labels_and_survives_saving(pipeline, hissing, tmp_path):
+    model, clip = pipeline.timer.model, Clip(hissing.samples, hissing.words, hissing.times + 0.03, "en")
     calibration, example = Calibration.load(SHIPPED["tiny"]), example_of(model, clip.part(0, 15), short=True)
-    calibration.phones = fit_phones(
-        model, [clip], Effort(0.002, 2), Fitter(model.device, np.random.default_rng(0), False)
-    )
+    calibration.phones = fit_phones(model, [clip], Effort(0.002, 2), Fitter(model.device, np.random.default_rng(0)))
     calibration.save(tmp_path / "mine.safetensors")
     said = [Said.of(example.mel, example.encoded, example.words, example.times)] * 8
     networks = Calibration.load(tmp_path / "mine.safetensors").phones, shipped_network(SHIPPED["tiny"], 384)
@@ -49,6 +47,7 @@ def test_fitting_follows_the_labels_and_survives_saving(tiny, hissing, tmp_path)
     assert ours < 0.8 * shipped
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(("symbols", "n_phones", "warning"), [("ah s", 330, ""), ("@ S", 0, "not IPA or ARPAbet")])
 def test_a_folder_teaches_its_phones(samples, tmp_path, monkeypatch, caplog, symbols, n_phones, warning):
     step_s = soundfile.info(samples / "lighthouse.flac").duration / 111

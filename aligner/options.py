@@ -1,0 +1,61 @@
+"""The options of a request, in one record. The API's keywords, the flags, the server's form and a batch's stamp are
+all derived from it: to add an option, add a key here and read it in `engine/request.py`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
+
+Lines = Literal["typed", "sentences", "paragraphs"]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How an option is typed on the command line and in the server's form. One without this is for Python only."""
+
+    kind: Literal["text", "texts", "path", "switch", "number", "choice", "channels"]
+    metavar: str | None
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+class Options(TypedDict, total=False):
+    """An option that is left out, None or False has its default."""
+
+    language: Annotated[str | None, Flag("text", "CODE", "Such as en, de or zh.  [default: detected]")]
+    encoding: Annotated[str | None, Flag("text", "NAME", "The text's, such as cp1252.  [default: detected]")]
+    tier: Annotated[
+        str | Sequence[str] | None,
+        Flag(
+            "texts", "NAME", "The tier of a TextGrid or an ELAN file that holds the text. Repeat it for each speaker."
+        ),
+    ]
+    speaker: Annotated[
+        Mapping[str, int] | None,
+        Flag("channels", "NAME=CHANNEL", "The channel that a speaker is on, from 1. Repeat it for each."),
+    ]
+    lines: Annotated[
+        Lines | None,
+        Flag("choice", None, "What a line of the result, and so a cue, holds.  [default: typed]", get_args(Lines)),
+    ]
+    phones: Annotated[bool, Flag("switch", None, "Also time each word's phones.")]
+    dictionary: Annotated[
+        str | os.PathLike[str] | None,
+        Flag(
+            "path", "FILE|ipa", "Time phones as this dictionary has them, or with ipa, as the transcript itself does."
+        ),
+    ]
+    channel: Annotated[int | None, Flag("number", "N", "Use this channel alone, from 1.")]
+    audio_stream: Annotated[int | None, Flag("number", "N", "Use this audio stream, from 1.")]
+    sample_rate: int | None  # of an array, in Hz
+    offset: float  # seconds into the recording at which the part to align starts
+    duration: float | None  # of that part, in seconds
+    scores: bool  # keep the scores that the DTW ran on, for a picture
+
+
+NAMES = frozenset(Options.__annotations__)
+FLAGS: dict[str, Flag] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Options, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
