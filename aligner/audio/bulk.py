@@ -20,7 +20,7 @@ _SAMPLES_FOR_THREADS = 1 << 22
 
 def scan(arrays: Sequence[Held]) -> None:
     """Find the peaks of many arrays at once, which would otherwise be found one by one."""
-    if not (arrays := [held for held in arrays if _is_usual(held.samples)]):
+    if not (arrays := [held for held in arrays if _is_contiguous_float32(held.samples)]):
         return
     bits = [held.samples.view(np.int32) for held in arrays]
     pieces, counts = _pieces(bits), [-(-len(own) // _PIECE) for own in bits]
@@ -32,12 +32,12 @@ def scan(arrays: Sequence[Held]) -> None:
 
 def join(arrays: Sequence[Samples], out: Samples) -> None:
     """Copy the arrays into `out`, end to end."""
-    pieces = _pieces([array if _is_usual(array) else np.array(array, np.float32) for array in arrays])
+    pieces = _pieces([array if _is_contiguous_float32(array) else np.array(array, np.float32) for array in arrays])
     starts = list(accumulate(map(len, pieces), initial=0))
     _in_bundles(lambda first, bundle: _join(bundle, out[starts[first] :]), pieces)
 
 
-def _is_usual(array: np.ndarray) -> bool:
+def _is_contiguous_float32(array: np.ndarray) -> bool:
     """Tell whether an array is contiguous float32, as all in a bundle must be."""
     return array.flags.carray and array.dtype == np.float32
 

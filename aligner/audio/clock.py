@@ -47,7 +47,7 @@ class Clock:
         return self._offset_s + self._at / self._rate
 
     def place(self, pieces: Iterable[Piece]) -> Iterator[Samples]:
-        """Fills a late start and gaps with silence, and drops what lies before the origin or is stamped twice."""
+        """Fill a late start and gaps with silence, and drop what lies before the origin or is stamped twice."""
         n_given = 0
         for i, piece in enumerate(pieces):
             if i == 0 and piece.time_s is not None:

@@ -108,4 +108,4 @@ def _joined(places: list[Span]) -> list[Span]:
 def _listing(places: list[Span]) -> str:
     listed = [f"at {a:.1f} s" if b - a < 0.15 else f"from {a:.1f} s to {b:.1f} s" for a, b in places[:_MOST_LISTED]]
     n_more = len(places) - len(listed)
-    return ", ".join(listed) + (f" and in {n_more:,} more place{'s' * (n_more > 1)}" if n_more else "")
+    return ", ".join(listed) + (f" and in {n_more:,} more {'places' if n_more > 1 else 'place'}" if n_more else "")

@@ -16,7 +16,7 @@ _AUDIO, _TRANSCRIPT, _FOLDER = range(3)
 
 def read_folder(folder: str, *, skip: str | None = None, prefer_textgrid: bool = False) -> Iterator[Item]:
     """Each folder's recordings in order of name, then its subfolders, but for hidden ones and `skip`."""
-    order = (".textgrid", ".eaf") * prefer_textgrid + TRANSCRIPT_SUFFIXES
+    order = (".textgrid", ".eaf", *TRANSCRIPT_SUFFIXES) if prefer_textgrid else TRANSCRIPT_SUFFIXES
     with scratch_database() as database:  # one folder may hold millions of files
         database.execute(
             "CREATE TABLE files (folder BLOB, kind INTEGER, stem BLOB, name BLOB,"

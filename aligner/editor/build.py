@@ -57,8 +57,8 @@ def editor(
         title=escape(title),
         language=escape(alignment.language),
         transcript="\n".join(map(_paragraph, alignment.lines)),
-        data=_inert(json.dumps(given, separators=(",", ":"))),
-        result=_inert(result),
+        data=_escape_json(json.dumps(given, separators=(",", ":"))),
+        result=_escape_json(result),
         clips="\n".join(
             f'<script type="text/plain" class="clip">{base64.b64encode(c).decode()}</script>' for c in clips
         ),
@@ -81,7 +81,7 @@ def _digest(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _inert(json_text: str) -> str:
+def _escape_json(json_text: str) -> str:
     """Escape whatever in JSON could end the element that it stands in."""
     return json_text.replace("<", r"\u003c")
 

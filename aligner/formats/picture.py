@@ -283,6 +283,6 @@ def _draw_phones(axes: Axes, words: list[_Timed]) -> None:
         tier.text(*place, one_line(phone.text)[:8], ha="center", va="center", size=8, clip_on=True, in_layout=False)
 
 
-def _tick_label(seconds: float, position: int | None) -> str:
+def _tick_label(seconds: float, position: float) -> str:
     """Write a time on an axis, without zeros for the hours or at the end of the fraction."""
     return format_time(max(seconds, 0)).rstrip("0").rstrip(".").removeprefix("00:")

@@ -7,14 +7,15 @@ from aligner.errors import TranscriptError, option
 from aligner.result import Line
 from aligner.text.sentences import find_sentences
 from aligner.text.transcript import Transcript
-from aligner.text.wrapping import Span, find_paragraphs, find_seams
+from aligner.text.words import Span
+from aligner.text.wrapping import find_paragraphs, find_seams
 
 KINDS = ("typed", "sentences", "paragraphs")
 _WITH_TIERS = ("textgrid", "eaf")
 
 
 def with_lines(transcript: Transcript, kind: str) -> Transcript:
-    """The text stays as typed. Subtitles lose their cues, but a line never holds two speakers."""
+    """Divide the unchanged text into lines of this kind. Subtitles lose their cues, but no line has two speakers."""
     if kind not in KINDS:
         raise TranscriptError(f"{option('lines')} must be one of {', '.join(KINDS)}, not {kind!r}")
     if kind == "typed":

@@ -7,9 +7,7 @@ from itertools import accumulate, pairwise
 import regex
 
 from aligner.text.notes import find_notes
-from aligner.text.words import split_words
-
-Span = tuple[int, int]
+from aligner.text.words import Span, split_words
 
 # These stand before a name, so a capital after them opens no sentence. ICU's own lists exist for seven languages, lack
 # "Dr." and "St.", and hold "Go." and "No.".

@@ -12,8 +12,7 @@ import regex
 from aligner.result import Line
 from aligner.text.labels import is_numbered_name, possible_names
 from aligner.text.notes import Kind, find_notes
-
-Span = tuple[int, int]
+from aligner.text.words import Span
 
 _ALWAYS_NOTES = tuple("[【")
 _BRACKETED = regex.compile(r"[(（{<*](?P<inside>[^*].*?)[)）}>*]\p{P}*", regex.DOTALL)

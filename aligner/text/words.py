@@ -155,7 +155,7 @@ def _dictionary_words(token: str) -> list[str]:
             pieces[-1] += piece
         else:
             opening += piece
-    return pieces + [opening] * bool(opening)
+    return [*pieces, opening] if opening else pieces
 
 
 def _spelling(typed: str, space: str, shouted: bool) -> Spelling | None:

@@ -9,8 +9,7 @@ import regex
 
 from aligner.text.labels import find_labels
 from aligner.text.scripts import UNSPACED
-
-Span = tuple[int, int]
+from aligner.text.words import Span
 
 _ROW = regex.compile(r"\S(?:[^\n]*\S)?")
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'_*\ \u00a0\u202f]*"""
@@ -84,10 +83,10 @@ def find_seams(text: str, spans: Iterable[Span]) -> list[Span]:
         if text.find("\n", start, end) >= 0:
             seams += [found.span() for found in _BETWEEN_UNSPACED.finditer(text, start, end)]
             broken += _HYPHENATED.finditer(text, start, end)
-    return sorted([*seams, *_mend(text, broken)]) if broken else seams
+    return sorted([*seams, *_hyphenation_seams(text, broken)]) if broken else seams
 
 
-def _mend(text: str, broken: list[regex.Match[str]]) -> Iterator[Span]:
+def _hyphenation_seams(text: str, broken: list[regex.Match[str]]) -> Iterator[Span]:
     """Choose what to take out of a wrapped word. The rest of the text tells "moun-tain" from "well-known"."""
     edges = {edge for found in broken for edge in found.span()}
     known = {word[0].lower() for word in _WORD.finditer(text) if edges.isdisjoint(word.span())}

@@ -1,6 +1,5 @@
 """The verbose result of OpenAI's API: one list of words, which have no punctuation, beside the text and segments."""
 
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 import regex
 
 from aligner.formats.asr.records import changed, field, new_word, parts_of, piece_of
+from aligner.formats.asr.rewording import letters_of
 from aligner.formats.asr.segments import AlignSegments, Piece, grouped, time_segments
 from aligner.text.scripts import is_unspaced
 
@@ -57,9 +57,9 @@ def with_words_as_in_segments(result: Any, align_segments: AlignSegments) -> Any
 
 def _with_words(segments: Sequence[Piece], words: Sequence[Piece]) -> list[Piece]:
     """Share the words out among the segments by their letters or, if those differ, by their old times."""
-    if _letters("".join(segment.text for segment in segments)) == _letters("".join(word.text for word in words)):
-        ends: list[float] = list(accumulate(len(_letters(segment.text)) for segment in segments))
-        places: list[float] = list(accumulate((len(_letters(word.text)) for word in words[:-1]), initial=0))
+    if letters_of("".join(segment.text for segment in segments)) == letters_of("".join(word.text for word in words)):
+        ends: list[float] = list(accumulate(len(letters_of(segment.text)) for segment in segments))
+        places: list[float] = list(accumulate((len(letters_of(word.text)) for word in words[:-1]), initial=0))
     else:
         ends = list(accumulate((segment.end or 0.0 for segment in segments), max))
         places = list(accumulate((((word.start or 0.0) + (word.end or 0.0)) / 2 for word in words), max))
@@ -71,18 +71,14 @@ def _with_words(segments: Sequence[Piece], words: Sequence[Piece]) -> list[Piece
 
 def _as_typed(words: Sequence[Piece], text: str) -> list[Piece]:
     """Each word with the space before it and, if the words spell the text, with its punctuation there."""
-    at = [i for i, character in enumerate(text) for _ in _letters(character)]
-    if not at or _letters(text) != _letters("".join(word.text for word in words)):
-        return [replace(word, text=" " * (not is_unspaced(word.text)) + word.text.strip()) for word in words]
+    at = [i for i, character in enumerate(text) for _ in letters_of(character)]
+    if not at or letters_of(text) != letters_of("".join(word.text for word in words)):
+        return [replace(word, text=("" if is_unspaced(word.text) else " ") + word.text.strip()) for word in words]
     cuts = [0]
-    for n in accumulate(len(_letters(word.text)) for word in words[:-1]):
+    for n in accumulate(len(letters_of(word.text)) for word in words[:-1]):
         if 0 < n < len(at):
             space = text.rfind(" ", at[n - 1], at[n])
             cuts.append(at[n] if space < 0 else space)
         else:
             cuts.append(len(text) if n else 0)
     return [replace(word, text=text[a:b]) for word, (a, b) in zip(words, pairwise([*cuts, len(text)]), strict=True)]
-
-
-def _letters(text: str) -> str:
-    return "".join(character.casefold() for character in text if unicodedata.category(character)[0] in "LMN")

@@ -31,10 +31,6 @@ def read_json(text: str, name: str) -> Transcript:
     return transcript
 
 
-def load_json(text: str, name: str) -> Any:
-    return _load(_without_comments(text), name)
-
-
 def _transcript_of(data: Any, name: str) -> Transcript:
     record = data if isinstance(data, dict) else {"segments": data}
     items: list[Any] = next((record[key] for key in _LISTS if isinstance(record.get(key), list) and record[key]), [])
@@ -77,7 +73,8 @@ def _without_comments(text: str) -> str:
     return _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)
 
 
-def _load(text: str, name: str) -> Any:
+def load_json(text: str, name: str) -> Any:
+    text = _without_comments(text)
     try:
         try:
             return json.loads(text, strict=False)

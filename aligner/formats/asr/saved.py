@@ -24,7 +24,7 @@ def retimed_document(document: str, result: Alignment, name: str) -> str:
     """Write an engine's saved JSON again with the result's times. `name` is what an error calls the output."""
 
     def align_segments(segments: Sequence[tuple[Any, Any, str]], language: str | None) -> Alignment:
-        return _laid_over(result, "\n".join(text for *_, text in segments))
+        return _with_offsets_in(result, "\n".join(text for *_, text in segments))
 
     try:
         retimed = retime(_with_text(load_json(document, "the result's 'source'"), result.text), align_segments)
@@ -36,7 +36,7 @@ def retimed_document(document: str, result: Alignment, name: str) -> str:
     return json.dumps(retimed, ensure_ascii=False) + "\n"
 
 
-def _laid_over(result: Alignment, text: str) -> Alignment:
+def _with_offsets_in(result: Alignment, text: str) -> Alignment:
     """The result's words, in a text that has them with other spaces and line ends."""
     edges = [0, *(at for word in result.words for at in (word.char_start, word.char_end)), len(result.text)]
     places = places_in(text, [result.text[a:b] for a, b in pairwise(edges)])[1::2]
@@ -58,7 +58,7 @@ def _with_text(stored: Any, text: str) -> Any:
     if _are_records(stored.get("words")):
         changes["words"] = _words_with_text(stored["words"], text)
     if isinstance(stored.get("text"), str) and any(stored[key] != new for key, new in changes.items()):
-        changes["text"] = _like(stored["text"], text)
+        changes["text"] = _spaced_like(stored["text"], text)
     return stored | changes
 
 
@@ -104,9 +104,9 @@ def _text_of(record: Any) -> str:
 
 
 def _retyped(record: Record, text: str) -> Record:
-    return record | {_key_of(record): _like(_text_of(record), text)}
+    return record | {_key_of(record): _spaced_like(_text_of(record), text)}
 
 
-def _like(old: str, new: str) -> str:
+def _spaced_like(old: str, new: str) -> str:
     """Put the new text on one line, with the space that the old text opened with."""
-    return " " * old[:1].isspace() + " ".join(new.split())
+    return (" " if old[:1].isspace() else "") + " ".join(new.split())

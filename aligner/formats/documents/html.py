@@ -43,7 +43,8 @@ class _Blocks(HTMLParser):
         if self._skipped or _is_furniture(tag, dict(attrs)):
             if not self._skipped and (tag in BLOCKS or tag[0] == "h"):
                 self.end_paragraph()
-            self._skipped += [tag] * (tag not in EMPTY)
+            if tag not in EMPTY:
+                self._skipped.append(tag)
         elif tag == "br":
             self._text.append("\n")
             self._drop_caps.see_gap("\n")
@@ -95,7 +96,8 @@ class _Blocks(HTMLParser):
         elif self._tables and tag in ("tr", "td", "th"):
             if tag == "tr" or not self._tables[-1]:
                 self._tables[-1].append([])
-            self._tables[-1][-1] += [""] * (tag != "tr")
+            if tag != "tr":
+                self._tables[-1][-1].append("")
 
 
 def _is_furniture(tag: str, attributes: dict[str, str | None]) -> bool:

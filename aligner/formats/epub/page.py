@@ -107,7 +107,8 @@ class Page:
                 break
             is_inside = child.fits_span and first <= child.first and child.after <= after
             if isinstance(child.source, Text) or is_inside:
-                run += [child] * (child.first < child.after)
+                if child.first < child.after:
+                    run.append(child)
             else:
                 yield from self._around(run, node, first, after)
                 yield from self._fragments(child, first, after)
@@ -115,7 +116,7 @@ class Page:
         yield from self._around(run, node, first, after)
 
     def _around(self, run: list[_Node], parent: _Node, first: int, after: int) -> Iterator[Fragment]:
-        """A lone element takes the span inside it, so that a style sheet's `p > em` still finds it."""
+        """Make a fragment of sibling nodes. It goes inside a lone element, so that CSS's `p > em` still matches."""
         assert isinstance(parent.source, Element)
         if len(run) == 1 and run[0].children and all(child.fits_span for child in run[0].children):
             yield from self._fragments(run[0], first, after)

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from aligner.base.digests import digest, file_digest
-from aligner.base.files import StrPath, refusal, write_atomically
+from aligner.base.files import StrPath, refusing, write_atomically
 from aligner.errors import OutputError
 from aligner.formats.results import native
 from aligner.formats.results.identity import content_digest
@@ -75,10 +75,8 @@ def keep_edits(path: StrPath, successor: Alignment | None = None) -> None:
             return
     names = (f"{os.fspath(path)}.bak{n if n > 1 else ''}" for n in count(1))
     copy = next(name for name in names if not os.path.lexists(name))
-    try:
+    with refusing(path):
         write_atomically(copy, Path(path).read_bytes())
-    except OSError as error:
-        raise refusal(path, error) from error
     _log.warning("%s: the result that was there may have edits, so it is kept as %s", path, copy)
 
 
@@ -162,10 +160,8 @@ class Ledger:
         with suppress(OSError):
             digests.append(file_digest(path))
         self._entries[self._name(path)] = {"digests": list(dict.fromkeys(digests)), **notes}
-        try:
+        with refusing(path):
             os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        except OSError as error:
-            raise refusal(path, error) from error
         write_atomically(self._path, json.dumps({"format_version": 1, "files": self._entries}))
 
     def _name(self, path: StrPath) -> str:

@@ -1,4 +1,7 @@
-"""Advanced SubStation Alpha (ASS), and the older SSA."""
+"""Advanced SubStation Alpha (ASS), and the older SSA.
+
+pysubs2 ignores the "Format:" line, so it cannot read events with other fields, and it skips a misspelt event silently.
+"""
 
 import re
 from collections.abc import Iterator

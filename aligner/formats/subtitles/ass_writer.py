@@ -1,4 +1,7 @@
-"""Advanced SubStation Alpha, with a karaoke tag on every spoken word."""
+"""Advanced SubStation Alpha, with a karaoke tag on every spoken word.
+
+pysubs2 writes the header and the styles anew and drops comment lines, where a transcript's own must go back as typed.
+"""
 
 import re
 

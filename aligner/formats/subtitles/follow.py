@@ -42,7 +42,7 @@ def follow(old: Sequence[Times], new: Sequence[Times | None], rate: float | None
                 placed = [start + slope * (starts[k] - starts[before]) for k, start in zip(run, placed, strict=True)]
         clear_s = lengths[run[-1]] if after is not None and old[run[-1]][1] <= old[after][0] else 0.0
         floor = 0.0 if before is None else min(filled[before][0], high)
-        placed = _between(placed, max(floor, min(low, high)), high, clear_s)
+        placed = _clamp_starts(placed, max(floor, min(low, high)), high, clear_s)
         filled[run[0] : run[-1] + 1] = [(start, start + lengths[k]) for k, start in zip(run, placed, strict=True)]
     return filled
 
@@ -54,7 +54,7 @@ def _drift(old: Sequence[Times], new: Sequence[Times | None]) -> float:
     return rate if slopes and 0.75 < (rate := median(slopes)) < 1.3 else 1.0
 
 
-def _between(starts: list[float], low: float, high: float, clear_s: float) -> list[float]:
+def _clamp_starts(starts: list[float], low: float, high: float, clear_s: float) -> list[float]:
     """Sort the starts and clamp them to lie from `low` on and, if there is room, `clear_s` before `high`."""
     last = max(low, high - clear_s)
     return sorted(min(max(start, low), last) for start in starts)

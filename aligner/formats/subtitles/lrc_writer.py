@@ -24,7 +24,7 @@ def render(alignment: Alignment, request: Request) -> str:
     ends = accumulate((cue.end for cue in cues), max)  # of any cue so far, since a remark may lie inside another
     for cue, end, following in zip(cues, ends, [*cues[1:], None], strict=False):
         cue.rows = [(cue.rows[0][0], cue.rows[-1][1])]
-        text = spell(alignment, cue, "lrc", _harmless, _word_times(cue)).replace("\n", " ")
+        text = spell(alignment, cue, "lrc", _disguise_stamps, _word_times(cue)).replace("\n", " ")
         # Straight after the line's time, a bracket would be read as another tag.
         guard = f"<{_clock(cue.start)}>" if text.startswith("[") else ""
         rows.append(f"[{_clock(cue.start)}]{guard}{text}")
@@ -51,7 +51,7 @@ def _word_times(cue: Cue) -> dict[int, str]:
     return stamps
 
 
-def _harmless(text: str) -> str:
+def _disguise_stamps(text: str) -> str:
     return _TIME.sub(rf"\1{WORD_JOINER}", text)
 
 

@@ -24,11 +24,11 @@ def render(alignment: Alignment, request: Request) -> str:
         if settings:
             times += f" {settings}"
         rows = without_blank_rows(spell(alignment, cue, "srt", str)).split("\n")
-        blocks.append("\n".join([times, *map(_harmless, rows)]))
+        blocks.append("\n".join([times, *map(_disguise_times, rows)]))
     warn_of_tags(request, "SRT", _LOOKS_LIKE_MARKUP, (cue.text(alignment) for cue in cues))
     return "".join(f"{number}\n{block}\n\n" for number, block in enumerate(blocks, 1))
 
 
-def _harmless(row: str) -> str:
+def _disguise_times(row: str) -> str:
     """Disguise the times in a row of text. Readers start a new cue at two times, or at one and an arrow."""
     return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 or "->" in row else row

@@ -1,11 +1,15 @@
-"""Praat's TextGrid, in its long and its short text form."""
+"""Praat's TextGrid, in its long and its short text form.
+
+pympi and praatio both read a time of -1 as 1. pympi also reads 1e-05 as 5, and praatio strips labels and takes a file
+that is cut off for a whole one.
+"""
 
 import math
 import re
 from dataclasses import dataclass
 
 from aligner.errors import TranscriptError
-from aligner.formats.tiers.choose import Tier, Wanted, choose_tiers, transcript_of
+from aligner.formats.tiers.choose import Tier, Wanted, transcript_of
 from aligner.text.transcript import Transcript
 
 # Praat reads only the strings and the free-standing numbers. The long form's labels are comments, as is all after "!".
@@ -41,10 +45,6 @@ def parse_textgrid(text: str, name: str) -> TextGrid:
     tiers = tuple(_parse_tier(values) for _ in range(0 if "<absent>" in text[:200] else int(values.number())))
     values.finish()
     return TextGrid(start, end, tiers)
-
-
-def choose_tier(grid: TextGrid, name: str, wanted: str | int | None, *, words: bool = False) -> Tier:
-    return choose_tiers(grid.tiers, name, wanted, words=words)[0]
 
 
 class _Values:

@@ -1,4 +1,8 @@
-"""Praat's TextGrid, in the long text form: our tiers after the transcript's own tiers."""
+"""Praat's TextGrid, in the long text form: our tiers after the transcript's own tiers.
+
+pympi rounds times to six decimals and does not escape quotes in a tier's name. praatio loses nothing but writes 1.0
+as 1, so files would not stay the same byte for byte.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -44,18 +48,19 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
             yield from (f"points [{number}]:", f"    number = {time} ", f"    mark = {_quoted(text)} ")
         return
     if "start" in tier:  # the transcript's own goes back as it came, padded to the span that all tiers must share
-        intervals = [(start, tier["start"], "")] * (start < tier["start"]) + tier["intervals"]
-        intervals += [(tier["end"], end, "")] * (tier["end"] < end)
+        intervals = list(tier["intervals"])
+        if start < tier["start"]:
+            intervals.insert(0, (start, tier["start"], ""))
+        if tier["end"] < end:
+            intervals.append((tier["end"], end, ""))
     else:
         intervals = list(tiled(tier["intervals"], start, end))
     yield f"intervals: size = {len(intervals)} "
     for number, (low, high, text) in enumerate(intervals, 1):
-        yield from (
-            f"intervals [{number}]:",
-            f"    xmin = {low} ",
-            f"    xmax = {high} ",
-            f"    text = {_quoted(text)} ",
-        )
+        yield f"intervals [{number}]:"
+        yield f"    xmin = {low} "
+        yield f"    xmax = {high} "
+        yield f"    text = {_quoted(text)} "
 
 
 def _quoted(text: str) -> str:
