@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -13,7 +13,6 @@ import torch
 from aligner.base.files import StrPath, adapter_files
 from aligner.base.progress import Bars, Hook
 from aligner.base.threads import N_DECODING_THREADS
-from aligner.engine.forks import use_one_thread_after_forks
 from aligner.engine.groups import Groups
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.request import Outcome, Request, open_request
@@ -157,7 +156,7 @@ def load_pipeline(
     precision: str = "auto",
 ) -> Pipeline:
     """Load the model and what times its words, and on a GPU compile the kernels."""
-    use_one_thread_after_forks()
+    _use_one_thread_after_forks()
     loaded = load_model(
         os.fspath(model), pick_device(str(device)), precision, None if adapter is None else os.fspath(adapter)
     )
@@ -204,3 +203,10 @@ def align(
 def _latest(written: tuple[float | None, ...], model: str, **settings: Any) -> Aligner:
     """`written` is in the key so that a file that has changed is loaded again."""
     return Aligner(model, **settings)
+
+
+@cache
+def _use_one_thread_after_forks() -> None:
+    """Have a forked child run torch on one thread. It inherits none of OpenMP's, and would wait for them for ever."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -12,6 +12,12 @@ from aligner import writers
 from aligner.options import FLAGS, Flag
 
 Command = Callable[..., Any]
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+def valued(flag: str, metavar: str, type: Any, help: str, default: Any = None) -> Callable[[Command], Command]:
+    """Declare a flag that takes a value, and show its default if it has one."""
+    return click.option(flag, metavar=metavar, type=type, help=help, default=default, show_default=default is not None)
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -65,89 +71,63 @@ def request_options(*names: str) -> Callable[[Command], Command]:
     return _together(*(declare(name, FLAGS[name]) for name in names or FLAGS))
 
 
+def _path(flag: str, metavar: str, help: str, default: str | None = None) -> Callable[[Command], Command]:
+    return click.option(flag, metavar=metavar, help=help, default=default, show_default=True, callback=_not_empty)
+
+
+_TIMINGS = click.Choice(["calibrated", "whisper"])
+_PRECISIONS = click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"])
 model_options = _together(
-    click.option(
+    _path(
         "--model",
-        default="base",
-        callback=_not_empty,
-        metavar="NAME|PATH",
-        help="tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file.  [default: base]",
+        "NAME|PATH",
+        "tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file.",
+        "base",
     ),
-    click.option("--device", default="auto", metavar="auto|cpu|cuda[:N]", help="[default: auto]"),
-    click.option(
-        "--timing",
-        type=click.Choice(["calibrated", "whisper"]),
-        default="calibrated",
-        help="Our read-out of all attention heads, or Whisper's own method.  [default: calibrated]",
-    ),
-    click.option(
-        "--calibration", metavar="FILE", callback=_not_empty, help="One that `align calibrate` made for this model."
-    ),
-    click.option(
-        "--adapter",
-        metavar="PATH",
-        callback=_not_empty,
-        help="A PEFT LoRA adapter for --model: a folder or a Hugging Face name.",
-    ),
-    click.option(
+    valued("--device", "auto|cpu|cuda[:N]", str, "Where the model runs.", "auto"),
+    valued("--timing", "calibrated|whisper", _TIMINGS, "Our mix of all heads, or Whisper's own method.", "calibrated"),
+    _path("--calibration", "FILE", "One that `align calibrate` made for this model."),
+    _path("--adapter", "PATH", "A PEFT LoRA adapter for --model: a folder or a Hugging Face name."),
+    valued(
         "--precision",
-        type=click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"]),
-        default="auto",
-        metavar="NAME",
-        help="float32, float16, bfloat16, int8 on a CPU, or fp8 to halve the weights.  [default: the fastest here]",
+        "NAME",
+        _PRECISIONS,
+        "float32, float16, bfloat16, int8 (CPU), or fp8 to halve the weights.",
+        "auto",
     ),
+)
+_CUES, _COUNT = writers.Subtitles(), click.IntRange(min=1)
+_cue_options = _together(
+    valued(
+        "--max-chars",
+        "N",
+        _COUNT,
+        "Characters in a subtitle line.  [default: 42; 16 in Chinese and Korean, 13 in Japanese]",
+    ),
+    valued("--max-lines", "N", _COUNT, "Lines in a subtitle cue.", _CUES.max_lines),
+    valued("--max-seconds", "S", POSITIVE, "Longest time that a cue is shown.", _CUES.max_seconds),
+    click.option("--word-cues", is_flag=True, help="Give each word a cue of its own."),
+    valued(
+        "--fps",
+        "RATE",
+        click.FloatRange(1, 1000),
+        "Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
+    ),
+    click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
 )
 
 
 def format_options(format_help: str) -> Callable[[Command], Command]:
-    """Adds --format and the subtitle options, and passes them as the keywords `format` and `subtitles`."""
-    return functools.partial(_with_format_options, format_help)
+    """Add --format and the subtitle options, and pass them as the keywords `format` and `subtitles`."""
+    formats = click.Choice(list(writers.FORMATS), case_sensitive=False)
+    format_option = valued("--format", "NAME", formats, f"{format_help}: {', '.join(writers.FORMATS)}.")
 
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(*args: Any, **options: Any) -> Any:
+            chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
+            return command(*args, subtitles=writers.Subtitles(**chosen), **options)
 
-def _with_format_options(format_help: str, command: Command) -> Command:
-    @functools.wraps(command)
-    def gathered(*args: Any, **options: Any) -> Any:
-        chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
-        return command(*args, subtitles=writers.Subtitles(**chosen), **options)
+        return format_option(_cue_options(gathered))
 
-    default = writers.Subtitles()
-    for option in reversed(
-        [
-            click.option(
-                "--format",
-                type=click.Choice(list(writers.FORMATS), case_sensitive=False),
-                metavar="NAME",
-                help=f"{format_help}: {', '.join(writers.FORMATS)}.",
-            ),
-            click.option(
-                "--max-chars",
-                type=click.IntRange(min=1),
-                metavar="N",
-                help="Characters in a subtitle line.  [default: 42; 16 in Chinese and Korean, 13 in Japanese]",
-            ),
-            click.option(
-                "--max-lines",
-                type=click.IntRange(min=1),
-                default=default.max_lines,
-                metavar="N",
-                help=f"Lines in a subtitle cue.  [default: {default.max_lines}]",
-            ),
-            click.option(
-                "--max-seconds",
-                type=click.FloatRange(min=0, min_open=True),
-                default=default.max_seconds,
-                metavar="S",
-                help=f"Longest time that a cue is shown.  [default: {default.max_seconds:g}]",
-            ),
-            click.option("--word-cues", is_flag=True, help="Give each word a cue of its own."),
-            click.option(
-                "--fps",
-                type=click.FloatRange(1, 1000),
-                metavar="RATE",
-                help="Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
-            ),
-            click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
-        ]
-    ):
-        option(gathered)
-    return gathered
+    return decorate

@@ -149,39 +149,14 @@ class Alignment:
     warnings: tuple[str, ...] = field(default=(), repr=False)
     identity: Identity = field(default=Identity(), compare=False, repr=False)
 
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        format: str | None = None,
-        audio: Audio = None,
-        sample_rate: int | None = None,
-        max_chars: int | None = None,
-        max_lines: int = 2,
-        max_seconds: float = 7.0,
-        word_cues: bool = False,
-        fps: float | None = None,
-        drop_notes: bool = False,
-    ) -> None:
+    def save(self, path: str | os.PathLike[str], *, format: str | None = None, **options: Unpack[_Options]) -> None:
         """Write the result in `format`, or in the format that the extension names.
 
         `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
         The other options shape subtitles; `max_chars` defaults to what suits the language.
         If a result with edits is in the way, a copy of it is kept.
         """
-        _writers().save(
-            self,
-            path,
-            format,
-            audio=audio,
-            sample_rate=sample_rate,
-            max_chars=max_chars,
-            max_lines=max_lines,
-            max_seconds=max_seconds,
-            word_cues=word_cues,
-            fps=fps,
-            drop_notes=drop_notes,
-        )
+        _writers().save(self, path, format, **options)
 
     @overload
     def render(self, format: Literal["png"], **options: Unpack[_Options]) -> bytes: ...  # type: ignore[overload-overlap]

@@ -21,7 +21,7 @@ from aligner.engine.model.checkpoint import Checkpoint
 from aligner.engine.model.forward import decode, encode, project_memory
 from aligner.engine.model.load import Model, build_model, pick_device
 from aligner.engine.ragged import Ragged
-from aligner.engine.transcription.stepper import Stepper
+from aligner.engine.transcription.greedy import Stepper
 from aligner.kernels.linear import _has_fp8_units, fp8_linear
 
 WINDOWS = 16
@@ -43,7 +43,11 @@ def variants(device: torch.device) -> Iterator[tuple[str, str, AbstractContextMa
     if device.type == "cuda" and _has_fp8_units(device):
         yield "fp8, tensor cores", "fp8", nullcontext()
     else:
-        yield "fp8, tensor cores imitated", "fp8", patch("aligner.engine.model.fp8.fp8_linear", with_rounded_input)
+        yield (
+            "fp8, tensor cores imitated",
+            "fp8",
+            patch("aligner.engine.model.quantised.fp8_linear", with_rounded_input),
+        )
 
 
 def moves_ms(these: list[aligner.Alignment], those: list[aligner.Alignment]) -> str:

@@ -6,7 +6,7 @@ import whisper
 from aligner.engine.model.checkpoint import Checkpoint
 from aligner.engine.model.load import build_model
 from aligner.engine.networks.calibration import Calibration, Card
-from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.encoder_heads import LetterHead
 from aligner.engine.timing.timer import CalibratedTimer
 
 # Mel bands, width, heads, layers, tokens, and the number of the published model's alignment heads.

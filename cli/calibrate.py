@@ -16,32 +16,22 @@ from aligner.flags import model_options, request_options
 @request_options("language")
 @click.option("--tier", metavar="NAME", help="The word tier of the TextGrids.")
 @model_options
-def calibrate(
-    folder: Path,
-    output: Path,
-    language: str | None,
-    tier: str | None,
-    model: str,
-    device: str,
-    timing: str,
-    calibration: str | None,
-    adapter: str | None,
-    precision: str,
-) -> None:
+def calibrate(folder: Path, output: Path, language: str | None, tier: str | None, model: str, **loading: Any) -> None:
     """Fit the timing to --model and its --adapter, from the recordings in FOLDER. Use the result with --calibration.
 
     A recording with x.words.tsv or x.TextGrid beside it teaches those times, and x.phones.tsv or a tier of phones
     teaches those too. Any other is first timed by a shipped calibration, or by --calibration, against its transcript if
     it has one.
     """
-    if timing != "calibrated":
+    if loading.pop("timing") != "calibrated":
         raise click.UsageError("--timing whisper has nothing to calibrate")
-    inputs: list[StrPath] = [model, *adapter_files(adapter)]
-    check_writable(output, inputs if output.suffix == ".safetensors" else [*inputs, calibration, *folder.rglob("*.*")])
+    inputs: list[StrPath] = [model, *adapter_files(loading["adapter"])]
+    if output.suffix != ".safetensors":
+        inputs += [loading["calibration"], *folder.rglob("*.*")]
+    check_writable(output, inputs)
 
     from aligner.jobs.training.folder import calibrate_folder
 
-    loading: Any = {"device": device, "precision": precision, "calibration": calibration, "adapter": adapter}
     with showing_progress():
         fitted = calibrate_folder(folder, output.stem, model, language, tier, **loading)
     fitted.save(output)

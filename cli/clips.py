@@ -2,10 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from aligner.cli.terminal import say, showing_progress
+from aligner.flags import valued
 from aligner.jobs.clips.layouts import LAYOUTS
 
 _SECONDS = click.FloatRange(0, 86_400)
@@ -14,41 +16,33 @@ _SECONDS = click.FloatRange(0, 86_400)
 @click.command(epilog="Exit status: 0 done, 1 bad input or a failed result, 2 wrong usage.", no_args_is_help=True)
 @click.argument("results", metavar="RESULT|FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the dataset and its report.tsv go.")
-@click.option(
-    "--layout", type=click.Choice(list(LAYOUTS), case_sensitive=False), default="ljspeech", help="[default: ljspeech]"
-)
-@click.option("--min-seconds", type=_SECONDS, default=1.0, metavar="S", help="The shortest clip.  [default: 1]")
-@click.option("--max-seconds", type=_SECONDS, default=15.0, metavar="S", help="The longest clip.  [default: 15]")
-@click.option("--sample-rate", type=click.IntRange(1000, 384_000), metavar="HZ", help="[default: the recording's own]")
+@valued("--layout", "|".join(LAYOUTS), click.Choice(list(LAYOUTS), False), "The dataset's files.", "ljspeech")
+@valued("--min-seconds", "S", _SECONDS, "The shortest clip.", 1.0)
+@valued("--max-seconds", "S", _SECONDS, "The longest clip.", 15.0)
+@valued("--sample-rate", "HZ", click.IntRange(1000, 384_000), "[default: the recording's own]")
 @click.option("--keep-doubtful", is_flag=True, help="Also keep clips whose text may be wrong. The report marks them.")
-@click.option(
-    "--audio", type=click.Path(path_type=Path), metavar="PATH", help="The recording or their folder, if it has moved."
-)
+@valued("--audio", "PATH", click.Path(path_type=Path), "The recording or their folder, if it has moved.")
 def clips(
-    results: tuple[Path, ...],
-    output: str,
-    layout: str,
-    min_seconds: float,
-    max_seconds: float,
-    sample_rate: int | None,
-    keep_doubtful: bool,
-    audio: Path | None,
+    results: tuple[Path, ...], output: str, layout: str, sample_rate: int | None, audio: Path | None, **options: Any
 ) -> None:
     """Cut JSON results, or the folder of a batch, into clips for training. Needs no model.
 
     Cuts fall in pauses, and at the ends of sentences where they can. A clip is kept only if every word is aligned and
     nothing else is heard in it. The same command goes on after a stop, and redoes what has changed.
     """
+    from aligner.jobs.clips.lists import FAILED
     from aligner.jobs.clips.plan import Limits
-    from aligner.jobs.clips.report import FAILED
     from aligner.jobs.clips.run import Settings, cut_dataset
     from aligner.jobs.clips.store import Store
 
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
-    if not min_seconds < max_seconds:
-        raise click.UsageError(f"--min-seconds ({min_seconds:g}) must be less than --max-seconds ({max_seconds:g})")
-    settings = Settings(Limits(min_seconds, max_seconds, keep_doubtful), sample_rate, audio)
+    limits = Limits(options["min_seconds"], options["max_seconds"], options["keep_doubtful"])
+    if not options["min_seconds"] < options["max_seconds"]:
+        raise click.UsageError(
+            "--min-seconds ({min_seconds:g}) must be less than --max-seconds ({max_seconds:g})".format(**options)
+        )
+    settings = Settings(limits, sample_rate, audio)
     try:
         with showing_progress():
             report = cut_dataset(results, Store(Path(output), LAYOUTS[layout]), settings)

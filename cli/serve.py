@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from aligner.errors import AlignerError, installing
-from aligner.flags import model_options
+from aligner.flags import POSITIVE, model_options, valued
 from aligner.serve.settings import Settings, is_loopback
 
 _NEEDED = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
@@ -23,43 +23,13 @@ def _token(context: click.Context, option: click.Parameter, value: str | None) -
 
 @click.command()
 @click.argument("results", metavar="[RESULT|FOLDER]", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--host", default=Settings.host, show_default=True, metavar="HOST", help="Any but a loopback address needs a token."
-)
-@click.option(
-    "--port",
-    default=Settings.port,
-    show_default=True,
-    type=click.IntRange(0, 65535),
-    metavar="PORT",
-    help="0 takes any.",
-)
+@valued("--host", "HOST", str, "Any but a loopback address needs a token.", Settings.host)
+@valued("--port", "PORT", click.IntRange(0, 65535), "0 takes any.", Settings.port)
 @click.option("--token", envvar="ALIGN_TOKEN", show_envvar=True, callback=_token, help="What every client must send.")
 @click.option("--allow-host", "allowed_hosts", multiple=True, metavar="NAME", help="Answer to this name too.")
-@click.option(
-    "--max-upload-mb",
-    default=Settings.max_upload_mb,
-    show_default=True,
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="MB",
-    help="The largest request.",
-)
-@click.option(
-    "--max-queue",
-    default=Settings.max_queue,
-    show_default=True,
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Requests under way at once.",
-)
-@click.option(
-    "--max-streams",
-    default=Settings.max_streams,
-    show_default=True,
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Streams at once.",
-)
+@valued("--max-upload-mb", "MB", POSITIVE, "The largest request.", Settings.max_upload_mb)
+@valued("--max-queue", "N", click.IntRange(min=1), "Requests under way at once.", Settings.max_queue)
+@valued("--max-streams", "N", click.IntRange(min=1), "Streams at once.", Settings.max_streams)
 @model_options
 def serve(results: Path | None, **options: Any) -> None:
     """Keep the model warm, and align over HTTP.

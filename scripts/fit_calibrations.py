@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
+from label_bias import measure_bias
 
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.load import Model, load_model, pick_device
@@ -22,7 +23,6 @@ from aligner.engine.networks.calibration import Calibration
 from aligner.engine.timing.bands import moved_times
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.training import calibrate
-from aligner.jobs.training.bias import measure_bias
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.fit import Fitter
 from aligner.jobs.training.material import example_of

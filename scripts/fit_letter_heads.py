@@ -19,13 +19,12 @@ from fit_calibrations import HELD_OUT
 from aligner.audio.windows import RATE
 from aligner.engine.model.load import Model, load_model, pick_device
 from aligner.engine.networks.calibration import Calibration
-from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.encoder_heads import LetterHead
 from aligner.jobs.training import sounds
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.fit import Fitter
-from aligner.jobs.training.material import example_of
+from aligner.jobs.training.material import Spelt, example_of, spelt_stretches
 from aligner.jobs.training.scenes import scenes
-from aligner.jobs.training.spelling import Spelt, spelt_stretches
 
 HOURS = {
     "mfa-": 5,

@@ -17,6 +17,7 @@ import numpy as np
 import soundfile
 import torch
 from fit_calibrations import HELD_OUT, SOURCES
+from label_edges import at_edges
 from numpy.random import Generator
 
 import aligner
@@ -28,7 +29,6 @@ from aligner.engine.networks.phones import PhoneNetwork
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.training.calibrate import encode_scenes
 from aligner.jobs.training.clips import Clip
-from aligner.jobs.training.edges import at_edges
 from aligner.jobs.training.fit import Fitter
 from aligner.jobs.training.material import example_of
 from aligner.jobs.training.phones import Said

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aligner.audio.breaks import places_of, share_out
-from aligner.audio.content import Content
 from aligner.audio.damage import Place
+from aligner.audio.frames import Content
 
 _CHUNK = re.compile(rb"\d\d(?:wb|d[bc]|pc|tx|sb|ix)|ix\d\d|idx1|JUNK|LIST|RIFF")
 _CHAIN = 3  # chunks in a row, which junk does not hold by chance

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aligner.audio.content import Content
 from aligner.audio.damage import Loss, Place
-from aligner.audio.frames import Syntax, Totals, after_id3, find_frames, header_at, totals_at, walk
+from aligner.audio.frames import Content, Syntax, Totals, after_id3, find_frames, header_at, totals_at, walk
 
 _ID3V1_BYTES = 128
 _MOST_PADDING = 4096  # zeros that a tag editor may leave after a tag

@@ -1,12 +1,13 @@
 """The frames of a bare stream (MP3, MP2, AAC in ADTS, AC-3 and E-AC-3), from their headers alone."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from aligner.audio.content import Content
-
+_BLOCK_BYTES = 1 << 16
+_LONGEST_MATCH = 16
 _HEADER_BYTES = 6
 _CHAIN = 3  # frames in a row, which junk does not hold by chance
 _MPEG_RATES = (44_100, 48_000, 32_000)
@@ -21,6 +22,25 @@ _AC3_RATES = (48_000, 44_100, 32_000)
 _AC3_KBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 448, 512, 576, 640)
 _XING = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f](?P<frames>....)(?P<bytes>....)", re.DOTALL)
 _VBRI = re.compile(rb"VBRI\0\x01....(?P<bytes>....)(?P<frames>....)", re.DOTALL)
+
+
+class Content:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.size = file.seek(0, os.SEEK_END)
+
+    def read(self, at: int, count: int) -> bytes:
+        self._file.seek(at)
+        return self._file.read(count)
+
+    def find_all(self, pattern: re.Pattern[bytes], start: int) -> Iterator[int]:
+        """Yield each byte from `start` on at which a short pattern matches."""
+        for at in range(start, self.size, _BLOCK_BYTES):
+            block = self.read(at, _BLOCK_BYTES + _LONGEST_MATCH)
+            yield from (at + found.start() for found in pattern.finditer(block) if found.start() < _BLOCK_BYTES)
+
+    def find(self, wanted: bytes, start: int) -> int | None:
+        return next(self.find_all(re.compile(re.escape(wanted)), start), None)
 
 
 class Header(NamedTuple):

@@ -9,8 +9,7 @@ from enum import Enum, auto
 from typing import BinaryIO, Literal
 
 from aligner.audio.breaks import survey
-from aligner.audio.content import Content
-from aligner.audio.frames import SYNTAXES, after_id3, totals_at
+from aligner.audio.frames import SYNTAXES, Content, after_id3, totals_at
 from aligner.errors import AudioError
 
 # What programs put for the length when they write to a pipe: 2**31 or 2**32, or a little less.

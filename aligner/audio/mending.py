@@ -14,9 +14,8 @@ from av.stream import Stream
 from aligner.audio.avi import Shifts, Stamp, find_shifts
 from aligner.audio.breaks import Run, survey
 from aligner.audio.clock import Stamps
-from aligner.audio.content import Content
 from aligner.audio.damage import Place
-from aligner.audio.frames import SYNTAXES, Syntax, after_id3, walk
+from aligner.audio.frames import SYNTAXES, Content, Syntax, after_id3, walk
 
 Reopen = Callable[[dict[str, str]], AbstractContextManager[InputContainer]]  # with more of FFmpeg's options
 _FRAMED_FORMATS = ("mp3", "aac", "ac3", "eac3", "wav")

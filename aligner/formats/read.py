@@ -11,17 +11,11 @@ from aligner.base.encoding import decode
 from aligner.base.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.errors import TranscriptError
 from aligner.formats import documents
-from aligner.formats.asr import reader as results
-from aligner.formats.results import page_reader as page
-from aligner.formats.sniff import likely_suffix
-from aligner.formats.subtitles import ass_reader as ass
-from aligner.formats.subtitles import lrc_reader as lrc
-from aligner.formats.subtitles import microdvd_reader as microdvd
-from aligner.formats.subtitles import srt_vtt_reader as subrip
-from aligner.formats.tables import headed_reader as tables
-from aligner.formats.tables import headless_reader as rows
-from aligner.formats.tiers import elan_reader as elan
-from aligner.formats.tiers import textgrid_reader as textgrid
+from aligner.formats.asr import reader as asr_reader
+from aligner.formats.results import page_reader
+from aligner.formats.subtitles import ass_reader, lrc_reader, microdvd_reader, srt_vtt_reader
+from aligner.formats.tables import headed_reader, headless_reader
+from aligner.formats.tiers import elan_reader, textgrid_reader
 from aligner.formats.tiers.choose import Wanted
 from aligner.text.transcript import Transcript, with_plain_line_ends
 
@@ -44,6 +38,14 @@ _PROLOG = r"(?is)\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*+"
 _TTML = re.compile(rf"{_PROLOG}<(?:[\w.-]+:)?tt[\s>]")
 _HTML = re.compile(rf"{_PROLOG}<(?:!doctype html|(?:html|head|body|meta)[\s>])")
 _XML = re.compile(r"\s*<(\?xml|sami>)", re.IGNORECASE)
+_SIGNS = {
+    ".ass": r"(?im)^ *\[Events\] *$",
+    ".srt": r"(?m)^ *-?[\d:]{4,10}[.,]\d{2,3}(?: *-+> *|,)-?[\d:]{4,10}[.,]\d{2,3}\b",
+    ".lrc": r"\A\s*(?:\[\d\d:\d\d\](?:[^\s:][^\n]*)?(?:\n\s*|\Z)){2,}\Z",
+    ".html": r"(?is)\A\s*<(p|div|h[1-6]|article|section|main|table|ul|ol|blockquote)[\s>].*</\1>",
+    # Front matter, a heading with a blank line below it, or a link. In captions, "# la la #" is a song.
+    ".md": r"(?m)\A\s*---\n[\w-]+:|^#{1,6} \S.*(?<![# ]) *\n\n|\]\(https?://",
+}
 
 
 def read_transcript(
@@ -136,39 +138,43 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         return Transcript.plain(text, name)
     if (fenced := _FENCED.fullmatch(text)) and "```" not in fenced[1]:
         text = fenced[1]
-    if elan.is_elan(text) or suffix == ".eaf":
-        return elan.read_elan(text, name, tier)
+    if elan_reader.is_elan(text) or suffix == ".eaf":
+        return elan_reader.read_elan(text, name, tier)
     if _TTML.match(text) or suffix in (".ttml", ".dfxp"):
         from aligner.formats.subtitles.ttml_reader import read_ttml
 
         return read_ttml(text, name)
     if _HTML.match(text) or suffix in (".html", ".htm", ".xhtml"):
-        return page.read_page(text, name) if page.is_page(text) else documents.read_markup(text, name, "html")
+        return (
+            page_reader.read_page(text, name)
+            if page_reader.is_page(text)
+            else documents.read_markup(text, name, "html")
+        )
     if _XML.match(text):
         raise TranscriptError(f"{name}: of XML, only TTML, XHTML and ELAN are read; save it as plain text or SRT")
     if _RTTM.match(text):
         raise TranscriptError(f"{name}: this is RTTM, which says who speaks when but holds no words")
-    if textgrid.is_textgrid(text) or suffix == ".textgrid":
-        return textgrid.read_textgrid(text, name, tier)
-    if subrip.is_webvtt(text):
-        return subrip.read_webvtt(text, name)
-    if ass.is_ass(text):
-        return ass.read_ass(text, name)
-    if microdvd.is_microdvd(text):
-        return microdvd.read_microdvd(text, name)
-    if subrip.is_srt(text):
-        return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
-    if results.is_json(text) or suffix in (".json", ".jsonl", ".ndjson"):
-        return results.read_json(text, name)
-    if lrc.is_lrc(text) or suffix == ".lrc":
-        return lrc.read_lrc(text, name)
+    if textgrid_reader.is_textgrid(text) or suffix == ".textgrid":
+        return textgrid_reader.read_textgrid(text, name, tier)
+    if srt_vtt_reader.is_webvtt(text):
+        return srt_vtt_reader.read_webvtt(text, name)
+    if ass_reader.is_ass(text):
+        return ass_reader.read_ass(text, name)
+    if microdvd_reader.is_microdvd(text):
+        return microdvd_reader.read_microdvd(text, name)
+    if srt_vtt_reader.is_srt(text):
+        return srt_vtt_reader.read_webvtt(text, name) if suffix == ".vtt" else srt_vtt_reader.read_srt(text, name)
+    if asr_reader.is_json(text) or suffix in (".json", ".jsonl", ".ndjson"):
+        return asr_reader.read_json(text, name)
+    if lrc_reader.is_lrc(text) or suffix == ".lrc":
+        return lrc_reader.read_lrc(text, name)
     if suffix in (".ass", ".ssa"):
-        return ass.read_ass(text, name)
-    if suffix in (".srt", ".vtt", ".sbv", ".sub") and subrip.has_cues(text):
-        return subrip.read_webvtt(text, name) if suffix == ".vtt" else subrip.read_srt(text, name)
+        return ass_reader.read_ass(text, name)
+    if suffix in (".srt", ".vtt", ".sbv", ".sub") and srt_vtt_reader.has_cues(text):
+        return srt_vtt_reader.read_webvtt(text, name) if suffix == ".vtt" else srt_vtt_reader.read_srt(text, name)
     if suffix == ".sub" and text.lstrip().startswith("{"):
-        return microdvd.read_microdvd(text, name)
-    if table := tables.read_table(text, name, suffix) or rows.read_rows(text, name, suffix):
+        return microdvd_reader.read_microdvd(text, name)
+    if table := headed_reader.read_table(text, name, suffix) or headless_reader.read_rows(text, name, suffix):
         return table
     if suffix in (".md", ".markdown"):
         return documents.read_markup(text, name, "markdown")
@@ -180,3 +186,7 @@ def _check_length(text: str, name: str) -> None:
     if len(text) > MAX_TRANSCRIPT_CHARACTERS:
         limit = f"{MAX_TRANSCRIPT_CHARACTERS:,} characters"
         raise TranscriptError(f"{name}: it is longer than the limit of {limit}; split it into parts")
+
+
+def likely_suffix(text: str) -> str:
+    return next((suffix for suffix, sign in _SIGNS.items() if re.search(sign, text[:65_536])), "")

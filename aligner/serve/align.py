@@ -1,6 +1,9 @@
 """`POST /v1/align`: the `align` command over HTTP."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -8,6 +11,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from aligner import writers
+from aligner.audio.damage import UNNAMED
 from aligner.base.files import encode
 from aligner.engine.phones.missing import missing_note, missing_words
 from aligner.errors import AlignerError
@@ -16,7 +20,6 @@ from aligner.serve.errors import blaming_field
 from aligner.serve.form import Field, Order, form_schema, open_order, read_form, with_own_names
 from aligner.serve.options import OPTIONS, schema_of
 from aligner.serve.service import Service
-from aligner.serve.warnings import collecting_warnings, with_those_of
 
 _MOST_WARNINGS = 8  # proxies refuse long headers
 _MEDIA_TYPES = {
@@ -39,6 +42,7 @@ _FIELDS = {
     **{name: schema_of(name) for name in OPTIONS},
 }
 _FIELDS["format"] |= {"default": "json", "description": "The format of the answer."}
+_own: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 def align_router(service: Service) -> APIRouter:
@@ -79,3 +83,27 @@ def rendered(result: Alignment, order: Order) -> Response:
     request = writers.Request(f"the {order.format} output", order.request.recording, order.subtitles)
     kind = _MEDIA_TYPES.get(writers.extension_of(order.format), "text/plain")
     return Response(encode(writers.render(result, order.format, request)), media_type=kind)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """The list fills with what is logged by this task, and by the threads that work for it."""
+    logging.getLogger("aligner").addFilter(_collect)
+    token = _own.set(found := list[str]())
+    try:
+        yield found
+    finally:
+        _own.reset(token)
+
+
+def with_those_of(result: Alignment, logged: list[str]) -> list[str]:
+    """Add the result's own warnings, since what is logged in a shared batch reaches none of its clients."""
+    named = [warning.replace(UNNAMED, str(result.audio), 1) for warning in result.warnings]
+    return logged + [warning for warning in named if not any(each.startswith(warning) for each in logged)]
+
+
+def _collect(record: logging.LogRecord) -> bool:
+    found = _own.get()
+    if found is not None and record.levelno >= logging.WARNING and record.getMessage() not in found:
+        found.append(record.getMessage())
+    return True

@@ -10,10 +10,9 @@ from fastapi_offline import FastAPIOffline
 from aligner.serve.align import align_router
 from aligner.serve.errors import explain_errors
 from aligner.serve.guards import Guards
-from aligner.serve.models import models_router
+from aligner.serve.openai_routes import models_router, transcriptions_router
 from aligner.serve.service import Service
 from aligner.serve.stream import stream_router
-from aligner.serve.transcriptions import transcriptions_router
 from aligner.version import VERSION
 
 

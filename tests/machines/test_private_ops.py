@@ -11,7 +11,7 @@ import torch.nn.functional as F
 
 import aligner
 from aligner.engine.model import private_ops
-from aligner.engine.model.int8 import Int7Linear, Int8Linear
+from aligner.engine.model.quantised import Int7Linear, Int8Linear
 
 SHARED = [op for op in vars(private_ops).values() if isinstance(op, private_ops._WithFallback)]
 

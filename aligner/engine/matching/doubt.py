@@ -11,7 +11,7 @@ from torch import Tensor
 from aligner.engine.matching.emissions import SYMBOLS, Emissions, letter_scores, symbols_of
 from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
 from aligner.engine.model.windows import FRAME_S, Windows
-from aligner.engine.networks.letters import N_CLASSES
+from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import to_device
 from aligner.engine.table import covered, runs_within, sums

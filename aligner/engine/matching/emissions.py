@@ -13,7 +13,7 @@ from torch import Tensor
 from aligner.base.memo import Memo
 from aligner.engine.model.windows import Windows
 from aligner.engine.networks.calibration import Calibration
-from aligner.engine.networks.letters import N_CLASSES
+from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import sizes, to_device
 from aligner.engine.table import indices, stretches

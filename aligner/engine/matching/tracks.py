@@ -23,7 +23,7 @@ from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import cut_windows, encode_windows
-from aligner.engine.networks.letters import N_CLASSES
+from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.request import Align, Request
 from aligner.engine.store import TensorStore

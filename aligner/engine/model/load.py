@@ -14,8 +14,7 @@ from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 
 from aligner.engine.model.adapter import Adapter, read_adapter
 from aligner.engine.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint, read_checkpoint
-from aligner.engine.model.fp8 import Fp8Linear
-from aligner.engine.model.int8 import Int7Linear, Int8Linear
+from aligner.engine.model.quantised import Fp8Linear, Int7Linear, Int8Linear
 from aligner.engine.model.vocabulary import N_TOKENS, Vocabulary, vocabulary_of
 from aligner.engine.model.weights import place_weights
 from aligner.errors import ModelError, option

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from aligner.engine.model.adapter import Adapter, Update
 from aligner.engine.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint
-from aligner.engine.model.fp8 import narrowed
+from aligner.engine.model.quantised import narrowed
 from aligner.kernels.merge import merge_low_rank
 
 

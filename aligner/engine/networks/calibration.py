@@ -12,10 +12,9 @@ from torch import nn
 from aligner.base.files import write_atomically
 from aligner.engine.networks.boundary import BoundaryDecoder
 from aligner.engine.networks.confidence import Confidence
-from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.encoder_heads import LetterHead, SpeechDetector
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.networks.readout import Readout
-from aligner.engine.networks.speech import SpeechDetector
 from aligner.errors import ModelError
 
 FORMAT_VERSION = 3  # version 1 has no letter head, and only version 3 has a phone network

@@ -1,15 +1,20 @@
 """The stage that gives results their phones, and moves the words' edges to those of their phones."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
+import torch
 
+from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows
-from aligner.engine.networks.calibration import Calibration
-from aligner.engine.phones.borrow import phone_network
+from aligner.engine.networks.calibration import SHIPPED, Calibration, shipped_for
+from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.phones.lexicon import Lexicon
 from aligner.engine.phones.paths import Tuning
 from aligner.engine.phones.table import FRAME_MS, PronouncedWords
@@ -17,6 +22,8 @@ from aligner.engine.phones.timing import PhoneTimes, find_phones
 from aligner.engine.table import indices, records
 from aligner.engine.timing.assemble import with_times
 from aligner.result import Alignment, Phone, Word
+
+_log = logging.getLogger("aligner")
 
 
 def time_phones(
@@ -72,3 +79,25 @@ def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]]) -> list[Wor
     kept = {name: map(attrgetter(name), words) for name in ("text", "confidence", "status", "char_start", "char_end")}
     starts, ends = [own[0].start for own in phones], [own[-1].end for own in phones]
     return records(Word, len(words), start=starts, end=ends, phones=phones, **kept)
+
+
+def phone_network(model: Model, calibration: Calibration | None) -> PhoneNetwork:
+    if calibration and calibration.phones:
+        return calibration.phones
+    lacking = f"the calibration {calibration.card.name}" if calibration else model.title
+    own = shipped_for(model.base_fingerprint or model.fingerprint)
+    return _borrowed(lacking, own, model.dims.n_audio_state, model.device)
+
+
+def shipped_network(own: Path | None, encoder_width: int) -> PhoneNetwork:
+    """The one in a model's `own` shipped calibration, or else base's, which then goes by the spectrum alone."""
+    network = Calibration.load(own or SHIPPED["base"]).phones
+    assert network
+    return network if own else network.for_encoder(encoder_width)
+
+
+@lru_cache(maxsize=8)
+def _borrowed(lacking: str, own: Path | None, encoder_width: int, device: torch.device) -> PhoneNetwork:
+    instead = "the shipped one times the phones" if own else "phones are timed from the spectrum alone, and less well"
+    _log.warning(f"{lacking} has no phone network, so {instead}; `align calibrate` fits one from a folder with phones")
+    return shipped_network(own, encoder_width).to(device).requires_grad_(False)

@@ -10,7 +10,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.request import Outcome, Request
 from aligner.engine.speakers import policy
 from aligner.engine.timing.assemble import doubted, verdict_of, with_times
-from aligner.engine.timing.order import in_order
+from aligner.engine.timing.tables import in_order
 from aligner.result import Alignment, Line, Phone, Untranscribed, Word, words_by_line
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words

@@ -9,10 +9,9 @@ from typing import Any
 
 from aligner.engine.policy import Policy
 from aligner.engine.request import Align, Outcome, Request
-from aligner.engine.speakers.overlap import time_overlaps
+from aligner.engine.speakers.overlap import doubt_latched_turns, find_remarks, time_overlaps
 from aligner.engine.speakers.policy import forcing
 from aligner.engine.speakers.revise import Conversation, Step
-from aligner.engine.speakers.turns import doubt_latched_turns, find_remarks
 from aligner.engine.speakers.utterances import keep_to_utterances
 from aligner.engine.speakers.voices import merge, split_by_channel
 from aligner.errors import AlignerError

@@ -23,9 +23,8 @@ from aligner.engine.table import indices
 from aligner.engine.timing.attention_path import MEDIAN_WIDTH, find_attention_path
 from aligner.engine.timing.bands import cut_bands, moved_times
 from aligner.engine.timing.omissions import beside_omissions
-from aligner.engine.timing.order import in_order
 from aligner.engine.timing.prior import prior_of, with_letter_evidence
-from aligner.engine.timing.tables import PlacedWords, Scores, TimedWords
+from aligner.engine.timing.tables import PlacedWords, Scores, TimedWords, in_order
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 

@@ -9,8 +9,8 @@ from typing import Any
 import regex
 
 from aligner.formats.asr.records import changed, field, new_word, parts_of, piece_of
-from aligner.formats.asr.rewording import letters_of
 from aligner.formats.asr.segments import AlignSegments, Piece, grouped, time_segments
+from aligner.formats.asr.units import letters_of
 from aligner.text.scripts import is_unspaced
 
 END_PUNCTUATION = regex.compile(r"^[\s\p{P}]+|[\s\p{P}]+$")

@@ -12,7 +12,7 @@ from typing import Any, TypeGuard
 from aligner.errors import OutputError, TranscriptError
 from aligner.formats.asr.reader import load_json
 from aligner.formats.asr.retime import retime
-from aligner.formats.asr.rewording import letters_of, places_in
+from aligner.formats.asr.units import letters_of, places_in
 from aligner.result import Alignment
 from aligner.text.transcript import Transcript
 

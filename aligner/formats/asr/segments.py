@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from numbers import Real
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
-from aligner.formats.asr.time_unit import TimeUnit, time_unit
+from aligner.errors import TranscriptError
 from aligner.formats.asr.units import Clock, Span, Unit, locate
 from aligner.result import Alignment, Word, words_by_line
 from aligner.text.scripts import is_unspaced
@@ -19,6 +20,19 @@ AlignSegments = Callable[[list[tuple[float | None, float | None, str]], str | No
 _log = logging.getLogger("aligner")
 _SEGMENT_S = 5.0  # words are grouped to about this length, inside which a word is placed by counting letters
 _NOT_IN_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+_SLOWEST_S = 3  # for a character, even in a song
+_PACE_MS = (12, 1000)
+_WINDOW_S = 30  # Whisper's times may run to the end of its window, however short the recording
+
+
+class TimeUnit(NamedTuple):
+    per_second: int
+
+    def to_seconds(self, time: float) -> float:
+        return time / self.per_second
+
+    def from_seconds(self, time_s: float) -> float:
+        return time_s if self.per_second == 1 else round(time_s * self.per_second)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,3 +138,17 @@ def _divide(
 def _with_times(segment: Piece, words: Sequence[Piece], spans: Sequence[Span]) -> Piece:
     moved = tuple(replace(word, start=start, end=end) for word, (start, end) in zip(words, spans, strict=False))
     return replace(segment, start=spans[0][0], end=spans[-1][1], words=moved)
+
+
+def time_unit(pieces: Sequence[tuple[float, float, int]], duration_s: float) -> TimeUnit:
+    """Tell seconds from milliseconds by the pieces' (start, end, characters). Merely wrong times count as seconds."""
+    paces = [(end - start) / n_chars for start, end, n_chars in pieces if end > start and n_chars]
+    latest = max((end for _, end, _ in pieces), default=0.0)
+    if not paces or latest <= 2 * duration_s + _WINDOW_S or median(paces) <= _SLOWEST_S:
+        return TimeUnit(1)
+    if _PACE_MS[0] <= median(paces) <= _PACE_MS[1] and latest <= 1000 * (2 * duration_s + _WINDOW_S):
+        return TimeUnit(1000)
+    raise TranscriptError(
+        f"the result to retime: its times run to {latest:g} in a recording of {duration_s:.1f} s, "
+        "so they are neither seconds nor milliseconds; convert them to one of those"
+    )

@@ -3,10 +3,16 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 import numpy as np
+import regex
+
+from aligner.text.scripts import UNSPACED
 
 Span = tuple[float, float]
+_TOKEN = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+_NO_LETTERS = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,4 +81,27 @@ def locate(pieces: Sequence[str], text: str) -> list[tuple[int, int]] | None:
         n = len("".join(piece.split()))
         places.append((visible[done], visible[done + n - 1] + 1) if n else (at, at))
         done += n
+    return places
+
+
+def letters_of(text: str) -> str:
+    return _NO_LETTERS.sub("", text).casefold()
+
+
+def places_in(text: str, pieces: Sequence[str]) -> list[tuple[int, int]]:
+    """Each piece's span of the text. Every word of the text is in one of them, and a piece that is gone has none."""
+    if (exact := locate(pieces, text)) is not None:
+        return exact
+    old = [(owner, token) for owner, piece in enumerate(pieces) for token in _TOKEN.findall(piece)]
+    new = list(_TOKEN.finditer(text))
+    keys = [letters_of(token) for _, token in old], [letters_of(token[0]) for token in new]
+    places = [(0, 0)] * len(pieces)
+    for kind, a, a_end, b, b_end in SequenceMatcher(None, *keys, autojunk=False).get_opcodes() if old else ():
+        if kind == "insert":  # it joins the word before it, unless it opens a line
+            opens_line = b == 0 or "\n" in text[new[b - 1].end() : new[b].start()]
+            a = a_end = min(a, len(old) - 1) if opens_line else max(a - 1, 0)
+        for number, token in enumerate(new[b:b_end]):
+            owner = old[a + number * (a_end - a) // (b_end - b)][0]
+            first, after = places[owner]
+            places[owner] = (first if after else token.start(), token.end())
     return places

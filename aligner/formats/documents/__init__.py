@@ -12,7 +12,7 @@ from typing import Literal
 from aligner.base import archive
 from aligner.errors import TranscriptError
 from aligner.formats.documents.script import Block, as_transcript
-from aligner.formats.epub.reader import read_epub
+from aligner.formats.epub.package import read_epub
 from aligner.text.transcript import Transcript
 
 _SIGNATURES = {"zip": re.escape(archive.SIGNATURE), "pdf": rb"\s*%PDF-", "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"}

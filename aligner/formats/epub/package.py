@@ -17,6 +17,7 @@ from aligner.base.limits import MAX_TRANSCRIPT_BYTES
 from aligner.base.xml import as_utf8, parse, parse_dom
 from aligner.errors import TranscriptError
 from aligner.formats.epub.page import Page
+from aligner.text.transcript import Transcript
 
 CONTAINER, XHTML = "META-INF/container.xml", "application/xhtml+xml"
 PAGE_TYPES = (XHTML, "text/html")
@@ -131,3 +132,10 @@ def _dom(archive: zipfile.ZipFile, path: str, name: str) -> minidom.Document:
     data = _xml(archive, path, name)
     parse(data, f"{name}: {path}")  # for its guards
     return parse_dom(data, f"{name}: {path}")
+
+
+def read_epub(source: StrPath | IO[bytes], name: str) -> Transcript:
+
+    with open_epub(source, name) as book:
+        texts = [book.page(path).text for path, is_read in book.spine().items() if is_read]
+    return Transcript.plain("\n\n".join(filter(None, texts)), name)

@@ -10,13 +10,15 @@ from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.formats.subtitles.ass_reader import field_names
 from aligner.formats.subtitles.cues import Cue, make_cues, source_format
-from aligner.formats.subtitles.direction import (
+from aligner.formats.subtitles.markup import (
+    WORD_JOINER,
     direction_mark,
     has_right_to_left,
     is_mostly_right_to_left,
     runs_right_to_left,
+    spell,
+    with_the_rest,
 )
-from aligner.formats.subtitles.markup import WORD_JOINER, spell, with_the_rest
 from aligner.formats.subtitles.styles import style_of
 from aligner.result import Alignment
 

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 from aligner.base.timestamps import format_time, parse_time
-from aligner.formats.subtitles import ass_reader as ass
-from aligner.formats.subtitles import lrc_reader as lrc
-from aligner.formats.subtitles import microdvd_reader as microdvd
+from aligner.formats.subtitles import ass_reader, lrc_reader, microdvd_reader
 from aligner.formats.subtitles.follow import Times
 from aligner.formats.subtitles.srt_vtt_timings import find_timings
 from aligner.text.transcript import with_plain_line_ends
@@ -23,7 +21,7 @@ _KARAOKE = re.compile(r"(\\(?:k[fo]?|K))(\d+)(?=[\\}\s])")
 def restamp(text: str, format: str, move: Move) -> str:
     """Rewrite a subtitle file's times as `move` maps each start and end. Times inside a cue stretch with it."""
     if format == "ttml":
-        from aligner.formats.subtitles.ttml_retiming import restamp_ttml
+        from aligner.formats.subtitles.ttml_writer import restamp_ttml
 
         return restamp_ttml(text, move)
     return {"srt": _subrip, "vtt": _subrip, "ass": _ass, "lrc": _lrc, "microdvd": _microdvd}[format](text, move)
@@ -69,18 +67,20 @@ def _subrip(text: str, move: Move) -> str:
 
 
 def _ass(text: str, move: Move) -> str:
-    names = ass.field_names(ass.DEFAULT_FORMAT.lower())
+    names = ass_reader.field_names(ass_reader.DEFAULT_FORMAT.lower())
 
     def line(found: re.Match[str]) -> str:
         nonlocal names
         kind, colon, values = found[0].partition(":")
-        if kind.strip().lower() == "format" and {"start", "end"} <= set(own := ass.field_names(found[0].lower())):
+        if kind.strip().lower() == "format" and {"start", "end"} <= set(
+            own := ass_reader.field_names(found[0].lower())
+        ):
             names = own
         cells = values.split(",", len(names) - 1)
-        if kind.strip().lower() not in ass.EVENTS or len(cells) < len(names):
+        if kind.strip().lower() not in ass_reader.EVENTS or len(cells) < len(names):
             return found[0]
         first, last = names.index("start"), names.index("end")
-        start, end = ass.seconds_of(cells[first]), ass.seconds_of(cells[last])
+        start, end = ass_reader.seconds_of(cells[first]), ass_reader.seconds_of(cells[last])
         if start is None or end is None:  # in a comment, since the reader refuses such a cue
             return found[0]
         old = start, end
@@ -98,17 +98,17 @@ def _ass(text: str, move: Move) -> str:
 
 
 def _lrc(text: str, move: Move) -> str:
-    offset_s = lrc.offset_of(text) or 0.0
-    sources = (line.source or {} for line in lrc.read_lrc(with_plain_line_ends(text), "the LRC").lines)
+    offset_s = lrc_reader.offset_of(text) or 0.0
+    sources = (line.source or {} for line in lrc_reader.read_lrc(with_plain_line_ends(text), "the LRC").lines)
     start_by_end = {source["end"]: source["start"] for source in sources if "end" in source}
 
     def line(found: re.Match[str]) -> str:
-        words = lrc.LEADING_STAMPS.sub("", found[0], count=1)
+        words = lrc_reader.LEADING_STAMPS.sub("", found[0], count=1)
         shift_s = None  # of the line, which its words' times share
 
         def stamp(typed: re.Match[str]) -> str:
             nonlocal shift_s
-            if (old_s := lrc.seconds_of(typed[0], offset_s)) is None:
+            if (old_s := lrc_reader.seconds_of(typed[0], offset_s)) is None:
                 return typed[0]
             if not words.strip() and old_s in start_by_end:  # It ends a line, and so goes with that one.
                 shift_s = move(start_by_end[old_s], old_s)[1] - old_s
@@ -118,20 +118,20 @@ def _lrc(text: str, move: Move) -> str:
                 return typed[0]
             return format_time(max(0.0, old_s + shift_s), hour_digits=0, decimals=2)
 
-        return lrc.STAMP.sub(stamp, found[0])
+        return lrc_reader.STAMP.sub(stamp, found[0])
 
     # The new times are the true ones, and a player would apply the offset to them.
-    return lrc.OFFSET.sub("0", _LINE.sub(line, text))
+    return lrc_reader.OFFSET.sub("0", _LINE.sub(line, text))
 
 
 def _microdvd(text: str, move: Move, new_fps: float | None = None) -> str:
-    stated = (microdvd.stated_fps(line.strip()) for line in _LINE.findall(text))
-    fps = next(filter(None, stated), microdvd.ASSUMED_FPS)
+    stated = (microdvd_reader.stated_fps(line.strip()) for line in _LINE.findall(text))
+    fps = next(filter(None, stated), microdvd_reader.ASSUMED_FPS)
 
     def line(found: re.Match[str]) -> str:
-        cue = microdvd.CUE.match(found[0])
-        start, end = microdvd.times_of(cue, fps) if cue else (None, None)
-        if not cue or start is None or microdvd.stated_fps(found[0].strip()):
+        cue = microdvd_reader.CUE.match(found[0])
+        start, end = microdvd_reader.times_of(cue, fps) if cue else (None, None)
+        if not cue or start is None or microdvd_reader.stated_fps(found[0].strip()):
             return found[0]
         first, last = (round(seconds * (new_fps or fps)) for seconds in move(start, start if end is None else end))
         return f"{{{first}}}{{{'' if end is None else last}}}{cue['text']}"

@@ -1,4 +1,4 @@
-"""The formats with one row a word: TSV, CSV, CTM, Audacity's labels and the table for a terminal."""
+"""Formats with a row for each word or turn: TSV, CSV, CTM, RTTM, Audacity's labels and the terminal's table."""
 
 import io
 import re
@@ -9,6 +9,8 @@ from pathlib import PurePath
 from aligner.base.strings import one_line
 from aligner.formats.request import Request
 from aligner.result import Alignment, Phone, Word, words_by_line
+
+_PAUSE_S = 0.3  # ends a turn, as in NIST's evaluations
 
 
 def tsv(alignment: Alignment, request: Request) -> str:
@@ -115,3 +117,20 @@ def _number(value: float | None) -> str:
 
 def token(text: str) -> str:
     return re.sub(r"\s+", "_", one_line(text))
+
+
+def rttm(alignment: Alignment, request: Request) -> str:
+    turns: dict[str | None, list[list[float]]] = {}
+    for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
+        own = turns.setdefault(line.speaker, [])
+        for word in alignment.words[indices.start : indices.stop]:
+            if word.start is not None and word.end is not None:
+                if not own or word.start - own[-1][1] >= _PAUSE_S:
+                    own.append([word.start, word.end])
+                own[-1][1] = word.end
+    rows = sorted(((start, end, who) for who, own in turns.items() for start, end in own), key=lambda row: row[:2])
+    return "".join(
+        f"SPEAKER {recording_of(alignment)} {channel_of(alignment, who)} {start:.3f} {end - start:.3f}"
+        f" <NA> <NA> {token(who or 'unnamed')} <NA> <NA>\n"
+        for start, end, who in rows
+    )

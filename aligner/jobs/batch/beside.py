@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from aligner import writers
 from aligner.base.digests import digest
-from aligner.base.files import drafting, encode, refusal
+from aligner.base.files import drafting, encode, refusing
 from aligner.errors import AlignerError
 from aligner.formats.results.ownership import Ledger, digest_of, has_edits
 from aligner.result import Alignment
@@ -77,10 +77,8 @@ class Beside:
     def remove(self, due: dict[str, Style]) -> None:
         """Done before a result is replaced, so that a kill can leave a file missing but not stale."""
         for path in due:
-            try:
+            with refusing(path):
                 Path(path).unlink(missing_ok=True)
-            except OSError as error:
-                raise refusal(path, error) from error
 
     def write(self, result: Alignment, due: dict[str, Style], contents: dict[str, bytes]) -> None:
         for path, style in due.items():

@@ -17,7 +17,7 @@ from itertools import count, islice
 from logging.handlers import QueueHandler
 from typing import Any
 
-from aligner.base.files import refusal
+from aligner.base.files import refusing
 from aligner.corpus.items import Item
 from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.jobs.batch.outcome import Outcome
@@ -67,12 +67,10 @@ class AlignParcels:
     def _run(self, key: str, items: list[Item]) -> list[Outcome]:
         """Ray retries for ever, so a parcel that keeps killing its worker is taken apart to find the item that does."""
         tries = os.path.join(self._scratch, key)
-        try:
+        with refusing(self._folder):
             with open(tries, "ab") as file:
                 file.write(b".")
             n_deaths = os.path.getsize(tries) - 1
-        except OSError as error:
-            raise refusal(self._folder, error) from error
         if n_deaths < _MOST_DEATHS:
             outcomes = list(self._worker.run(items))
             with suppress(OSError):
@@ -116,10 +114,8 @@ def run_on_ray(items: Iterator[Item], settings: Settings, store: Store, scratch:
 @contextmanager
 def _fresh_folder(path: str) -> Iterator[None]:
     shutil.rmtree(path, ignore_errors=True)
-    try:
+    with refusing(path):
         os.mkdir(path)
-    except OSError as error:
-        raise refusal(path, error) from error
     try:
         yield
     finally:

@@ -1,12 +1,16 @@
 """The files that list a dataset's clips: its manifests and its report. One that a person has changed stays."""
 
+import csv
 import gzip
+import io
 import json
 import logging
 import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, zip_longest
 from pathlib import Path
@@ -15,15 +19,57 @@ from types import SimpleNamespace
 from aligner.base.digests import file_digest
 from aligner.base.files import drafting, encode
 from aligner.base.progress import track
+from aligner.base.strings import count
 from aligner.base.tables import read_records
 from aligner.formats.results.ownership import Ledger, is_table_of, stays
+from aligner.formats.tables.writer import inert
 from aligner.jobs.clips.layouts import Record, Row
-from aligner.jobs.clips.report import COLUMNS, FAILED, Report
 from aligner.jobs.clips.sources import Source
 from aligner.jobs.clips.store import REPORT, Store
 
+COLUMNS = ("result", "id", "kept", "reason", "at", "start", "end", "hours_kept", "speaker", "text")
+FAILED, NOT_SPOKEN = "failed", "not spoken"
+_LONGEST_TEXT = 1000  # a whole book may be unspoken
 _log = logging.getLogger("aligner")
 _FOLDER_OF_SOUND = re.compile(r'(?<=")[^"]*[/\\](?=[^"/\\]+\.wav")')
+
+
+@dataclass
+class Report:
+    """The counters are by the reason for leaving a clip out, with "" for those kept."""
+
+    n_clips: Counter[str] = field(default_factory=Counter)
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    n_reused: int = 0
+    path: str = ""
+
+    def add(self, result: str, record: Record) -> str:
+        """Counts the clip, and gives its row."""
+        kind = "" if "id" in record else record["reason"]
+        self.n_clips[kind] += 1
+        self.seconds[kind] += record.get("end", 0) - record.get("start", 0)
+        row = record | {"result": result, "kept": "no" if kind else "yes", "text": record["text"][:_LONGEST_TEXT]}
+        row["hours_kept"] = f"{self.seconds[''] / 3600:.4f}"
+        cells = (row.get(column) for column in COLUMNS)
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerow(
+            f"{cell:.3f}" if isinstance(cell, float) else inert(cell or "") for cell in cells
+        )
+        return text.getvalue()
+
+    def summary(self) -> Iterator[str]:
+        reused = f" ({count(self.n_reused, 'result')} done before)" * bool(self.n_reused)
+        share = self.seconds[""] / max(sum(self.seconds.values()), 1e-9)
+        yield f"kept {count(self.n_clips[''], 'clip')}, {_hours(self.seconds[''])}, {share:.0%} of the speech{reused}"
+        for reason, seconds in sorted(self.seconds.items(), key=lambda pair: -pair[1]):
+            if reason in (FAILED, NOT_SPOKEN):
+                yield f"  {reason}: {count(self.n_clips[reason], 'result' if reason == FAILED else 'passage')}"
+            elif reason:
+                yield f"  left out, {reason}: {count(self.n_clips[reason], 'clip')}, {_hours(seconds)}"
+
+
+def _hours(seconds: float) -> str:
+    return f"{seconds / 3600:.2f} h" if seconds >= 360 else f"{seconds / 3600:.4f} h ({seconds:.0f} s)"
 
 
 class Lists:

@@ -1,12 +1,12 @@
 """Where a clip may end and the next begin: in a pause, clear of both words, and at a quiet point."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from aligner.jobs.clips.levels import STEP_MS
-from aligner.jobs.clips.spans import Spans
-
+_NEVER = 2**30
 _SHORTEST_PAUSE_MS = 120  # inside a sentence; the closure of a stop is shorter
 _SHORTEST_STOP_MS = 60  # between sentences
 _LONGEST_PAUSE_MS = 1500  # that a clip may hold
@@ -17,6 +17,30 @@ _QUIET_DB = 25  # below the speech around it
 _NOISE_DB = 8  # or this near to the noise floor
 _STRAY_DB, _STRAY_MS = 12, 80  # a sound this near to the level of speech, for this long, is no breath
 _AROUND_MS = 4000
+STEP_MS = 10
+_STEPS_PER_S = 1000 // STEP_MS
+_SILENCE = 1e-10  # a power below that of 16-bit samples
+
+
+class Spans:
+    """In milliseconds. Each question takes arrays."""
+
+    def __init__(self, spans: ArrayLike) -> None:
+        rows = np.asarray(spans, np.int32).reshape(-1, 2)
+        rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        self._starts = np.append(rows[:, 0], np.int32(_NEVER))
+        self._reach = np.maximum.accumulate(np.append(np.int32(-_NEVER), rows[:, 1]))
+
+    def last_end(self, times: np.ndarray) -> np.ndarray:
+        """The latest end of those that start before each time."""
+        return self._reach[np.searchsorted(self._starts, times)]
+
+    def next_start(self, times: np.ndarray) -> np.ndarray:
+        """The earliest start of those that end after each time."""
+        return self._starts[np.searchsorted(self._reach, times, "right") - 1]
+
+    def touch(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return self.last_end(ends) > starts
 
 
 @dataclass(frozen=True)
@@ -94,3 +118,14 @@ def _around(levels: np.ndarray, at_ms: int) -> np.ndarray:
 def _percentile(levels: np.ndarray, percent: int) -> int:
     rank = len(levels) * percent // 100
     return int(np.partition(levels, rank)[rank])
+
+
+def measure_levels(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
+    """Whole decibels below full scale for each step, from blocks of one second. Only the last may be shorter."""
+    edges, levels = np.arange(_STEPS_PER_S) * rate // _STEPS_PER_S, bytearray()
+    for block in blocks:
+        starts = edges[edges < len(block)]
+        sizes = np.diff(starts, append=len(block))
+        mean, square = (np.add.reduceat(x, starts, dtype=np.float64) / sizes for x in (block, block * block))
+        levels += (10 * np.log10((square - mean**2).clip(_SILENCE, 1e3))).round().astype(np.int8).tobytes()
+    return np.frombuffer(levels, np.int8)

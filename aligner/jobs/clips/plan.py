@@ -1,20 +1,31 @@
 """From a result and the loudness of its recording to clips: those to keep, and the rest with their reasons."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from aligner.jobs.clips.cuts import cheapest_cuts, cut_costs
-from aligner.jobs.clips.doubts import HESITATION, SECOND_VOICE, STRAY, UNTRANSCRIBED, Doubt, find_doubts
-from aligner.jobs.clips.pauses import Pauses, find_pauses, find_strays
-from aligner.jobs.clips.reading import NOTE, UNSPOKEN, Reading
-from aligner.jobs.clips.spans import Spans
+from aligner.jobs.clips.pauses import Pauses, Spans, find_pauses, find_strays
+from aligner.jobs.clips.reading import NOTE, UNCERTAIN, UNSPOKEN, Reading
 from aligner.jobs.clips.wording import Wording
 
 _LONGEST_SENTENCE_MS = 30_000  # in a longer one, a doubt costs only the words up to the next pause
 _SPREAD = 2  # words on either side that it then costs at least
+# What a cut costs. One at a sentence's end pays, so that a sentence that is long enough is a clip of its own.
+_AFTER_SENTENCE, _AFTER_CLAUSE, _ANYWHERE = -1.0, 3.0, 6.0
+_LONG_PAUSE_MS, _FOR_LONG_PAUSE = 600, 2.5
+_LOSS_PER_MS = 0.05  # of speech that fits no clip
+UNTRANSCRIBED, HESITATION, SECOND_VOICE, STRAY = "untranscribed speech", "hesitation", "second voice", "stray sound"
+# Such a sound counts against a word that is nearer than this, and against any sentence that it interrupts.
+_REACH_MS = {SECOND_VOICE: 120, UNTRANSCRIBED: 200, HESITATION: 200, STRAY: 200}
+
+
+class Doubt(NamedTuple):
+    reason: str
+    word: int  # the row of the word that it is in or beside
 
 
 @dataclass(frozen=True)
@@ -110,3 +121,50 @@ def _runs(pauses: Pauses, is_spoiled: np.ndarray) -> Iterator[np.ndarray]:
 
 def _ms(records: tuple) -> np.ndarray:
     return (1000 * np.array([(one.start, one.end) for one in records]).reshape(-1, 2)).round().astype(int)
+
+
+def cut_costs(pauses: Pauses, opens_sentence: np.ndarray, opens_clause: np.ndarray) -> np.ndarray:
+    inside = np.where(np.append(opens_clause, True), _AFTER_CLAUSE, _ANYWHERE)
+    inside -= _FOR_LONG_PAUSE * (pauses.length_ms / _LONG_PAUSE_MS).clip(0, 1)
+    return np.where(np.append(opens_sentence, True), _AFTER_SENTENCE, inside)
+
+
+def cheapest_cuts(
+    places: np.ndarray, pauses: Pauses, costs: np.ndarray, shortest_ms: float, longest_ms: float
+) -> Iterator[tuple[int, int]]:
+    """Spans that run from the first of these rows of `pauses` to the last. As little as may be has a wrong length."""
+    starts, ends, own_costs = (column[places].tolist() for column in (pauses.start_ms, pauses.end_ms, costs))
+    best, came_from = [0.0] + [math.inf] * (len(places) - 1), [0] * len(places)
+    for last in range(1, len(places)):
+        for first in range(last - 1, -1, -1):
+            length_ms = ends[last] - starts[first]
+            if length_ms > longest_ms and first < last - 1:
+                break
+            loss = 0.0 if shortest_ms <= length_ms <= longest_ms else _ANYWHERE + _LOSS_PER_MS * length_ms
+            if (total := best[first] + loss + own_costs[last]) < best[last]:
+                best[last], came_from[last] = total, first
+    spans, last = [], len(places) - 1
+    while last:
+        spans.append((int(places[came_from[last]]), int(places[last])))
+        last = came_from[last]
+    return reversed(spans)
+
+
+def find_doubts(
+    reading: Reading, wording: Wording, words: np.ndarray, heard: Mapping[str, Spans]
+) -> Iterator[tuple[int, Doubt]]:
+    """Each doubt with its place among these timed `words` of one speaker, the gravest kind first.
+
+    `heard` is all else that sounds, by reason.
+    """
+    (starts, ends), sentence = reading.times[words].T, wording.sentence[words]
+    until = np.where(np.append(np.diff(sentence) == 0, False), np.roll(starts, -1), 0)
+    for reason, reach_ms in _REACH_MS.items():
+        for place in np.flatnonzero(heard[reason].touch(starts - reach_ms, np.maximum(ends + reach_ms, until))):
+            yield int(place), Doubt(reason, int(words[place]))
+    unspoken = np.flatnonzero(reading.status == UNSPOKEN)
+    for word, after in zip(unspoken.tolist(), np.searchsorted(words, unspoken).tolist(), strict=True):
+        beside = (at for at in (after - 1, after) if 0 <= at < len(words) and sentence[at] == wording.sentence[word])
+        yield from ((at, Doubt("unspoken word", word)) for at in beside)
+    for place in np.flatnonzero(reading.status[words] == UNCERTAIN):
+        yield int(place), Doubt("uncertain word", int(words[place]))

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from aligner.base.digests import digest, file_digest
-from aligner.base.files import refusal, write_atomically
+from aligner.base.files import refusing, write_atomically
 from aligner.errors import OutputError
 from aligner.formats.results.ownership import stays
 from aligner.jobs.clips.layouts import LAYOUTS, Layout, Record
@@ -43,11 +43,9 @@ class Store:
         for name, other in found.items():
             if other.audio_folder != self.layout.audio_folder:
                 raise OutputError(f"{self.folder}: it holds a dataset in the layout {name}; give a new folder")
-        try:
+        with refusing(self.folder):
             for name in (_STATE, self.layout.audio_folder):
                 os.makedirs(self.folder / name, exist_ok=True)
-        except OSError as error:
-            raise refusal(self.folder, error) from error
         return [self.layout, *(other for other in found.values() if other is not self.layout)]
 
     def names(self) -> set[str]:
@@ -88,7 +86,7 @@ class Store:
         """The result's old clips go when the first new one has come, so an error before that loses nothing."""
         clips = iter(clips)
         first = list(islice(clips, 1))
-        try:
+        with refusing(self.folder):
             for old in filter(lambda row: "id" in row, self.records(name)):
                 self.sound(old).unlink(missing_ok=True)
             with open(self._state(name), "w", encoding="utf-8") as file:
@@ -98,8 +96,6 @@ class Store:
                     print(json.dumps(row | {"digest": digest(sound)} if sound else row), file=file, flush=True)
                     if sound:
                         write_atomically(self.sound(row), sound)
-        except OSError as error:
-            raise refusal(self.folder, error) from error
 
     def _rows(self, name: str) -> Iterator[Record]:
         """Up to a line that is cut short."""

@@ -15,9 +15,9 @@ from aligner.engine.model.force import likelihood
 from aligner.engine.model.load import Model
 from aligner.engine.networks.calibration import Calibration, Card, shipped_for
 from aligner.engine.networks.confidence import cues_of
-from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.encoder_heads import LetterHead
 from aligner.engine.networks.phones import PhoneNetwork
-from aligner.engine.phones.borrow import shipped_network
+from aligner.engine.phones.stage import shipped_network
 from aligner.engine.ragged import sizes
 from aligner.engine.timing.attention_path import AttentionPath, find_attention_path
 from aligner.engine.timing.bands import Bands, cut_bands
@@ -30,11 +30,11 @@ from aligner.jobs.training.material import (
     Tile,
     example_of,
     forced_readings,
+    spelt_stretches,
     tiles_of,
 )
 from aligner.jobs.training.phones import Said
 from aligner.jobs.training.scenes import scenes
-from aligner.jobs.training.spelling import spelt_stretches
 from aligner.jobs.training.wording import Wording
 
 _PHONE_USES = 4  # of each clip, at most

@@ -13,15 +13,13 @@ from torch import Tensor, nn
 from aligner.base.progress import track
 from aligner.engine.networks.boundary import BoundaryDecoder
 from aligner.engine.networks.confidence import Confidence
-from aligner.engine.networks.letters import LetterHead
+from aligner.engine.networks.encoder_heads import LetterHead, SpeechDetector
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.networks.readout import FLOOR, SCALE, Readout
-from aligner.engine.networks.speech import SpeechDetector
 from aligner.engine.ragged import sizes
 from aligner.engine.timing.bands import BAND, N_MELS
-from aligner.jobs.training.material import IGNORED, LOG_STEP, PAUSE, Example, Tile
+from aligner.jobs.training.material import IGNORED, LOG_STEP, PAUSE, Example, Spelt, Tile
 from aligner.jobs.training.phones import Said, phone_loss
-from aligner.jobs.training.spelling import Spelt
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import runs
 from aligner.engine.timing.assemble import with_notes
-from aligner.engine.timing.order import SHORTEST_S
-from aligner.engine.timing.tables import TimedWords
+from aligner.engine.timing.tables import SHORTEST_S, TimedWords
 from aligner.engine.words import Words
 from aligner.result import Untranscribed, Word
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aligner.engine.matching.emissions import Emissions, letter_scores, symbols_of
 from aligner.engine.matching.path import build_trellis, find_coarse_path
-from aligner.engine.networks.letters import N_CLASSES
+from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.words import Words
 from aligner.text.transcript import Transcript

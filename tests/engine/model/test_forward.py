@@ -11,8 +11,7 @@ from aligner.engine.model.load import load_model
 from aligner.engine.model.padding import Padding
 from aligner.engine.ragged import Ragged
 from aligner.engine.transcription.draft import Draft
-from aligner.engine.transcription.greedy import _repeated, transcribe
-from aligner.engine.transcription.stepper import Stepper
+from aligner.engine.transcription.greedy import Stepper, _repeated, transcribe
 from aligner.text.words import plain_words
 
 CPU = torch.device("cpu")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import aligner
 from aligner.engine.model import load
-from aligner.engine.model.int8 import Int7Linear, Int8Linear
+from aligner.engine.model.quantised import Int7Linear, Int8Linear
 
 CPU = torch.device("cpu")
 needs_avx2 = pytest.mark.skipif(not load._cpu_has(("avx2",)), reason="needs AVX2")

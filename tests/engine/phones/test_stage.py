@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 import aligner
 from aligner.engine.model.windows import cut_windows, encode_windows
 from aligner.engine.networks.calibration import SHIPPED, Calibration, read_card
-from aligner.engine.phones.borrow import phone_network
 from aligner.engine.phones.g2p import FromSpelling
 from aligner.engine.phones.ipa import AsWritten
 from aligner.engine.phones.missing import missing_words
-from aligner.engine.phones.stage import time_phones
+from aligner.engine.phones.stage import phone_network, time_phones
 from aligner.engine.request import open_request
 from aligner.engine.store import TensorStore
 from aligner.jobs.evaluation.references import read_timed_words

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aligner
-from aligner.engine.matching.assign import assign_words
 from aligner.engine.matching.emissions import compute_emissions
+from aligner.engine.matching.match import assign_words
 from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.load import load_model
 from aligner.engine.model.padding import Padding
@@ -21,7 +21,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.request import open_request
 from aligner.engine.store import TensorStore
 from aligner.engine.timing.choose import choose_timer
-from aligner.engine.timing.order import in_order
+from aligner.engine.timing.tables import in_order
 from aligner.engine.timing.timer import time_words
 from aligner.engine.transcription.transcriber import Transcriber
 from aligner.engine.words import Words

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aligner import AlignerError, Alignment
 from aligner.cli.main import main
-from aligner.formats.asr.rewording import places_in
+from aligner.formats.asr.units import places_in
 from aligner.jobs.evaluation.references import read_timed_words
 
 

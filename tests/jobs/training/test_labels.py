@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from label_bias import measure_bias
 
 from aligner.audio.windows import RATE
 from aligner.jobs.evaluation.score import compare, figures
-from aligner.jobs.training.bias import measure_bias
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.wording import _with_numerals, reword
 from aligner.result import Alignment, Word

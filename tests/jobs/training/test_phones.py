@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+from label_edges import at_edges
 
 from aligner.engine.networks.calibration import SHIPPED, Calibration
-from aligner.engine.phones.borrow import shipped_network
+from aligner.engine.phones.stage import shipped_network
 from aligner.jobs.training import folder
 from aligner.jobs.training.calibrate import Effort, fit_phones
 from aligner.jobs.training.clips import Clip
-from aligner.jobs.training.edges import at_edges
 from aligner.jobs.training.fit import Fitter
 from aligner.jobs.training.material import example_of
 from aligner.jobs.training.phones import Said, phone_loss

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner import AlignerError
-from aligner.tasks.stream.samples import Intake
+from aligner.tasks.stream.stream import Intake
 
 PCM = np.random.default_rng(0).integers(-30_000, 30_000, 4000).astype("<i2")
 

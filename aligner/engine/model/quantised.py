@@ -1,13 +1,17 @@
-"""Linear layers that multiply in 8-bit integers on a CPU, with a scale for each row of weights and of inputs."""
+"""Linear layers with 8-bit weights and a scale for each row: integers on a CPU, or float8 (e4m3)."""
 
 import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from aligner.engine.model.adapter import Update
 from aligner.engine.model.private_ops import int8_product, packed_int8_linear
+from aligner.kernels.linear import fp8_linear
 
 _LARGEST = 127
+_FP8 = torch.float8_e4m3fn
+_LARGEST_FP8 = torch.finfo(_FP8).max
 
 
 class Int8Linear(nn.Module):
@@ -65,3 +69,27 @@ def _widen(sums: np.ndarray, row_scales: np.ndarray, column_scales: np.ndarray, 
         row, scale = sums[i], row_scales[i]
         for j in range(len(row)):
             row[j] = np.float32(np.float32(row[j]) * scale * column_scales[j] + bias[j]).view(np.int32)
+
+
+class Fp8Linear(nn.Module):
+    """Takes a linear layer's place, and is filled by `load_state_dict(assign=True)`."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+        self.row_scales = nn.Parameter(torch.empty(layer.out_features, device="meta"))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return fp8_linear(x, self.weight, self.row_scales, self.bias)
+
+
+def narrowed(weight: Tensor, update: Update | None) -> tuple[Tensor, Tensor]:
+    """The nearest float8 weight and its rows' scales, with room for `update` to be merged without saturating."""
+    peaks = weight.abs().amax(1).float()
+    if update:
+        # Rounding may raise a weight by 1/16, and Cauchy-Schwarz bounds a row of the product. The bound is loose, but
+        # a float keeps its relative precision, so spare room costs only among the row's very smallest weights.
+        b, a = (factor.to(weight.device) for factor in (update.b, update.a))
+        peaks = peaks * (17 / 16) + abs(update.scale) * b.norm(dim=1) * a.norm(dim=0).max()
+    row_scales = peaks.clamp(min=1e-30) / _LARGEST_FP8
+    return (weight / row_scales[:, None]).to(_FP8), row_scales

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from label_bias import measure_bias
 
 from aligner.audio.windows import RATE
 from aligner.engine.networks.phone_features import manners_of
-from aligner.engine.timing.order import in_order
-from aligner.jobs.training.bias import measure_bias
+from aligner.engine.timing.tables import in_order
 from aligner.jobs.training.clips import Clip
 
 _HOP = 32

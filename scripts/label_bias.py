@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from aligner.audio.windows import RATE
-from aligner.engine.timing.order import in_order
+from aligner.engine.timing.tables import in_order
 from aligner.jobs.training.clips import Clip
 
 _HOP = 32

@@ -1,7 +1,4 @@
-"""The letter head: a small CTC network that reads romanised letters off the encoder's output, every 20 ms.
-
-It sees only nearby frames, so unlike Whisper's decoder it can neither skip nor loop.
-"""
+"""The two small networks on the encoder's output: the speech detector, and the letter head, which reads by CTC."""
 
 import torch
 import torch.nn.functional as F
@@ -9,9 +6,26 @@ from torch import Tensor, nn
 
 from aligner.engine.ragged import within
 
+_REACH = 4  # frames
 N_CLASSES = 27  # the blank, and a to z
 _WIDTH = 192
 _DILATIONS = (1, 2, 4)
+
+
+class SpeechDetector(nn.Module):
+    def __init__(self, encoder_width: int, width: int = 12) -> None:
+        super().__init__()
+        self.project = nn.Linear(encoder_width, width)
+        self.smooth = nn.Conv1d(width, 1, 2 * _REACH + 1)
+
+    def forward(self, encoded: Tensor, n_frames: Tensor | None = None) -> Tensor:
+        """Log odds of speech [batch, frames] from [batch, frames, encoder width]. An item's edges are repeated."""
+        x = F.gelu(self.project(encoded.to(self.project.weight.dtype)))
+        frames = torch.arange(-_REACH, x.shape[1] + _REACH, device=x.device).clamp(0, x.shape[1] - 1).expand(len(x), -1)
+        if n_frames is not None:
+            frames = torch.minimum(frames, n_frames[:, None] - 1)
+        around = x.gather(1, frames[..., None].expand(-1, -1, x.shape[2])).unfold(1, 2 * _REACH + 1, 1)
+        return F.linear(around.flatten(2), self.smooth.weight.flatten(1), self.smooth.bias)[..., 0].float()
 
 
 class LetterHead(nn.Module):

@@ -1,14 +1,27 @@
-"""The form of OpenAI's route. Each field is honoured or refused, and none is ignored."""
+"""OpenAI's routes: transcriptions with our word times, and the list of models. Each field is honoured or refused."""
 
+import json
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
+from whisper.tokenizer import LANGUAGES
+
+from aligner.engine.model.locate import ALIASES, official_name
+from aligner.formats.asr.openai_api import END_PUNCTUATION
+from aligner.result import Alignment
+from aligner.serve.align import answer_form, rendered
 from aligner.serve.errors import FieldError
-from aligner.serve.form import Field, given_twice
-from aligner.serve.models import ANY_WHISPER, check_model
+from aligner.serve.form import Field, Order, form_schema, given_twice, open_order
 from aligner.serve.options import OPTIONS, schema_of, unknown_field
+from aligner.serve.service import Service
 
+ANY_WHISPER = "whisper-1"  # OpenAI's name, which stands for the server's model
 SUBTITLES = ("srt", "vtt")
 _FORMATS = ("json", "text", *SUBTITLES, "verbose_json")
 _GRANULARITIES = ("word", "segment")
@@ -21,6 +34,84 @@ SCHEMAS = {
 }
 _INPUTS = ("file", "language", "transcript")
 _HONOURED = (*_INPUTS, "languages", "model", "response_format", "timestamp_granularities")
+
+
+def models_router(service: Service) -> APIRouter:
+    router = APIRouter()
+    started = int(time.time())
+
+    def described(name: str) -> dict[str, Any]:
+        return {"id": name, "object": "model", "created": started, "owned_by": "wavefront-aligner"}
+
+    @router.get("/v1/models")
+    async def list_models() -> dict[str, Any]:
+        """List the names by which a request may ask for the server's model."""
+        return {"object": "list", "data": [described(service.model_name), described(ANY_WHISPER)]}
+
+    @router.get("/v1/models/{model:path}")
+    async def retrieve_model(model: str) -> dict[str, Any]:
+        """Describe the server's model, if this is a name of it."""
+        check_model(model, service.model_name)
+        return described(model)
+
+    return router
+
+
+def check_model(asked: str, served: str) -> None:
+    """Refuse a name that is not one of the served model's."""
+    if asked != ANY_WHISPER and _canonical(asked) != _canonical(served):
+        message = (
+            f"model: this server has {served!r}, not {asked[:100]!r}; ask for that or {ANY_WHISPER!r}, "
+            "or start another with `align serve --model`"
+        )
+        raise FieldError("model", message, "model_not_found", 404)
+
+
+def _canonical(name: str) -> str:
+    return official_name(name) or ALIASES.get(name, name)
+
+
+def transcriptions_router(service: Service) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/v1/audio/transcriptions", openapi_extra=form_schema(SCHEMAS, ["file"]))
+    async def transcribe(http: Request) -> Response:
+        """Transcribe a recording, as OpenAI's API does. An extra field `transcript` is aligned instead."""
+        call = _Call(service.model_name)
+        return await answer_form(service, http, call.read, call.write, "file")
+
+    return router
+
+
+class _Call:
+    """One request. What its form asks for decides how its result is written."""
+
+    def __init__(self, model_name: str) -> None:
+        self._model_name = model_name
+
+    def read(self, form: list[Field]) -> Order:
+        self._asked = read_fields(form, self._model_name)
+        format = self._asked.format if self._asked.format in SUBTITLES else "json"
+        return open_order([*self._asked.inputs, ("format", format)], "file")
+
+    def write(self, result: Alignment, order: Order) -> Response:
+        if self._asked.format in SUBTITLES:
+            return rendered(result, order)
+        as_whisper = json.loads(result.render("whisper"))
+        body: dict[str, Any] = {"text": as_whisper["text"].strip()}
+        if self._asked.format == "text":
+            return PlainTextResponse(body["text"] + "\n")
+        if self._asked.format == "verbose_json":
+            body |= {"task": "transcribe", "language": LANGUAGES[result.language], "duration": result.duration}
+            if "word" in self._asked.granularities:
+                body["words"] = [
+                    {"word": END_PUNCTUATION.sub("", word.text) or word.text, "start": word.start, "end": word.end}
+                    for word in result.words
+                    if word.start is not None
+                ]
+            if "segment" in self._asked.granularities:
+                body["segments"] = [{k: v for k, v in each.items() if k != "words"} for each in as_whisper["segments"]]
+        return JSONResponse(body | {"usage": {"type": "duration", "seconds": math.ceil(result.duration)}})
 
 
 def _is_zero(value: str) -> bool:
