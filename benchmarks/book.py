@@ -123,7 +123,7 @@ def accuracy(args: argparse.Namespace, sentences: list[Sentence], folder: Path) 
     chapters = [rest[n::3] for n in range(3)]
     write_book(book, chapters)
     files, starts = write_audio(folder, chapters, announcement, args.one_file)
-    print(*make_read_along(str(book), files, str(output), lambda: model.align, False, False).listing, sep="\n")
+    print(*make_read_along(str(book), files, str(output), lambda: model.align, False).listing, sep="\n")
     report(book, output, chapters, starts)
     if checker := shutil.which("epubcheck"):
         subprocess.run(["java", "-jar", checker, output] if zipfile.is_zipfile(checker) else [checker, output])

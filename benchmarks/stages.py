@@ -11,6 +11,7 @@ import torch
 from common import timed
 
 from aligner import pipeline
+from aligner.engine.matching import match
 from aligner.engine.model import force, language, windows
 from aligner.engine.model.forward import Memory
 from aligner.engine.model.load import Model
@@ -18,26 +19,27 @@ from aligner.engine.model.padding import Padding
 from aligner.engine.model.vocabulary import N_TOKENS
 from aligner.engine.ragged import Ragged
 from aligner.engine.timing import timer
-from aligner.engine.transcription import stepper
+from aligner.engine.transcription import greedy
 from aligner.engine.transcription.transcriber import Transcriber
 from aligner.engine.words import Words
 
 FLOPS, MEMORY_BYTES_A_SECOND, BUS_BYTES_A_SECOND = 790e12, 3.35e12, 64e9
 STAGES = (
     (pipeline, "cut_windows"),
-    (pipeline, "encode_windows"),
+    (pipeline, "encode_requests"),
     (Words, "of"),
-    (pipeline, "count_tokens"),
-    (pipeline, "read_sound"),
-    (pipeline, "lay_out"),
-    (pipeline, "find_path"),
-    (pipeline, "doubtful_windows"),
-    (pipeline, "detect_languages"),
+    (match, "count_tokens"),
+    (match, "compute_emissions"),
+    (match, "build_trellis"),
+    (match, "find_coarse_path"),
+    (match, "doubtful_windows"),
+    (match, "encode_for_transcribing"),
+    (match, "detect_languages"),
     (Transcriber, "transcribe"),
-    (pipeline, "settle_doubts"),
-    (pipeline, "assign_words"),
-    (pipeline, "with_fillers"),
-    (pipeline, "split_crowded"),
+    (match, "rescore_doubtful"),
+    (match, "assign_words"),
+    (match, "with_fillers"),
+    (match, "split_crowded"),
     (pipeline, "time_words"),
     (pipeline, "review"),
     (pipeline, "assemble"),
@@ -69,25 +71,25 @@ def decoding_s(model: Model, memory: Memory, tokens: torch.Tensor, *_: Any) -> f
     return max(tokens.numel() * a_token / FLOPS, 2 * memory.keys.nbytes / MEMORY_BYTES_A_SECOND)
 
 
-def stepping_s(self: stepper.Stepper, tokens: Any, *_: Any) -> float:
+def stepping_s(self: greedy.Stepper, tokens: Any, *_: Any) -> float:
     return decoding_s(self._model, self._memory, torch.from_numpy(tokens))
 
 
 FLOORS = (
     (windows, "log_mels", copying_s),
     (windows, "encode", encoding_s),
-    (windows, "remember", remembering_s),
-    (timer, "remember", remembering_s),
+    (windows, "project_memory", remembering_s),
+    (timer, "project_memory", remembering_s),
     (force, "decode", decoding_s),
     (language, "decode", decoding_s),
-    (stepper.Stepper, "step", stepping_s),
+    (greedy.Stepper, "step", stepping_s),
 )
 
 
 def print_stages(work: Callable[[], object]) -> None:
     """One more run. It waits for the device after each stage, so it takes a little longer than the timed ones.
 
-    A stage includes all that it calls: `transcribe` times its own words, and `settle_doubts` finds its own paths.
+    A stage includes all that it calls: `transcribe` times its own words, and `rescore_doubtful` finds its own paths.
     """
     seconds: Counter[str] = Counter()
     floors: Counter[str] = Counter()
@@ -114,7 +116,7 @@ def print_stages(work: Callable[[], object]) -> None:
 
     with ExitStack() as patches:
         for owner, name in STAGES:
-            title = name if owner is pipeline else f"{owner.__name__}.{name}"
+            title = name if owner in (pipeline, match) else f"{owner.__name__}.{name}"
             patches.enter_context(patch.object(owner, name, watched(title, getattr(owner, name))))
         for owner, name, floor in FLOORS:
             patches.enter_context(patch.object(owner, name, counted(floor, getattr(owner, name))))

@@ -28,7 +28,7 @@ from aligner.engine.model import windows
 from aligner.engine.policy import Policy
 from aligner.engine.timing import timer
 from aligner.engine.timing.tables import PlacedWords, TimedWords
-from aligner.engine.transcription import transcriber as transcription
+from aligner.engine.transcription import transcriber
 from aligner.jobs.training import sounds
 from aligner.jobs.training.clips import Clip
 
@@ -168,7 +168,7 @@ def main() -> None:
             remembered(windows, "log_mels", lambda parts, *_: [part[::97] for part in parts]),
             remembered(windows, "encode", lambda _, mels, padding: [sample(mels.values), padding]),
             remembered(head, "forward", lambda encoded, _: [sample(encoded)]),
-            remembered(transcription.Transcriber, "_once", lambda self, some, _: [some.frames, self.sound.speech]),
+            remembered(transcriber.Transcriber, "_once", lambda self, some, _: [some.frames, self.emissions.speech]),
         ):
             patches.enter_context(one)
         for name in args.names:

@@ -15,7 +15,7 @@ import numpy as np
 from common import against, load, model_parser, print_machine, recordings, scored, timed
 
 import aligner
-from aligner import pipeline
+from aligner.engine.matching import match
 from aligner.engine.transcription.transcriber import Transcriber
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.evaluation.score import Comparison
@@ -35,7 +35,7 @@ def overlap_s(spans: np.ndarray, result: aligner.Alignment) -> float:
 def align_counting(model: aligner.Aligner, path: Path) -> tuple[aligner.Alignment, int, int]:
     """The result, the number of windows that were sent to be transcribed, and the number of all windows."""
     with (
-        patch.object(pipeline, "read_sound", wraps=pipeline.read_sound) as reading,
+        patch.object(match, "compute_emissions", wraps=match.compute_emissions) as reading,
         patch.object(Transcriber, "transcribe", autospec=True, side_effect=Transcriber.transcribe) as transcribing,
     ):
         result = model.align(path, path.with_suffix(".txt"))

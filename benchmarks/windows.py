@@ -50,7 +50,7 @@ def bench(name: str, device: torch.device) -> None:
 
     def ours(n_steps: int = 0, width: int = 1) -> None:
         with closing(TensorStore(device)) as store:
-            windows = encode_windows(cut_windows(requests, model, model, store, False)[0])
+            windows = encode_windows(cut_windows(requests, model, model, store)[0])
             assert len(windows) == n
             words = Words.of([request.transcript for request in requests])
             read = compute_emissions(windows, timer.calibration, policy)

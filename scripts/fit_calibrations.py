@@ -87,7 +87,7 @@ def main() -> None:
     for positions in args.positions:
         one = fitted[positions] = calibrate.untrained(replace(shared.card, positions=positions)).to(model.device)
         one.speech, one.readout, one.confidence = shared.speech, shared.readout, shared.confidence
-        Fitter(model.device, np.random.default_rng(1), False).boundary(one.boundary, outcomes.bands, 2 * effort.steps)
+        Fitter(model.device, np.random.default_rng(1)).boundary(one.boundary, outcomes.bands, 2 * effort.steps)
         one.save(args.out / f"{name}-{positions}.safetensors")
     report(model, fitted, held_out)
 

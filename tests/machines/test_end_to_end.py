@@ -167,8 +167,10 @@ def test_two_speakers(model, speech):
 
 def test_a_batch_changes_no_more_than_rounding(model, speech):
     clips = [speech("orchard.opus", line, line + 1) for line in (0, 2, 3)]
-    items = [(clips[0].sound, clips[0].text), (clips[1].sound, clips[1].text), (clips[2].sound, None)]
+    items = [(clips[0].sound, clips[0].text), (clips[1].sound, clips[1].text)]
     is_exact = model.machine.device == "cpu" and model.machine.precision != "float32"
+    if not is_exact:  # transcribing is slow where a processor only imitates the precision
+        items.append((clips[2].sound, None))
     for together, alone in zip(model.align_many(items), (model.align(*item) for item in items), strict=True):
         assert [(word.text, word.status) for word in together.words] == [(w.text, w.status) for w in alone.words]
         assert [word.start for word in together.words] == pytest.approx([w.start for w in alone.words], abs=0.03)

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import click.core
 import pytest
 
+from aligner import api
 from aligner.audio import sndfile
 from aligner.audio.read import open_audio
 from aligner.base import files
 from aligner.cli.main import main
-from aligner.engine import forks
 
 WINDOWS = SimpleNamespace(platform="win32")
 
@@ -49,4 +49,4 @@ def test_a_draft_needs_no_lock_and_is_closed_before_it_is_renamed(tmp_path, monk
 
 def test_a_system_with_no_fork_needs_no_hook(monkeypatch):
     monkeypatch.delattr(os, "register_at_fork")
-    assert forks.use_one_thread_after_forks.__wrapped__() is None
+    assert api._use_one_thread_after_forks.__wrapped__() is None

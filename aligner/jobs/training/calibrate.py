@@ -144,7 +144,7 @@ def fit_readout(
     most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
     tiles: list[Tile] = []
     read = forced_readings(model, examples, 0.3, fitter.rng)
-    for example, wording, forced in track(read, "AttentionPath", len(examples)):
+    for example, wording, forced in track(read, "Reading", len(examples)):
         tiles += tiles_of(example, wording, forced, _speech(model, calibration, example), fitter.rng)
         if len(tiles) >= most:
             break

@@ -231,7 +231,7 @@ def configured(**changes):
 def test_an_adapter_for_other_weights_of_the_same_shape(base, plain, for_tiny, tmp_path, caplog):
     configured(base_model_name_or_path="openai/whisper-tiny.en")(shutil.copytree(for_tiny[0], tmp_path / "en"))
     for model in ("tiny", "openai/whisper-tiny"):
-        with pytest.raises(ModelError, match=rf"is for openai/whisper-tiny\.en, not {model}; pass model=.tiny\.en"):
+        with pytest.raises(ModelError, match=rf"is for openai/whisper-tiny\.en, not {model}; pass `model=.tiny\.en"):
             load_model(model, CPU, adapter=str(tmp_path / "en"))
     load_model(base, CPU, adapter=str(plain[0]))
     assert "was made for" not in caplog.text

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -41,7 +42,7 @@ def with_phones(pipeline, sentence):
 
     @torch.inference_mode()
     def with_phones(result, lexicon, network=shipped):
-        return time_phones([result], [lexicon], windows, network)[0]
+        return time_phones([result], [lexicon], windows, SimpleNamespace(phones=network))[0]
 
     return with_phones
 

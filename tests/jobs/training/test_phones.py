@@ -59,9 +59,7 @@ def test_a_folder_teaches_its_phones(samples, tmp_path, monkeypatch, caplog, sym
     monkeypatch.setattr(folder, "calibrate", lambda *args: args[-1])
     settings = {"device": "cpu", "precision": "auto", "calibration": None, "adapter": None}
     phones = [
-        x
-        for clip in folder.calibrate_folder(tmp_path, "mine", "tiny", "en", None, False, **settings)
-        for x in clip.words
+        x for clip in folder.calibrate_folder(tmp_path, "mine", "tiny", "en", None, **settings) for x in clip.words
     ]
     assert len(phones) == n_phones and set(phones) <= {"AH", "S"}
     assert len(caplog.records) == bool(warning) and warning in caplog.text
