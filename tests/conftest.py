@@ -10,8 +10,6 @@ from hypothesis import settings
 from safetensors.torch import save_file
 
 import aligner
-from aligner.api import load_pipeline
-from aligner.engine.model.checkpoint import read_checkpoint
 
 GOOD_S = 0.05  # tiny is a mean of 0.031 s from the times of this sample
 _MARKED_FIXTURES = {"model": {"pipeline", "edited_tiny", "live", "model"}, "browser": {"browser"}}
@@ -42,6 +40,8 @@ def samples():
 
 @pytest.fixture(scope="session")
 def pipeline():
+    from aligner.api import load_pipeline
+
     return load_pipeline("tiny", "cpu")
 
 
@@ -53,6 +53,8 @@ def tiny(pipeline):
 @pytest.fixture(scope="session")
 def edited_tiny(tmp_path_factory):
     """Saves tiny as a checkpoint file, with the weights that `edit` returns in place of its own."""
+
+    from aligner.engine.model.checkpoint import read_checkpoint
 
     def save(edit):
         published, path = read_checkpoint("tiny"), tmp_path_factory.mktemp("weights") / "edited.pt"

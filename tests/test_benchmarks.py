@@ -1,14 +1,22 @@
 """Benchmarks reach into the stages by name, so a rename must not leave them behind."""
 
-from stages import print_stages
-from transcripts import align_counting
+from importlib import import_module
+
+import pytest
 
 
-def test_each_stage_is_found_and_timed(tiny, audio, script, capsys):
-    print_stages(lambda: tiny.align(audio, script))
+@pytest.fixture
+def benchmark_module(samples, monkeypatch):
+    """Only for the test, since benchmarks/kernels.py would shadow Hugging Face's package."""
+    monkeypatch.syspath_prepend(samples.parent / "benchmarks")
+    return import_module
+
+
+def test_each_stage_is_found_and_timed(tiny, audio, script, capsys, benchmark_module):
+    benchmark_module("stages").print_stages(lambda: tiny.align(audio, script))
     printed = capsys.readouterr().out
     assert all(name in printed for name in ("encode_requests", "find_coarse_path", "time_words"))
 
 
-def test_transcribed_windows_are_counted(tiny, audio):
-    assert align_counting(tiny, audio)[1:] == (0, 1)
+def test_transcribed_windows_are_counted(tiny, audio, benchmark_module):
+    assert benchmark_module("transcripts").align_counting(tiny, audio)[1:] == (0, 1)

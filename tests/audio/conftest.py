@@ -7,6 +7,15 @@ import pytest
 
 @pytest.fixture(scope="session")
 def encode():
+    made = {}
+
+    def encode_once(path, codec, sound, **how):
+        key = (path.suffix, codec, sound.tobytes(), repr(how))
+        if key not in made:
+            made[key] = encode(path, codec, sound, **how).read_bytes()
+        path.write_bytes(made[key])
+        return path
+
     def encode(path, codec, sound, *, rate=16_000, options=None, skip=range(0)):
         """Mono, with a picture where the format needs one. The packets at the indices `skip` are left out."""
         with av.open(str(path), "w", options=options) as container:
@@ -24,4 +33,4 @@ def encode():
             container.mux([packet for i, packet in enumerate(packets) if i not in skip])
         return path
 
-    return encode
+    return encode_once

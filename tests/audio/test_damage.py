@@ -1,7 +1,9 @@
 """Damage in the middle of a file gets one warning with its time, and a whole file gets none."""
 
+import io
 import random
 import re
+from functools import cache
 from pathlib import Path
 
 import av
@@ -86,16 +88,21 @@ def test_a_hole_is_named_with_its_time(tmp_path, caplog, capfd, encode, case, ju
     assert capfd.readouterr().err == ""
 
 
+@cache
+def loud_in_the_eleventh_second(kind, codec):
+    sound = np.random.default_rng(0).uniform(-0.05, 0.05, 15 * RATE)
+    sound[10 * RATE : 11 * RATE] *= 10
+    soundfile.write(file := io.BytesIO(), sound, RATE, codec, format=kind)
+    return file.getvalue()
+
+
 @pytest.mark.parametrize("n_bytes", [1, 3000])
 @pytest.mark.parametrize("share", [0.05, 0.1, 0.5, 0.93])
 @pytest.mark.parametrize(("kind", "codec"), [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("OGG", "OPUS")])
 def test_a_failed_checksum_is_never_silent_and_moves_no_sound(tmp_path, caplog, kind, codec, share, n_bytes):
     """Also in the first sound, which would then pass for the start, and in the last."""
     path = tmp_path / "a.snd"
-    sound = np.random.default_rng(0).uniform(-0.05, 0.05, 15 * RATE)
-    sound[10 * RATE : 11 * RATE] *= 10
-    soundfile.write(path, sound, RATE, codec, format=kind)
-    content = bytearray(path.read_bytes())
+    content = bytearray(loud_in_the_eleventh_second(kind, codec))
     at = int(share * len(content))
     content[at : at + n_bytes] = bytes(byte ^ 1 for byte in content[at : at + n_bytes])
     path.write_bytes(content)

@@ -17,11 +17,9 @@ from aligner.engine.model.load import load_model
 from aligner.engine.ragged import Ragged
 from aligner.errors import ModelError
 
-pytestmark = pytest.mark.model
-
 CPU = torch.device("cpu")
 LINEARS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*alpha_pattern")  # peft's
+pytestmark = [pytest.mark.model, pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*alpha_pattern")]  # peft's
 
 
 def whisper_of(base):
