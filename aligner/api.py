@@ -48,8 +48,7 @@ class Aligner:
         progress: bool | Hook = False,
     ) -> None:
         """`progress` is True for bars on standard error, or a function of a stage's name, work done and total."""
-        hook = Bars() if progress is True else progress or None
-        self._pipeline = replace(load_pipeline(model, device, timing, calibration, adapter, precision), progress=hook)
+        self._pipeline = _reporting(load_pipeline(model, device, timing, calibration, adapter, precision), progress)
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Aligner":
@@ -112,6 +111,8 @@ class Aligner:
         from aligner.tasks.sync.file import open_subtitles
         from aligner.tasks.sync.run import sync_all
 
+        if isinstance(subtitles, str | os.PathLike):
+            raise TypeError("sync_many takes a list of subtitles; sync takes one")
         request = open_request(audio, **options)
         files = [open_subtitles(each, options.get("encoding")) for each in subtitles]
         return list(sync_all(self._pipeline, request, files))
@@ -194,15 +195,18 @@ def align(
     request = open_request(audio, transcript, **options)
     files = (model, calibration, *adapter_files(adapter))
     written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
-    settings: dict[str, Any] = {"device": device, "timing": timing, "calibration": calibration, "precision": precision}
-    settings["adapter"] = adapter
-    return _latest(written, os.fspath(model), progress=progress, **settings)._finish(request)
+    pipeline = _latest(written, os.fspath(model), device, timing, calibration, adapter, precision)
+    return Aligner.of(_reporting(pipeline, progress))._finish(request)
 
 
 @lru_cache(maxsize=1)
-def _latest(written: tuple[float | None, ...], model: str, **settings: Any) -> Aligner:
+def _latest(written: tuple[float | None, ...], *settings: Any) -> Pipeline:
     """`written` is in the key so that a file that has changed is loaded again."""
-    return Aligner(model, **settings)
+    return load_pipeline(*settings)
+
+
+def _reporting(pipeline: Pipeline, progress: bool | Hook) -> Pipeline:
+    return replace(pipeline, progress=Bars() if progress is True else progress or None)
 
 
 @cache

@@ -20,7 +20,7 @@ class Flag:
 
 
 class Options(TypedDict, total=False):
-    """An option that is left out, None or False has its default."""
+    """An option that is left out has its default."""
 
     language: Annotated[str | None, Flag("text", "CODE", "Such as en, de or zh.  [default: detected]")]
     encoding: Annotated[str | None, Flag("text", "NAME", "The text's, such as cp1252.  [default: detected]")]

@@ -186,3 +186,13 @@ def test_a_progress_hook_sees_each_stage_end(audio, script):
     calls = []
     aligner.Aligner("tiny", device="cpu", progress=lambda *call: calls.append(call)).align(audio, script)
     assert [name for name, done, total in calls if done == total] == ["Reading", "Encoding", "Timing"]
+
+
+@pytest.mark.model
+def test_another_progress_hook_keeps_the_loaded_model(sound, monkeypatch):
+    first, second = [], []
+    clip = (sound[0][:56_000], "The old lighthouse stands at the end of the harbor.")
+    aligner.align(*clip, model="tiny", progress=lambda *call: first.append(call))
+    monkeypatch.setattr("aligner.api.load_pipeline", None)
+    aligner.align(*clip, model="tiny", progress=lambda *call: second.append(call))
+    assert first == second != []

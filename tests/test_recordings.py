@@ -147,8 +147,8 @@ def test_words_after_damage_are_uncertain_in_bare_aac(tiny, tmp_path, speech, te
     assert warning.startswith("the recording is damaged from") and "a.aac" not in warning
 
 
-def test_the_page_of_the_command_plays_the_stream_that_was_used(tiny, tmp_path, monkeypatch, speech):
-    monkeypatch.setattr("aligner.api._latest", lambda *args, **settings: tiny)
+def test_the_page_of_the_command_plays_the_stream_that_was_used(pipeline, tmp_path, monkeypatch, speech):
+    monkeypatch.setattr("aligner.api._latest", lambda *args: pipeline)
     path, page = write(tmp_path / "a.mkv", "flac", 0 * speech, speech), tmp_path / "a.html"
     (tmp_path / "a.txt").write_text(TEXT)
     with pytest.raises(SystemExit, match="0"):

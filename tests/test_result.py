@@ -123,8 +123,8 @@ def test_a_broken_file_is_named_with_the_cause(tmp_path, content, cause):
     [
         ("a.docx", {}, "a.docx: the extension names no format"),
         ("a.json", {"format": "yaml"}, "there is no format 'yaml'"),
-        ("a.srt", {"max_chars": 0}, "max_chars must be more than zero"),
-        ("a.srt", {"fps": float("nan")}, "fps must be from 1 to 1000"),
+        ("a.srt", {"max_chars": 0}, "`max_chars=` must be more than zero"),
+        ("a.srt", {"fps": float("nan")}, "`fps=` must be from 1 to 1000"),
         ("a.html", {}, "a.html: needs the recording, and talk.mp3 is not there"),
     ],
 )

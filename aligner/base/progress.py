@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 Hook = Callable[[str, float, float | None], object]
-"""Takes a stage's name, how much of it is done, and its total if that is known. The two are equal once it has ended."""
+"""Takes a stage's name, how much of it is done, and its total if that is known. They are equal once it has stopped."""
 Advance = Callable[[float], None]
 
 _hook: ContextVar[Hook | None] = ContextVar("progress", default=None)

@@ -66,7 +66,7 @@ def separator_after_word(lines: Sequence[str]) -> str:
 
 
 def possible_headers(
-    lines: Iterable[str], separators: Iterable[str], split: Callable[[str, str], list[str]] = split_line
+    lines: Iterable[str], separators: Sequence[str], split: Callable[[str, str], list[str]] = split_line
 ) -> Iterator[Header]:
     """Yield each line near the top, split at each of the separators in turn. The caller knows a header by its names."""
     for at, line in enumerate(islice(lines, HEADER_LINES)):

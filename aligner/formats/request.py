@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from aligner.errors import OutputError
+from aligner.errors import OutputError, option
 
 if TYPE_CHECKING:
     from aligner import result
@@ -29,9 +29,9 @@ class Subtitles:
         for name in ("max_chars", "max_lines", "max_seconds"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
-                raise OutputError(f"{name} must be more than zero, not {value}")
+                raise OutputError(f"{option(name)} must be more than zero, not {value}")
         if self.fps is not None and not 1 <= self.fps <= 1000:
-            raise OutputError(f"fps must be from 1 to 1000, not {self.fps}")
+            raise OutputError(f"{option('fps')} must be from 1 to 1000, not {self.fps}")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A form's options are those of the `align` command: the same names, checks and help."""
 
-import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +8,7 @@ import click
 from starlette.exceptions import HTTPException
 
 from aligner.flags import format_options, model_options, request_options
+from aligner.options import FLAGS
 from aligner.serve.errors import FieldError
 
 
@@ -21,9 +21,9 @@ OPTIONS: dict[str, click.Option] = _declared(format_options("The format of the a
 # On the command line these are paths. Here they are uploads, so that no request can name a file. Each has the words
 # that it takes instead, as FILE|ipa does.
 FILES = {
-    name: {word for word in (option.metavar or "").split("|") if word.islower()}
-    for name, option in OPTIONS.items()
-    if isinstance(option.type, click.Path | click.File) or re.search("FILE|PATH|FOLDER", option.metavar or "")
+    name: {word for word in (flag.metavar or "").split("|") if word.islower()}
+    for name, flag in FLAGS.items()
+    if flag.kind == "path"
 }
 _PARSER = click.Command(None, params=list(OPTIONS.values()), add_help_option=False)
 

@@ -60,7 +60,7 @@ def test_a_page_has_the_uploaded_sound(canned, clip):
         ({"language": "Elvish"}, {}, "unknown language 'Elvish'"),
         ({"format": "docx"}, {}, "format: 'docx' is not one of"),
         ({"word_cues": "maybe"}, {}, "word_cues: 'maybe' is not a valid boolean"),
-        ({"max_seconds": "nan"}, {}, "max_seconds must be more than zero"),
+        ({"max_seconds": "nan"}, {}, "`max_seconds=` must be more than zero"),
         ({"model": "large"}, {}, "chosen when the server starts"),
         ({"output": "out.json"}, {}, "there is no field 'output'"),
         ({"transcript": ""}, {}, "transcript: it is empty"),

@@ -24,12 +24,12 @@ _WRITES_VOWELS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
 _FAR = 1 << 40  # frames
 _LOW, _HIGH = (0.06, 0.45), 0.7  # shares of the mel bands: about 200 to 1,400 Hz, and over 3 kHz
 
-# In frames of 20 ms. All from the development recordings that have them, against read speech and song
+# Lengths are in frames of 20 ms. All were chosen on the development recordings with fillers, read speech and song.
 _SHORTEST_FILLER, _LONGEST_FILLER = 9, 75
 _SHORTEST_RUN_ON = 11  # from a word's last letter to the end of a filler with no pause before it
 _PAUSE_BEFORE_FILLER = 10
-_MOST_LETTERS = 3  # frames in a filler in which the head reads any
-_MOST_HELD = 0.5  # of the vowel frames of speech are far from any letter; talk has up to 0.3, and song 0.8
+_MOST_LETTERS = 3  # the most frames of a filler in which the head reads a letter
+_MOST_HELD = 0.5  # the largest share of a recording's vowel frames that no letter claims: talk has 0.3, song 0.8
 _FAINTEST_VOWEL = 0.4  # under the usual one, in Whisper's units: 16 dB
 
 

@@ -155,8 +155,8 @@ def from_stored(stored: Any, path: StrPath, quietly: bool = False) -> Alignment:
     misplaced = (word for word in result.words if result.text[word.char_start : word.char_end] != word.text)
     if not quietly and (edited := next(misplaced, None)):
         _log.warning(
-            "%s: the word %s is not at its offsets in 'text', so outputs may be garbled; "
-            "correct the transcript and align it again",
+            "%s: the word %s is not at its offsets in 'text', so some outputs will not show it; "
+            "correct words in the editor (`align serve`), which changes both",
             path,
             excerpt(edited.text),
         )

@@ -102,7 +102,7 @@ def is_table_of(path: StrPath, columns: Sequence[str]) -> bool:
 
 def stays(path: StrPath) -> str:
     """What a command says of a file that it may not replace."""
-    return f"{path}: it was changed, or is not ours, so it stays; delete it to have it written again"
+    return f"{path}: it was changed, or align did not write it, so it stays; move it away to have it written again"
 
 
 class Ledger:

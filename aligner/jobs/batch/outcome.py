@@ -9,6 +9,7 @@ from aligner.corpus.items import Item
 from aligner.engine.phones.missing import missing_words
 from aligner.errors import as_flags
 from aligner.formats.results.ownership import has_edits, stays
+from aligner.formats.results.summary import mismatch_of
 from aligner.result import Alignment
 
 # The readers' hints for one recording on the command line. An item of a batch was not given as arguments.
@@ -19,7 +20,7 @@ _ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align batch`
 class Outcome:
     """An item's row in the report, whose columns are these fields up to `warnings`.
 
-    `notices` are for standard error.
+    `notices` are for standard error, and so is `mismatch` if that is the verdict.
     """
 
     id: str
@@ -37,6 +38,7 @@ class Outcome:
     warnings: str = ""
     reused: bool = False
     notices: tuple[str, ...] = ()
+    mismatch: str = ""
     unpronounced: tuple[str, ...] = ()
 
     @classmethod
@@ -60,6 +62,7 @@ class Outcome:
             warnings=" | ".join([*result.warnings, *(stays(os.path.basename(path)) for path in staying)]),
             reused=reused,
             notices=tuple(map(stays, staying)),
+            mismatch=_out_of_step(item) if "sync" in result.made_with else mismatch_of(item.audio),
             unpronounced=missing_words(result),
         )
 
@@ -68,3 +71,7 @@ class Outcome:
         error = _ADVICE_ON_ARGUMENTS.sub("", as_flags(str(cause)))
         named = error.startswith(f"{item.origin}: ")
         return cls(item.name, "failed", audio=item.audio, error=error if named else f"{item.origin}: {error}")
+
+
+def _out_of_step(item: Item) -> str:
+    return f"{item.transcript}: mismatch: its cues do not follow the speech in {item.audio}, so they keep their times"

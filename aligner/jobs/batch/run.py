@@ -22,7 +22,6 @@ from aligner.corpus.manifest import read_manifest
 from aligner.corpus.suffixes import TRANSCRIPT_SUFFIXES
 from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.results.ownership import Ledger, looks_like_result, stays
-from aligner.formats.results.summary import mismatch_of
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.report import HEADER, Report, is_foreign, merged_lines, report_row
 from aligner.jobs.batch.store import Store
@@ -182,6 +181,6 @@ def _mention(outcome: Outcome, n_bad: int, n_noticed: int) -> None:
     if outcome.verdict not in ("failed", "mismatch"):
         return
     if n_bad <= _MOST_NAMED:
-        _log.warning("%s", one_line(outcome.error or mismatch_of(outcome.audio)))
+        _log.warning("%s", one_line(outcome.error or outcome.mismatch))
     elif n_bad == _MOST_NAMED + 1:
         _log.warning("further bad items are named in the report only")

@@ -115,7 +115,7 @@ class Lists:
     def _settle(self, path: Path, draft: str) -> str:
         """The name that a finished list gets."""
         if (place := self._place(path)) != str(path):
-            _log.warning("%s. Ours is %s", stays(path), os.path.basename(place))
+            _log.warning("%s. The new one is %s", stays(path), os.path.basename(place))
         self._ledger.record(place, file_digest(draft))
         return place
 

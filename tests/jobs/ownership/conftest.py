@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from aligner.api import Aligner
 from aligner.cli.main import main
 from aligner.engine.timing.assemble import with_times
 from aligner.pipeline import Pipeline
@@ -89,7 +88,7 @@ class Desk:
 def desk(tmp_path, monkeypatch, capsys, pipeline):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("aligner.api.load_pipeline", lambda *args: pipeline)
-    monkeypatch.setattr("aligner.api._latest", lambda *args, **options: Aligner())
+    monkeypatch.setattr("aligner.api._latest", lambda *args: pipeline)
     monkeypatch.setattr(Pipeline, "run", lambda self, items: [evenly(one) for one in items])
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     desk = Desk(capsys)

@@ -66,7 +66,7 @@ def test_a_persons_file_stays_until_it_is_deleted(desk, is_ours):
     for options in ("", "--max-chars 20", "--language de"):
         desk.run(f"{BATCH} {options}")
         assert Path("out/a.srt").read_text().endswith("mine")
-        assert "a.srt: it was changed, or is not ours, so it stays" in desk.said
+        assert "a.srt: it was changed, or align did not write it, so it stays" in desk.said
         assert desk.report()["a"]["warnings"].startswith("a.srt: ")
     os.unlink("out/a.srt")
     desk.run(BATCH)

@@ -19,7 +19,7 @@ def test_a_corrected_list_stays_with_its_clips_and_new_results_are_listed_beside
     Path("set/metadata.csv").write_text(corrected)
     sound = Path("set/wavs/a-0001.wav").read_bytes()
     desk.run(CLIPS)
-    assert "metadata.csv: it was changed, or is not ours, so it stays" in desk.said
+    assert "metadata.csv: it was changed, or align did not write it, so it stays" in desk.said
 
     desk.record("in/b")
     desk.run("batch in -o out")
