@@ -195,7 +195,8 @@ def align(
     request = open_request(audio, transcript, **options)
     files = (model, calibration, *adapter_files(adapter))
     written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
-    pipeline = _latest(written, os.fspath(model), device, timing, calibration, adapter, precision)
+    settings: list[Any] = [os.fspath(model), device, timing, calibration, adapter, precision]
+    pipeline = _latest(written, *settings)
     return Aligner.of(_reporting(pipeline, progress))._finish(request)
 
 

@@ -45,7 +45,8 @@ class Word:
     """`Alignment.text[char_start:char_end]`, and when it is spoken.
 
     `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times. `phones`, if they were
-    asked for, tile the word. `edited` says that a person changed or accepted it.
+    asked for, tile the word. `edited` says that a person changed or accepted it. An uncertain word may have `heard`,
+    which is what seems to be said instead.
     """
 
     text: str
@@ -58,6 +59,7 @@ class Word:
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     phones: tuple[Phone, ...] = field(default=(), repr=False)
     edited: bool = field(default=False, repr=False)
+    heard: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,7 +138,10 @@ def remembered(owner: Any, name: str, key: Callable[..., list[Any]]) -> Any:
 
 def on_the_coarse_path(_: Any, __: Any, ___: Any, placed: PlacedWords, *rest: Any) -> TimedWords:
     times = (placed.letters + np.array([0, 1])) * windows.FRAME_S
-    return TimedWords(**vars(placed), times=times, confidence=np.ones(len(placed)), scores={})
+    sure = np.ones(len(placed))
+    return TimedWords(
+        **vars(placed), times=times, confidence=sure, by_decoder=sure, heard=np.full(len(placed), None), scores={}
+    )
 
 
 def main() -> None:

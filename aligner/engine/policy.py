@@ -50,6 +50,21 @@ class Policy:
     rival_lead: float = 3.5  # over the text's own word or mark. The same
     either_one: float = 0.5  # the most confidence in a word if a neighbour, or a repeat, may as well have its sound
 
+    # What is said instead. All from misreadings of held-out training speakers, against right text in five languages
+    faintest_rival: float = -2.5  # the log probability that the decoder's own token needs to be worth naming
+    misread_lead: float = 4.5  # by which that token must lead the text's to make the word uncertain
+    spelt_number_lead: float = 7.0  # and by which a word must lead a numeral
+
+    # Words said twice. All from held-out training speakers with a word spliced in again, against the development data
+    repeat_lead: float = 4.0  # by which a word's letters must fit better twice than once
+    repeat_lead_per_letter: float = 0.8
+    most_with_strays: float = 0.15  # the share of a window's words near letters that the text lacks. An echo has more
+
+    # Text that was only forced in. All from rooms of held-out training speakers, against song, meetings and learners
+    forced_confidence: float = 0.6  # the decoder's mean in a window, under which it vouches for nothing
+    chance_lead: float = 3.3  # times the root of its letters, by which they must fit better than they do backwards
+    fewest_forced: int = 30  # letters; fewer show neither that a text is there nor that it is not
+
     # Review
     fastest: float = 40.0  # letters a second, nearly three times the usual pace
     hopeless: float = 0.15  # the confidence under which words that fast are not spoken. Sweep

@@ -119,10 +119,14 @@ class _Session:
 
     async def _send_words(self, words: Sequence[Word]) -> int:
         if words:
-            await self._send("words", words=[{key: getattr(word, key) for key in _WORD_KEYS} for word in words])
+            await self._send("words", words=list(map(_described, words)))
         return len(words)
 
     async def _send(self, kind: str, **content: Any) -> None:
         """A client that never reads must not keep its place for good."""
         async with asyncio.timeout(self._idle_s):
             await self._socket.send_text(json.dumps({"type": kind, **content}))
+
+
+def _described(word: Word) -> dict[str, Any]:
+    return {key: getattr(word, key) for key in _WORD_KEYS} | ({"heard": word.heard} if word.heard else {})

@@ -130,6 +130,12 @@ def test_an_imperfect_text(model, speech):
     assert (result.verdict, len(result.untranscribed)) == ("partial", 1)
 
 
+def test_a_misread_word(model, speech):
+    clip = speech("lighthouse.flac", 0, 1)
+    result = model.align(clip.sound, clip.text.replace("stands", "stamps"))
+    assert [(word.text, word.heard) for word in result.words if word.status != "aligned"] == [("stamps", "stands")]
+
+
 def test_a_wrong_text(model, speech):
     assert model.align(speech("lighthouse.flac", 0, 2).sound, speech("orchard.opus", 0, 2).text).verdict == "mismatch"
 

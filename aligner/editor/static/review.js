@@ -87,7 +87,8 @@ class Review {
     if (!["aligned", "filler"].includes(first.kind) && last.kind === first.kind) facts.push(first.kind);
     const [start, end] = Outline.spanOf(items.map((item) => ({ timed: item.timed, ...this.wave.timesOf(item) })));
     if (items.some((item) => item.timed)) facts.push(`${clock(start, 3)} to ${clock(end, 3)}`);
-    const { confidence } = first.record;
+    const { confidence, heard } = first.record;
+    if (first === last && first.kind === "uncertain" && typeof heard === "string") facts.push(`heard as “${heard}”`);
     if (first === last && first.edited) facts.push("edited");
     else if (first === last && first.timed && confidence != null) facts.push(`confidence ${Math.round(confidence * 100)}%`);
     return (number ? `Doubt ${number} of ${doubts.length}: ` : "") + facts.join(" · ");

@@ -31,12 +31,18 @@ function retimed(word, start, end) {
   return withPhoneEdges(moved, [start, ...inner, end]);
 }
 
+/** What was heard instead belongs to an uncertain word, and goes once a person has judged it. */
+function withoutHeard(word) {
+  const { heard, ...rest } = word;
+  return typeof heard === "string" ? rest : word;
+}
+
 function vouchedFor(word) {
-  return { ...word, status: "aligned", confidence: 1, edited: true };
+  return { ...withoutHeard(word), status: "aligned", confidence: 1, edited: true };
 }
 
 function unspoken(word) {
-  return { ...withoutPhones(word), start: null, end: null, confidence: 0, status: "unspoken", edited: true };
+  return { ...withoutHeard(withoutPhones(word)), start: null, end: null, confidence: 0, status: "unspoken", edited: true };
 }
 
 /** The words with `start` to `end` shared out by their lengths. That is a guess, so they are uncertain. */

@@ -10,6 +10,7 @@ from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import Extents, extents_of, find_room
 from aligner.engine.matching.fillers import with_fillers
 from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
+from aligner.engine.matching.repeats import find_takes, with_first_takes, with_takes
 from aligner.engine.model import script
 from aligner.engine.model.language import detect_languages
 from aligner.engine.model.load import Model
@@ -30,6 +31,7 @@ class Match:
     words: Words  # those of the transcripts, or Whisper's own where there is none
     windows: Windows  # some may have been encoded again, or split
     emissions: Emissions
+    by_head: Emissions  # as they were before any transcription changed them
     languages: list[str]  # one for each recording
     placed: PlacedWords
 
@@ -38,7 +40,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     """Find a coarse path through each text. `model` transcribes the windows that have no text, or leave doubt."""
     words = Words.of([request.transcript or Transcript.plain("") for request in requests])
     count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache while a GPU encodes
-    emissions = compute_emissions(windows, timer.calibration, policy)
+    emissions = by_head = compute_emissions(windows, timer.calibration, policy)
     path = find_coarse_path(build_trellis(words, emissions, windows.bounds, policy), emissions, policy)
 
     has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
@@ -51,10 +53,14 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     if doubtful.any():
         emissions, path = rescore_doubtful(words, windows, doubtful, emissions, heard, policy)
 
-    placed = assign_words(words, path, heard, emissions, windows, policy)
-    placed = with_fillers(placed, path, emissions, windows, languages, policy)
+    takes = find_takes(words, path, emissions, windows, policy)
+    said = with_takes(words, takes)
+    if len(said) > len(words):
+        path = find_coarse_path(build_trellis(said, emissions, windows.bounds, policy), emissions, policy)
+    placed = assign_words(said, path, heard, emissions, windows, policy)
+    placed = with_first_takes(with_fillers(placed, path, emissions, windows, languages, policy), takes)
     windows, placed = split_crowded(windows, placed)
-    return Match(words, windows, emissions, languages, placed)
+    return Match(words, windows, emissions, by_head, languages, placed)
 
 
 def assign_words(

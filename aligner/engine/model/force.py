@@ -32,6 +32,7 @@ class ForcedPass:
     states: Tensor  # [batch, positions, width]
     queries: Tensor  # [batch, every layer's heads, positions, head width]
     keys: Tensor  # [batch, every layer's heads, frames, head width]
+    own_memory: Sequence[tuple[Tensor, Tensor]] = ()  # each layer's self-attention keys and values, with the prompt's
 
     def attention(self, item: int, n_frames: int, heads: list[int] | slice) -> Tensor:
         """[heads, positions, n_frames]: where each position looks, among the frames that hold audio."""
@@ -55,10 +56,11 @@ def force(model: Model, memory: Memory, scripts: Sequence[Script]) -> ForcedPass
     table = table_of(scripts)
     tokens, _, kinds, owners = to_device(table, model.device)
     prompts = padded([script.prompt for script in scripts], 0, model.device)
-    states, queries = decode(model, memory, torch.cat([prompts, tokens], 1))
+    kept: list[tuple[Tensor, Tensor]] = []
+    states, queries = decode(model, memory, torch.cat([prompts, tokens], 1), kept=kept)
     states = states[:, prompts.shape[1] - 1 :]
     asked, n_tokens = torch.cat(queries, 1)[:, :, -states.shape[1] :], (kinds != PADDING).sum(1)
-    return ForcedPass(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1))
+    return ForcedPass(scripts, table, tokens, kinds, owners, n_tokens, states, asked, memory.keys.transpose(0, 1), kept)
 
 
 def likelihood(model: Model, table: np.ndarray, states: Tensor) -> Likelihood:

@@ -91,12 +91,18 @@ def project_memory(model: Model, encoded: Ragged, padding: Padding = Padding.WHO
 
 @torch.no_grad()
 def decode(
-    model: Model, memory: Memory | BareMemory, tokens: Tensor, cache: Tensor | None = None, places: Tensor | None = None
+    model: Model,
+    memory: Memory | BareMemory,
+    tokens: Tensor,
+    cache: Tensor | None = None,
+    places: Tensor | None = None,
+    kept: list[tuple[Tensor, Tensor]] | None = None,
 ) -> tuple[Tensor, list[Tensor]]:
     """Run the decoder, and give its final states [batch, positions, width] and each layer's cross-attention queries.
 
     Each window of the memory serves an equal run of the rows of `tokens`. A `cache` holds the decoder's own keys and
     values, [layers, 2, batch, heads, positions, width]; the tokens join it at their `places`, and see what is before.
+    Each layer adds its own keys and values to `kept`, from which a cache can be made later.
     """
     decoder, n_heads = model.decoder, model.dims.n_text_head
     x = decoder.token_embedding(tokens)
@@ -109,6 +115,8 @@ def decode(
     for layer, block in enumerate(decoder.blocks):
         x, normed = add_norm(x, update, block.attn_ln)
         q, k, v = _project(block.attn, normed)
+        if kept is not None:
+            kept.append((k, v))
         if cache is not None and places is not None:
             k, v = (own.scatter_(2, places.expand_as(new), new) for own, new in zip(cache[layer], (k, v), strict=True))
             found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v

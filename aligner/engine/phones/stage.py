@@ -76,7 +76,8 @@ def _phones(words: PronouncedWords, found: PhoneTimes, origins_ms: np.ndarray) -
 
 
 def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]]) -> list[Word]:
-    kept = {name: map(attrgetter(name), words) for name in ("text", "confidence", "status", "char_start", "char_end")}
+    names = ("text", "confidence", "status", "char_start", "char_end", "heard")
+    kept = {name: map(attrgetter(name), words) for name in names}
     starts, ends = [own[0].start for own in phones], [own[-1].end for own in phones]
     return records(Word, len(words), start=starts, end=ends, phones=phones, **kept)
 

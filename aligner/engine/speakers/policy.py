@@ -39,4 +39,6 @@ FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 def forcing(policy: Policy) -> Policy:
     """Change the policy for a search in a short stretch: place every word, and transcribe no other speech."""
     never = 76.0  # so that even a leap between clauses costs 40
-    return replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf, rival_lead=inf)
+    placing = replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf)
+    # These would hear the other voice.
+    return replace(placing, rival_lead=inf, faintest_rival=inf, forced_confidence=0, repeat_lead=inf)

@@ -13,7 +13,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, records, stretches, sums
 from aligner.engine.timing.review import uncovered_speech
-from aligner.engine.timing.tables import EXTRA, FILLER, TimedWords
+from aligner.engine.timing.tables import EXTRA, FILLER, REPEAT, TimedWords
 from aligner.engine.words import Words
 from aligner.result import (
     MATCH_MAX_UNCERTAIN_SHARE,
@@ -48,6 +48,8 @@ def assemble(
     columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
     columns[:, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
     every = _as_records(words, *columns.tolist())
+    for row, heard in zip(own.word[~sure].tolist(), own.heard[~sure], strict=True):
+        every[row] = replace(every[row], heard=heard)
 
     gaps = _untranscribed(timed, own, windows, match.emissions.speech, durations_s, policy)
     hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
@@ -113,10 +115,14 @@ def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
 def _untranscribed(
     timed: TimedWords, own: TimedWords, windows: Windows, speech: np.ndarray, durations_s: np.ndarray, policy: Policy
 ) -> list[tuple[Untranscribed, ...]]:
-    """For each recording, extra words and speech with no word, joined where none of the text's `own` is between."""
+    """For each recording, extra words and speech with no word, joined where none of the text's `own` is between.
+
+    The first take of a repeated word stands alone, however short it is.
+    """
+    repeats = timed[(timed.word == REPEAT) & ~np.isnan(timed.times[:, 0])]
     bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
     unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
-    walls = covered(np.vstack([own.frames, bounds[1:, None] - [1, 0]]), len(speech))
+    walls = covered(np.vstack([own.frames, repeats.frames, bounds[1:, None] - [1, 0]]), len(speech))
     spans = stretches(covered(np.vstack([extra.frames, unheard]), len(speech)), walls, policy.same_stretch_s / FRAME_S)
     spans = spans[sums(speech, spans) * FRAME_S >= policy.shortest_heard_s]
     found: list[tuple[Untranscribed, ...]] = [()] * len(durations_s)
@@ -124,6 +130,9 @@ def _untranscribed(
     for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
         start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
         found[i] += (Untranscribed(start, end, "".join(extra.typed[first:after]).strip()),)
+    for times, typed, i in zip(repeats.times, repeats.typed, windows.recording[repeats.window], strict=True):
+        start, end = np.minimum((times - bounds[i] * FRAME_S).round(3), durations_s[i]).tolist()
+        found[i] = tuple(sorted((*found[i], Untranscribed(start, end, typed.strip())), key=lambda part: part.start))
     return found
 
 

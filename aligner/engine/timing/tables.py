@@ -9,7 +9,7 @@ import numpy as np
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.table import Table
 
-EXTRA, FILLER = -1, -2
+EXTRA, FILLER, REPEAT = -1, -2, -3
 SHORTEST_S = 0.01
 
 
@@ -17,12 +17,12 @@ SHORTEST_S = 0.01
 class PlacedWords(Table):
     """Words in the order spoken. Those that the text lacks take up their own sound.
 
-    They are extra words that Whisper heard, and fillers such as "uh".
+    They are extra words that Whisper heard, fillers such as "uh", and the first take of a word that is said twice.
     """
 
     window: np.ndarray
     spelling: np.ndarray
-    word: np.ndarray  # its row in the table of words, or EXTRA or FILLER
+    word: np.ndarray  # its row in the table of words, or EXTRA, FILLER or REPEAT
     typed: np.ndarray  # an extra word's text, with the space before it
     letters: np.ndarray  # [2]: the frames of its first and last letters on the coarse path
     room: np.ndarray  # [2]: the frames beyond which the sound is plainly another word's
@@ -49,6 +49,8 @@ class Scores(NamedTuple):
 class TimedWords(PlacedWords):
     times: np.ndarray  # [2]: seconds on the windows' axis, or NaN once the word is found to be unspoken
     confidence: np.ndarray
+    by_decoder: np.ndarray  # the confidence before the letters were heeded
+    heard: np.ndarray  # what seems to be said instead, or None
     scores: Mapping[int, Scores]  # by window, if they were asked for
 
     @property

@@ -1,7 +1,7 @@
 """Time words in their windows: by a calibration, or by Whisper's own method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.force import ForcedPass, force, likelihood
-from aligner.engine.model.forward import project_memory
+from aligner.engine.model.forward import Memory, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.script import FIRST, LATER, write_script
@@ -24,6 +24,7 @@ from aligner.engine.timing.attention_path import MEDIAN_WIDTH, find_attention_pa
 from aligner.engine.timing.bands import cut_bands, moved_times
 from aligner.engine.timing.omissions import beside_omissions
 from aligner.engine.timing.prior import prior_of, with_letter_evidence
+from aligner.engine.timing.rivals import find_rivals
 from aligner.engine.timing.tables import PlacedWords, Scores, TimedWords, in_order
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
@@ -137,18 +138,21 @@ def time_words(
     spans, spellings = np.column_stack([starts, starts + counts]), placed.spelling.tolist()
     codes = {language: vocabulary.own_code(language, model.name) for language in set(languages)}
     priors = prior_of(placed, firsts, policy) if placed.guided else None
-    times, confidence, scores = np.zeros((len(placed), 2)), np.zeros(len(placed)), dict[int, Scores]()
-    ceiling = np.ones(len(placed))
+    zeros, scores = np.zeros(len(placed)), dict[int, Scores]()
+    timed = TimedWords(
+        **vars(placed),
+        times=np.zeros((len(placed), 2)),
+        confidence=zeros,
+        by_decoder=zeros.copy(),
+        heard=np.full(len(placed), None),
+        scores=scores,
+    )
 
     def time_batch(batch: np.ndarray) -> None:
-        some, rows, real = (
-            windows[used[batch]],
-            indices(spans[batch]),
-            np.arange(counts[batch].max()) < counts[batch, None],
-        )
-        memory = project_memory(
-            model, encoded := some.encoded(), Padding(some.padding[0])
-        )  # a GPU works while Python spells
+        some, rows = windows[used[batch]], indices(spans[batch])
+        real = np.arange(counts[batch].max()) < counts[batch, None]
+        encoded = some.encoded()
+        memory = project_memory(model, encoded, Padding(some.padding[0]))  # a GPU works while Python spells
         each = zip(some.recording.tolist(), spans[batch].tolist(), strict=True)
         scripts = [write_script(vocabulary, codes[languages[number]], spellings[a:b]) for number, (a, b) in each]
         prior = None
@@ -156,20 +160,38 @@ def time_words(
             padded = np.full((*real.shape, priors.shape[1]), 0.5, np.float32)  # no word is of kind 0.5
             padded[real] = priors[rows]
             prior = to_device(padded, model.device)
-        found = timer.time(some, encoded, forced := force(model, memory, scripts), prior, keep_scores)
-        for item, word in beside_omissions(forced, found.rivals, vocabulary, policy) if placed.guided else ():
-            if not word or found.confidence[item, word - 1] > policy.either_one:  # else the rival replaces that one
-                ceiling[spans[batch[item], 0] + word] = policy.either_one
-        times[rows], confidence[rows] = (
-            in_order(found.times, some.duration_s, counts[batch])[real],
-            found.confidence[real],
-        )
+        forced = force(model, memory, scripts)
+        found = timer.time(some, encoded, forced, prior, keep_scores)
         scores.update(zip(used[batch].tolist(), found.scores, strict=False))
+        times = in_order(found.times, some.duration_s, counts[batch])[real]
+        timed.times[rows] = times.round(3) + FRAME_S * firsts[rows, None]
+        timed.confidence[rows] = timed.by_decoder[rows] = found.confidence[real]
+        if placed.guided:
+            timed.confidence[rows] = with_letter_evidence(timed[rows], policy)
+            _heed_rivals(timed, spans[batch, 0], timer, memory, forced, found, policy)
 
     list(windows[used].in_batches(model, time_batch, "Timing"))
-    timed = TimedWords(
-        **vars(placed), times=times.round(3) + FRAME_S * firsts[:, None], confidence=confidence, scores=scores
-    )
-    return (
-        replace(timed, confidence=np.minimum(with_letter_evidence(timed, policy), ceiling)) if placed.guided else timed
-    )
+    return timed
+
+
+def _heed_rivals(
+    timed: TimedWords,
+    first_rows: np.ndarray,
+    timer: Timer,
+    memory: Memory,
+    forced: ForcedPass,
+    found: BatchTimes,
+    policy: Policy,
+) -> None:
+    """Lower, in place, the confidence of a batch's words where the decoder hears others, and note those."""
+    confidence = timed.confidence
+    for item, word in beside_omissions(forced, found.rivals, timer.model.vocabulary, policy):
+        if not word or found.confidence[item, word - 1] > policy.either_one:  # else the rival replaces that one
+            confidence[first_rows[item] + word] = min(confidence[first_rows[item] + word], policy.either_one)
+    rows = (first_rows[:, None] + np.arange(found.confidence.shape[1])).clip(max=len(timed) - 1)
+    for rival in find_rivals(timer.model, memory, forced, found.rivals, confidence[rows] < timer.threshold, policy):
+        row = rows[rival.item, rival.word]
+        timed.heard[row] = rival.heard
+        if rival.excess > 0:  # the odds are the threshold's at no excess, and fall with each nat
+            odds = timer.threshold / (1 - timer.threshold) * np.exp(-rival.excess)
+            confidence[row] = min(confidence[row], odds / (1 + odds))

@@ -12,6 +12,8 @@ from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
 def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str, Any]:
     stored: dict[str, Any] = {}
     if isinstance(record, Word):
+        if record.heard:
+            stored["heard"] = record.heard
         if record.edited:
             stored["edited"] = True
         if record.phones:
@@ -52,12 +54,20 @@ def _spans(value: Any, record: type, *shapes: set[str]) -> tuple[Any, ...]:
     return tuple(record(**item) for item in value) if isinstance(value, list) and all(map(fits, value)) else ()
 
 
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
 def _texts(value: Any) -> tuple[str, ...]:
     return tuple(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else ()
 
 
 _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
-    Word: {"edited": lambda value: value is True, "phones": lambda value: _spans(value, Phone, {"text"})},
-    Line: {"language": lambda value: isinstance(value, str) and value},
+    Word: {
+        "edited": lambda value: value is True,
+        "phones": lambda value: _spans(value, Phone, {"text"}),
+        "heard": _text,
+    },
+    Line: {"language": _text},
     Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"}), "warnings": _texts},
 }

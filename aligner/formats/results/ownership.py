@@ -42,6 +42,7 @@ def has_edits(result: Alignment) -> bool:
     # With no digest, only what we would never have written tells.
     records: tuple[Any, ...] = (*result.words, *result.lines, *result.untranscribed)
     has_own_keys = bool((result.extra or {}).keys() - {"batch"}) or any(record.extra for record in records)
+    has_own_keys = has_own_keys or any(word.heard for word in result.words)
     return has_own_keys or any(result.text[word.char_start : word.char_end] != word.text for word in result.words)
 
 

@@ -10,6 +10,7 @@ from aligner.base.strings import some
 from aligner.base.timestamps import format_time
 from aligner.formats.source import SUBTITLES
 from aligner.result import Alignment, Word
+from aligner.text.scripts import joined
 
 _MOST = 5  # places listed of each kind
 _MOST_CUES = 100
@@ -89,6 +90,8 @@ def _differences(result: Alignment, words: list[Word], numbering: _Numbering) ->
             run = list(group)
             start, end = run[0].char_start, run[-1].char_end
             description = f"{numbering.place(start, end - 1)}: {kind}: {_quote(result.text[start:end])}"
+            if any(word.heard for word in run):
+                description += f", heard as {_quote(joined([word.heard or word.text for word in run]))}"
             found[kind].append(_Difference(start, description))
     timed = [word for word in words if word.start is not None]
     for part in result.untranscribed:

@@ -41,7 +41,8 @@ class Ledger:
             self.table.note[self.table.note[:, 0] == note] = -1
         (a, b), status = self.table.chars[row].tolist(), "aligned" if is_sure else "uncertain"
         self._pass_to(row, a)
-        self.words.append(Word(self._text[a:b], start, end, confidence, status, a, b))
+        heard = None if is_sure else timed.heard[0]
+        self.words.append(Word(self._text[a:b], start, end, confidence, status, a, b, heard=heard))
         self.next_row += 1
 
     def close(self) -> None:

@@ -188,3 +188,13 @@ def test_a_browser_that_stores_nothing_is_warned_of(show, doubtful):
     page.press("n", "a")
     assert "a reload would lose them" in page.text("#warning-text")
     page.press("z", holding=Keys.CONTROL)
+
+
+@in_one_browser
+def test_what_was_heard_is_shown_until_the_word_is_judged(show, download, doubtful):
+    words = tuple(replace(word, heard="harbor") if word.status == "uncertain" else word for word in doubtful.words)
+    page = show(replace(doubtful, words=words))
+    page.press("n")
+    page.wait_for("#status", "heard as “harbor”")
+    page.press("a")
+    assert not any(word.heard for word in Alignment.load(download()).words)

@@ -78,9 +78,11 @@ def test_a_windows_place_in_the_recording_changes_nothing(seed, words, first):
 def test_confidence_falls_as_the_two_witnesses_part(confidence, gain, direction):
     placed, shifts_s = evenly_placed(["go"] * 21, gain), direction * np.linspace(0, 2, 21)
     times = placed.letters * FRAME_S + shifts_s[:, None]
-    found = with_letter_evidence(
-        TimedWords(**vars(placed), times=times, confidence=np.full(21, confidence), scores={}), POLICY
+    each = np.full(21, confidence)
+    timed = TimedWords(
+        **vars(placed), times=times, confidence=each, by_decoder=each, heard=np.full(21, None), scores={}
     )
+    found = with_letter_evidence(timed, POLICY)
     assert ((found >= 0) & (found <= 1)).all() and (np.diff(found) <= 1e-12).all()
     if gain > 0:
         assert found[0] >= min(confidence, 0.999) - 1e-12

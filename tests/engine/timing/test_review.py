@@ -20,7 +20,14 @@ from aligner.text.transcript import Transcript
 def test_squeezed_words_join_their_sentence_across_a_pause(text, times, mended):
     words, rows = Words.of([Transcript.plain(text)]), np.arange(4)
     placed = vars(PlacedWords.unguided(rows * 0, words.spelling, words.spelling)) | {"word": rows}
-    timed = TimedWords(**placed, times=np.reshape(times, (-1, 2)), confidence=np.ones(4), scores={})
+    timed = TimedWords(
+        **placed,
+        times=np.reshape(times, (-1, 2)),
+        confidence=np.ones(4),
+        by_decoder=np.ones(4),
+        heard=np.full(4, None),
+        scores={},
+    )
     found = with_whole_sentences(timed, words, Policy())
     assert found.times.ravel() == pytest.approx(mended or times)
     assert (found.confidence == 1).tolist() == (found.times == timed.times).all(1).tolist()
