@@ -10,6 +10,7 @@ from torch import Tensor
 from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
 
 from aligner.audio.bulk import join
+from aligner.engine.echo import FEWEST_STEPS, echo_delays, likenesses, without_echo
 from aligner.engine.ragged import Ragged, to_device, within
 
 STEP_S = 0.01  # one row of features; an encoder frame is two
@@ -26,8 +27,9 @@ _SAMPLES_AT_ONCE = 1 << 24
 def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -> Ragged:
     """Compute each window's log-mel features [steps, n_mels] in float16, for an even number of steps.
 
-    They are Whisper's own, with two exceptions. Its floor follows the loudest cell, and ours ignores a brief thump.
-    And a very quiet window is turned up, all but that thump. Neighbours in the batch change nothing.
+    They are Whisper's own, with three exceptions. Its floor follows the loudest cell, and ours ignores a brief thump.
+    A very quiet window is turned up, all but that thump. And a plain echo is taken out. Neighbours in the batch change
+    nothing.
     """
     lengths = np.fromiter(map(len, windows), np.int64)
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
@@ -37,6 +39,12 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     signals = (_signals(windows[at : at + n_together], size, device) for at in range(0, len(windows), n_together))
     mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
     own = within(to_device(n_steps, device), longest)
+    if longest >= FEWEST_STEPS:
+        delays = echo_delays(likenesses(mel, own).cpu().numpy(), n_steps)
+        for row in np.flatnonzero(delays).tolist():
+            signal = _signals(windows[row : row + 1], size, device)
+            signal[0, : lengths[row]] = without_echo(signal[0, : lengths[row]], int(delays[row]))
+            mel[row] = _log_mel(signal, n_mels)[0, :longest]
     usual = _usual_peak(level := mel.amax(2), own)
     gain = torch.minimum(_QUIET - usual, _QUIET - F.max_pool1d(level, 2 * _REACH + 1, 1, _REACH) + _CREST).clamp(min=0)
     floor = (usual.clamp(min=_QUIET) - _RANGE)[..., None]

@@ -136,6 +136,14 @@ def test_a_misread_word(model, speech):
     assert [(word.text, word.heard) for word in result.words if word.status != "aligned"] == [("stamps", "stands")]
 
 
+def test_an_echo(model, speech):
+    if model.machine.device == "cpu":
+        pytest.skip("the features are the same in every precision, and have a test of their own")
+    clip = speech("lighthouse.flac", 0, 2)
+    result = model.align(clip.sound + 0.7 * np.pad(clip.sound, (5000, 0))[:-5000], clip.text)
+    assert clip.errors_ms(result.words).mean() < 50
+
+
 def test_a_wrong_text(model, speech):
     assert model.align(speech("lighthouse.flac", 0, 2).sound, speech("orchard.opus", 0, 2).text).verdict == "mismatch"
 
