@@ -57,7 +57,11 @@ def _leads(
     has_strays, window = sums(is_stray, spans) >= 2, windows.at(own[:, 0])
     # Under an echo or another voice, stray letters are the rule.
     is_clear = np.bincount(window, has_strays - policy.most_with_strays) <= _BESIDE_A_REPEAT
-    tried = np.flatnonzero(has_strays & is_clear[window])
+    # Letters of longer speech that the text leaves out may happen to fit.
+    outside = emissions.speech & (path.word == OUTSIDE)
+    goes_on = ~has_before & (sums(outside, start[:, None] + [-_REACH, 0]) > 0)
+    goes_on |= ~has_after & (sums(outside, end[:, None] + [0, _REACH]) > 0)
+    tried = np.flatnonzero(has_strays & is_clear[window] & ~goes_on)
     trios = words.spelling[(spoken[tried, None] + [-1, 0, 1]).clip(0, len(words) - 1)]
     is_spelt = np.array([not any(word.abbreviated for word in trio) for trio in trios], bool)  # a numeral has strays
     tried, trios = tried[is_spelt], trios[is_spelt]

@@ -63,15 +63,17 @@ def _forks(forced: ForcedPass, choices: np.ndarray, is_doubted: np.ndarray, poli
     """List the forks of each item that has any: those with the greatest lead, if it has too many."""
     tokens, own, rival = choices.transpose(2, 0, 1)
     leads = np.where(np.isin(forced.table[2], (FIRST, LATER)) & (rival > policy.faintest_rival), rival - own, 0)
+    owners, is_misread = forced.table[3], np.zeros_like(is_doubted)
+    items, places = np.nonzero(leads > policy.misread_lead)
+    is_misread[items, owners[items, places]] = True
+    # The decoder is no judge of a text that it mostly cannot read, such as IPA, nor of a word on its own.
+    is_judged = 2 * is_misread.sum(1) < [script.n_words for script in forced.scripts]
     forks: dict[int, dict[int, _Fork]] = {}
-    misread = set()
     for item, place in np.argwhere(leads > 0).tolist():
-        word, lead = int(forced.table[3, item, place]), float(leads[item, place])
-        if lead > policy.misread_lead:
-            misread.add((item, word))
+        word, lead = int(owners[item, place]), float(leads[item, place])
         # After a wrong word the decoder expects what would follow that, so its lead there says little.
-        is_misled = (item, word - 1) in misread and lead < 2 * policy.misread_lead
-        if is_doubted[item, word] or (lead > policy.misread_lead and not is_misled):
+        is_misled = word > 0 and is_misread[item, word - 1] and lead < 2 * policy.misread_lead
+        if is_doubted[item, word] or (lead > policy.misread_lead and is_judged[item] and not is_misled):
             forks.setdefault(item, {}).setdefault(word, _Fork(item, word, place, int(tokens[item, place]), lead))
     return [sorted(own.values(), key=lambda fork: -fork.lead)[:_MOST_PER_WINDOW] for own in forks.values()]
 

@@ -81,3 +81,8 @@ def test_a_wrong_numeral_is_uncertain_and_the_right_one_is_not(tiny, samples, li
     sound = sound[round(RATE * (times[0, 0] - 0.2)) : round(RATE * (times[-1, 1] + 0.2))]
     assert heard(tiny.align(sound, lines[line].replace(typed, wrong)).words)[wrong] == said
     assert typed not in heard(tiny.align(sound, lines[line]).words)
+
+
+def test_a_word_that_whisper_cannot_read_is_not_taken_for_misread(tiny, sound):
+    result = tiny.align(sound[0][round(0.8 * RATE) : round(1.32 * RATE)], "laɪthaʊs")
+    assert (result.verdict, result.words[0].status) == ("match", "aligned")
