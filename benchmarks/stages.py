@@ -110,9 +110,9 @@ def print_stages(work: Callable[[], object]) -> None:
         return watch
 
     def counted(floor: Callable[..., float], function: Callable[..., Any]) -> Callable[..., Any]:
-        def count(*args: Any) -> Any:
+        def count(*args: Any, **options: Any) -> Any:
             floors[running[-1]] += floor(*args)
-            return function(*args)
+            return function(*args, **options)
 
         return count
 

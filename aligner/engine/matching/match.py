@@ -53,7 +53,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     if doubtful.any():
         emissions, path = rescore_doubtful(words, windows, doubtful, emissions, heard, policy)
 
-    takes = find_takes(words, path, emissions, windows, policy)
+    takes = find_takes(words, path, emissions, by_head, windows, policy)
     said = with_takes(words, takes)
     if len(said) > len(words):
         path = find_coarse_path(build_trellis(said, emissions, windows.bounds, policy), emissions, policy)

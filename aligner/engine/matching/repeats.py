@@ -18,15 +18,26 @@ _REACH = 50  # frames before a word's first letter, and after its last, in which
 _BESIDE_A_REPEAT = 4  # words that one repeat may give stray letters
 
 
-def find_takes(words: Words, path: CoarsePath, emissions: Emissions, windows: Windows, policy: Policy) -> np.ndarray:
-    """List the rows of the words, with a row twice if its letters fit the sound much better twice than once."""
+def find_takes(
+    words: Words, path: CoarsePath, emissions: Emissions, by_head: Emissions, windows: Windows, policy: Policy
+) -> np.ndarray:
+    """List the rows of the words, with a row twice if its letters fit the sound much better twice than once.
+
+    A transcription may put a word's letters beside those that the head read, so the head alone must agree.
+    """
+    repeated = _repeated(words, path, emissions, windows, policy)
+    if len(repeated) and by_head is not emissions:
+        repeated = np.intersect1d(repeated, _repeated(words, path, by_head, windows, policy))
+    return np.sort(np.append(np.arange(len(words)), repeated))
+
+
+def _repeated(words: Words, path: CoarsePath, emissions: Emissions, windows: Windows, policy: Policy) -> np.ndarray:
     rows, leads, n_letters = _leads(words, path, emissions, windows, policy)
     is_twice = leads > np.maximum(policy.repeat_lead, policy.repeat_lead_per_letter * n_letters)
     # The same stray letters may suit two neighbours.
     beside = np.zeros(len(words) + 2)
     beside[rows + 1] = np.where(is_twice, leads, 0)
-    repeated = rows[is_twice & (leads > beside[rows]) & (leads >= beside[rows + 2])]
-    return np.sort(np.append(np.arange(len(words)), repeated))
+    return rows[is_twice & (leads > beside[rows]) & (leads >= beside[rows + 2])]
 
 
 def with_takes(words: Words, takes: np.ndarray) -> Words:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import aligner
 from aligner.engine.matching.repeats import gains_of_a_repeat
 
 RATE = 16_000
@@ -36,3 +37,8 @@ def test_a_second_take_gains_only_if_its_letters_are_there(symbols, start, lengt
     (gain,) = gains_of_a_repeat(scores, np.array([len(scores)]), np.array(symbols), np.array([[0, start, end, 8]]))
     assert gain >= 0 if is_twice else gain < 0
     assert gain > 0 or length == 1 or not is_twice  # one letter said twice is one held letter
+
+
+@pytest.mark.model
+def test_a_loosely_timed_transcription_gives_no_second_take(audio):
+    assert aligner.align(audio, model="tiny", timing="whisper").untranscribed == ()
