@@ -33,11 +33,16 @@ class _Options(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Phone:
-    """A part of a word. `text` is in IPA, or as the dictionary wrote it."""
+    """A part of a word. `text` is in IPA, or as the dictionary wrote it.
+
+    A vowel may have a `stress`, which is "primary" or "secondary", or a `tone`.
+    """
 
     text: str
     start: float
     end: float
+    stress: str | None = field(default=None, repr=False)
+    tone: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,8 @@ class Word:
 class Line:
     """A line of the transcript or a subtitle cue. `source` keeps what is needed to write the cue again.
 
-    `language` is set where the lines of a recording differ in it.
+    `language` is set where the lines of a recording differ in it. `speaker_uncertain` says that the speaker was told
+    from the sound, and may be another.
     """
 
     text: str
@@ -78,6 +84,7 @@ class Line:
     source: dict[str, Any] | None = None
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     language: str | None = None
+    speaker_uncertain: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,9 +17,12 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
         if record.edited:
             stored["edited"] = True
         if record.phones:
-            stored["phones"] = [{"text": one.text, "start": one.start, "end": one.end} for one in record.phones]
-    elif isinstance(record, Line) and record.language:
-        stored["language"] = record.language
+            stored["phones"] = [_stored_phone(one) for one in record.phones]
+    elif isinstance(record, Line):
+        if record.language:
+            stored["language"] = record.language
+        if record.speaker_uncertain:
+            stored["speaker_uncertain"] = True
     elif isinstance(record, Alignment):
         if record.fillers:
             stored["fillers"] = [
@@ -29,6 +32,11 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
         if record.warnings:
             stored["warnings"] = list(record.warnings)
     return stored
+
+
+def _stored_phone(phone: Phone) -> dict[str, Any]:
+    marks = {key: value for key in ("stress", "tone") if (value := getattr(phone, key))}
+    return {"text": phone.text, "start": phone.start, "end": phone.end} | marks
 
 
 def read_optional(record: type, fields: dict[str, Any]) -> dict[str, Any]:
@@ -65,9 +73,9 @@ def _texts(value: Any) -> tuple[str, ...]:
 _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
     Word: {
         "edited": lambda value: value is True,
-        "phones": lambda value: _spans(value, Phone, {"text"}),
+        "phones": lambda value: _spans(value, Phone, {"text"}, {"text", "stress"}, {"text", "tone"}),
         "heard": _text,
     },
-    Line: {"language": _text},
+    Line: {"language": _text, "speaker_uncertain": lambda value: value is True},
     Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"}), "warnings": _texts},
 }
