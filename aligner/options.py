@@ -45,6 +45,12 @@ class Options(TypedDict, total=False):
             "path", "FILE|ipa", "Time phones as this dictionary has them, or with ipa, as the transcript itself does."
         ),
     ]
+    prompt: Annotated[str | None, Flag("text", "TEXT", "What Whisper reads before it transcribes, for style.")]
+    vocabulary: Annotated[
+        str | os.PathLike[str] | Sequence[str] | None,
+        Flag("path", "FILE", "Names and terms, one a line, to favour and spell so when transcribing."),
+    ]
+    beam_size: Annotated[int | None, Flag("number", "N", "Transcribe with a beam search this wide.  [default: 1]")]
     channel: Annotated[int | None, Flag("number", "N", "Use this channel alone, from 1.")]
     audio_stream: Annotated[int | None, Flag("number", "N", "Use this audio stream, from 1.")]
     sample_rate: int | None  # of an array, in Hz

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Unpack
 
@@ -14,6 +14,7 @@ from aligner.engine.model.vocabulary import language_code
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.lexicon import Lexicon
 from aligner.engine.policy import Policy
+from aligner.engine.transcription.hints import Hints, open_hints
 from aligner.errors import AlignerError, AudioError, TranscriptError, option
 from aligner.formats.read import read_transcript
 from aligner.options import NAMES, Options
@@ -57,6 +58,7 @@ class Request:
     decoded: Future[list[Part]] | None = None
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
     lexicon: Lexicon | None = None  # if phones are wanted
+    hints: Hints = field(default_factory=Hints)  # for transcribing
     may_change_track: bool = False  # the file has several audio streams, and none was named
     is_chosen: bool = False  # its stream and its mix have been settled
     notices: tuple[str, ...] = ()  # what was chosen on the caller's behalf
@@ -127,6 +129,7 @@ def open_request(audio: Any, transcript: Any = None, **options: Unpack[Options])
         options.get("scores", False),
         Choices(channel and int(channel), audio_stream and int(audio_stream), lines, speakers=speakers),
         lexicon=lexicon,
+        hints=open_hints(options),
         may_change_track=bool(tracks and not audio_stream),
     )
 

@@ -47,7 +47,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     doubtful = doubtful_windows(words, windows, emissions, path, policy) | ~has_text
     windows = encode_for_transcribing(windows, doubtful)
     languages = detect_languages(model, requests, windows, emissions.speech)
-    heard = Transcriber(model, timer, languages, emissions, policy).transcribe(windows[doubtful], words)
+    heard = Transcriber(model, timer, requests, languages, emissions, policy).transcribe(windows[doubtful], words)
     if not has_text.all():
         words = Words.of([request.transcript or heard.as_transcript(i) for i, request in enumerate(requests)])
     if doubtful.any():

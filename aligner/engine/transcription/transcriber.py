@@ -10,6 +10,7 @@ from aligner.engine.model.load import Model
 from aligner.engine.model.script import n_fitting
 from aligner.engine.model.windows import Windows, encode_windows
 from aligner.engine.policy import Policy
+from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, sums
 from aligner.engine.timing.review import is_squeezed, uncovered_speech
 from aligner.engine.timing.tables import PlacedWords, TimedWords
@@ -45,6 +46,7 @@ class Transcription(TimedWords):
 class Transcriber:
     model: Model
     timer: Timer
+    requests: Sequence[Request]
     languages: Sequence[str]  # of each recording
     emissions: Emissions
     policy: Policy

@@ -58,7 +58,7 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
         windows = encode_windows(cut_windows(requests, model, model, store)[0], Padding.CUT)
         sound = compute_emissions(windows, timer.calibration, policy)
         path = find_coarse_path(build_trellis(words, sound, windows.bounds, policy), sound, policy)
-        no_extras = Transcriber(model, timer, languages, sound, policy).transcribe(windows[:0], words)
+        no_extras = Transcriber(model, timer, requests, languages, sound, policy).transcribe(windows[:0], words)
         placed = assign_words(words, path, no_extras, sound, windows, policy)
         alone = time_words(timer, windows, languages, placed, policy)
         monkeypatch.setattr("aligner.engine.model.windows.batch_size", lambda *_: 2)  # as on a GPU
