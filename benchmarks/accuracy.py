@@ -1,8 +1,7 @@
-"""Word times against people's: `python benchmarks/accuracy.py DATA [--variants FOLDER] [--only ROW...]`.
+"""Word times against people's: `python benchmarks/accuracy.py DATA [--only ROW...]`.
 
-DATA holds timit/, french/, german/, fieldwork/ and singing/. FOLDER is what scripts/fit_calibrations.py wrote for base
-with every kind of positions. The table is of timit. Its intervals are 95%, from resampling speakers; the last column is
-the paired difference from the default, if that row is run.
+DATA holds timit/, french/, german/, fieldwork/ and singing/. The table is of timit. Its intervals are 95%, from
+resampling speakers; the last column is the paired difference from the default, if that row is run.
 """
 
 import argparse
@@ -67,7 +66,6 @@ def print_table(rows: dict[str, Callable[[], aligner.Aligner]], timit: list[Path
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--variants", type=Path)
     parser.add_argument("--only", nargs="+", metavar="ROW", help=f"rows of the table by name, or {', '.join(SETS)}")
     args = parser.parse_args()
     rows: dict[str, Callable[[], aligner.Aligner]] = {
@@ -76,8 +74,6 @@ def main() -> None:
         "read-out alone": lambda: without(refine=False),
         "no median": lambda: without(median_width=1),
     }
-    for path in sorted(args.variants.glob("base-*.safetensors")) if args.variants else ():
-        rows[f"positions: {path.stem.split('-')[-1]}"] = lambda path=path: aligner.Aligner(calibration=path)
     rows |= {name: lambda name=name: aligner.Aligner(name) for name in ("tiny", "small")}
     known = [*rows, *SETS]
     if not set(wanted := args.only or known) <= set(known):

@@ -23,6 +23,7 @@ from whisper.timing import find_alignment
 import aligner
 from aligner.engine.matching.emissions import _known as _known_symbols
 from aligner.engine.model.script import _speller
+from aligner.engine.timing.bands import _known_ends
 from aligner.jobs.evaluation.score import compare
 from aligner.jobs.training.clips import Clip
 from aligner.text.words import _known_pieces
@@ -35,7 +36,7 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
 
     def run() -> T:
         _speller.cache_clear()
-        for memo in (*_known_pieces.values(), _known_symbols):
+        for memo in (*_known_pieces.values(), _known_symbols, _known_ends):
             memo.clear()
         return work()
 

@@ -5,6 +5,7 @@ import whisper
 
 from aligner.engine.model.checkpoint import Checkpoint
 from aligner.engine.model.load import build_model
+from aligner.engine.networks.boundary import Size
 from aligner.engine.networks.calibration import Calibration, Card
 from aligner.engine.networks.encoder_heads import LetterHead
 from aligner.engine.timing.timer import CalibratedTimer
@@ -29,7 +30,9 @@ def random_whisper(name: str, device: torch.device) -> whisper.Whisper:
 def random_timer(name: str, stock: whisper.Whisper) -> CalibratedTimer:
     d = stock.dims
     model = build_model(name, Checkpoint(d, stock.state_dict(), ()), stock.device, torch.float16)
-    calibration = Calibration(Card(name, name, "", d.n_text_layer * d.n_text_head, d.n_audio_state, "rope", 0.5, ""))
+    calibration = Calibration(
+        Card(name, name, "", d.n_text_layer * d.n_text_head, d.n_audio_state, "rope", 0.5, ""), Size(64, 3)
+    )
     calibration.letters = LetterHead(d.n_audio_state)
     calibration.requires_grad_(False).eval()
     return CalibratedTimer(model, calibration.for_use_on(model.device, model.dtype))

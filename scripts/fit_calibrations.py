@@ -1,10 +1,9 @@
-"""Fit a shipped calibration.
+"""Fit the shipped calibrations' timing: the speech detector, the read-out, the boundary decoder and confidence.
 
-    python scripts/fit_calibrations.py TRAIN OUT --model base [--positions rope learned none]
+    python scripts/fit_calibrations.py SPEECH FOLDER [--models tiny base small]
 
-TRAIN holds timed clips named mfa-* and sphinx-* after the aligner that labelled them. Each kind of positions gives
-OUT/<model>-2-<positions>.safetensors, with the same read-out, and a line with its error on the held-out speakers.
-fit_letter_heads.py then adds the letter head.
+SPEECH is what make_training_speech.py wrote. FOLDER gets <model>-3.safetensors, with the other networks of the shipped
+calibration if the model has one. Each model's error on the held-out speakers is printed.
 """
 
 import argparse
@@ -12,58 +11,45 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import torch
-from label_bias import measure_bias
+from training_windows import SHARE_S, for_each_model, make_windows, read_clips
 
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.load import Model, load_model, pick_device
-from aligner.engine.networks.boundary import POSITIONS
-from aligner.engine.networks.calibration import Calibration
-from aligner.engine.timing.bands import moved_times
-from aligner.jobs.evaluation.references import read_timed_words
+from aligner.engine.networks.boundary import Size
+from aligner.engine.networks.calibration import Calibration, shipped_for
+from aligner.engine.timing.bands import moved_edges
 from aligner.jobs.training import calibrate
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.fit import Fitter
 from aligner.jobs.training.material import example_of
+from aligner.jobs.training.scenes import scenes
 
-HELD_OUT = ("mfa-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-777-")
-SOURCES = ("mfa-LJ", "mfa-", "sphinx-")  # each has a bias of its own
+HOURS = {"english": 5.5, "learner": 1.75, "read": 0.75}  # of training windows, from each source
+EFFORT = calibrate.Effort(sum(HOURS.values()), steps=4000, tiles_per_step=12, bands_per_step=512, boundary=Size(64, 3))
 CREDIT = (
-    "LJ Speech (Keith Ito and Linda Johnson; public domain) and LibriSpeech (Panayotov, Chen, Povey and Khudanpur; "
-    "CC BY 4.0), with times by the Montreal Forced Aligner and PocketSphinx"
+    "LJ Speech (Keith Ito and Linda Johnson; public domain), LibriSpeech (Panayotov, Chen, Povey and Khudanpur), "
+    "speechocean762 (Zhang et al.) and FLEURS (Conneau et al.; all three CC BY 4.0), with model-labelled times; "
+    "the letter head also on synthetic speech"
 )
 
 
-def read_clips(folder: Path) -> tuple[list[Clip], list[Clip]]:
-    """The clips to fit on and those held out, with each source's bias removed."""
-    by_source: dict[str, list[tuple[bool, Clip]]] = {}
-    for table in sorted(folder.glob("*.words.tsv")):
-        rows = read_timed_words(table)
-        samples, _ = soundfile.read(str(table).replace(".words.tsv", ".opus"), dtype="float32")
-        source = next(source for source in SOURCES if table.name.startswith(source))
-        times = np.array([row[:2] for row in rows])
-        clip = Clip(samples, tuple(row[2] for row in rows), times, "en", style=int(source == "sphinx-"))
-        by_source.setdefault(source, []).append((table.name.startswith(HELD_OUT), clip))
-    parts: tuple[list[Clip], list[Clip]] = [], []
-    for source, clips in by_source.items():
-        bias = measure_bias([clip for held, clip in clips if not held])
-        print(source, bias, flush=True)
-        for held, clip in clips:
-            parts[held].append(bias.removed_from(clip))
-    return parts
+def a_share(clips: list[Clip], source: str, seed: int) -> list[Clip]:
+    windows, made = scenes(clips, np.random.default_rng(seed), crowded=True), list[Clip]()
+    while sum(window.duration_s for window in made) < SHARE_S:
+        made.append(next(windows))
+    return made
 
 
 @torch.no_grad()
-def report(model: Model, calibrations: dict[str, Calibration], held_out: list[Clip]) -> None:
+def report(model: Model, calibration: Calibration, held_out: list[Clip]) -> None:
     examples = [example_of(model, clip, short=True) for clip in held_out]
     errors: dict[str, list[np.ndarray]] = {}
-    first = next(iter(calibrations.values()))
-    for _, wording, reading, bands in calibrate.readings(model, first, examples, 0.0, np.random.default_rng(0)):
-        times = {"read-out alone": reading.spans * STEP_S}
-        for name, calibration in calibrations.items():
-            times[name] = moved_times(reading, bands, calibration.boundary(bands.features, bands.sounds))
-        for name, found in times.items():
+    for example, wording, reading, bands in calibrate.readings(
+        model, calibration, examples, 0, np.random.default_rng(0)
+    ):
+        edges = moved_edges(reading, bands, calibration.boundary.read(bands, example.encoded[None].to(model.device)))
+        for name, found in (("the read-out alone", reading.spans * STEP_S), ("the boundary decoder", edges.times)):
             errors.setdefault(name, []).append(np.abs(found[0].cpu().numpy() - wording.times).ravel())
     for name, parts in errors.items():
         print(f"{model.name}, {name}: {1000 * np.concatenate(parts).mean():.2f} ms on held-out speakers", flush=True)
@@ -71,25 +57,27 @@ def report(model: Model, calibrations: dict[str, Calibration], held_out: list[Cl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("train", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--model", default="base")
-    parser.add_argument("--positions", nargs="+", choices=POSITIONS, default=["rope"])
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
     args = parser.parse_args()
-    args.out.mkdir(parents=True, exist_ok=True)
-    clips, held_out = read_clips(args.train)
-    model = load_model(args.model, pick_device("auto"))
-    effort, name = calibrate.Effort(hours=3, steps=3000), f"{args.model}-2"
-    fitter = Fitter(model.device, np.random.default_rng(0))
-    examples = calibrate.encode_scenes(model, clips, effort.hours, fitter)
-    shared, outcomes = calibrate.fit_all_but_boundaries(model, examples, name, CREDIT, effort, fitter)
-    fitted = {}
-    for positions in args.positions:
-        one = fitted[positions] = calibrate.untrained(replace(shared.card, positions=positions)).to(model.device)
-        one.speech, one.readout, one.confidence = shared.speech, shared.readout, shared.confidence
-        Fitter(model.device, np.random.default_rng(1)).boundary(one.boundary, outcomes.bands, 2 * effort.steps)
-        one.save(args.out / f"{name}-{positions}.safetensors")
-    report(model, fitted, held_out)
+    args.folder.mkdir(parents=True, exist_ok=True)
+    windows = make_windows(args.speech, HOURS, a_share)
+
+    def fit(name: str) -> None:
+        torch.set_num_threads(2)
+        model, title = load_model(name, pick_device("auto")), f"{Path(name).name}-3"
+        fitter = Fitter(model.device, np.random.default_rng(0))
+        examples = calibrate.encode_scenes(model, windows, EFFORT.hours, fitter)
+        fitted = calibrate.fit_timing(model, examples, title, CREDIT, EFFORT, fitter)
+        fitted.card = replace(fitted.card, model=Path(name).name)
+        if shipped := shipped_for(model.fingerprint):
+            for part, network in Calibration.load(shipped).named_children():
+                setattr(fitted, part, getattr(fitted, part) or network)
+        fitted.save(args.folder / f"{title}.safetensors")
+        report(model, fitted, read_clips(args.speech, "held"))
+
+    for_each_model(args.models, fit)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python scripts/fit_phone_networks.py DATA FOLDER
 
-FOLDER holds base-2.safetensors and the other calibrations, and each gets a network. It needs the extra `phones`.
+FOLDER holds base-3.safetensors and the other calibrations, and each gets a network. It needs the extra `phones`.
 Base's is fitted to DATA/train, and then also to its own paths through DATA/languages. The others are the same network,
 with a projection that makes of their encoders what base's makes of its own.
 """
@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
-from fit_calibrations import HELD_OUT, SOURCES
 from label_edges import at_edges
 from numpy.random import Generator
+from training_windows import HELD_OUT
 
 import aligner
 from aligner.engine.mel import log_mels
@@ -34,6 +34,7 @@ from aligner.jobs.training.material import example_of
 from aligner.jobs.training.phones import Said
 from aligner.jobs.training.scenes import scenes
 
+SOURCES = ("mfa-LJ", "mfa-", "sphinx-")  # each has a bias of its own
 CREDIT = "; the phone network on the English clips, and on FLEURS, model-labelled"
 
 
@@ -134,11 +135,12 @@ def main() -> None:
     args = parser.parse_args()
     base, path, rng = (
         load_model("base", pick_device("auto")),
-        args.folder / "base-2.safetensors",
+        args.folder / "base-3.safetensors",
         np.random.default_rng(0),
     )
     fitter, clips, share = Fitter(base.device, rng), english(args.data / "train"), args.share
-    heard = [Said.of(x.mel, x.encoded, x.words, x.times) for x in encode_scenes(base, clips, 1.25 * share, fitter)]
+    examples = encode_scenes(base, scenes(clips, rng), 1.25 * share, fitter)
+    heard = [Said.of(x.mel, x.encoded, x.words, x.times) for x in examples]
     heard += [encoded(base, phrase) for phrase in short_phrases(clips[:: round(1 / share)], rng)]
     windows = 2 * heard + list(spectra(clips, 2.5 * share, rng))
     torch.manual_seed(0)
@@ -155,7 +157,7 @@ def main() -> None:
 
     some = [window for window, _ in zip(scenes(clips, rng), range(1 + round(40 * share)), strict=False)]
     for name in ("tiny", "small"):
-        if (path := args.folder / f"{name}-2.safetensors").exists():
+        if (path := args.folder / f"{name}-3.safetensors").exists():
             save(carried_over(network, base, load_model(name, base.device), some), path)
 
 

@@ -26,7 +26,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.ragged import Ragged
 from aligner.engine.table import covered, sums
 from aligner.engine.timing.attention_path import MEDIAN_WIDTH
-from aligner.engine.timing.bands import BAND, N_FEATURES
+from aligner.engine.timing.bands import BAND, N_FEATURES, N_SPELT
 from aligner.kernels._cells import add_convolved, convolve, pair_rows
 from aligner.kernels._dispatch import uses_triton
 from aligner.kernels.dtw import dtw
@@ -77,7 +77,8 @@ def _triton_jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     cells = own(1, _SIZE, _SIZE, WIDTH).permute(0, 3, 1, 2)
     yield from (partial(add_convolved, cells, layer, real) for layer in (readout.near, readout.far))
     yield partial(convolve, cells, readout.out)
-    yield partial(calibration.boundary, own(2, BAND, N_FEATURES), integers(2))
+    projected = own(2, BAND, calibration.boundary.context.project.out_features)
+    yield partial(calibration.boundary, own(2, BAND, N_FEATURES), integers(2, 2 * N_SPELT), projected)
     yield partial(median_filter, zeros(1, _SIZE, _SIZE), MEDIAN_WIDTH, sizes)
     scores, cuts = zeros(_SIZE, len(SYMBOLS), dtype=torch.float16), torch.tensor([[0, 0], [_SIZE, band]])
     text, bonuses = (integers(band), zeros(band + 1)), (zeros(_SIZE, 2), integers(band))

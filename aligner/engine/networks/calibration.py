@@ -7,18 +7,19 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 import torch
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from aligner.base.files import write_atomically
-from aligner.engine.networks.boundary import BoundaryDecoder
+from aligner.engine.networks.boundary import BoundaryDecoder, Size
 from aligner.engine.networks.confidence import Confidence
 from aligner.engine.networks.encoder_heads import LetterHead, SpeechDetector
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.networks.readout import Readout
 from aligner.errors import ModelError
 
-FORMAT_VERSION = 3  # version 1 has no letter head, and only version 3 has a phone network
-SHIPPED = {model: Path(__file__).with_name(f"{model}-2.safetensors") for model in ("tiny", "base", "small")}
+FORMAT_VERSION = 4
+SHIPPED = {model: Path(__file__).with_name(f"{model}-3.safetensors") for model in ("tiny", "base", "small")}
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class Card:
 class Calibration(nn.Module):
     """The networks that were fitted to one Whisper checkpoint."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, boundary: Size) -> None:
         super().__init__()
         self.card = card
         self.speech = SpeechDetector(card.encoder_width)
         self.readout = Readout(card.n_heads)
-        self.boundary = BoundaryDecoder(card.positions)
+        self.boundary = BoundaryDecoder(card.encoder_width, boundary, card.positions)
         self.confidence = Confidence()
         self.letters: LetterHead | None = None
         self.phones: PhoneNetwork | None = None
@@ -57,8 +58,7 @@ class Calibration(nn.Module):
         return self
 
     def save(self, path: Path) -> None:
-        version = FORMAT_VERSION if self.phones else 2 if self.letters else 1
-        about = json.dumps({"format_version": version, **asdict(self.card)})
+        about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})
         tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
         tensors |= {key: value.half() for key, value in tensors.items() if key.startswith(("letters.", "phones."))}
         write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
@@ -67,15 +67,26 @@ class Calibration(nn.Module):
     def load(cls, path: Path) -> "Calibration":
         card = read_card(path)
         try:
-            calibration, tensors = cls(card), safetensors.torch.load_file(path)
+            tensors = safetensors.torch.load_file(path)
+            n_layers = sum(key.startswith("boundary.") and key.endswith(".qkv.weight") for key in tensors)
+            calibration = cls(card, Size(len(tensors["boundary.style"]), n_layers))
             if any(key.startswith("letters.") for key in tensors):
                 calibration.letters = LetterHead(card.encoder_width)
             if any(key.startswith("phones.") for key in tensors):
                 calibration.phones = PhoneNetwork(card.encoder_width)
-            calibration.load_state_dict(tensors)
-        except (RuntimeError, TypeError) as error:
+            calibration.load_state_dict(_migrated(tensors, calibration))
+        except (RuntimeError, TypeError, KeyError) as error:
             raise ModelError(f"{path}: the calibration is damaged") from error
         return calibration.requires_grad_(False).eval()
+
+
+def _migrated(tensors: dict[str, Tensor], calibration: Calibration) -> dict[str, Tensor]:
+    """Before version 4 the boundary decoder had no context, and confidence no cues from it. Zeros say the same."""
+    if "boundary.context.steps.weight" in tensors:
+        return tensors
+    wanted, cues = calibration.state_dict(), "confidence.layers.0.weight"
+    zeros = {key: torch.zeros_like(value) for key, value in wanted.items() if key.startswith("boundary.context.")}
+    return tensors | zeros | {cues: F.pad(tensors[cues], (0, wanted[cues].shape[1] - tensors[cues].shape[1]))}
 
 
 def read_card(path: Path) -> Card:

@@ -4,12 +4,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from aligner.engine.mel import STEP_S
 from aligner.engine.model.force import Likelihood
 from aligner.engine.ragged import padded, within
 from aligner.engine.timing.attention_path import AttentionPath
+from aligner.engine.timing.bands import BAND, Edges
 
 _N_OWN = 12
-_N_CUES = 3 * _N_OWN + 3
+_N_CUES = 3 * _N_OWN + 3 + 4  # of the word and its neighbours, the window, and the edges
 
 
 class Confidence(nn.Module):
@@ -22,7 +24,7 @@ class Confidence(nn.Module):
         return self.layers(cues.float())[..., 0]
 
 
-def cues_of(attention: AttentionPath, likelihood: Likelihood) -> Tensor:
+def cues_of(attention: AttentionPath, likelihood: Likelihood, edges: Edges) -> Tensor:
     """Gather the features [batch, words, cues] of how well each word, its neighbours and its window fit the sound."""
     shares, scripts = attention.attended, attention.forced.scripts
     steps = torch.arange(shares.shape[2], device=shares.device)
@@ -52,4 +54,6 @@ def cues_of(attention: AttentionPath, likelihood: Likelihood) -> Tensor:
     around = F.pad(own, (0, 0, 1, 1))
     means = own.sum(1, keepdim=True) / attention.n_words[:, None, None]
     window = torch.cat([means[..., 1:3], means[..., 8:9]], -1).expand(-1, own.shape[1], -1)
-    return torch.cat([own, around[:, :-2], around[:, 2:], window], dim=-1)
+    moved = (edges.times / STEP_S - attention.spans).abs()
+    sharpness = torch.cat([edges.spreads / STEP_S, moved], -1).clamp(max=BAND).log1p()
+    return torch.cat([own, around[:, :-2], around[:, 2:], window, sharpness], dim=-1)

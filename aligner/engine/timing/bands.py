@@ -1,22 +1,28 @@
 """Cut the ±240 ms band around each boundary that the boundary decoder reads, and put its answers back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from aligner.base.memo import Memo
 from aligner.engine.mel import STEP_S
-from aligner.engine.model.script import MARK
+from aligner.engine.model.script import MARK, Script
 from aligner.engine.networks.readout import WIDTH as READOUT_WIDTH
-from aligner.engine.ragged import padded
+from aligner.engine.ragged import to_device
 from aligner.engine.timing.attention_path import AttentionPath
 
 BAND = 48  # steps
 N_MELS = 40
 N_FEATURES = N_MELS + 2 * READOUT_WIDTH + 14
-SOUNDS = ("aeiou", "ptkcq", "bdg", "szxj", "fv", "h", "mn", "lr", "wy")
-_SOUND_OF = {letter: i + 1 for i, letters in enumerate(SOUNDS) for letter in letters}
+LETTERS = " abcdefghijklmnopqrstuvwxyz?"  # a space for none, and a question mark for any other sign
+N_SPELT = 3  # letters on either side of a boundary
 _SHORTEST_PAUSE = 5  # steps
 
 
@@ -25,7 +31,8 @@ class Bands:
     """One band for each boundary; two words that touch, or nearly, share one. The first axis counts bands."""
 
     features: Tensor  # [steps, features]
-    sounds: Tensor  # the kind of letter that starts the next word, or 0
+    letters: Tensor  # [2 * N_SPELT]: the last of the word that ends and the first of the word that starts, in LETTERS
+    frames: Tensor  # [steps]: the encoder's frame at each
     first_steps: Tensor
     items: Tensor
     words: Tensor  # [2]: the word that ends in the band and the word that starts in it, or -1
@@ -34,10 +41,9 @@ class Bands:
 def cut_bands(attention: AttentionPath, mel: Tensor) -> Bands:
     """Cut a band of features around each word boundary. `mel` is [batch, steps, bands of frequency]."""
     device = mel.device
-    initials = [[_SOUND_OF.get(word.key[0], 0) for word in script.words] + [0] for script in attention.forced.scripts]
-    sounds = padded(initials, 0, device)
+    spelt = to_device(_spelt_ends(attention.forced.scripts), device).long()
     item, gap, centre, ends, starts = _boundaries(attention)  # this waits for a GPU, so Python's work comes first
-    sounds = sounds[item, gap] * starts
+    letters = torch.cat([spelt[item, gap, 1] * ends[:, None], spelt[item, gap + 1, 0] * starts[:, None]], 1)
 
     kinds = attention.forced.kinds
     last_spelt = (torch.arange(kinds.shape[1], device=device) * (kinds != MARK)).cummax(1).values
@@ -68,9 +74,26 @@ def cut_bands(attention: AttentionPath, mel: Tensor) -> Bands:
         torch.stack([cue.float().expand(steps.shape) for cue in cues], -1),
     ]
     words = torch.stack([torch.where(ends, gap - 1, -1), torch.where(starts, gap, -1)], 1)
-    return Bands(
-        torch.cat([part.to(attention.features.dtype) for part in features], -1), sounds, centre - BAND // 2, item, words
-    )
+    joined = torch.cat([part.to(attention.features.dtype) for part in features], -1)
+    return Bands(joined, letters, frames, centre - BAND // 2, item, words)
+
+
+def _spelt_ends(scripts: Sequence[Script]) -> np.ndarray:
+    """Give each word's first and last letters as [batch, 1 + words + 1, 2, N_SPELT], with none around the words."""
+    counts = np.array([script.n_words for script in scripts])
+    keys = map(attrgetter("key"), chain.from_iterable(script.words for script in scripts))
+    spelt = np.zeros((len(scripts), counts.max() + 2, 2, N_SPELT), np.uint8)
+    own = np.frombuffer(b"".join(map(_known_ends.__getitem__, keys)), np.uint8)
+    spelt[:, 1:-1][np.arange(counts.max()) < counts[:, None]] = own.reshape(-1, 2, N_SPELT)
+    return spelt
+
+
+def _ends(key: str) -> bytes:
+    both = key[:N_SPELT].ljust(N_SPELT) + key[-N_SPELT:].rjust(N_SPELT)
+    return bytes(LETTERS.find(letter) % len(LETTERS) for letter in both)
+
+
+_known_ends = Memo(_ends)
 
 
 def _boundaries(attention: AttentionPath) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
@@ -84,17 +107,26 @@ def _boundaries(attention: AttentionPath) -> tuple[Tensor, Tensor, Tensor, Tenso
     return item, gap, torch.where(shared, (end + start) // 2, torch.where(second, start, end)), ~second, second | shared
 
 
-def moved_times(attention: AttentionPath, bands: Bands, log_probs: Tensor) -> Tensor:
-    """Word times [batch, words, 2] in seconds, from the boundary decoder's [bands, 2, steps].
+class Edges(NamedTuple):
+    """Each word's start and end, as [batch, words, 2] in seconds."""
+
+    times: Tensor
+    spreads: Tensor  # the error that the boundary decoder expects
+
+
+def moved_edges(attention: AttentionPath, bands: Bands, log_probs: Tensor) -> Edges:
+    """Read the words' edges off the boundary decoder's [bands, 2, steps].
 
     Each is the median of its distribution, between steps: the guess with the least absolute error. The decoder
     reads attention too, so a word that attention had lost stays where it is.
     """
     probs = log_probs.exp()
     medians = ((0.5 - (probs.cumsum(-1) - probs)) / probs.clamp(min=1e-9)).clamp(0, 1).sum(-1) - 0.5
+    spreads = (probs * (torch.arange(BAND, device=probs.device) - medians[..., None]).abs()).sum(-1)
     steps = medians + bands.first_steps[:, None]
     touching = (bands.words >= 0).all(1) & (steps[:, 1] - steps[:, 0] < _SHORTEST_PAUSE)
-    steps = torch.where(touching[:, None], steps.mean(1, keepdim=True), steps)
-    times = steps.new_zeros(len(attention.spans), attention.spans.shape[1] + 1, 2)  # the spare row takes word -1
-    times[bands.items, bands.words[:, 0], 1], times[bands.items, bands.words[:, 1], 0] = steps.T
-    return torch.where(attention.lost[..., None], attention.spans, times[:, :-1]) * STEP_S
+    found = torch.stack([torch.where(touching[:, None], steps.mean(1, keepdim=True), steps), spreads], -1)
+    edges = found.new_zeros(len(attention.spans), attention.spans.shape[1] + 1, 2, 2)  # the spare row takes word -1
+    edges[bands.items, bands.words[:, 0], 1], edges[bands.items, bands.words[:, 1], 0] = found.unbind(1)
+    times, spreads = edges[:, :-1].unbind(-1)
+    return Edges(torch.where(attention.lost[..., None], attention.spans, times) * STEP_S, spreads * STEP_S)

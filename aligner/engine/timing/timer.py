@@ -21,7 +21,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.ragged import Ragged, sizes, to_device
 from aligner.engine.table import indices
 from aligner.engine.timing.attention_path import MEDIAN_WIDTH, find_attention_path
-from aligner.engine.timing.bands import cut_bands, moved_times
+from aligner.engine.timing.bands import cut_bands, moved_edges
 from aligner.engine.timing.omissions import beside_omissions
 from aligner.engine.timing.prior import prior_of, with_letter_evidence
 from aligner.engine.timing.rivals import find_rivals
@@ -63,11 +63,10 @@ class CalibratedTimer:
         speech = calibration.speech(encoded.values[:, : max(frames)], n_frames)
         attention = find_attention_path(calibration.readout, forced, speech, n_frames, prior, self.median_width)
         likely = likelihood(model, forced.table, forced.states)
-        confidence = calibration.confidence(cues_of(attention, likely))
-        times = attention.spans * STEP_S
-        if self.refine:
-            bands = cut_bands(attention, windows.mels(model).values)
-            times = moved_times(attention, bands, calibration.boundary(bands.features, bands.sounds))
+        bands = cut_bands(attention, windows.mels(model).values)
+        edges = moved_edges(attention, bands, calibration.boundary.read(bands, encoded.values))
+        confidence = calibration.confidence(cues_of(attention, likely, edges))
+        times = edges.times if self.refine else attention.spans * STEP_S
         found = torch.cat([times, confidence.sigmoid()[..., None]], dim=-1).double().cpu().numpy()
         kept = []
         for i, script in enumerate(forced.scripts if keep_scores else ()):

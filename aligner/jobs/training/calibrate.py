@@ -1,7 +1,7 @@
 """Fit a calibration to a model, from timed clips."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from aligner.base.progress import stage, track
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.force import likelihood
 from aligner.engine.model.load import Model
+from aligner.engine.networks.boundary import Size
 from aligner.engine.networks.calibration import Calibration, Card, shipped_for
 from aligner.engine.networks.confidence import cues_of
 from aligner.engine.networks.encoder_heads import LetterHead
@@ -20,7 +21,7 @@ from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.phones.stage import shipped_network
 from aligner.engine.ragged import sizes
 from aligner.engine.timing.attention_path import AttentionPath, find_attention_path
-from aligner.engine.timing.bands import Bands, cut_bands
+from aligner.engine.timing.bands import Bands, cut_bands, moved_edges
 from aligner.jobs.training.clips import Clip
 from aligner.jobs.training.fit import Fitter, LabelledBands
 from aligner.jobs.training.material import (
@@ -48,15 +49,9 @@ class Effort:
 
     hours: float = 2.0
     steps: int = 2000
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """What the read-out got right and wrong on the training windows."""
-
-    bands: LabelledBands
-    cues: Tensor
-    right: Tensor
+    tiles_per_step: int = 8
+    bands_per_step: int = 64
+    boundary: Size = field(default_factory=Size)
 
 
 def calibrate(
@@ -69,9 +64,8 @@ def calibrate(
 ) -> Calibration:
     """The words of `phone_clips` are phones. With none, the calibration has no phone network."""
     fitter = Fitter(model.device, np.random.default_rng(0))
-    examples = encode_scenes(model, clips, effort.hours, fitter)
-    calibration, outcomes = fit_all_but_boundaries(model, examples, name, fitted_on, effort, fitter)
-    fitter.boundary(calibration.boundary, outcomes.bands, 2 * effort.steps)
+    examples = encode_scenes(model, scenes(clips, fitter.rng, crowded=True), effort.hours, fitter)
+    calibration = fit_timing(model, examples, name, fitted_on, effort, fitter)
     calibration.letters = fit_letters(model, examples, effort.steps, fitter)
     if phone_clips:
         examples.clear()
@@ -79,30 +73,32 @@ def calibrate(
     return calibration.requires_grad_(False).eval()
 
 
-def fit_all_but_boundaries(
+def fit_timing(
     model: Model, examples: Sequence[Example], name: str, fitted_on: str, effort: Effort, fitter: Fitter
-) -> tuple[Calibration, Outcomes]:
+) -> Calibration:
+    """Fit the speech detector, the read-out, the boundary decoder and confidence, each on the one before.
+
+    Confidence is fitted on windows that the boundary decoder has not learnt from, where its errors are the usual ones.
+    """
     dims = model.dims
     n_heads = dims.n_text_layer * dims.n_text_head
     title = " with ".join(Path(part).name for part in (model.name, model.adapter) if part)
     card = Card(name, title, model.fingerprint, n_heads, dims.n_audio_state, "rope", 0.5, fitted_on)
-    calibration = untrained(card).to(model.device)
-    fit_readout(model, calibration, examples, effort.steps, fitter)
-    outcomes = try_out(model, calibration, examples, fitter)
-    fit_confidence(calibration, outcomes, effort.steps, fitter)
-    return calibration, outcomes
-
-
-def untrained(card: Card) -> Calibration:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
-        return Calibration(card)
+        calibration = Calibration(card, effort.boundary).to(model.device)
+    fit_readout(model, calibration, examples, effort, fitter)
+    n_first = 3 * len(examples) // 4
+    bands = label_bands(model, calibration, examples[: max(1, n_first)], fitter.rng)
+    fitter.boundary(calibration.boundary, bands, 2 * effort.steps, effort.bands_per_step)
+    fit_confidence(calibration, *judge_words(model, calibration, 2 * [*examples[n_first:]], fitter.rng), effort, fitter)
+    return calibration
 
 
-def encode_scenes(model: Model, clips: Sequence[Clip], hours: float, fitter: Fitter) -> list[Example]:
+def encode_scenes(model: Model, windows: Iterable[Clip], hours: float, fitter: Fitter) -> list[Example]:
     examples, left_s = [], 3600 * hours
     with stage("Encoding", left_s) as advance:
-        for scene in scenes(clips, fitter.rng):
+        for scene in windows:
             examples.append(
                 example_of(model, scene, short=fitter.rng.random() < (0.85 if scene.duration_s < 15 else 0.3))
             )
@@ -129,18 +125,17 @@ def fit_letters(model: Model, examples: Sequence[Example], steps: int, fitter: F
 def fit_phones(model: Model, clips: Sequence[Clip], effort: Effort, fitter: Fitter) -> PhoneNetwork:
     """The shipped network is adjusted to the model, and to where these labels put their boundaries."""
     hours = min(effort.hours / 2, _PHONE_USES * sum(clip.duration_s for clip in clips) / 3600)
-    windows = [
-        Said.of(one.mel, one.encoded, one.words, one.times) for one in encode_scenes(model, clips, hours, fitter)
-    ]
+    examples = encode_scenes(model, scenes(clips, fitter.rng), hours, fitter)
+    windows = [Said.of(one.mel, one.encoded, one.words, one.times) for one in examples]
     network = shipped_network(shipped_for(model.base_fingerprint or model.fingerprint), model.dims.n_audio_state)
     fitter.phones(network.to(model.device).requires_grad_(True), windows, max(10, effort.steps // 2), rate=1e-3)
     return network
 
 
 def fit_readout(
-    model: Model, calibration: Calibration, examples: Sequence[Example], steps: int, fitter: Fitter
+    model: Model, calibration: Calibration, examples: Sequence[Example], effort: Effort, fitter: Fitter
 ) -> None:
-    fitter.speech(calibration.speech, examples, max(10, steps // 3))
+    fitter.speech(calibration.speech, examples, max(10, effort.steps // 3))
     most = _TILE_BYTES // (calibration.card.n_heads * (TILE_TOKENS + 1) * TILE_FRAMES)
     tiles: list[Tile] = []
     read = forced_readings(model, examples, 0.3, fitter.rng)
@@ -148,7 +143,7 @@ def fit_readout(
         tiles += tiles_of(example, wording, forced, _speech(model, calibration, example), fitter.rng)
         if len(tiles) >= most:
             break
-    fitter.readout(calibration.readout, tiles, steps)
+    fitter.readout(calibration.readout, tiles, effort.steps, effort.tiles_per_step)
 
 
 def readings(
@@ -160,27 +155,45 @@ def readings(
         yield example, wording, reading, cut_bands(reading, example.mel[None].to(model.device))
 
 
-def try_out(model: Model, calibration: Calibration, examples: Sequence[Example], fitter: Fitter) -> Outcomes:
-    bands, cues, right = [], [], []
-    tried = readings(model, calibration, examples, 0.7, fitter.rng)
-    for example, wording, reading, cut in track(tried, "Trying the read-out", len(examples)):
+def label_bands(model: Model, calibration: Calibration, examples: Sequence[Example], rng: Generator) -> LabelledBands:
+    """Cut the bands around the read-out's boundaries, each with where the true edges lie in it."""
+    rows, encoded, n_frames = [], [], 0
+    tried = readings(model, calibration, examples, 0.3, rng)
+    for example, wording, _, cut in track(tried, "Trying the read-out", len(examples)):
         edges = torch.from_numpy(np.where(wording.right[:, None], wording.times, np.nan)).float() / STEP_S
         edges, words = torch.cat([edges, torch.full((1, 2), torch.nan)]), cut.words.cpu()  # word -1 has no edges
         true = torch.stack([edges[words[:, 0], 1], edges[words[:, 1], 0]], 1) - cut.first_steps.cpu()[:, None]
-        bands.append((cut.features.half().cpu(), cut.sounds.cpu(), true, torch.full((len(true),), example.style)))
-        cues.append(cues_of(reading, likelihood(model, reading.forced.table, reading.forced.states))[0].cpu())
-        on_time = np.abs(reading.spans[0].cpu().numpy() * STEP_S - wording.times).max(1) <= _TOLERANCE_S
+        rows.append(
+            (cut.features.half(), cut.letters, cut.frames + n_frames, true, torch.full([len(true)], example.style))
+        )
+        encoded.append(example.encoded[: example.n_frames])
+        n_frames += example.n_frames
+    features, letters, frames, targets, styles = map(torch.cat, zip(*rows, strict=True))
+    return LabelledBands(features, letters, frames, targets, styles, torch.cat(encoded))
+
+
+@torch.no_grad()
+def judge_words(
+    model: Model, calibration: Calibration, examples: Sequence[Example], rng: Generator
+) -> tuple[Tensor, Tensor]:
+    """Time faulty texts. Give each word's cues, and whether it is said at the time that it got."""
+    cues, right = [], []
+    tried = readings(model, calibration, examples, 0.7, rng)
+    for example, wording, reading, bands in track(tried, "Trying the boundary decoder", len(examples)):
+        edges = moved_edges(reading, bands, calibration.boundary.read(bands, example.encoded[None].to(model.device)))
+        cues.append(cues_of(reading, likelihood(model, reading.forced.table, reading.forced.states), edges)[0].cpu())
+        on_time = np.abs(edges.times[0].cpu().numpy() - wording.times).max(1) <= _TOLERANCE_S
         right.append(torch.from_numpy(wording.right & on_time))
-    return Outcomes(LabelledBands(*map(torch.cat, zip(*bands, strict=True))), torch.cat(cues), torch.cat(right))
+    return torch.cat(cues), torch.cat(right)
 
 
-def fit_confidence(calibration: Calibration, outcomes: Outcomes, steps: int, fitter: Fitter) -> None:
-    """The threshold is where the share of right words flagged equals the share of wrong words missed."""
-    fitter.confidence(calibration.confidence, outcomes.cues, outcomes.right, steps)
+def fit_confidence(calibration: Calibration, cues: Tensor, right: Tensor, effort: Effort, fitter: Fitter) -> None:
+    """Fit the confidence, and set the threshold at its equal error rate."""
+    fitter.confidence(calibration.confidence, cues, right, effort.steps)
     with torch.no_grad():
-        confidence = calibration.confidence(outcomes.cues.to(fitter.device)).sigmoid().cpu()
+        confidence = calibration.confidence(cues.to(fitter.device)).sigmoid().cpu()
     ranked, order = confidence.sort()
-    right = outcomes.right[order]
+    right = right[order]
     flagged, caught = right.cumsum(0) / right.sum().clamp(min=1), (~right).cumsum(0) / (~right).sum().clamp(min=1)
     threshold = float(ranked[(flagged + caught - 1).abs().argmin()])
     calibration.card = replace(calibration.card, threshold=round(threshold, 3))

@@ -10,13 +10,17 @@ from aligner.audio.windows import RATE
 
 @dataclass(frozen=True)
 class Clip:
-    """`style` is 0 for the labels that results should follow, and 1 for labels made in another way."""
+    """`style` is 0 for the labels that results should follow, and 1 for labels made in another way.
+
+    A clip that `is_crowded` has a second voice, which the labels leave out.
+    """
 
     samples: np.ndarray
     words: tuple[str, ...]
     times: np.ndarray  # [words, 2], seconds
     language: str
     style: int = 0
+    is_crowded: bool = False
 
     @property
     def duration_s(self) -> float:

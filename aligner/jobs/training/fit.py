@@ -16,7 +16,7 @@ from aligner.engine.networks.confidence import Confidence
 from aligner.engine.networks.encoder_heads import LetterHead, SpeechDetector
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.networks.readout import FLOOR, SCALE, Readout
-from aligner.engine.ragged import sizes
+from aligner.engine.ragged import sizes, to_device
 from aligner.engine.timing.bands import BAND, N_MELS
 from aligner.jobs.training.material import IGNORED, LOG_STEP, PAUSE, Example, Spelt, Tile
 from aligner.jobs.training.phones import Said, phone_loss
@@ -27,9 +27,11 @@ class LabelledBands:
     """`targets` [bands, 2] are the true end and start in steps from the band's first, or NaN."""
 
     features: Tensor
-    sounds: Tensor
+    letters: Tensor
+    frames: Tensor  # rows of `encoded`
     targets: Tensor
     styles: Tensor
+    encoded: Tensor  # [frames, encoder width], of all the windows
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Fitter:
     rng: Generator
 
     def speech(self, detector: SpeechDetector, examples: Sequence[Example], steps: int) -> None:
+        examples = [example for example in examples if not example.is_crowded]
         labels = [example.speech() for example in examples]
         weights = np.array([len(label) for label in labels])
 
@@ -79,11 +82,11 @@ class Fitter:
 
         self._descend("phone network", network, loss, steps, rate, decay=0.05)
 
-    def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int) -> None:
+    def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int, size: int = 8) -> None:
         offset, one_up = -SCALE * math.log(FLOOR), -SCALE * LOG_STEP
 
         def loss() -> Tensor:
-            chosen = [tiles[i] for i in self.rng.integers(len(tiles), size=8)]
+            chosen = [tiles[i] for i in self.rng.integers(len(tiles), size=size)]
             batch = Tile(*(torch.stack([getattr(t, f.name) for t in chosen]).to(self.device) for f in fields(Tile)))
             # The bytes' scale is folded into the weights, which is far less work than scaling the bytes.
             weight = readout.heads.weight
@@ -95,22 +98,25 @@ class Fitter:
 
         self._descend("read-out", readout, loss, steps, rate=8e-3, decay=0.02)
 
-    def boundary(self, decoder: BoundaryDecoder, bands: LabelledBands, steps: int) -> None:
+    def boundary(self, decoder: BoundaryDecoder, bands: LabelledBands, steps: int, batch: int = 64) -> None:
         ruler, bins = torch.arange(BAND, device=self.device), torch.arange(N_MELS, device=self.device)
+        *columns, encoded = (getattr(bands, field.name).to(self.device) for field in fields(bands))
 
         def loss() -> Tensor:
-            chosen = torch.from_numpy(self.rng.integers(len(bands.sounds), size=64))
-            features, sounds, targets, styles = (getattr(bands, f.name)[chosen].to(self.device) for f in fields(bands))
-            # Hiding the letter and a range of frequencies keeps it from leaning on one language or microphone.
-            draws = torch.from_numpy(self.rng.random((3, len(chosen), 1, 1))).to(self.device)
+            chosen = to_device(self.rng.integers(len(bands.targets), size=batch), self.device)
+            features, letters, frames, targets, styles = (column[chosen] for column in columns)
+            # Hiding the letters, the encoder or some frequencies keeps it from leaning on one language or microphone.
+            draws = to_device(self.rng.random((4, batch, 1, 1), np.float32), self.device)
             features = features.float()
             features[..., :N_MELS] *= (bins - N_MELS * draws[0]).abs() > 4 * draws[1]
-            log_probs = decoder(features, sounds * (draws[2].flatten() > 0.25), styles)
-            known = (targets >= 0) & (targets <= BAND - 1)
-            log_probs, targets = log_probs[known], targets[known][:, None]
-            wanted = (-0.5 * ((ruler - targets) / 0.7) ** 2).softmax(-1)
+            kept = to_device(self.rng.random(encoded.shape[1], np.float32), self.device).gt(0.2) / 0.8
+            projected = decoder.context.project(encoded[frames] * kept) * (draws[2] > 0.15)
+            log_probs = decoder(features, letters * (draws[3, :, 0] > 0.2), projected, styles)
+            # An edge outside the band is learnt as lying at its rim, so that the spread shows when that may be so.
+            wanted = (-0.5 * ((ruler - targets.nan_to_num().clamp(0, BAND - 1)[..., None]) / 0.7) ** 2).softmax(-1)
             distance = (log_probs.exp().cumsum(-1) - wanted.cumsum(-1)).square().sum(-1)
-            return (distance - 0.5 * (wanted * log_probs).sum(-1)).mean()
+            known = ~targets.isnan()
+            return ((distance - 0.5 * (wanted * log_probs).sum(-1)) * known).sum() / known.sum().clamp(min=1)
 
         self._descend("boundary decoder", decoder, loss, steps, rate=4e-3, decay=0.1)
 

@@ -19,7 +19,7 @@ from aligner.engine.model.script import MAX_TOKENS, PADDING, write_script
 from aligner.engine.networks.readout import FLOOR
 from aligner.engine.ragged import Ragged
 from aligner.jobs.training.clips import Clip
-from aligner.jobs.training.wording import Wording, reword
+from aligner.jobs.training.wording import Lexicon, Wording, reword
 from aligner.text.words import plain_words
 
 TILE_TOKENS, TILE_FRAMES = 24, 128
@@ -40,6 +40,7 @@ class Example:
     times: np.ndarray
     language: str
     style: int
+    is_crowded: bool
 
     @property
     def n_frames(self) -> int:
@@ -65,14 +66,14 @@ class Tile:
 def example_of(model: Model, scene: Clip, short: bool) -> Example:
     (mel,) = log_mels([scene.samples], model.dims.n_mels, model.device)
     (encoded,) = encode(model, Ragged.of(mel), Padding.CUT if short else Padding.WHOLE)
-    return Example(mel.cpu(), encoded.cpu(), scene.words, scene.times, scene.language, scene.style)
+    return Example(mel.cpu(), encoded.cpu(), scene.words, scene.times, scene.language, scene.style, scene.is_crowded)
 
 
 def forced_readings(
     model: Model, examples: Sequence[Example], faults: float, rng: Generator
 ) -> Iterator[tuple[Example, Wording, ForcedPass]]:
     """Each example under a fresh wording. `faults` is the chance that a wording has mistakes."""
-    lexicon = [word for example in examples for word in example.words]
+    lexicon = Lexicon([word for example in examples for word in example.words])
     for example in examples:
         wording = reword(example.words, example.times, lexicon, faults, rng)
         script = write_script(model.vocabulary, example.language, wording.words)
@@ -126,7 +127,9 @@ class Spelt:
 
 
 def spelt_stretches(example: Example) -> Iterator[Spelt]:
-    """Stretches with a numeral are left out, since its letters are not known."""
+    """Stretches with a numeral or a second voice are left out, since their letters are not known."""
+    if example.is_crowded:
+        return
     starts, ends = (example.times * _FRAMES_A_SECOND).round().astype(int).clip(0, example.n_frames).T
     before, after = np.append(0, ends), np.append(starts, example.n_frames)
     margins = np.minimum((after - before) // 2, _LONGEST_MARGIN)

@@ -36,10 +36,35 @@ def music(n: int, rng: Generator) -> np.ndarray:
     return _unit(np.resize(loop, n))
 
 
-def reverberant(samples: np.ndarray, rng: Generator) -> np.ndarray:
-    t = np.arange(int(RATE * rng.uniform(0.2, 0.9))) / RATE
+def bustle(n: int, rng: Generator) -> np.ndarray:
+    """Knocks, rustles and breaths on a microphone, here and there. The loudest have about unit power."""
+    sound = np.zeros(n + RATE, np.float32)
+    for start in rng.integers(n, size=1 + rng.poisson(rng.uniform(0.2, 1.5) * n / RATE)):
+        is_knock = rng.random() < 0.5
+        through = np.linspace(0, 1, int(RATE * (rng.uniform(0.03, 0.3) if is_knock else rng.uniform(0.2, 1))))
+        envelope = np.exp(-7 * through) if is_knock else np.sin(np.pi * through) ** rng.uniform(0.5, 2)
+        shape = (_HERTZ + 50) ** -rng.uniform(0, 1.5) * 10 ** (np.interp(_HERTZ, _KNEES, rng.normal(0, 8, 5)) / 20)
+        event = _unit(filtered(rng.standard_normal(len(through), np.float32), shape))
+        sound[start : start + len(event)] += event * envelope * 10 ** -rng.uniform(0, 1)
+    return sound[:n]
+
+
+def murmured(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    """As through a wall or from somebody's earphones, at unit power."""
+    low, high = rng.uniform(100, 700), rng.uniform(700, 2500)
+    return _unit(filtered(reverberant(samples, rng), 1 / (1 + (low / (_HERTZ + 1)) ** 2) / (1 + (_HERTZ / high) ** 3)))
+
+
+def echoed(samples: np.ndarray, rng: Generator) -> np.ndarray:
+    late = np.pad(coloured(samples, rng), (int(RATE * rng.uniform(0.06, 0.6)), 0))[: len(samples)]
+    return samples + late * rng.uniform(0.15, 0.7)
+
+
+def reverberant(samples: np.ndarray, rng: Generator, is_hall: bool = False) -> np.ndarray:
+    decay_s, direct_db = (rng.uniform(0.6, 1.7), rng.uniform(-11, 2)) if is_hall else rng.uniform([0.2, 0], [0.9, 12])
+    t = np.arange(int(RATE * decay_s)) / RATE
     room = rng.standard_normal(len(t)) * np.exp(-6.9 * t / t[-1]) * (t > 0.005)
-    room *= 10 ** (-rng.uniform(0, 12) / 20) / np.linalg.norm(room)
+    room *= 10 ** (-direct_db / 20) / np.linalg.norm(room)
     room[0] = 1
     size = _fft_size(len(samples) + len(room))
     return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(room.astype(np.float32), size))[: len(samples)]
@@ -51,7 +76,7 @@ def telephone(samples: np.ndarray) -> np.ndarray:
 
 def coloured(samples: np.ndarray, rng: Generator) -> np.ndarray:
     """As through another microphone."""
-    return filtered(samples, 10 ** (np.interp(_HERTZ, [0, 300, 1000, 3000, 8000], rng.normal(0, 4, 5)) / 20))
+    return filtered(samples, 10 ** (np.interp(_HERTZ, _KNEES, rng.normal(0, 4, 5)) / 20))
 
 
 def drawn_out(samples: np.ndarray, factor: float) -> np.ndarray:
@@ -72,6 +97,7 @@ def filtered(samples: np.ndarray, gains: np.ndarray) -> np.ndarray:
 
 
 _HERTZ = np.linspace(0, RATE / 2, 801)
+_KNEES = (0, 300, 1000, 3000, 8000)
 
 
 def _fft_size(n: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -24,7 +25,32 @@ class Wording:
     right: np.ndarray
 
 
-def reword(words: Sequence[str], times: np.ndarray, lexicon: Sequence[str], faults: float, rng: Generator) -> Wording:
+class Lexicon(list[str]):
+    """Running text to draw wrong words from."""
+
+    @cached_property
+    def _by_pattern(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for word in sorted({word.lower() for word in self if word.isalpha()}):
+            for pattern in _patterns(word):
+                found.setdefault(pattern, []).append(word)
+        return found
+
+    def near_miss(self, text: str, rng: Generator) -> str | None:
+        """Draw a word with one letter changed, or a numeral with one digit changed."""
+        if text.isdecimal():
+            place = rng.integers(len(text))
+            return text[:place] + str((int(text[place]) + rng.integers(1, 10)) % 10) + text[place + 1 :]
+        word = text.lower()
+        others = [other for pattern in _patterns(word) for other in self._by_pattern.get(pattern, ()) if other != word]
+        return others[rng.integers(len(others))] if others and len(word) > 2 else None
+
+
+def _patterns(word: str) -> list[str]:
+    return [f"{word[:place]}?{word[place + 1 :]}" for place in range(len(word))]
+
+
+def reword(words: Sequence[str], times: np.ndarray, lexicon: Lexicon, faults: float, rng: Generator) -> Wording:
     """`faults` is the chance that the text is wrong here and there, with words drawn from `lexicon`."""
     rows = [(word, start, end, True) for word, (start, end) in zip(words, times.tolist(), strict=True)]
     if rng.random() < 0.7:
@@ -74,7 +100,7 @@ def _with_numerals(rows: list[_Row]) -> list[_Row]:
     return written
 
 
-def _with_faults(rows: list[_Row], lexicon: Sequence[str], rng: Generator) -> list[_Row]:
+def _with_faults(rows: list[_Row], lexicon: Lexicon, rng: Generator) -> list[_Row]:
     if len(rows) > 12 and rng.random() < 0.3:
         length = rng.integers(5, min(30, len(rows) - 5))
         first = int(np.clip(rng.integers(-length, len(rows)), 0, len(rows) - length))
@@ -94,5 +120,7 @@ def _with_faults(rows: list[_Row], lexicon: Sequence[str], rng: Generator) -> li
         elif draw < 1.4 and len(text) > 4:
             i = rng.integers(1, len(text) - 2)
             text = text[:i] + text[i + 1] + text[i] + text[i + 2 :]
+        elif draw < (5 if text.isdecimal() else 2) and (near := lexicon.near_miss(text, rng)):
+            text, right = near, False
         faulty.append((text, start, end, right))
     return faulty

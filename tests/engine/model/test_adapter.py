@@ -305,7 +305,7 @@ def test_align_runs_with_it_and_says_whose_calibration_it_uses(for_tiny, samples
     assert run(samples / "lighthouse.flac", samples / "lighthouse.txt", *options) == 0
     assert "the calibration of its base model" in capfd.readouterr().err
     result = aligner.Alignment.load(tmp_path / "x.json")
-    said = {"adapter": str(for_tiny[0]), "calibration": "tiny-2", "adapter_calibrated": False}
+    said = {"adapter": str(for_tiny[0]), "calibration": "tiny-3", "adapter_calibrated": False}
     assert result.made_with.items() >= said.items()
     starts = [float(row.split()[0]) for row in (samples / "lighthouse.words.tsv").read_text().splitlines()]
     assert sum(abs(word.start - start) for word, start in zip(result.words, starts, strict=True)) < 0.04 * len(starts)

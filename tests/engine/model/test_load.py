@@ -44,7 +44,7 @@ def test_a_folder_a_file_and_whispers_cache_are_the_same_model(published, tmp_pa
 def test_other_weights_transcribe_while_a_calibrated_model_times(tuned_tiny, samples, caplog):
     file = tuned_tiny
     result = aligner.Aligner(file, device="cpu").align(samples / "lighthouse.flac")
-    assert result.made_with.items() >= {"model": str(file), "timing_model": "base", "calibration": "base-2"}.items()
+    assert result.made_with.items() >= {"model": str(file), "timing_model": "base", "calibration": "base-3"}.items()
     assert "lighthouse" in result.text
     assert caplog.text.count("align calibrate") == 1
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from label_bias import measure_bias
 from aligner.audio.windows import RATE
 from aligner.jobs.evaluation.score import compare, figures
 from aligner.jobs.training.clips import Clip
-from aligner.jobs.training.wording import _with_numerals, reword
+from aligner.jobs.training.scenes import scenes
+from aligner.jobs.training.wording import Lexicon, _with_numerals, reword
 from aligner.result import Alignment, Word
 
 
@@ -22,10 +24,10 @@ def bursts(n, rng):
 
 
 @pytest.mark.parametrize("shift", [-0.012, 0.012])
-def test_a_steady_bias_is_measured_and_removed(shift):
+def test_a_steady_bias_is_measured(shift):
     true = bursts(50, np.random.default_rng(0))
     biased = replace(true, times=true.times + shift)
-    np.testing.assert_allclose(measure_bias([biased]).removed_from(biased).times, true.times, atol=0.008)
+    np.testing.assert_allclose(measure_bias([biased]), -shift, atol=0.008)
 
 
 @given(st.floats(2, 20))
@@ -47,9 +49,30 @@ def test_number_words_become_one_numeral(said, written):
 @given(st.integers(0, 9999))
 def test_a_rewording_keeps_its_labels_in_order(seed):
     clip = bursts(15, np.random.default_rng(0))
-    wording = reword(clip.words, clip.times, ["other", "words"], 1.0, np.random.default_rng(seed))
+    wording = reword(clip.words, clip.times, Lexicon(["other", "words", "ill"]), 1.0, np.random.default_rng(seed))
     assert (np.diff(wording.times.ravel()) >= 0).all()
     assert all(word.key in ("us", "all") for word, right in zip(wording.words, wording.right, strict=True) if right)
+
+
+@given(st.integers(0, 9999))
+def test_a_near_miss_differs_by_one_letter_or_digit(seed):
+    lexicon, rng = Lexicon(["rag", "Rug", "bag", "rags", "dog"]), np.random.default_rng(seed)
+    assert lexicon.near_miss("Rag", rng) in ("rug", "bag")
+    assert lexicon.near_miss("dog", rng) is None
+    assert sum(a != b for a, b in zip(lexicon.near_miss("1862", rng), "1862", strict=True)) == 1
+
+
+@pytest.mark.parametrize("crowded", [False, True])
+def test_windows_hold_their_labels_and_a_second_voice_only_if_asked(crowded):
+    rng = np.random.default_rng(0)
+    clips = [replace(bursts(2, rng), words=tuple(f"w{i}{j}" for j in range(4))) for i in range(6)]
+    windows = list(islice(scenes(clips, rng, crowded), 20))
+    assert any(window.is_crowded for window in windows) == crowded
+    for window in windows:
+        assert len(window.words) == len(window.times) > 0
+        assert (np.diff(window.times.ravel()) >= 0).all()
+        assert window.times.max() - 0.02 <= window.duration_s <= 30
+        assert np.isfinite(window.samples).all()
 
 
 def test_scoring_pairs_words_by_their_letters():

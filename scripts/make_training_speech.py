@@ -1,8 +1,9 @@
-"""Make the speech that the shipped letter heads are fitted on, beside the English clips.
+"""Make the timed speech that the shipped calibrations are fitted on.
 
-    python scripts/make_letter_speech.py DATA OUT [--only SOURCE...]
+    python scripts/make_training_speech.py DATA OUT [--only SOURCE...]
 
-read     the sentences in DATA/languages, timed by `base`
+timed    DATA/train, DATA/voices and DATA/languages, with the words' edges that `base` finds when it times their phones.
+         They become the sources english, learner and read, and held for the held-out speakers
 espeak   words of 33 languages, drawn by their frequency and said by espeak-ng
 piper    English words drawn likewise, often alone, in two of Piper's voices
 sung     clips of DATA/train, whose vowels the WORLD vocoder holds on notes, and lines of "ah" and "ooh"
@@ -15,15 +16,15 @@ import argparse
 import io
 import subprocess
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import regex
 import soundfile
 import soxr
-import wordfreq
 from anyascii import anyascii
-from fit_calibrations import HELD_OUT
+from training_windows import HELD_OUT
 
 import aligner
 
@@ -47,6 +48,8 @@ def write(stem: Path, samples: np.ndarray, rows: Rows) -> None:
 def phrases(
     language: str, say: Callable[[str], np.ndarray], most_words: int, seconds: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, Rows]:
+    import wordfreq
+
     script = r"[\p{Hiragana}\p{Katakana}]{2,}" if language == "ja" else r"[\p{L}\p{M}]{2,}"  # espeak-ng has no kanji
     words = [word for word in wordfreq.top_n_list(language, 8000) if regex.fullmatch(script, word)]
     weights = 1 / (np.arange(len(words)) + 30.0)
@@ -90,13 +93,30 @@ def piper(data: Path, out: Path) -> None:
         write(out / f"piper-{seed}", *phrases("en", say, 3, 600, np.random.default_rng(seed)))
 
 
-def read(data: Path, out: Path) -> None:
-    model = aligner.Aligner("base")
-    for audio in sorted((data / "languages").glob("*.opus")):
-        result = model.align(audio, audio.with_suffix(".txt"), language=audio.name[:2])
-        rows = [(word.start, word.end, word.text) for word in result.words if word.start is not None]
-        if len(rows) == len(result.words):
-            write(out / f"read-{audio.stem}", soundfile.read(audio, dtype="float32")[0], rows)
+def timed(data: Path, out: Path) -> None:
+    """A clip with no text is transcribed. One in which a word is likelier wrong than right is left out."""
+    paths = [path for folder in ("train", "voices", "languages") for path in sorted((data / folder).glob("*.opus"))]
+    items = [
+        {
+            "audio": path,
+            "transcript": text if (text := path.with_suffix(".txt")).exists() else None,
+            "language": path.name[:2] if path.parent.name == "languages" else "en",
+        }
+        for path in paths
+    ]
+
+    def keep(path: Path, result: aligner.Alignment) -> None:
+        words = [word for word in result.words if word.status != "note"]
+        if result.verdict != "match" or not words or not all(word.phones for word in words):
+            return
+        if path.parent.name == "voices" and min(word.confidence for word in words) < 0.5:
+            return
+        source = "read" if path.parent.name == "languages" else "learner" if "ocean" in path.name else "english"
+        stem = out / f"{'held' if path.name.startswith(HELD_OUT) else source}-{path.stem}"
+        write(stem, soundfile.read(path, dtype="float32")[0], [(word.start, word.end, word.text) for word in words])
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(keep, paths, aligner.Aligner("base").align_many(items, phones=True)))
 
 
 def sung(data: Path, out: Path) -> None:
@@ -160,7 +180,7 @@ def steps_of(table: Path) -> list[tuple[int, int, str]]:
 
 
 def main() -> None:
-    sources = {source.__name__: source for source in (read, espeak, piper, sung)}
+    sources = {source.__name__: source for source in (timed, espeak, piper, sung)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
