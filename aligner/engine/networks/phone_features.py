@@ -3,12 +3,12 @@
 The features are few and graded: a sound that the training speech lacks lands beside its nearest neighbour there.
 """
 
-import re
 import unicodedata
-from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
+
+from aligner.text.alphabets import as_ipa
 
 MANNERS = ("pause", "vowel", "glide", "lateral", "rhotic", "tap", "nasal", "h", "fricative", "sibilant", "stop")
 PLACES = ("labial", "dental", "alveolar", "postalveolar", "palatal", "velar", "uvular")
@@ -47,15 +47,6 @@ _MARKS = {
     "ʷ": {"round": 0.5},
     "˞": {"rhotic": 0.7},
 }
-_ARPABET = dict(
-    pair.split(":")
-    for pair in re.findall(
-        r"\S+",
-        """AA:ɑ AE:æ AH:ʌ AH0:ə AO:ɔ AW:aʊ AX:ə AXR:ɚ AY:aɪ EH:ɛ ER:ɝ ER0:ɚ EY:eɪ IH:ɪ IX:ɨ IY:i OW:oʊ OY:ɔɪ UH:ʊ UW:u
-        UX:ʉ B:b CH:tʃ D:d DH:ð DX:ɾ EL:l EM:m EN:n ENG:ŋ F:f G:ɡ HH:h HV:ɦ JH:dʒ K:k L:l M:m N:n NG:ŋ NX:ɾ P:p Q:ʔ
-        R:ɹ S:s SH:ʃ T:t TH:θ V:v W:w WH:ʍ Y:j Z:z ZH:ʒ""",
-    )
-)
 
 
 def _chart() -> dict[str, dict[str, float]]:
@@ -81,11 +72,6 @@ def _chart() -> dict[str, dict[str, float]]:
 _CHART = _chart()
 
 
-def as_ipa(phone: str) -> str:
-    """Upper-case ARPAbet is translated, and anything else stays."""
-    return _ARPABET.get(phone) or _ARPABET.get(phone.rstrip("012"), phone)
-
-
 def _segments(phone: str) -> list[dict[str, float]]:
     """Empty if a letter is not IPA's. Marks of length, stress and tone say nothing here."""
     segments: list[dict[str, float]] = []
@@ -102,12 +88,6 @@ def _segments(phone: str) -> list[dict[str, float]]:
 def is_phone(symbol: str) -> bool:
     """Whether it is IPA or upper-case ARPAbet."""
     return bool(_segments(symbol))
-
-
-def in_arpabet(symbols: Collection[str]) -> bool:
-    """Whether a set of symbols is ARPAbet, in either case. One letter alone could as well be IPA."""
-    longer = [symbol for symbol in symbols if len(symbol) > 1]
-    return 2 * sum(symbol.upper().rstrip("012") in _ARPABET for symbol in longer) > len(longer)
 
 
 @lru_cache(maxsize=4096)
