@@ -29,13 +29,15 @@ class _Options(TypedDict, total=False):
     word_cues: bool
     fps: float | None
     drop_notes: bool
+    syllables: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Phone:
     """A part of a word. `text` is in IPA, or as the dictionary wrote it.
 
-    A vowel may have a `stress`, which is "primary" or "secondary", or a `tone`.
+    A vowel may have a `stress`, which is "primary" or "secondary", and a `tone`. `opens_syllable` is set inside a word,
+    where its pronunciation states that a syllable starts.
     """
 
     text: str
@@ -43,6 +45,7 @@ class Phone:
     end: float
     stress: str | None = field(default=None, repr=False)
     tone: str | None = field(default=None, repr=False)
+    opens_syllable: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ class Word:
 
     `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times. `phones`, if they were
     asked for, tile the word. `edited` says that a person changed or accepted it. An uncertain word may have `heard`,
-    which is what seems to be said instead.
+    which is what seems to be said instead. `guessed` says that the dictionary lacks it, and its phones are a guess.
     """
 
     text: str
@@ -65,6 +68,7 @@ class Word:
     phones: tuple[Phone, ...] = field(default=(), repr=False)
     edited: bool = field(default=False, repr=False)
     heard: str | None = field(default=None, repr=False)
+    guessed: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +166,7 @@ class Alignment:
         """Write the result in `format`, or in the format that the extension names.
 
         `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
-        The other options shape subtitles; `max_chars` defaults to what suits the language.
+        `syllables` adds a tier of them. The other options shape subtitles; `max_chars` defaults to suit the language.
         If a result with edits is in the way, a copy of it is kept.
         """
         _writers().save(self, path, format, **options)

@@ -9,7 +9,7 @@ function phonesOf(word) {
 }
 
 function withoutPhones(word) {
-  const { phones, ...rest } = word;
+  const { phones, guessed, ...rest } = word;
   return phonesOf(word).length ? rest : word;
 }
 

@@ -11,7 +11,7 @@ from aligner.engine.request import Outcome, Request
 from aligner.engine.speakers import policy
 from aligner.engine.timing.assemble import doubted, verdict_of, with_times
 from aligner.engine.timing.tables import in_order
-from aligner.result import Alignment, Line, Phone, Untranscribed, Word, words_by_line
+from aligner.result import Alignment, Line, Untranscribed, Word, words_by_line
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words
 
@@ -135,7 +135,7 @@ def placed(word: Word, start: float, end: float) -> Word:
         return replace(word, start=start, end=end)
     old = [word.phones[0].start, *(phone.end for phone in word.phones)]
     edges = [start, *np.interp(old[1:-1], [old[0], old[-1]], [start, end]).round(4).tolist(), end]
-    phones = tuple(Phone(phone.text, a, b) for phone, a, b in zip(word.phones, edges, edges[1:], strict=False))
+    phones = tuple(replace(phone, start=a, end=b) for phone, a, b in zip(word.phones, edges, edges[1:], strict=False))
     return replace(word, start=start, end=end, phones=phones)
 
 

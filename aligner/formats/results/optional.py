@@ -18,6 +18,8 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
             stored["edited"] = True
         if record.phones:
             stored["phones"] = [_stored_phone(one) for one in record.phones]
+            if record.guessed:
+                stored["guessed"] = True
     elif isinstance(record, Line):
         if record.language:
             stored["language"] = record.language
@@ -35,7 +37,7 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
 
 
 def _stored_phone(phone: Phone) -> dict[str, Any]:
-    marks = {key: value for key in ("stress", "tone") if (value := getattr(phone, key))}
+    marks = {key: value for key in ("stress", "tone", "opens_syllable") if (value := getattr(phone, key))}
     return {"text": phone.text, "start": phone.start, "end": phone.end} | marks
 
 
@@ -47,14 +49,15 @@ def read_optional(record: type, fields: dict[str, Any]) -> dict[str, Any]:
     return fields | found | {"extra": {key: value for key, value in extra.items() if key not in found} or None}
 
 
-def _spans(value: Any, record: type, *shapes: set[str]) -> tuple[Any, ...]:
-    """A record for each object in the list, if all have a start, an end and one of these sets of strings."""
+def _spans(value: Any, record: type, needed: set[str], **optional: type) -> tuple[Any, ...]:
+    """A record for each object in the list, if all have a start, an end, the `needed` strings and no unknown key."""
+    kinds = dict.fromkeys(needed, str) | optional
 
     def fits(item: Any) -> bool:
         return (
             isinstance(item, dict)
-            and (texts := item.keys() - {"start", "end"}) in shapes
-            and all(isinstance(item[key], str) and item[key] for key in texts)
+            and needed <= (keys := item.keys() - {"start", "end"}) <= kinds.keys()
+            and all(isinstance(item[key], kinds[key]) and item[key] for key in keys)
             and all(type(item.get(key)) in (int, float) for key in ("start", "end"))
             and 0 <= item["start"] <= item["end"] < 1e9
         )
@@ -73,9 +76,10 @@ def _texts(value: Any) -> tuple[str, ...]:
 _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
     Word: {
         "edited": lambda value: value is True,
-        "phones": lambda value: _spans(value, Phone, {"text"}, {"text", "stress"}, {"text", "tone"}),
+        "phones": lambda value: _spans(value, Phone, {"text"}, stress=str, tone=str, opens_syllable=bool),
+        "guessed": lambda value: value is True,
         "heard": _text,
     },
     Line: {"language": _text, "speaker_uncertain": lambda value: value is True},
-    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), {"speaker"}), "warnings": _texts},
+    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), speaker=str), "warnings": _texts},
 }

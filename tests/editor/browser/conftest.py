@@ -80,7 +80,7 @@ def conversation(make, tmp_path_factory):
 
     def with_phones(word):
         middle = word.start and round((word.start + word.end) / 2, 3)
-        return (Phone("a", word.start, middle), Phone("b", middle, word.end)) if middle else ()
+        return (Phone("a", word.start, middle), Phone("b", middle, word.end, "primary", "3", True)) if middle else ()
 
     result = replace(
         made,

@@ -42,6 +42,7 @@ def check_consistent(result):
             reached[track] = word.end
             edges = [word.start, *(time for phone in word.phones for time in (phone.start, phone.end)), word.end]
             assert not word.phones or (edges[::2] == edges[1::2] and edges == sorted(edges))
+            assert all((x.stress, x.tone) == ("primary", "3") for x in word.phones if x.text == "b")
     assert n_words == len(result.words)
     assert all((word.start is None) == (word.status in ("note", "unspoken")) for word in result.words)
     if result.untranscribed or any(word.status == "unspoken" for word in result.words):
