@@ -26,8 +26,8 @@ class Tuning:
 
     tolerance: float = 2.0  # by which a phone may lie outside its word's time freely
     slack: float = 3.0  # beyond that, for each nat that a step costs
-    reach: int = 6  # either side of the path's boundary, where the final one is looked for
-    state_weight: float = 0.25  # there, of the states' scores beside the edge's
+    reach: int = 9  # either side of the path's boundary, where the final one is looked for
+    state_weight: float = 0.06  # there, of the states' scores beside the edge's
     edge_weight: float = 1.0
     word_weight: float = 0.5  # and of nearness to the word's own boundary
     shortest_pause: int = 6  # a shorter gap is a closure or a glottal stop, and goes to the word that it opens
