@@ -2,22 +2,30 @@
 
     python benchmarks/phones.py accuracy DATA [--sets timit ...] [--save FOLDER]
     python benchmarks/phones.py speed AUDIO|FOLDER [--dictionary FILE|own] [--repeats N]
+    python benchmarks/phones.py guesses DICTIONARY [--language CODE]
 
 `accuracy` needs the extra `phones`, and the package pocketsphinx for the peer's row. `speed` takes a recording with its
 .txt, or a folder whose clips it joins. With `--dictionary own`, the folder's .phones.tsv files make the dictionary.
+`guesses` takes 500 words out of a dictionary with a word and its phones on each line, and has them guessed from the
+rest and from parts of it, with the extra and without.
 """
 
+import random
+import re
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from common import against, load, model_parser, print_machine, recordings, samples_of, scored, timed
 
 import aligner
+from aligner.engine.phones import g2p
+from aligner.engine.phones.dictionary import read_dictionary
 from aligner.jobs.evaluation.labels import phones_beside
 from aligner.jobs.evaluation.phones import ByWord, by_word, compare_phones, phone_figures
 from aligner.jobs.evaluation.references import read_timed_words
@@ -115,18 +123,62 @@ def speed(model: aligner.Aligner, source: Path, dictionary: Any, repeats: int, s
         )
 
 
+def guesses(source: Path, language: str, scratch: Path) -> None:
+    """A guess is right if it is one of the word's entries, stress aside. The likeliest counts, as no sound is heard."""
+    lines: dict[str, list[str]] = {}
+    for line in source.read_text("utf-8").splitlines():
+        if (word := re.sub(r"\(\d+\)$", "", line.split()[0])).isalpha():
+            lines.setdefault(word, []).append(line)
+    words = random.Random(0).sample(sorted(lines), len(lines))
+    asked, rest = words[:500], words[500:]
+    wanted = read_dictionary(str(source)).pronounce(asked, language)
+    for size in (100, 300, 3000, len(rest)):
+        for has_extra in (True, False):
+            path = scratch / f"{size}-{has_extra}.dict"
+            path.write_text("\n".join(line for word in rest[:size] for line in lines[word]), "utf-8")
+            dictionary, before = read_dictionary(str(path)), time.process_time()
+            with mock.patch.object(g2p, "is_installed", return_value=has_extra):
+                found = dictionary.pronounce(asked, language)
+            seconds = time.process_time() - before
+            errors = [
+                min((edits(own[0].symbols, entry.symbols), len(entry.symbols)) for entry in entries)
+                for own, entries in zip(found, wanted, strict=True)
+                if own
+            ]
+            wrong, n_phones = np.array(errors).reshape(-1, 2).T
+            print(f"{size} words, {'with' if has_extra else 'without'} the extra: {len(errors) / 5:g}% guessed", end="")
+            if errors:
+                print(
+                    f", {(wrong == 0).mean():.0%} of those right, phone errors {wrong.sum() / n_phones.sum():.1%}",
+                    end="",
+                )
+            print(f", CPU {seconds:.1f} s", flush=True)
+
+
+def edits(ours: tuple[str, ...], theirs: tuple[str, ...]) -> int:
+    row = list(range(len(theirs) + 1))
+    for i, own in enumerate(ours, 1):
+        above, row = row, [i]
+        for j, other in enumerate(theirs):
+            row.append(min(row[j] + 1, above[j + 1] + 1, above[j] + (own.rstrip("012") != other.rstrip("012"))))
+    return row[-1]
+
+
 def main() -> None:
     parser = model_parser(__doc__)
-    parser.add_argument("mode", choices=("accuracy", "speed"))
+    parser.add_argument("mode", choices=("accuracy", "speed", "guesses"))
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--save", type=Path)
     parser.add_argument("--dictionary")
+    parser.add_argument("--language", default="en")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        if args.mode == "speed":
+        if args.mode == "guesses":
+            guesses(args.data, args.language, Path(scratch))
+        elif args.mode == "speed":
             speed(load(args), args.data, args.dictionary, args.repeats, Path(scratch))
         else:
             accuracy(load(args), args.data, args.sets, args.save, Path(scratch))

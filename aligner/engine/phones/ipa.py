@@ -7,7 +7,8 @@ import regex
 
 from aligner.base.memo import Memo
 from aligner.engine.networks.phone_features import is_phone
-from aligner.engine.phones.lexicon import Variant, Variants
+from aligner.engine.phones.lexicon import Variants
+from aligner.engine.phones.marks import Notation, read_variant
 
 _LETTER = r"[\p{Ll}\p{Lu}\p{Lo}]"
 _MARKS = r"[[\p{M}\p{Lm}˞˥-˩'’]--[\u035c\u0361ˈˌ]]*"
@@ -16,6 +17,7 @@ _AFFRICATE = rf"[tdʈɖ]\p{{M}}*(?=[ʃʒɕʑʂʐ]){_SEGMENT}"
 _PHONE = regex.compile(
     rf"[ⁿᵐᵑʰˀ]*(?:{_AFFRICATE}|{_SEGMENT})(?:[\u035c\u0361]{_SEGMENT}|(?={_LETTER}\p{{M}}*\u032f){_SEGMENT})*", regex.V1
 )
+_PHONE_OR_MARK = regex.compile(rf"{_PHONE.pattern}|[ˈˌ.]|[\d\p{{No}}]+", regex.V1)
 # Letters and marks that everyday spelling does not use. Many alphabets have ə, ɛ, ɔ, ŋ and the hooked letters.
 _ONLY_IPA = regex.compile(r"[[\u0250-\u02a8ʰʲʷˈˌːˠˤ\u0361]--[əɛɔɓɗɖɣɨʉɩɲʋʒ]]", regex.V1)
 
@@ -23,6 +25,11 @@ _ONLY_IPA = regex.compile(r"[[\u0250-\u02a8ʰʲʷˈˌːˠˤ\u0361]--[əɛɔɓɗ�
 def split_ipa(text: str) -> list[str]:
     """Its phones, without stress or punctuation. A tie, or the mark of a glide as in "ai̯", joins two letters."""
     return _PHONE.findall(text)
+
+
+def split_with_marks(text: str) -> list[str]:
+    """Its phones, and between them the marks of stress and syllables, and the numbers of tones."""
+    return _PHONE_OR_MARK.findall(text)
 
 
 def is_ipa(text: str) -> bool:
@@ -43,10 +50,9 @@ class AsWritten:
 def _as_written(word: str) -> Variants:
     if regex.match(r"\p{P}*['‘]", word):
         word = regex.sub(r"['’]\p{P}*$", "", word)  # a closing quote, and not an ejective
-    phones = split_ipa(unicodedata.normalize("NFC", word).lower())
-    return (
-        (Variant.of(phones),) if phones and all(map(is_phone, phones)) and not regex.search(r"^\P{L}*\d", word) else ()
-    )
+    variant = read_variant(split_with_marks(unicodedata.normalize("NFC", word).lower()), Notation())
+    is_ipa = variant.sounds and all(map(is_phone, variant.sounds)) and not regex.search(r"^\P{L}*\d", word)
+    return (variant,) if is_ipa else ()
 
 
 _known = Memo(_as_written)

@@ -1,12 +1,12 @@
 """The stage that gives results their phones, and moves the words' edges to those of their phones."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
 from functools import lru_cache
-from itertools import compress
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,13 +15,14 @@ from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows
 from aligner.engine.networks.calibration import SHIPPED, Calibration, shipped_for
 from aligner.engine.networks.phones import PhoneNetwork
-from aligner.engine.phones.lexicon import Lexicon
+from aligner.engine.phones.lexicon import Lexicon, Marks
 from aligner.engine.phones.paths import Tuning
 from aligner.engine.phones.table import FRAME_MS, PronouncedWords
 from aligner.engine.phones.timing import PhoneTimes, find_phones
 from aligner.engine.table import indices, records
 from aligner.engine.timing.assemble import with_times
 from aligner.result import Alignment, Phone, Word
+from aligner.text.alphabets import SPOKEN_NOISE
 
 _log = logging.getLogger("aligner")
 
@@ -45,8 +46,8 @@ def time_phones(
     words = [list(result.words) for result in results]
     for _, (some, found) in windows[used].in_batches(windows.model, find, "Phones"):
         made = _phones(some, found, FRAME_MS * windows.bounds[some.recording])
-        places = list(compress(zip(some.recording.tolist(), some.place.tolist(), strict=True), made))
-        new = _with_phones([words[number][place] for number, place in places], list(filter(None, made)))
+        places = list(zip(some.recording.tolist(), some.place.tolist(), strict=True))
+        new = _with_phones([words[number][place] for number, place in places], made, some.known.guessed[found.variant])
         for (number, place), word in zip(places, new, strict=True):
             words[number][place] = word
     return [
@@ -63,23 +64,27 @@ def time_phones(
 
 
 def _phones(words: PronouncedWords, found: PhoneTimes, origins_ms: np.ndarray) -> list[tuple[Phone, ...]]:
-    """A word gets no phones if it has no pronunciation (variant 0), or fewer milliseconds than phones."""
+    """A word gets none if it has no pronunciation (variant 0), or fewer milliseconds than phones."""
     spans = words.known.phones[found.variant]
-    counts = np.diff(spans)[:, 0]
+    counts, rows = np.diff(spans)[:, 0], indices(spans)
     starts, ends = ((found.times - np.repeat(origins_ms, counts)[:, None]) / 1000).T.tolist()
-    phones = tuple(
-        records(Phone, len(starts), text=words.known.symbols[indices(spans)].tolist(), start=starts, end=ends)
-    )
+    marks = dict(zip(Marks._fields, words.known.marks[rows].T.tolist(), strict=True))
+    phones = tuple(records(Phone, len(rows), text=words.known.symbols[rows].tolist(), start=starts, end=ends, **marks))
     firsts = counts.cumsum() - counts
     has_phones = (found.variant > 0) & (np.minimum.reduceat(np.diff(found.times)[:, 0], firsts) > 0)
     return [phones[a:b] for a, b in zip(firsts.tolist(), (firsts + counts * has_phones).tolist(), strict=True)]
 
 
-def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]]) -> list[Word]:
-    names = ("text", "confidence", "status", "char_start", "char_end", "heard")
-    kept = {name: map(attrgetter(name), words) for name in names}
-    starts, ends = [own[0].start for own in phones], [own[-1].end for own in phones]
-    return records(Word, len(words), start=starts, end=ends, phones=phones, **kept)
+def _with_phones(words: list[Word], phones: list[tuple[Phone, ...]], guessed: np.ndarray) -> list[Word]:
+    """A word with no phones keeps its times, and is one stretch of spoken noise."""
+    columns: dict[str, Iterable[Any]] = {field.name: map(attrgetter(field.name), words) for field in fields(Word)}
+    columns["guessed"] = (guessed & np.fromiter(map(bool, phones), bool)).tolist()
+    phones = [
+        own or (Phone(SPOKEN_NOISE, word.start or 0.0, word.end or 0.0),)
+        for word, own in zip(words, phones, strict=True)
+    ]
+    columns |= {"phones": phones, "start": [own[0].start for own in phones], "end": [own[-1].end for own in phones]}
+    return records(Word, len(words), **columns)
 
 
 def phone_network(model: Model, calibration: Calibration | None) -> PhoneNetwork:

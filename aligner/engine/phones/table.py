@@ -10,7 +10,7 @@ import numpy as np
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.networks.phone_features import PAUSE
-from aligner.engine.phones.lexicon import Lexicon, Variants
+from aligner.engine.phones.lexicon import Lexicon, Marks, Variants
 from aligner.engine.table import Table
 from aligner.result import Alignment, Word
 
@@ -22,10 +22,12 @@ SILENT = 0  # the sound of a pause
 class Pronunciations:
     """Every distinct variant in a run. The first is that of a word with no pronunciation."""
 
-    phones: np.ndarray  # [variants, 2]: its first place in the next two, and one past its last
+    phones: np.ndarray  # [variants, 2]: its first place in the next three, and one past its last
     sounds: np.ndarray  # rows of `inventory`
     symbols: np.ndarray
+    marks: np.ndarray  # [3]: the fields of `Marks`
     costs: np.ndarray  # [variants]
+    guessed: np.ndarray  # [variants]
     inventory: Sequence[str]
 
 
@@ -82,4 +84,7 @@ def _pronunciations(entries: Sequence[Variants]) -> Pronunciations:
     ends = np.cumsum([0, 1, *(len(variant.sounds) for variant in variants)])
     costs = np.array([0.0, *(variant.cost for variant in variants)])
     phones = np.column_stack([ends[:-1], ends[1:]])
-    return Pronunciations(phones, np.array([rows[sound] for sound in sounds]), symbols, costs, list(rows))
+    marks = np.array([Marks(), *chain.from_iterable(variant.marks for variant in variants)], object)
+    guessed = np.array([False, *(variant.guessed for variant in variants)])
+    numbers = np.array([rows[sound] for sound in sounds])
+    return Pronunciations(phones, numbers, symbols, marks, costs, guessed, list(rows))

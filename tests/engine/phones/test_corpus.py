@@ -47,6 +47,14 @@ def test_missing_words_are_listed_once_and_a_changed_dictionary_is_used(batch):
     assert '"AW2"' in Path("results/b.TextGrid").read_text()
 
 
+@pytest.mark.model
+def test_syllables_bring_phones_and_a_batch_writes_the_tier_when_it_is_asked_for(batch):
+    for args, has_tier in ((["--phones"], False), (["--syllables"], True)):
+        assert batch(*args)[0] == 0
+        grid = Path("results/a.TextGrid").read_text("utf-8")
+        assert ('"syllables"' in grid, '"haʊs"' in grid, '"primary"' in grid) == (has_tier, has_tier, True)
+
+
 def test_a_missing_dictionary_is_refused_once(batch):
     code, said = batch("--dictionary", "none.dict")
     assert (code, said.count("none.dict"), Path("results").exists()) == (1, 1, False)

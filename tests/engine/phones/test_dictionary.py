@@ -51,18 +51,44 @@ def test_compounds_clitics_and_abbreviations(look_up, word, wanted):
     assert look_up("well w ɛ l\nknown n oʊ n\nl' l\neau o\n's z\nu.s. j u ɛ s\n", word) == [wanted]
 
 
-@pytest.mark.parametrize("word", ["wells", "well-made", "12", "[noise]"])
-def test_nothing_is_invented(look_up, word):
-    assert look_up("well w ɛ l\n[noise] spn\n", word) == []
+@pytest.mark.parametrize(
+    ("content", "symbols", "sounds", "stress"),
+    [
+        ('about\t@ " b aU t\nship\tS I p\n', "@ b aU t", "ə b aʊ t", [None, None, "primary", None]),
+        ('about\t"@ b ""aU t"\nship\tS I p\n', '@ b "aU t', "ə b ˈaʊ t", [None, None, "primary", None]),
+        ("about 0.5 9 r\\ t_h 2:\nship S I p\n", "9 r\\ t_h 2:", "œ ɹ tʰ øː", [None] * 4),
+        ("about 9 f\nship S I p\n", "9 f", "œ f", [None] * 2),
+        ("ABOUT AH0 B AW1 T\n", "AH0 B AW1 T", "ə b aʊ t", [None, None, "primary", None]),
+        ("about ah2 b aw1 t\n", "ah2 b aw1 t", "ʌ b aʊ t", ["secondary", None, "primary", None]),
+        ("about\t/əˈbaʊ̯t/\n", "ə b aʊ̯ t", "ə b aʊ̯ t", [None, None, "primary", None]),
+        ("about\tə0 b aʊ1 t\n", "ə0 b aʊ1 t", "ə0 b aʊ1 t", [None, None, "primary", None]),
+    ],
+)
+def test_each_alphabet_gives_sounds_and_stress(tmp_path, content, symbols, sounds, stress):
+    (path := tmp_path / "my.dict").write_text(content, "utf-8")
+    ((found,),) = read_dictionary(str(path)).pronounce(["about"], "en")
+    assert (" ".join(found.symbols), " ".join(found.sounds)) == (symbols, sounds)
+    assert [marks.stress for marks in found.marks] == stress
+    assert not found.guessed and not any(marks.tone for marks in found.marks)
+
+
+@pytest.mark.parametrize(
+    ("entry", "tone"), [("m a˥˩ n", "˥˩"), ("m a n ˥˩", "˥˩"), ("m a4 n", "4"), ("m a n ⁵¹", "⁵¹")]
+)
+def test_a_tone_goes_to_its_vowel(tmp_path, entry, tone):
+    (path := tmp_path / "my.dict").write_text(f"慢\t{entry}\n", "utf-8")
+    ((found,),) = read_dictionary(str(path)).pronounce(["慢"], "zh")
+    assert [marks.tone for marks in found.marks] == [None, tone, None]
 
 
 def test_one_bad_line_is_named_and_left_out(look_up, caplog):
-    assert look_up("a ə\nship S I p\nbe b i\n", "be") == ["b i"]
+    assert look_up("a ə\nship S I p\nshe ʃ iː\nbe b i\n", "be") == ["b i"]
     assert "line 2 has 'I'" in caplog.text
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("", "no entries"), ("one\ntwo\n", "no entries"), ("a @\nit I t\non Q n\nup V p", "'@'")]
+    ("content", "cause"),
+    [("", "no entries"), ("one\ntwo\n", "no entries"), ("a A_B\nit IX_B T_E\non QQ N_E", "'IX_B'")],
 )
 def test_what_is_no_dictionary_is_refused(look_up, content, cause):
     with pytest.raises(TranscriptError, match=rf"my\.dict: .*{cause}"):

@@ -39,6 +39,36 @@ def test_words_and_numerals(language, word, phones):
     assert phones in said(word, language)[0]
 
 
+@pytest.mark.parametrize(
+    ("language", "word", "stressed"),
+    [
+        ("en", "understand", [("ʌ", "secondary"), ("æ", "primary")]),
+        ("en", "button", [("ʌ", "primary")]),
+        ("en", "hurry", [("ɝ", "primary")]),
+        ("en", "the", []),
+        ("de", "verstehen", [("eː", "primary")]),
+        ("ru", "молоко", [("o", "primary")]),
+        ("fr", "bonjour", []),
+    ],
+)
+def test_every_variant_has_the_words_stress_beside_its_symbols(language, word, stressed):
+    (variants,) = g2p.FromSpelling().pronounce([word], language)
+    assert variants
+    for one in variants:
+        assert [(x, marks.stress) for x, marks in zip(one.symbols, one.marks, strict=True) if marks.stress] == stressed
+
+
+def test_a_weak_form_has_no_stress():
+    (variants,) = g2p.FromSpelling().pronounce(["can"], "en")
+    assert {one.symbols[1]: one.marks[1].stress for one in variants} == {"æ": "primary", "ə": None}
+
+
+@pytest.mark.parametrize(("word", "tones"), [("中国", "ʊ1 o2"), ("你们", "i3 ə5"), ("银行", "i2 a2"), ("12", "ɨ2 ɚ4")])
+def test_mandarin_has_a_tone_on_each_vowel(word, tones):
+    one = g2p.FromSpelling().pronounce([word], "zh")[0][0]
+    assert [x + marks.tone for x, marks in zip(one.symbols, one.marks, strict=True) if marks.tone] == tones.split()
+
+
 def test_liaison_is_offered_only_before_a_vowel():
     assert [said(text, "fr")[0] for text in ("les amis", "les chats")] == [["l e", "l e z"], ["l e"]]
 
@@ -61,6 +91,7 @@ def test_a_script_or_language_that_it_cannot_read_gets_nothing(language, word):
 def test_any_words_get_phones_or_nothing(words, language):
     found = g2p.FromSpelling().pronounce(words, language)
     assert len(found) == len(words)
+    assert all(len(one.marks) == len(one.sounds) for variants in found for one in variants)
     assert all(one.sounds and all(map(is_phone, one.sounds)) for variants in found for one in variants)
 
 

@@ -92,14 +92,19 @@ def test_phones_tile_their_words_and_lie_on_their_sounds(tiny, sentence, samples
     )
 
 
-def test_the_sound_chooses_a_variant_and_a_missing_word_keeps_its_times(tiny, sentence, plain, tmp_path):
+def test_the_sound_chooses_a_variant_and_a_word_with_none_keeps_its_times(tiny, sentence, plain, tmp_path):
     entries = "OLD  S IH1 K S\nOLD(1)  OW1 L D\nSTANDS  S T AE1 N D Z\nSTANDS(1)  M UW1 V IH0 NG\nTHE  DH AH0\n"
-    (tmp_path / "my.dict").write_text(entries)
+    (tmp_path / "my.dict").write_text(entries + "LIGHTHOUSE  spn\n")
     result = tiny.align(sentence, TEXT, sample_rate=16_000, language="en", dictionary=tmp_path / "my.dict")
     assert_tiled(result)
-    assert [symbols(word) for word in result.words[:4]] == ["DH AH0", "OW1 L D", "", "S T AE1 N D Z"]
+    assert [symbols(word) for word in result.words[:4]] == ["DH AH0", "OW1 L D", "spn", "S T AE1 N D Z"]
+    assert [phone.stress for phone in result.words[1].phones] == ["primary", None, None]
+    assert symbols(result.words[-1]) == "HH AA1 R B ER0"
+    assert [word.text for word in result.words if word.guessed] == ["at", "end", "of", "harbor."]
     assert missing_words(result) == ("lighthouse", "at", "end", "of", "harbor")
-    assert all(word == old for word, old in zip(result.words, plain.words, strict=True) if not word.phones)
+    assert replace(result.words[2], phones=()) == plain.words[2]
+    result.save(tmp_path / "a.json")
+    assert aligner.Alignment.load(tmp_path / "a.json").words == result.words
     assert result.made_with["pronunciations"] == "my.dict"
 
 
@@ -136,8 +141,10 @@ def test_any_word_times_end_up_in_order_and_tiled(plain, with_phones, edges, dat
     assert_tiled(result)
     for word, old in zip(result.words, words, strict=True):
         assert word.start < word.end
-        assert word.phones or word == old
-        assert word.phones or old.text == "1" or old.end - old.start < 0.0011 * len(old.text)
+        if symbols(word) == "spn":
+            assert replace(word, phones=()) == old
+            assert old.text == "1" or old.end - old.start < 0.0011 * len(old.text)
+        assert word.phones
 
 
 @pytest.mark.parametrize(("fingerprint", "instead"), [(None, "the shipped one"), ("other", "spectrum alone")])

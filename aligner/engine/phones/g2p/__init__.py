@@ -8,11 +8,15 @@ from aligner.engine.phones.lexicon import Variants
 from aligner.errors import ModelError, installing, option
 
 
+def is_installed() -> bool:
+    return all(map(find_spec, ("espeakng_loader", "pypinyin", "janome")))
+
+
 class FromSpelling:
     name = "spelling"
 
     def __init__(self) -> None:
-        if not all(map(find_spec, ("espeakng_loader", "pypinyin", "janome"))):
+        if not is_installed():
             raise ModelError(f"phones need pronunciations: give {option('dictionary')}, or {installing('phones')}")
 
     def pronounce(self, words: Sequence[str], language: str) -> list[Variants]:

@@ -41,8 +41,9 @@ _CASUAL = {
 _WEAK_FORMS = {
     "en": "a ə, an ə n, and ə n d, and ə n, are ɚ, as ə z, at ə t, can k ə n, for f ɚ, from f ɚ m, had ə d, has ə z, "
     "have ə v, he i, her ɚ, him ɪ m, his ɪ z, of ə v, of ə, or ɚ, our ɑː ɹ, than ð ə n, that ð ə t, the ð i, "
-    "them ð ə m, to t ə, to ɾ ə, was w ə z, you j ə, your j ɚ, read ɹ ɛ d, read ɹ iː d, live l ɪ v, live l aɪ v",
+    "them ð ə m, to t ə, to ɾ ə, was w ə z, you j ə, your j ɚ",
 }
+_HOMOGRAPHS = {"en": "read ɹ ɛ d, read ɹ iː d, live l ɪ v, live l aɪ v"}
 
 
 def standard_form(phones: Sequence[str], language: str) -> str:
@@ -52,13 +53,15 @@ def standard_form(phones: Sequence[str], language: str) -> str:
     return form
 
 
-def casual_forms(word: str, form: str, language: str) -> list[tuple[tuple[str, ...], float]]:
-    """Each form of a lower-case word with its cost, starting with its `standard_form`."""
-    forms = [(form, 0.0), *((weak, 0.0) for weak in _weak_forms(language).get(word, ()))]
+def casual_forms(word: str, form: str, language: str) -> list[tuple[tuple[str, ...], float, bool]]:
+    """Each form of a lower-case word, its cost and whether it is weak, starting with its `standard_form`."""
+    forms = [(form, 0.0, False)]
+    for table, is_weak in ((_WEAK_FORMS, True), (_HOMOGRAPHS, False)):
+        forms += [(other, 0.0, is_weak) for other in _listed(table.get(language, "")).get(word, ())]
     for pattern, instead, cost in _CASUAL.get(language, ()):
-        changed = [(_compiled(pattern).sub(instead, old), old, paid) for old, paid in forms]
-        forms += [(new, paid + cost) for new, old, paid in changed if new != old and new.strip()]
-    return [(tuple(form.split()), cost) for form, cost in forms[:_MOST]]
+        changed = [(_compiled(pattern).sub(instead, old), old, paid, is_weak) for old, paid, is_weak in forms]
+        forms += [(new, paid + cost, is_weak) for new, old, paid, is_weak in changed if new != old and new.strip()]
+    return [(tuple(form.split()), cost, is_weak) for form, cost, is_weak in forms[:_MOST]]
 
 
 @cache
@@ -67,9 +70,9 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 @cache
-def _weak_forms(language: str) -> dict[str, list[str]]:
+def _listed(table: str) -> dict[str, list[str]]:
     forms: dict[str, list[str]] = {}
-    for entry in filter(None, _WEAK_FORMS.get(language, "").split(", ")):
+    for entry in filter(None, table.split(", ")):
         word, phones = entry.split(" ", 1)
         forms.setdefault(word, []).append(f" {phones} ")
     return forms

@@ -9,6 +9,7 @@ import regex
 from aligner.base.memo import Memo
 from aligner.engine.networks.phone_features import is_phone, manners_of
 from aligner.engine.phones.ipa import split_ipa
+from aligner.engine.phones.marks import STRESSES
 from aligner.errors import ModelError
 
 _VOICES = {"en": "en-us", "no": "nb", "nn": "nb", "pt": "pt-br"}
@@ -23,18 +24,23 @@ _SCRIPTS = {
     **{"Sinhala": "si", "Tamil": "ta", "Telugu": "te"},
 }
 _TONAL = {"my", "vi", "yue"}  # it writes their tones as digits, and the third as ɜ
-_NOT_SOUND = regex.compile(r"\([a-z-]+\)|[ˈˌ\d.^\"-]")
+_NO_WORD_STRESS = {*_TONAL, "fr", "ko"}  # it marks stress there all the same
+_NOT_SOUND = regex.compile(r"\([a-z-]+\)|[\d.^\"-]")
 _NO_AUDIO, _DO_NOT_EXIT, _UTF8, _IPA_WITH_SPACES = 2, 0x8000, 1, 2 | ord(" ") << 8
 _lock = threading.Lock()  # the library has one voice and one buffer
 
 
 def phones_of(text: str, language: str) -> list[str]:
-    """None if it lacks the language or the script, where it would say the names of the letters."""
+    """Its phones, with a stress mark before each stressed one.
+
+    None if it lacks the language or the script, where it would say the names of the letters.
+    """
     if _foreign_letter(language).search(text) or not (said := _phonemes(text, language)):
         return []
     if language in _TONAL:
         said = regex.sub(r"(?<=[^\sˈˌ])ɜ", "", said)
-    parts = [_split[phoneme] for phoneme in _NOT_SOUND.sub("", said).split()]
+    said = regex.sub("[ˈˌ]", "" if language in _NO_WORD_STRESS else r" \g<0> ", _NOT_SOUND.sub("", said))
+    parts = [[phoneme] if phoneme in STRESSES else _split[phoneme] for phoneme in said.split()]
     return [phone for part in parts for phone in part] if all(parts) else []
 
 

@@ -1,13 +1,15 @@
-"""Mandarin, by way of pypinyin's readings. Tones are left out."""
+"""Mandarin, by way of pypinyin's readings. Tones are numbered 1 to 4, and 5 is the neutral one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import regex
 
 from aligner.base.memo import Memo
 from aligner.engine.phones.g2p import spelt
 from aligner.engine.phones.g2p.numerals import written_out
-from aligner.engine.phones.lexicon import Variant, Variants
+from aligner.engine.phones.lexicon import Marks, Variant, Variants
+from aligner.text.syllables import is_nucleus
 
 
 def _table(text: str) -> dict[str, list[str]]:
@@ -45,12 +47,24 @@ def _variants(word: str) -> Variants:
     forms = [regex.sub(r"[^\p{L}\p{N}]", "", form) for form in forms]
     if not regex.fullmatch(r"\p{Han}+", forms[0]):
         return ()
-    readings = [(lazy_pinyin(form), 0.0) for form in dict.fromkeys(forms)]
-    if len(forms[0]) == 1:
-        others = pinyin(forms[0], Style.NORMAL, heteronym=True)[0][1:2]
-        readings += [([syllable], _OTHER_READING_COST) for syllable in others]
-    parts = [([_syllable(syllable) for syllable in syllables], cost) for syllables, cost in readings]
-    return tuple(Variant.of([phone for part in some for phone in part], cost) for some, cost in parts if all(some))
+    numbered: dict[str, Any] = {"style": Style.TONE3, "neutral_tone_with_five": True}
+    readings = [(lazy_pinyin(form, **numbered), 0.0) for form in dict.fromkeys(forms)]
+    if len(forms[0]) == 1:  # The network hears no tone, so a reading that differs only in that is not offered.
+        others = [x for x in pinyin(forms[0], heteronym=True, **numbered)[0] if x[:-1] != readings[0][0][0][:-1]]
+        readings += [([syllable], _OTHER_READING_COST) for syllable in others[:1]]
+    return tuple(filter(None, (_said(syllables, cost) for syllables, cost in readings)))
+
+
+def _said(syllables: list[str], cost: float) -> Variant | None:
+    phones: list[str] = []
+    marks: list[Marks] = []
+    for syllable in syllables:
+        if not (own := _syllable(syllable[:-1])):
+            return None
+        vowel = next((at for at, phone in enumerate(own) if is_nucleus(phone)), 0)
+        marks += [Marks(None, syllable[-1] if at == vowel else None, at == 0 < len(phones)) for at in range(len(own))]
+        phones += own
+    return Variant.of(phones, cost, marks)
 
 
 def _syllable(pinyin: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cache, partial
 
 import regex
@@ -12,7 +13,9 @@ from aligner.engine.networks.phone_features import manners_of
 from aligner.engine.phones.g2p.casual import casual_forms, standard_form
 from aligner.engine.phones.g2p.espeak import phones_of
 from aligner.engine.phones.ipa import AsWritten, is_ipa
-from aligner.engine.phones.lexicon import Variant, Variants
+from aligner.engine.phones.lexicon import Marks, Variant, Variants
+from aligner.engine.phones.marks import STRESSES, Notation, read_variant
+from aligner.text.syllables import is_nucleus
 from aligner.text.words import plain_words
 
 _SLAVIC = {"be", "bg", "bs", "cs", "hr", "mk", "pl", "ru", "sk", "sl", "sr", "uk"}
@@ -31,7 +34,7 @@ def pronounce(words: Sequence[str], language: str) -> list[Variants]:
             link = _LIAISONS.get(word[-1].lower())
             if link and following and manners_of(following[0].sounds[0])[0] in ("vowel", "glide"):
                 unlinked = [variant for variant in found[i] if variant.sounds[-1] != link]
-                found[i] += tuple(Variant.of((*one.sounds, link), one.cost + _LIAISON_COST) for one in unlinked)
+                found[i] += tuple(Variant.joined([one, Variant.of([link], _LIAISON_COST)]) for one in unlinked)
     return found
 
 
@@ -49,14 +52,30 @@ def _variants(typed: str, language: str) -> Variants:
         return ()
     is_elided = language in ("fr", "it", "ca") and typed.endswith(("'", "’")) and len(word) < 3
     if is_elided or (language in _SLAVIC and word.lower() in "kosvwzвзкс" and len(word) == 1 and word.lower() != "o"):
-        readings = [phones_of(word + ("а" if word > "z" else "e"), language)[:-1]]  # and not the letter's name
+        named = phones_of(word + ("а" if word > "z" else "e"), language)  # and not the letter's name
+        readings = [[phone for phone in named if phone not in STRESSES][:-1]]
     else:
         readings = [phones_of(reading, language) for reading in dict.fromkeys(_readings(word, language))]
-    costs: dict[tuple[str, ...], float] = {}
-    for phones in filter(None, readings):
-        for form, cost in casual_forms(word.lower(), standard_form(phones, language), language):
-            costs[form] = min(cost, costs.get(form, cost))
-    return tuple(Variant.of(form, cost) for form, cost in sorted(costs.items(), key=lambda pair: pair[1]))
+    found: dict[tuple[str, ...], Variant] = {}
+    for symbols in filter(None, readings):
+        careful = read_variant(symbols, Notation())
+        for form, cost, is_weak in casual_forms(word.lower(), standard_form(careful.sounds, language), language):
+            if form not in found or cost < found[form].cost or (is_weak and cost == found[form].cost):
+                found[form] = Variant.of(form, cost, () if is_weak else _stressed_as(careful, form))
+    return tuple(sorted(found.values(), key=lambda variant: variant.cost))
+
+
+def _stressed_as(careful: Variant, form: Sequence[str]) -> list[Marks]:
+    """The marks for another form of a word: each vowel has the stress of the one that it comes from."""
+    theirs, ours = ([at for at, sound in enumerate(some) if is_nucleus(sound)] for some in (careful.sounds, form))
+    pairs = list(zip(theirs, ours, strict=False))
+    if len(theirs) != len(ours):
+        matcher = SequenceMatcher(None, [careful.sounds[at][0] for at in theirs], [form[at][0] for at in ours])
+        pairs = [pair for _, a, b, c, d in matcher.get_opcodes() for pair in zip(theirs[a:b], ours[c:d], strict=False)]
+    marks = [Marks()] * len(form)
+    for old, new in pairs:
+        marks[new] = Marks(careful.marks[old].stress)
+    return marks
 
 
 def _readings(word: str, language: str) -> Iterator[str]:
