@@ -45,6 +45,7 @@ FORMATS = {
     "table": (".txt", "formats.tables.writer.readable"),
 }
 WITH_SOUND = ("html", "png")
+WITH_TIERS = ("textgrid", "eaf")
 
 
 def extension_of(format: str) -> str:

@@ -16,7 +16,10 @@ Audio: TypeAlias = "result.Audio | Recording"
 
 @dataclass(frozen=True)
 class Subtitles:
-    """How text is cut into cues. `max_chars` is for one line; None picks what suits the language."""
+    """How text is cut into cues. `max_chars` is for one line; None picks what suits the language.
+
+    `syllables` is for the formats with tiers instead, and adds one of syllables.
+    """
 
     max_chars: int | None = None
     max_lines: int = 2
@@ -24,6 +27,7 @@ class Subtitles:
     word_cues: bool = False
     fps: float | None = None
     drop_notes: bool = False
+    syllables: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_chars", "max_lines", "max_seconds"):

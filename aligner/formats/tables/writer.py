@@ -11,6 +11,7 @@ from aligner.formats.request import Request
 from aligner.result import Alignment, Phone, Word, words_by_line
 
 _PAUSE_S = 0.3  # ends a turn, as in NIST's evaluations
+_OF_PHONES = ("phone", "stress", "tone")
 
 
 def tsv(alignment: Alignment, request: Request) -> str:
@@ -63,11 +64,16 @@ def readable(alignment: Alignment, request: Request) -> str:
         confidence, who = "-" if word.confidence is None else f"{word.confidence:.2f}", token(speaker or "-")
         start, end = _number(word.start) or "-", _number(word.end) or "-"
         rows.append((start, end, confidence, one_line(word.status), who, one_line(word.text)))
-        rows += [(_number(one.start), _number(one.end), "-", "phone", who, one_line(one.text)) for one in word.phones]
+        rows += [(_number(one.start), _number(one.end), "-", "phone", who, _described(one)) for one in word.phones]
     rows.extend(row for _, row in reversed(heard))
     a, b, c, d, e = (max(len(row[column]) for row in rows) for column in range(5))
     named = f"{{4:<{e}}}  " if "speakers" in alignment.made_with else ""
     return "".join(f"{{0:>{a}}}  {{1:>{b}}}  {{2:>{c}}}  {{3:<{d}}}  {named}{{5}}\n".format(*row) for row in rows)
+
+
+def _described(phone: Phone) -> str:
+    marks = filter(None, (phone.stress and f"{phone.stress} stress", phone.tone and f"tone {phone.tone}"))
+    return one_line(phone.text + "".join(f"  ({mark})" for mark in marks))
 
 
 def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
@@ -77,14 +83,17 @@ def _spreadsheet(alignment: Alignment, delimiter: str, line_end: str) -> str:
         for number, (line, indices) in enumerate(zip(alignment.lines, words_by_line(alignment), strict=True), 1)
         for index in indices
     }
-    text, n_more = io.StringIO(), int(any(word.phones for word in alignment.words))
+    phones = [phone for word in alignment.words for phone in word.phones]
+    n_more = 3 if any(phone.stress or phone.tone for phone in phones) else 1 if phones else 0
+    text = io.StringIO()
     table = writer(text, delimiter=delimiter, lineterminator=line_end)
-    table.writerow(("start", "end", "word", "confidence", "status", "line", "speaker", *["phone"] * n_more))
+    table.writerow(("start", "end", "word", "confidence", "status", "line", "speaker", *_OF_PHONES[:n_more]))
     for index, word in enumerate(alignment.words):
         cells, place = (inert(word.text), _number(word.confidence)), places.get(index, ("", ""))
         table.writerow((_number(word.start), _number(word.end), *cells, inert(word.status), *place, *[""] * n_more))
         for phone in word.phones:
-            table.writerow((_number(phone.start), _number(phone.end), *cells, "phone", *place, inert(phone.text)))
+            own = [inert(cell or "") for cell in (phone.text, phone.stress, phone.tone)[:n_more]]
+            table.writerow((_number(phone.start), _number(phone.end), *cells, "phone", *place, *own))
     return text.getvalue()
 
 

@@ -1,14 +1,21 @@
 """A result's tiers, as a TextGrid and an ELAN file hold them."""
 
-from collections.abc import Collection, Iterable, Iterator
+import logging
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from aligner.errors import option
+from aligner.formats.request import Request
 from aligner.formats.tiers.intervals import Interval
 from aligner.result import Alignment, Line, Phone, Untranscribed, Word, words_by_line
+from aligner.text.alphabets import alphabet_of
+from aligner.text.syllables import syllables_of
 
+_log = logging.getLogger("aligner")
 _FILLER = "uh"
 
 
-def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Interval]]:
+def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> dict[str, list[Interval]]:
     """Make a result's tiers, by names that are not `taken`. A speaker's are named as by the Montreal Forced Aligner."""
     lines: dict[str | None, list[Line]] = {}
     words: dict[str | None, list[Word]] = {}
@@ -16,8 +23,14 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
         lines.setdefault(line.speaker, []).append(line)
         words.setdefault(line.speaker, []).extend(alignment.words[own.start : own.stop])
     has_phones = any(word.phones for word in alignment.words)
+    if request.subtitles.syllables and not has_phones:
+        _log.warning(f"{request.name}: the result has no phones, and so no syllables; align it with {option('phones')}")
+    prosody = _prosody(alignment, request.subtitles.syllables) if has_phones else {}
+    last: list[tuple[str, list[Interval]]] = []  # so that the others' numbers do not depend on these
 
-    def three(prefix: str, words: Iterable[Word], lines: Iterable[Line]) -> Iterator[tuple[str, list[Interval]]]:
+    def three(prefix: str, words: Sequence[Word], lines: Iterable[Line]) -> Iterator[tuple[str, list[Interval]]]:
+        for kind, of_word in prosody.items():
+            last.append((prefix + kind, [interval for word in words for interval in of_word(word)]))
         yield f"{prefix}words", _timed(words)
         if has_phones:
             yield f"{prefix}phones", _timed(phone for word in words for phone in word.phones)
@@ -38,9 +51,31 @@ def tiers_of(alignment: Alignment, taken: Collection[str]) -> dict[str, list[Int
         spans = [(one.start, one.end, _FILLER) for one in alignment.fillers if one.speaker == speaker]
         found.append((f"{speaker} - fillers" if speaker else "fillers", spans))
     tiers: dict[str, list[Interval]] = {}
-    for name, intervals in found:
+    for name, intervals in found + last:
         tiers[_unused(name, {*taken, *tiers})] = intervals
     return tiers
+
+
+def _prosody(alignment: Alignment, with_syllables: bool) -> dict[str, Callable[[Word], list[Interval]]]:
+    """For each tier of stress, tones or syllables that the result is to have, what gives a word's intervals."""
+    phones = [phone for word in alignment.words for phone in word.phones]
+    alphabet = alphabet_of({phone.text for phone in phones})
+    starts = [line.char_start for line in alignment.lines]
+    languages = [alignment.language, *(line.language or alignment.language for line in alignment.lines)]
+
+    def syllables(word: Word) -> list[Interval]:
+        parts = syllables_of(word.phones, alphabet, languages[bisect_right(starts, word.char_start)])
+        groups, space = (word.phones[part] for part in parts), "" if alphabet == "IPA" else " "
+        return [(own[0].start, own[-1].end, space.join(phone.text for phone in own)) for own in groups]
+
+    makers: dict[str, Callable[[Word], list[Interval]]] = {}
+    if any(phone.stress for phone in phones):
+        makers["stress"] = lambda word: [(one.start, one.end, one.stress) for one in word.phones if one.stress]
+    if any(phone.tone for phone in phones):
+        makers["tones"] = lambda word: [(one.start, one.end, one.tone) for one in word.phones if one.tone]
+    if with_syllables:
+        makers["syllables"] = syllables
+    return makers
 
 
 def _of_cues(lines: dict[str | None, list[Line]], taken: Collection[str]) -> dict[str, list[Interval]]:

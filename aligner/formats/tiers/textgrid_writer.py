@@ -20,7 +20,7 @@ def render(alignment: Alignment, request: Request) -> str:
     if source.get("format") not in ("textgrid", "eaf"):
         source = {}
     tiers = list(source.get("tiers", ()))
-    ours = tiers_of(alignment, [tier["name"] for tier in tiers])
+    ours = tiers_of(alignment, [tier["name"] for tier in tiers], request)
     start = min(0, source.get("start", 0), *(tier["start"] for tier in tiers))
     end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), _ROUNDING_S)
     own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
