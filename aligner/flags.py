@@ -114,6 +114,7 @@ _cue_options = _together(
         "Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
     ),
     click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
+    click.option("--syllables", is_flag=True, help="Give a TextGrid or ELAN file a tier of syllables, from phones."),
 )
 
 
@@ -126,6 +127,8 @@ def format_options(format_help: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def gathered(*args: Any, **options: Any) -> Any:
             chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
+            if chosen["syllables"] and "phones" in options:
+                options["phones"] = True
             return command(*args, subtitles=writers.Subtitles(**chosen), **options)
 
         return format_option(_cue_options(gathered))

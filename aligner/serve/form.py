@@ -90,6 +90,7 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
     path = None if transcript is None else _saved("transcript", transcript, folder / str(len(form)))
 
     subtitles = writers.Subtitles(**{each.name: options.pop(each.name) for each in fields(writers.Subtitles)})
+    options["phones"] = options["phones"] or subtitles.syllables
     format = writers.choose("format", options.pop("format") or "json")
     recording = SimpleNamespace(read=audio.file.read, name=_name_of(audio_field, audio))
     request = open_request(recording, path, scores=format == "png", **options)

@@ -20,10 +20,11 @@ _WORD_TIER = re.compile(r"word|wort|wörter|woord|palabra|palavra|parol[ae]|toke
 _UTTERANCE_TIER = re.compile(r"\b(utter|sentence|phrase|transcri|ortho)|\b(utt|text|txt?|lines?|ipus?|satz|trn)\b")
 _OTHER_TIER = re.compile(
     r"\b(phon|fon[eé]|syll|translat|tradu[cz]|übersetz|gloss|comment|morph|lemma|gesture)|^ma[us]$|^(ref|ft|ge|mb|ps)$"
-    r"|\b(phn|segs?|segnum|kan|ipa|sampa|tones?|breaks?|pos|gls|tags?|ids?|notes?|noises?|events?|gaze|topics?)\b"
+    r"|\b(phn|segs?|segnum|kan|ipa|sampa|stress|tones?|breaks?|pos|gls|tags?|ids?|notes?|noises?|events?|gaze|topics?)\b"
 )
 _OUR_TIER = re.compile(
-    r"(?:aligned )?(?:(?P<speaker>.*) - )?(?P<kind>words|phones|lines|untranscribed|fillers)(?: \d+)?"
+    r"(?:aligned )?(?:(?P<speaker>.*) - )?"
+    r"(?P<kind>words|phones|lines|untranscribed|fillers|syllables|stress|tones)(?: \d+)?"
 )
 _LONGEST_PHONE_S = 0.13
 

@@ -40,7 +40,7 @@ def render(alignment: Alignment, request: Request) -> str:
             name = tier["name"] if tier["name"] not in ("", *eaf.tiers) else f"{tier['name']} {len(eaf.tiers) + 1}"
             _add_tier(eaf, name, tier.get("intervals", points), None)
     speakers = {line.speaker for line in alignment.lines}
-    for name, intervals in tiers_of(alignment, eaf.tiers).items():
+    for name, intervals in tiers_of(alignment, eaf.tiers, request).items():
         speaker = name.removeprefix("aligned ").rpartition(" - ")[0]
         _add_tier(eaf, name, intervals, speaker if speaker in speakers else None)
     eaf.properties = [(key, value) for key, value in eaf.properties if not key.startswith("lastUsedAnnotation")]

@@ -32,7 +32,9 @@ class Style:
 
     def to_dict(self) -> dict[str, Any]:
         is_subtitles = self.format != AS_TYPED and writers.is_subtitles(self.format)
-        return {"format": self.format, **(asdict(self.subtitles) if is_subtitles else {})}
+        options = asdict(self.subtitles)
+        tiers = {"syllables": True} if options.pop("syllables") and self.format in writers.WITH_TIERS else {}
+        return {"format": self.format, **(options if is_subtitles else tiers)}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "Style | None":
