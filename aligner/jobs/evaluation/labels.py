@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aligner.base.tables import commonest_separator, read_records
-from aligner.engine.networks.phone_features import in_arpabet
 from aligner.errors import TranscriptError
 from aligner.formats.read import read_text
 from aligner.formats.tables.headless_reader import ctm_words
@@ -15,6 +14,7 @@ from aligner.jobs.evaluation.phones import ByWord, PhoneComparison, by_word, com
 from aligner.jobs.evaluation.references import read_timed_words
 from aligner.jobs.evaluation.score import reference_stem
 from aligner.result import Alignment
+from aligner.text.alphabets import alphabet_of, to_ipa
 
 _TIER_NAMES = ("phone", "phoneme", "segment")
 
@@ -47,7 +47,7 @@ def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
         return []
     if text.lstrip().startswith("{"):
         words = Alignment.load(path).words if '"format_version"' in text else ()
-        return _in_one_case([[(x.start, x.end, x.text) for x in w.phones] for w in words if w.start is not None])
+        return _readable([[(x.start, x.end, x.text) for x in w.phones] for w in words if w.start is not None])
     if is_textgrid(text):
         phones, spans = _tiers(text, str(path), "aligned words", word_tier or "words", "words")
         return by_word(_tidy(phones), spans) if spans else [_tidy(phones)]
@@ -60,7 +60,7 @@ def _phones_of_result(path: Path, word_tier: str | None) -> ByWord:
                 groups.append([])
     except (ValueError, TypeError):
         raise TranscriptError(f"{path}: a row of a phone has no start and end in seconds") from None
-    return _in_one_case(groups)
+    return _readable(groups)
 
 
 def _ctm_rows(text: str) -> list[Interval | None]:
@@ -91,11 +91,16 @@ def _timed(path: Path, tier: str | None = None) -> list[Interval]:
 
 
 def _tidy(phones: list[Interval]) -> list[Interval]:
-    return _in_one_case([[phone for phone in phones if phone[2] not in ("pau", "epi")]])[0]
+    return _readable([[phone for phone in phones if phone[2] not in ("pau", "epi")]])[0]
 
 
-def _in_one_case(words: list[list[Interval]]) -> list[list[Interval]]:
-    """Put the phones in upper case if they are ARPAbet."""
-    if not in_arpabet({text for phones in words for *_, text in phones}):
+def _readable(words: list[list[Interval]]) -> list[list[Interval]]:
+    """Put ARPAbet in upper case and X-SAMPA into IPA, and leave out the marks of silence and spoken noise."""
+    words = [spoken(phones) for phones in words]
+    alphabet = alphabet_of({text for phones in words for *_, text in phones})
+    if alphabet == "IPA":
         return words
-    return [[(start, end, text.upper()) for start, end, text in phones] for phones in words]
+    return [
+        [(start, end, text.upper() if alphabet == "ARPAbet" else to_ipa(text, alphabet)) for start, end, text in phones]
+        for phones in words
+    ]

@@ -4,15 +4,17 @@ A dictionary and a phonetician seldom write the same symbols. So all vowels coun
 sequences are paired off by their symbols, word by word and without regard to time.
 """
 
-import unicodedata
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from aligner.engine.networks.phone_features import as_ipa, manners_of
+from aligner.engine.networks.phone_features import manners_of
 from aligner.formats.tiers.intervals import Interval
+from aligner.text.alphabets import as_ipa, letters_of
 
 TOLERANCES_MS = (10, 20, 50)
 _ALIKE = str.maketrans("ɡɹʁʀɻɫχçɦʋʂʐɕʑ", "grrrrlxxhvʃʒʃʒ")
@@ -23,8 +25,9 @@ ByWord = Sequence[Sequence[Interval]]
 
 @dataclass(frozen=True)
 class PhoneComparison:
-    n_wanted: int
-    errors_ms: np.ndarray  # [paired phones, 2]
+    wanted: list[str]  # the reference's symbols
+    paired: list[str]  # those of them that the result has
+    offsets_ms: np.ndarray  # [paired phones, 2]: by how much the result's start and end are late
 
 
 def by_word(phones: Sequence[Interval], words: Sequence[Interval]) -> ByWord:
@@ -40,12 +43,42 @@ def compare_phones(wanted: ByWord, found: ByWord) -> PhoneComparison:
     """Measure the phones' errors word by word or, if the numbers of words differ, as one sequence."""
     if len(wanted) != len(found):
         wanted, found = ([[phone for word in words for phone in word]] for words in (wanted, found))
-    errors = [np.subtract(a[:2], b[:2]) for both in zip(wanted, found, strict=True) for a, b in _paired(*both)]
-    return PhoneComparison(sum(map(len, wanted)), 1000 * np.abs(errors).reshape(-1, 2))
+    pairs = [pair for both in zip(wanted, found, strict=True) for pair in _paired(*both)]
+    offsets = np.array([np.subtract(ours[:2], theirs[:2]) for theirs, ours in pairs]).reshape(-1, 2)
+    return PhoneComparison([x[2] for word in wanted for x in word], [theirs[2] for theirs, _ in pairs], 1000 * offsets)
+
+
+def figures_by_phone(comparisons: Sequence[PhoneComparison]) -> dict[str, dict[str, float]]:
+    """The figures for each of the references' symbols, without stress or tone, the commonest first.
+
+    They include the median offsets of its start and end, which are positive where the results are late.
+    """
+    counts = Counter(_unmarked(symbol) for one in comparisons for symbol in one.wanted)
+    offsets = defaultdict(list)
+    for one in comparisons:
+        for symbol, own in zip(one.paired, one.offsets_ms, strict=True):
+            offsets[_unmarked(symbol)].append(own)
+    rows = {}
+    for symbol, n in counts.most_common():
+        rows[symbol] = _figures(n, np.array(offsets[symbol]))
+        if offsets[symbol]:
+            start, end = (np.median(offsets[symbol], 0).round(1) + 0.0).tolist()  # the sum turns -0 into 0
+            rows[symbol] |= {"start_offset_ms": start, "end_offset_ms": end}
+    return rows
 
 
 def phone_figures(comparisons: Sequence[PhoneComparison]) -> dict[str, float]:
-    errors, n = np.concatenate([one.errors_ms for one in comparisons]), sum(one.n_wanted for one in comparisons)
+    return _figures(
+        sum(len(one.wanted) for one in comparisons), np.concatenate([one.offsets_ms for one in comparisons])
+    )
+
+
+def _unmarked(symbol: str) -> str:
+    return re.sub(r"[ˈˌ˥-˩\d¹²³⁴⁵⁶]", "", symbol) or symbol
+
+
+def _figures(n: int, offsets_ms: np.ndarray) -> dict[str, float]:
+    errors = np.abs(offsets_ms)
     row = {"phones": n, "paired_pct": 100 * len(errors) / max(n, 1)}
     if len(errors):
         row |= {"mean_ms": errors.mean()} | {
@@ -89,9 +122,5 @@ def _edit_path(a: list[str], b: list[str]) -> list[tuple[int, int]]:
 
 
 def _folded(phone: str) -> str:
-    letters = [
-        x
-        for x in unicodedata.normalize("NFD", as_ipa(phone).translate(_ALIKE))
-        if unicodedata.category(x) in ("Ll", "Lo")
-    ]
-    return "V" if letters and manners_of(letters[0])[0] == "vowel" else "".join(letters)
+    letters = letters_of(as_ipa(phone).translate(_ALIKE))
+    return "V" if letters and manners_of(letters[0])[0] == "vowel" else letters

@@ -39,7 +39,7 @@ def _read_rows(text: str, name: str) -> list[TimedWord]:
     header = next((one for one in possible_headers(lines, [ANY]) if len(_columns(one.cells)) == len(_NAMES)), None)
     at, _, names = header or Header(-1, ANY, list(_NAMES))
     columns = _columns(names)
-    has_phones = names[4::3] == ["status", "phone"]  # as our tables may
+    has_phones = names[4:8:3] == ["status", "phone"]  # as our tables may
     for number, line in enumerate(lines[at + 1 :], at + 2):
         cells = split_line(line, ANY)
         if not any(cells) or line.startswith("# ") or (has_phones and cells[4:5] == ["phone"]):

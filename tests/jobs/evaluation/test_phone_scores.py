@@ -39,6 +39,29 @@ def test_every_format_with_phones_scores_alike(scored, name):
     assert [figures["phones"][key] for key in ("phones", "paired_pct", "mean_ms")] == [8, 75, 15]
 
 
+def test_errors_are_broken_down_by_the_references_phones(scored, tmp_path):
+    rows = scored(RESULT, "b.json")["by_phone"]
+    assert list(rows) == ["h", "ɛ", "ɫ", "oʊ", "kʰ", "æ", "f", "s"]
+    assert [rows["æ"][key] for key in ("phones", "mean_ms", "start_offset_ms", "end_offset_ms")] == [1, 90, 0, 180]
+    assert rows["f"] == {"phones": 1, "paired_pct": 0}
+    printed = CliRunner().invoke(score, [str(tmp_path / "a.words.tsv"), str(tmp_path / "b.json")]).stdout
+    assert [row.split() for row in printed.splitlines()][-3] == ["æ", "1", "100", "90", "50", "50", "50", "0", "180"]
+
+
+def test_stress_does_not_divide_a_phones_row(scored, tmp_path):
+    (tmp_path / "a.phones.tsv").write_text(".5\t.6\tAH0\n.7\t.81\tAH1\n")
+    assert {symbol: row["phones"] for symbol, row in scored(RESULT, "b.json")["by_phone"].items()} == {"AH": 2}
+
+
+@pytest.mark.parametrize("name", ["b.json", "b.TextGrid", "b.tsv", "b.ctm"])
+def test_x_sampa_stress_and_spoken_noise_are_understood(scored, name):
+    hello = (Phone("h", 0.42, 0.5), Phone("@", 0.5, 0.6), Phone("5", 0.6, 0.7), Phone("@U", 0.7, 0.81, "primary"))
+    phones = {0.42: hello, 0.9: (Phone("spn", 0.9, 1.3),)}
+    result = replace(PLAIN, words=tuple(replace(word, phones=phones.get(word.start, ())) for word in PLAIN.words))
+    figures = scored(result, name)
+    assert (figures["spoken_words"], figures["phones"]["paired_pct"], figures["phones"]["mean_ms"]) == (2, 50, 0)
+
+
 def test_a_textgrid_is_a_reference_too(scored, tmp_path):
     RESULT.save(tmp_path / "c.TextGrid")
     assert scored(RESULT, "b.json", "c.TextGrid")["phones"]["paired_pct"] == 100
