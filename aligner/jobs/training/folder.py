@@ -114,7 +114,7 @@ def _phone_clips(pairs: Iterable[tuple[Path, Path]], tier: str | None) -> Iterat
             yield from _clip(audio, phones, f"{table}: its phones'").pieces(LONGEST / RATE)
         elif phones and not warned:
             _log.warning(
-                f"{table}: its phones are left out, as are any like them: {foreign[0]!r} is not IPA or ARPAbet"
+                f"{table}: its phones are left out, as are any like them: {foreign[0]!r} is not IPA, ARPAbet or X-SAMPA"
             )
             warned = True
 

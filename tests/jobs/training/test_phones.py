@@ -48,7 +48,9 @@ def test_fitting_follows_the_labels_and_survives_saving(pipeline, hissing, tmp_p
 
 
 @pytest.mark.model
-@pytest.mark.parametrize(("symbols", "n_phones", "warning"), [("ah s", 330, ""), ("@ S", 0, "not IPA or ARPAbet")])
+@pytest.mark.parametrize(
+    ("symbols", "n_phones", "warning"), [("ah s", 330, ""), ("@ S", 330, ""), ("я с", 0, "not IPA")]
+)
 def test_a_folder_teaches_its_phones(samples, tmp_path, monkeypatch, caplog, symbols, n_phones, warning):
     step_s = soundfile.info(samples / "lighthouse.flac").duration / 111
     rows = "".join(f"{i * step_s}\t{(i + 1) * step_s}\t{symbols.split()[i % 2]}\n" for i in range(110))
@@ -61,5 +63,5 @@ def test_a_folder_teaches_its_phones(samples, tmp_path, monkeypatch, caplog, sym
     phones = [
         x for clip in folder.calibrate_folder(tmp_path, "mine", "tiny", "en", None, **settings) for x in clip.words
     ]
-    assert len(phones) == n_phones and set(phones) <= {"AH", "S"}
+    assert len(phones) == n_phones and set(phones) <= {"AH", "S", "ə", "ʃ"}
     assert len(caplog.records) == bool(warning) and warning in caplog.text
