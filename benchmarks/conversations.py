@@ -25,6 +25,8 @@ MODES = {
     "mono, TextGrid": ("mono.flac", "turns.TextGrid", None),
     "mono, labels": ("mono.flac", "turns.txt", None),
 }
+PLAIN = "mono, no labels"
+LABEL = re.compile(r"^(\w+): ", re.MULTILINE)
 FILLER = re.compile(r"\b(uh|um|euh)\b")
 
 
@@ -34,10 +36,10 @@ def reference(folder: Path, name: str) -> list[list[str]]:
 
 def errors(folder: Path, result: aligner.Alignment) -> list[tuple[float, float, bool, bool]]:
     """For each word: the errors of its ends in ms, whether it is overlapped, and whether it is `aligned`."""
-    found = []
+    found, labels = [], LABEL.findall((folder / "turns.txt").read_text("utf-8"))
     for name in CHANNELS:
-        lines = zip(result.lines, words_by_line(result), strict=True)
-        own = [result.words[i] for line, rows in lines if line.speaker == name for i in rows]
+        lines = zip(result.lines, words_by_line(result), labels, strict=True)
+        own = [result.words[i] for line, rows, label in lines if (line.speaker or label) == name for i in rows]
         for word, row in zip([word for word in own if word.status != "note"], reference(folder, name), strict=True):
             start, end = 1000 * abs(np.array([word.start, word.end], float) - np.array(row[:2], float))
             found.append((start, end, row[3] == "1", word.status == "aligned"))
@@ -61,9 +63,10 @@ def one_speaker(folder: Path, to: Path) -> str:
 
 def dialogues(model: aligner.Aligner, folders: list[Path]) -> None:
     clock = time.perf_counter if model.device.type == "cuda" else time.process_time
-    tables, seconds = {mode: [] for mode in MODES}, dict.fromkeys([*MODES, "one"], 0.0)
+    tables, seconds = {mode: [] for mode in [*MODES, PLAIN]}, dict.fromkeys([*MODES, PLAIN, "one"], 0.0)
     for number, folder in enumerate([folders[0], *folders]):  # the first round warms up
         cases = {mode: (folder / audio, folder / text, speaker) for mode, (audio, text, speaker) in MODES.items()}
+        cases[PLAIN] = (folder / "mono.flac", LABEL.sub("", (folder / "turns.txt").read_text("utf-8")), None)
         cases["one"] = (folder / "one.flac", one_speaker(folder, folder / "one.flac"), None)
         for mode, (audio, text, speaker) in cases.items():
             start = clock()

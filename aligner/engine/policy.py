@@ -38,6 +38,7 @@ class Policy:
     retries: int = 3  # of speech that a transcription skipped; each may uncover one more sentence
 
     # The two witnesses
+    guided: bool = True  # whether the coarse path guides attention. Under another voice it would mislead
     lead: int = 2  # frames by which a word starts before its first letter is read. Sweep
     reach: int = 5  # and the most, for that letter and for each before it that was not read. Sweep
     tolerance: int = 5  # frames by which the two may differ freely: half of what confidence promises

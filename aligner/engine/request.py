@@ -57,6 +57,7 @@ class Request:
     choices: Choices = Choices()
     decoded: Future[list[Part]] | None = None
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
+    guided: bool = True  # and if so, whether its letters can be trusted to place it
     lexicon: Lexicon | None = None  # if phones are wanted
     hints: Hints = field(default_factory=Hints)  # for transcribing
     may_change_track: bool = False  # the file has several audio streams, and none was named

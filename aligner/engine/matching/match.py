@@ -77,7 +77,7 @@ def assign_words(
     room, held = find_room(extents, windows.frames[window], emissions, path, policy)
     spelling = np.append(words.spelling[own.word], extra.spelling)[order]
     typed = np.append(np.full(len(own.word), "", object), extra.typed)[order]
-    return PlacedWords(window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, guided=True)
+    return PlacedWords(window, spelling, extents.word, typed, extents.letters, room, held, extents.gain, policy.guided)
 
 
 def split_crowded(windows: Windows, placed: PlacedWords) -> tuple[Windows, PlacedWords]:

@@ -26,8 +26,11 @@ UNDER_A_VOICE = 0.1  # of the odds that a word has in the clear. Dialogues
 LATCHED_S = 0.1  # a turn that follows sooner than this may have begun earlier. Dialogues
 MOVED_S = 0.1  # to put words in order, beyond which they are uncertain
 LONGEST_REMARK = Policy.longest_remark
+LONGEST_INTERRUPTION = 16  # words; as a remark, where the text is known to be talk
+MOST_REMARKS = 3  # lines under one turn; more are a passage that nobody says
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
-POSSIBLE = 0.3  # and that a remark may be there: most lines that nobody says pass too. Dialogues
+PLAINLY_HEARD = 0.7  # and that no line that nobody says reached. Dialogues
+POSSIBLE = 0.2  # under which the place found for a remark is no better than a guess. Dialogues
 
 # Languages
 OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences
@@ -36,9 +39,9 @@ SHORTEST_TELLING_S = 0.8
 FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 
 
-def forcing(policy: Policy) -> Policy:
+def forcing(policy: Policy, guided: bool) -> Policy:
     """Change the policy for a search in a short stretch: place every word, and transcribe no other speech."""
     never = 76.0  # so that even a leap between clauses costs 40
     placing = replace(policy, bonus=2.5, leap_inside=never, doubt_gain=0, shortest_heard_s=inf)
     # These would hear the other voice.
-    return replace(placing, rival_lead=inf, faintest_rival=inf, forced_confidence=0, repeat_lead=inf)
+    return replace(placing, rival_lead=inf, faintest_rival=inf, forced_confidence=0, repeat_lead=inf, guided=guided)

@@ -38,6 +38,7 @@ class Conversation:
     rows: list[list[int]]  # each line's words, less its notes
     spans: Mapping[int, tuple[float, float]]  # by line: the times of utterances that are believed
     threshold: float
+    overlapping: frozenset[int] = frozenset()  # lines that were found under another, whatever the request says
 
     @classmethod
     def of(cls, request: Request, result: Alignment, threshold: float) -> "Conversation":
@@ -56,7 +57,7 @@ class Conversation:
     def timed(self, line: int) -> list[int]:
         return [i for i in self.rows[line] if self.words[i].start is not None]
 
-    def seek(self, searches: Sequence[Search]) -> Step[list[dict[int, Word]]]:
+    def seek(self, searches: Sequence[Search], guided: bool = True) -> Step[list[dict[int, Word]]]:
         """For each search, its words as they are timed there; none if the stretch is not in the recording."""
         if not searches:
             return []
@@ -68,9 +69,8 @@ class Conversation:
                 own, typed = [spelt[self.words[i].char_start] for i in rows], self.result.lines[line]
                 part = Transcript(whole.text, (Line("", None, None, own[0][0], own[-1][1]),), split=(own, {}, []))
                 recording, language = self.request.recording.part(start, end), typed.language or self.result.language
-                requests[number] = replace(
-                    self.request, recording=recording, transcript=part, language=language, decoded=None, forced=True
-                )
+                request = replace(self.request, recording=recording, transcript=part, language=language, decoded=None)
+                requests[number] = replace(request, forced=True, guided=guided)
         found: list[dict[int, Word]] = [{} for _ in searches]
         for number, result in zip(requests, (yield list(requests.values())), strict=True):
             if isinstance(result, Alignment):
@@ -90,14 +90,20 @@ class Conversation:
     def doubted(self, word: Word) -> Word:
         return doubted(word, self.threshold)
 
+    def _voice(self, line: int) -> str | int | None:
+        """Name the lines whose words keep one order with this one's."""
+        if self.request.may_overlap or (self.overlapping and self.speaker(line)):
+            return self.speaker(line)
+        return line if line in self.overlapping else None
+
     def finished(self) -> Alignment:
-        """The result with these words, put in order for each speaker or, if they may not overlap, for all."""
+        """The result with these words, put in order for each voice."""
         result = self.result
         if self.words is result.words:
             return result
-        voices: dict[str | None, list[int]] = {}
+        voices: dict[str | int | None, list[int]] = {}
         for line in range(len(self.rows)):
-            voices.setdefault(self.speaker(line) if self.request.may_overlap else None, []).extend(self.timed(line))
+            voices.setdefault(self._voice(line), []).extend(self.timed(line))
         moved = {}
         for rows in voices.values():
             for i, (start, end) in zip(

@@ -9,13 +9,15 @@ from typing import Any
 
 from aligner.engine.policy import Policy
 from aligner.engine.request import Align, Outcome, Request
-from aligner.engine.speakers.overlap import doubt_latched_turns, find_remarks, time_overlaps
+from aligner.engine.speakers.overlap import time_overlaps
 from aligner.engine.speakers.policy import forcing
+from aligner.engine.speakers.remarks import find_remarks
 from aligner.engine.speakers.revise import Conversation, Step
 from aligner.engine.speakers.utterances import keep_to_utterances
 from aligner.engine.speakers.voices import merge, split_by_channel
 from aligner.errors import AlignerError
 from aligner.result import Alignment
+from aligner.text.verbatim import is_verbatim
 
 
 def with_conversations(
@@ -31,9 +33,11 @@ def with_conversations(
     try:
         wanted = next(steps)
         while True:
-            free = iter(align([request for request in wanted if not request.forced], policy))
-            forced = iter(align([request for request in wanted if request.forced], forcing(policy)))
-            wanted = steps.send([next(forced if request.forced else free) for request in wanted])
+            results = {}
+            for forced, guided in dict.fromkeys((one.forced, one.guided) for one in wanted):
+                alike = [one for one in wanted if (one.forced, one.guided) == (forced, guided)]
+                results[forced, guided] = iter(align(alike, forcing(policy, guided) if forced else policy))
+            wanted = steps.send([next(results[one.forced, one.guided]) for one in wanted])
     except StopIteration as done:
         return done.value
 
@@ -65,15 +69,16 @@ def _one_channel(request: Request, threshold: float) -> Step[Outcome]:
     if not (isinstance(result, Alignment) and request.transcript):
         return result
     has_several = len({line.speaker for line in result.lines} - {None}) > 1
-    if not (has_several or request.transcript.spans):
+    is_talk = has_several or is_verbatim(request.transcript, result.language)
+    if not (is_talk or request.transcript.spans or (result.verdict == "partial" and result.lines[1:])):
         return result
     conversation = Conversation.of(request, result, threshold)
     if conversation.spans:
         conversation = yield from keep_to_utterances(conversation)
     if has_several and conversation.spans:
         conversation = yield from time_overlaps(conversation)
-    elif has_several and result.verdict != "mismatch":
-        conversation = yield from find_remarks(doubt_latched_turns(conversation))
+    elif not conversation.spans and result.verdict != "mismatch":
+        conversation = yield from find_remarks(conversation, is_talk)
     return conversation.finished()
 
 
