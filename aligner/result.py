@@ -142,8 +142,8 @@ class Identity:
 class Alignment:
     """The result for one recording. `verdict` is "match", "partial" or "mismatch".
 
-    Words and lines are in the order of the text. Those of one speaker are also in the order of time.
-    `warnings` are those about the recording, such as damage.
+    Words and lines are in the order of the text. Those of one speaker are also in the order of time, unless a
+    passage is said elsewhere than where the text has it. `warnings` are those about the recording, such as damage.
     """
 
     audio: str | None

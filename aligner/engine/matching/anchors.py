@@ -28,7 +28,7 @@ class Anchors(NamedTuple):
 
 def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
     """Find where letters that the head read recur in the text, in rising order."""
-    at_heard, at_text, seeds, rivals = _hits(heard, text)
+    at_heard, at_text, seeds, rivals = find_hits(heard, text)
     chain = _best_chain(at_heard, at_text, seeds, np.log(len(text) / rivals), len(heard), len(text))
     unique = rivals == 1
     said_twice = np.bincount(at_text[unique], minlength=len(text))[at_text] > 1
@@ -40,7 +40,7 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
     return Anchors(at_heard, at_text, sure)
 
 
-def _hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
+def find_hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
     (heard_order, wanted), (text_order, known) = map(_sorted_seeds, (heard, text))
     firsts, counts, seeds = np.zeros((3, len(heard)), int)  # of the longest seed that is in `known`

@@ -9,6 +9,7 @@ from aligner.engine.matching.doubt import doubtful_windows, rescore_doubtful
 from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import Extents, extents_of, find_room
 from aligner.engine.matching.fillers import with_fillers
+from aligner.engine.matching.moves import in_spoken_order
 from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
 from aligner.engine.matching.repeats import find_takes, with_first_takes, with_takes
 from aligner.engine.model import script
@@ -28,7 +29,7 @@ from aligner.text.transcript import Transcript
 
 @dataclass(frozen=True)
 class Match:
-    words: Words  # those of the transcripts, or Whisper's own where there is none
+    words: Words  # those of the transcripts, or Whisper's own where there is none, in the order spoken
     windows: Windows  # some may have been encoded again, or split
     emissions: Emissions
     by_head: Emissions  # as they were before any transcription changed them
@@ -51,7 +52,10 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     if not has_text.all():
         words = Words.of([request.transcript or heard.as_transcript(i) for i, request in enumerate(requests)])
     if doubtful.any():
-        emissions, path = rescore_doubtful(words, windows, doubtful, emissions, heard, policy)
+        emissions, path = rescore_doubtful(words, windows, doubtful, by_head, heard, policy)
+    if (doubtful & has_text).any() and (as_spoken := in_spoken_order(words, path, heard, by_head, policy)) is not words:
+        words = as_spoken
+        emissions, path = rescore_doubtful(words, windows, doubtful, by_head, heard, policy)
 
     takes = find_takes(words, path, emissions, by_head, windows, policy)
     said = with_takes(words, takes)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -59,14 +60,17 @@ def assemble(
     timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
     vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
     in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
+    is_reordered, has_moves = (_goes_back(words, rows, n) for rows in (np.arange(len(words)), own.word))
     results, bounds = [], words.bounds.tolist()
     for i, (request, transcript) in enumerate(zip(requests, words.transcripts, strict=True)):
         text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
         made = every[rows]
-        if in_notes[i] or words.signs[i]:
+        if in_notes[i] or words.signs[i] or is_reordered[i]:
             made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
         share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
         verdict = verdict_of(made, gaps[i], share) if request.transcript else "partial" if gaps[i] else "match"
+        if has_moves[i] and verdict == "match":
+            verdict = "partial"
         results.append(
             Alignment(
                 audio=request.recording.path,
@@ -86,6 +90,13 @@ def assemble(
     return results
 
 
+def _goes_back(words: Words, rows: np.ndarray, n_recordings: int) -> list[bool]:
+    """Tell for each recording whether these rows of the words ever go back in its text."""
+    recording = words.recording[rows]
+    is_back = (np.diff(words.chars[rows, 0]) < 0) & (np.diff(recording) == 0)
+    return (np.bincount(recording[1:][is_back], minlength=n_recordings) > 0).tolist()
+
+
 def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[float], statuses: list[str]) -> list[Word]:
     texts, (firsts, afters) = [one.text for one in words.transcripts], words.chars.T.tolist()
     typed = [texts[i][a:b] for i, a, b in zip(words.recording.tolist(), firsts, afters, strict=True)]
@@ -94,7 +105,7 @@ def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[flo
 
 
 def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:
-    """A label or bracket that nobody reads out becomes one note."""
+    """Put the words in the text's order. A label or bracket that nobody reads out becomes one note."""
     spans = [(start, end) for start, end in notes]
     unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
     kept = [word for span, word in zip(spans, words, strict=True) if span not in unread]
@@ -103,12 +114,12 @@ def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequ
 
 
 def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
-    """Give each line its speaker, and the times of its first and last spoken words."""
+    """Give each line its speaker, and the earliest and latest times of its words."""
     spoken = [word for word in words if word.start is not None]
-    starts = [word.char_start for word in spoken]
+    offsets, starts, ends = (list(map(attrgetter(name), spoken)) for name in ("char_start", "start", "end"))
     for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
-        first, after = bisect_left(starts, line.char_start), bisect_left(starts, line.char_end)
-        start, end = (spoken[first].start, spoken[after - 1].end) if first < after else (None, None)
+        first, after = bisect_left(offsets, line.char_start), bisect_left(offsets, line.char_end)
+        start, end = (min(starts[first:after]), max(ends[first:after])) if first < after else (None, None)
         yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source, language=line.language)
 
 

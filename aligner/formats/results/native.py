@@ -15,11 +15,13 @@ from aligner.errors import OutputError
 from aligner.formats.request import Request
 from aligner.formats.results import identity
 from aligner.formats.results.optional import read_optional, write_optional
+from aligner.formats.results.order import has_moves
 from aligner.result import Alignment, Line, Untranscribed, Word
 
 _log = logging.getLogger("aligner")
 
-FORMAT_VERSION = 2  # which differs from 1 only in that the words of different speakers may overlap
+# The versions differ only in what they promise. In 2 different speakers may overlap, and in 3 a passage may have moved.
+FORMAT_VERSION = 3
 
 # The types that each key may hold. A key that may be null may also be missing.
 _Schema = dict[str, tuple[type, ...]]
@@ -87,6 +89,8 @@ def content_of(alignment: Alignment) -> dict[str, Any]:
 
 def _version_of(alignment: Alignment) -> int:
     """Return the lowest format version whose promises the result keeps."""
+    if has_moves(alignment):
+        return 3
     if len({line.speaker for line in alignment.lines}) < 2 and "converted_from" not in alignment.made_with:
         return 1
     times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]

@@ -1,13 +1,14 @@
 """A few lines that say where a transcript and its audio part ways."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from aligner.base.strings import some
+from aligner.base.strings import count, some
 from aligner.base.timestamps import format_time
+from aligner.formats.results.order import moved_passages
 from aligner.formats.source import SUBTITLES
 from aligner.result import Alignment, Word
 from aligner.text.scripts import joined
@@ -15,7 +16,7 @@ from aligner.text.scripts import joined
 _MOST = 5  # places listed of each kind
 _MOST_CUES = 100
 _KINDS = {"unspoken": "not spoken", "uncertain": "uncertain"}  # by a word's status
-_UNTRANSCRIBED = "not in the transcript"
+_UNTRANSCRIBED, _MOVED = "not in the transcript", "moved"
 
 
 class _Difference(NamedTuple):
@@ -50,14 +51,15 @@ def summarise(result: Alignment) -> Iterator[str]:
     """Yield the verdict and the first places where transcript and audio differ, or nothing if they agree."""
     name = result.audio or "the audio"
     words = [word for word in result.words if word.status != "note"]
+    moved = moved_passages(result)
     if result.verdict == "mismatch":
         yield from _mismatch(result, name)
     elif not result.words and not result.untranscribed:
         yield f"{name}: no speech was heard"
-    elif result.untranscribed or any(word.status in ("unspoken", "uncertain") for word in words):
-        yield f"{name}: {result.verdict}: {', '.join(_totals(result, words))}"
+    elif moved or result.untranscribed or any(word.status in ("unspoken", "uncertain") for word in words):
+        yield f"{name}: {result.verdict}: {', '.join(_totals(result, words, len(moved)))}"
         numbering = _Numbering(result)
-        yield from _listing(_differences(result, words, numbering))
+        yield from _listing(_differences(result, words, moved, numbering))
         if _has_cues(result) and (silent := _silent_cues(result, numbering)):
             yield f"  {cue_numbers(silent)}: kept, and moved with the neighbours"
 
@@ -73,18 +75,22 @@ def _mismatch(result: Alignment, name: str) -> Iterator[str]:
         yield "  the cues keep their old times; `align sync` can put a translation in step"
 
 
-def _totals(result: Alignment, words: list[Word]) -> Iterator[str]:
+def _totals(result: Alignment, words: list[Word], n_moved: int) -> Iterator[str]:
     statuses = Counter(word.status for word in words)
     yield f"{len(words) - statuses['unspoken']:,} of {len(words):,} words timed"
     if statuses["uncertain"]:
         yield f"{statuses['uncertain']:,} uncertain"
+    if n_moved:
+        yield f"{count(n_moved, 'passage')} moved"
     if missing_s := sum(part.end - part.start for part in result.untranscribed):
         yield f"{missing_s:.1f} s of speech not in the transcript"
 
 
-def _differences(result: Alignment, words: list[Word], numbering: _Numbering) -> dict[str, list[_Difference]]:
-    """Describe each run of unspoken or uncertain words and each stretch of untranscribed speech, by kind."""
-    found: dict[str, list[_Difference]] = {kind: [] for kind in (*_KINDS.values(), _UNTRANSCRIBED)}
+def _differences(
+    result: Alignment, words: list[Word], moved: list[range], numbering: _Numbering
+) -> dict[str, list[_Difference]]:
+    """Describe each run of unspoken or uncertain words, moved passage and stretch of untranscribed speech, by kind."""
+    found: dict[str, list[_Difference]] = {kind: [] for kind in (*_KINDS.values(), _MOVED, _UNTRANSCRIBED)}
     for status, group in groupby(words, lambda word: word.status):
         if kind := _KINDS.get(status):
             run = list(group)
@@ -93,13 +99,25 @@ def _differences(result: Alignment, words: list[Word], numbering: _Numbering) ->
             if any(word.heard for word in run):
                 description += f", heard as {_quote(joined([word.heard or word.text for word in run]))}"
             found[kind].append(_Difference(start, description))
-    timed = [word for word in words if word.start is not None]
-    for part in result.untranscribed:
-        n_before = bisect_right(timed, part.start, key=lambda word: word.start or 0.0)
-        offset = timed[n_before - 1].char_start if n_before else -1
+    timed = sorted((word.start, word.char_start) for word in words if word.start is not None)
+
+    def locate(start_s: float, end_s: float) -> tuple[int, str]:
+        """Give the offset of the word that is said before this time, and name its place and the time."""
+        n_before = bisect_left(timed, (start_s,))
+        offset = timed[n_before - 1][1] if n_before else -1
         where = f"after {numbering.place(offset, offset)}" if n_before else "before the text"
-        when = "-".join(format_time(s, hour_digits=0, minute_digits=1, decimals=1) for s in (part.start, part.end))
-        found[_UNTRANSCRIBED].append(_Difference(offset, f"{where}, {when}: {_UNTRANSCRIBED}: {_quote(part.text)}"))
+        when = "-".join(format_time(s, hour_digits=0, minute_digits=1, decimals=1) for s in (start_s, end_s))
+        return offset, f"{where}, {when}"
+
+    for passage in moved:
+        first, last = result.words[passage[0]], result.words[passage[-1]]
+        _, where = locate(first.start or 0.0, last.end or 0.0)
+        start, end = first.char_start, last.char_end
+        description = f"{numbering.place(start, end - 1)}: {_MOVED}: said {where}: {_quote(result.text[start:end])}"
+        found[_MOVED].append(_Difference(start, description))
+    for part in result.untranscribed:
+        offset, where = locate(part.start, part.end)
+        found[_UNTRANSCRIBED].append(_Difference(offset, f"{where}: {_UNTRANSCRIBED}: {_quote(part.text)}"))
     return found
 
 
