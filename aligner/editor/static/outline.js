@@ -32,8 +32,10 @@ class Outline {
     const { result } = this;
     const speaker = line.speaker ?? null;
     const words = result.words.slice(this.words.length, result.wordFrom(limit));
-    const opening = words.find(isTimed)?.start;
-    this.addParts((part) => part.kind === "untranscribed" && part.record.start <= opening, true);
+    const opening = this.words.length + words.findIndex(isTimed);
+    if (opening >= this.words.length) {
+      this.addParts((part) => part.kind === "untranscribed" && this.isSaidBefore(part.record, opening), true);
+    }
     const isNamed = result.text(line.char_start, Math.min(line.char_end, line.char_start + 80)).includes(speaker)
       && words.slice(0, 2).some((word) => word.status === "note");
     let paragraph = this.addParagraph(isNamed || speaker === this.words.at(-1)?.speaker ? null : speaker, line.language);
@@ -45,13 +47,22 @@ class Outline {
         paragraph = this.addParagraph(null, line.language);
       }
       if (isTimed(record) && this.waiting[0]?.record.start <= record.start) {
-        const isDue = ({ record: part }) => part.start <= record.start && (part.speaker ?? speaker) === speaker;
+        const isDue = ({ record: part }) => (part.speaker ?? speaker) === speaker && this.isSaidBefore(part, this.words.length);
         this.addParts(isDue, false);
       }
       this.words.push(this.addItem({ list: "words", at: this.words.length, record, kind: kindOf(record) }, speaker));
       done = record.char_end;
     }
     paragraph.pieces.push(result.text(done, line.char_end));
+  }
+
+  /** Where passages have moved, a part waits for the word that is said next. */
+  isSaidBefore(part, index) {
+    const { result } = this;
+    if (part.start > result.words[index].start) return false;
+    if (!result.mayHaveMoves) return true;
+    const before = result.words[result.neighbour(index, -1)];
+    return !before || before.start < part.start;
   }
 
   /** Takes the untranscribed speech and fillers that pass `test`. Apart from lines, each has its own paragraph. */

@@ -33,8 +33,9 @@ class Result {
     this.stored = stored;
     this.limits = limits;
     this.duration = Math.floor(stored.duration * 1000 + 1e-6) / 1000;
-    // In any other result all words are in one order of time, and an edit must keep that promise.
-    this.speakersOverlap = stored.format_version > 1 || Boolean(stored.made_with.speakers);
+    // In any other result no two words overlap, and an edit must keep that promise.
+    this.speakersOverlap = stored.format_version === 2 || Boolean(stored.made_with.speakers);
+    this.mayHaveMoves = stored.format_version > 2;
     this.reset();
   }
 
@@ -47,6 +48,7 @@ class Result {
     const areFillers = Array.isArray(stored.fillers) && stored.fillers.every((each) => each?.start <= each?.end);
     this.fillers = areFillers ? [...stored.fillers] : [];
     this.hadFillers = this.fillers.length > 0;
+    this.spoken = undefined;
   }
 
   /**
@@ -55,6 +57,7 @@ class Result {
    */
   apply({ list, at, n, added, shift = 0 }) {
     const old = this[list];
+    this.spoken = undefined;
     const rest = old.slice(at + n);
     for (const record of shift ? rest : []) {
       record.char_start += shift;
@@ -91,21 +94,84 @@ class Result {
     return this.speakersOverlap ? this.trackOf(this.lines[this.lineOf(index)]) : null;
   }
 
-  /** The index of the nearest timed word on `track` before (-1) or after (1) `index`, or -1. */
+  /** The words' indices in the order spoken, which is the text's unless a passage has moved. */
+  get order() {
+    if (this.spoken) return this.spoken.order;
+    const order = [...this.words.keys()];
+    if (this.mayHaveMoves) {
+      const times = this.sortingTimes();
+      order.sort((a, b) => times[a] - times[b]);
+    }
+    const places = new Array(order.length);
+    order.forEach((index, place) => (places[index] = place));
+    this.spoken = { order, places };
+    return order;
+  }
+
+  /** Each word's start. One that has none goes with the word before it or, if it opens its line, with the next. */
+  sortingTimes() {
+    const reached = new Map();
+    return this.words.map((word, index) => {
+      const track = this.trackOfWord(index);
+      const line = this.lines[this.lineOf(index)];
+      const opens = !isTimed(word) && line && this.wordFrom(line.char_start) === index;
+      const start = (opens ? this.wordsOf(line).find(isTimed) : word)?.start;
+      if (start != null) reached.set(track, start);
+      return reached.get(track) ?? 0;
+    });
+  }
+
+  /** The index of the nearest timed word on `track` that is said before (-1) or after (1) that at `index`, or -1. */
   neighbour(index, direction, track = this.trackOfWord(index)) {
-    for (let k = index + direction; this.words[k]; k += direction) {
-      if (isTimed(this.words[k]) && this.trackOfWord(k) === track) return k;
+    const { order } = this;
+    for (let k = (this.spoken.places[index] ?? index) + direction; this.words[order[k]]; k += direction) {
+      if (isTimed(this.words[order[k]]) && this.trackOfWord(order[k]) === track) return order[k];
     }
     return -1;
   }
 
+  /** The timed words on `track` between which a word is said that is added before (-1) or after (1) that at `index`. */
+  around(index, side, track) {
+    const isOwn = isTimed(this.words[index]) && this.trackOfWord(index) === track;
+    const near = isOwn ? index : this.neighbour(index, -side, track);
+    const far = this.neighbour(index, side, track);
+    return side > 0 ? [near, far] : [far, near];
+  }
+
+  /** Those of one track's rising `indices` that no move parts from the word at `index`. */
+  passageOf(indices, index) {
+    if (!this.mayHaveMoves) return indices;
+    const passages = [[]];
+    let last;
+    for (const k of indices) {
+      const isSaid = isTimed(this.words[k]);
+      if (isSaid && last !== undefined && this.neighbour(last, 1) !== k) passages.push([]);
+      if (isSaid) last = k;
+      passages.at(-1).push(k);
+    }
+    return passages.find((own) => own.includes(index));
+  }
+
+  /** Whether some passage is said elsewhere than where the text has it. */
+  hasMoves() {
+    const last = new Map();
+    return this.mayHaveMoves && this.words.some((word, index) => {
+      if (!isTimed(word)) return false;
+      const track = this.trackOfWord(index);
+      const before = last.get(track);
+      last.set(track, word.start);
+      return word.start < before && word.end <= before;
+    });
+  }
+
   /** How many words start before the previous one on their track has ended. */
-  countOverlaps(trackOf = (index) => this.trackOfWord(index)) {
+  countOverlaps() {
     const reached = new Map();
     let n = 0;
-    this.words.forEach((word, index) => {
+    this.order.forEach((index) => {
+      const word = this.words[index];
       if (!isTimed(word)) return;
-      const track = trackOf(index);
+      const track = this.trackOfWord(index);
       n += word.start < reached.get(track);
       reached.set(track, word.end);
     });
@@ -121,20 +187,23 @@ class Result {
     if (stored.verdict === "mismatch" && seconds(having("aligned")) <= limits.hardlyAny * speech) return "mismatch";
     const borne = stored.verdict === "match" ? having("uncertain", stored.words).length : 0;
     const most = Math.max(2, borne, limits.manyDoubts * (this.words.length - having("note").length));
-    return untranscribed.length || having("unspoken").length || having("uncertain").length > most ? "partial" : "match";
+    const differs = untranscribed.length || having("unspoken").length || this.hasMoves();
+    return differs || having("uncertain").length > most ? "partial" : "match";
   }
 
   /** What is saved. An edit sets its line's `text` to null, and the line's text and times are filled in here. */
   toStored() {
     const lines = this.lines.map((line) => {
       if (line.text !== null) return line;
-      const timed = this.wordsOf(line).filter(isTimed);
+      const timed = this.wordsOf(line).filter(isTimed).sort((a, b) => a.start - b.start);
       const times = { start: timed[0]?.start ?? null, end: timed.at(-1)?.end ?? null };
       return { ...line, text: this.text(line.char_start, line.char_end), ...times };
     });
     const { words, untranscribed, fillers } = this;
     const saved = { ...this.stored, verdict: this.verdict(), text: this.text(), words, lines, untranscribed };
-    saved.format_version = new Set(lines.map((line) => line.speaker)).size > 1 && this.countOverlaps(() => null) ? 2 : 1;
+    const timed = words.filter(isTimed);
+    const overlaps = new Set(lines.map((line) => line.speaker)).size > 1 && timed.some((word, k) => word.start < timed[k - 1]?.end);
+    saved.format_version = this.hasMoves() ? 3 : overlaps ? 2 : 1;
     if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
     return saved;
   }

@@ -69,8 +69,9 @@ function stretchAround(result, chosen) {
     first = Math.max(result.wordFrom(line.char_start), first - Server.LINE_WORDS);
     last = Math.min(result.wordFrom(line.char_end) - 1, last + Server.LINE_WORDS);
   }
-  const own = Array.from({ length: last - first + 1 }, (_, k) => first + k)
+  const said = Array.from({ length: last - first + 1 }, (_, k) => first + k)
     .filter((index) => words[index].status !== "note" && result.trackOfWord(index) === track);
+  const own = result.passageOf(said, chosen[0]);
   const asked = [...own];
   const [start, end] = [-1, 1].map((direction) => {
     const [near, far] = direction < 0 ? ["start", "end"] : ["end", "start"];

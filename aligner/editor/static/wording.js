@@ -112,9 +112,13 @@ function correctWords(edit, first, last, typed) {
   if (gone.length === come.length && gone.every((word, k) => (word.status === "note") === (come[k].status === "note"))) {
     middle = gone.map((word, k) => respelt(word, come[k]));
   } else if (timed.length) {
+    const rows = [...gone.keys()].map((k) => first + head + k).filter((index) => isTimed(result.words[index]));
+    if (result.passageOf(rows, rows[0]).length < rows.length) {
+      throw new Refusal("These words are said in two places; correct each part by itself.");
+    }
     middle = withGuessedTimes(edit, come, track, () => [timed[0].start, timed.at(-1).end]);
   } else if (!gone.length) {
-    const around = [result.neighbour(first + head, -1, track), result.neighbour(first + head - 1, 1, track)];
+    const around = head ? result.around(first + head - 1, 1, track) : result.around(first, -1, track);
     middle = withGuessedTimes(edit, come, track, (words) => makeRoom(edit, words, track, ...around, head ? -1 : 1));
   }
   // Making room may have shortened a word that is kept, so they are read again.
@@ -146,7 +150,7 @@ function addWords(edit, index, side, typed, span) {
   const { char_start: from, char_end: to, text } = result.words[index];
   const [own, gap, track] = [result.text(from, to), gapBetween(text, typed), result.trackOfWord(index)];
   const at = side > 0 ? index + 1 : index;
-  const around = [result.neighbour(at, -1, track), result.neighbour(at - 1, 1, track)];
+  const around = result.around(index, side, track);
   const untimed = splitWords(typed, side > 0 ? to + gap.length : from);
   const added = withGuessedTimes(edit, untimed, track, (words) => span ?? makeRoom(edit, words, track, ...around, -side));
   if (!added.length) throw new Refusal("That holds no word. To add punctuation, correct the word beside it.");
@@ -166,8 +170,8 @@ function addWordsAt(edit, part, typed, asLine) {
   const { result } = edit;
   const { words } = result;
   const track = result.trackOf(part);
-  const isLater = (word, k) => isTimed(word) && word.end > part.start && result.trackOfWord(k) === track;
-  const after = words.findIndex(isLater);
+  const isLater = (k) => isTimed(words[k]) && words[k].end > part.start && result.trackOfWord(k) === track;
+  const after = result.order.find(isLater) ?? -1;
   const before = result.neighbour(after < 0 ? words.length : after, -1, track);
   const span = [Math.max(part.start, words[before]?.end ?? 0), Math.min(part.end, words[after]?.start ?? Infinity)];
   const [lead, lag] = [span[0] - (words[before]?.end ?? -Infinity), (words[after]?.start ?? Infinity) - span[1]];
@@ -175,6 +179,7 @@ function addWordsAt(edit, part, typed, asLine) {
   if ((before >= 0 && lineBefore === lineAfter) || (!asLine && Math.min(lead, lag) < 2)) {
     return lead < lag ? addWords(edit, before, 1, typed, span) : addWords(edit, after, -1, typed, span);
   }
+  if (result.hasMoves()) return addLine(edit, before < 0 ? lineAfter ?? 0 : lineBefore + 1, typed, span, part.speaker);
   const later = result.lines.findIndex((line) => result.wordsOf(line).find(isTimed)?.start > span[0]);
   const end = result.lines.length;
   return addLine(edit, clamp(later < 0 ? end : later, (lineBefore ?? -1) + 1, lineAfter ?? end), typed, span, part.speaker);

@@ -1,6 +1,7 @@
 """Which cues a result gives, and what each one holds."""
 
 import logging
+from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -10,6 +11,7 @@ from aligner.base.strings import count, excerpt, n_visible, some, squeeze
 from aligner.base.timestamps import format_time
 from aligner.formats.request import Request, Subtitles
 from aligner.formats.results.converted import is_converted
+from aligner.formats.results.order import moved_passages, passage_starts
 from aligner.formats.source import SUBTITLES, cue_times
 from aligner.formats.subtitles.breaks import Breaker, Chunk, Span, chunks_of
 from aligner.formats.subtitles.follow import Clock, Times, follow
@@ -70,7 +72,8 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -
     wishes = [_wish(cue, seconds, options) for cue, seconds in zip(timed, reading_s, strict=True)]
     for cue, times in zip(timed, schedule(wishes, alignment.duration, options, grid), strict=True):
         cue.start, cue.end = times
-    _move_unspoken([cue for cue in cues if cue.line.char_start in old], old, grid)
+    for own in _by_passage([cue for cue in cues if cue.line.char_start in old], alignment):
+        _move_unspoken(own, old, grid)
 
     slack_s = 1 / min(options.fps or ticks_per_s, ticks_per_s)
     hurried = [cue for cue, seconds in zip(timed, reading_s, strict=True) if cue.end - cue.start + slack_s < seconds]
@@ -95,6 +98,7 @@ def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[
     """Make cues in the text's order. A label on a line of its own opens the next cue; a time stamp there gives none."""
     cues, label, kept, old = [], "", source_format(alignment) is not None, _old_times(alignment)
     stay = _keeps_old_times(alignment)
+    starts = {alignment.words[index] for index in passage_starts(alignment)}
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]
         if not kept and words and all(word.status == "note" for word in words):
@@ -104,9 +108,8 @@ def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[
             if len(rest) == 1 and (name := _name_in(line, rest[0])):
                 label = f"{name}：" if "：" in line.text else f"{name}: "
                 continue
-        own = _cues_of_line(
-            alignment, line, () if stay and line.char_start in old else words, options, max_chars, label
-        )
+        words = () if stay and line.char_start in old else words
+        own = _cues_of_line(alignment, line, words, starts, options, max_chars, label)
         cues += own
         label = "" if own else label
     return cues
@@ -119,16 +122,35 @@ def _name_in(line: Line, note: str) -> str | None:
 
 
 def _cues_of_line(
-    alignment: Alignment, line: Line, words: tuple[Word, ...], options: Subtitles, max_chars: int, label: str
+    alignment: Alignment,
+    line: Line,
+    words: tuple[Word, ...],
+    starts: set[Word],
+    options: Subtitles,
+    max_chars: int,
+    label: str,
 ) -> list[Cue]:
+    """Make a line's cues. None runs on into one of the words that are `starts` of passages said elsewhere."""
     kept = source_format(alignment) is not None
     whole = Cue(line, [(line.char_start, line.char_end)], words, kept, label)
     if not words:
         return [whole] if kept and line.text else []  # in plain text, a row of stars or dashes is layout
-    if _is_unspoken(whole) or (kept and not (options.word_cues and whole.speech())):
+    is_divided = bool(starts) and not starts.isdisjoint(words[1:])
+    if _is_unspoken(whole) or (kept and not is_divided and not (options.word_cues and whole.speech())):
         return [whole]
-    chunks = chunks_of(alignment.text, line, words)
-    if options.word_cues and whole.speech():
+    chunks, cuts = chunks_of(alignment.text, line, words), []
+    if is_divided:
+        cuts = [k for k, (a, b) in enumerate(pairwise(chunks), 1) if b.word in starts and b.word is not a.word]
+    cues = []
+    for first, after in pairwise([0, *cuts, len(chunks)]):
+        cues += _laid_out(alignment, line, chunks[first:after], options, max_chars, "" if first else label)
+    return cues
+
+
+def _laid_out(
+    alignment: Alignment, line: Line, chunks: list[Chunk], options: Subtitles, max_chars: int, label: str
+) -> list[Cue]:
+    if options.word_cues and any(chunk.word.start is not None for chunk in chunks):
         # An untimed word goes with the next timed one, or with the last.
         ends = [k + 1 for k, chunk in enumerate(chunks) if chunk.word.start is not None][:-1]
         layout = [[span] for span in _between_words(list(pairwise([0, *ends, len(chunks)])), chunks)]
@@ -195,6 +217,18 @@ def _old_times(alignment: Alignment) -> dict[int, Times]:
 def _keeps_old_times(alignment: Alignment) -> bool:
     """Tell whether the cues stay where they were: if they were only converted, or forced on another recording."""
     return alignment.verdict == "mismatch" or is_converted(alignment)
+
+
+def _by_passage(cues: list[Cue], alignment: Alignment) -> list[list[Cue]]:
+    """Set each moved passage's cues apart, since they tell nothing of where their old neighbours belong."""
+    moved = moved_passages(alignment) if cues else []
+    edges = [at for own in moved for at in (alignment.words[own[0]].char_start, alignment.words[own[-1]].char_end)]
+    groups: dict[int, list[Cue]] = {}
+    for cue in cues:
+        speech = cue.speech()
+        place = bisect_right(edges, speech[0][0].char_start if speech else cue.line.char_start)
+        groups.setdefault(place if place % 2 else 0, []).append(cue)
+    return list(groups.values())
 
 
 def _move_unspoken(cues: list[Cue], old: dict[int, Times], grid: Grid) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import deque
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import regex
@@ -65,13 +65,17 @@ def with_the_rest(alignment: Alignment, cues: list[Cue], format: str) -> Iterato
     clock, source = clock_of(cues), alignment.source or {}
     # The events of ASS can be read only under their "Format:" line.
     columns = source.get("header", "").rpartition("\n")[2] + "\n" if format == "ass" else ""
-    waiting = deque(
-        (line.char_start, typed) for line in alignment.lines if (typed := (line.source or {}).get("before"))
-    )
-    waiting += [(len(alignment.text) + 1, source["footer"])] if source.get("footer") else []
+    end = len(alignment.text) + 1
+    offsets = [*sorted(cue.line.char_start for cue in cues), end]
+    waiting: dict[int, list[str]] = {}  # by the offset of the next line that has a cue, which may have moved
+    for line in alignment.lines:
+        if typed := (line.source or {}).get("before"):
+            waiting.setdefault(offsets[bisect_left(offsets, line.char_start)], []).append(typed)
+    if source.get("footer"):
+        waiting.setdefault(end, []).append(source["footer"])
     for cue in [*cues, None]:
-        while waiting and (cue is None or waiting[0][0] <= cue.line.char_start):
-            yield restamp(columns + waiting.popleft()[1], format, clock).removeprefix(columns)
+        for typed in waiting.pop(cue.line.char_start if cue else end, ()):
+            yield restamp(columns + typed, format, clock).removeprefix(columns)
         if cue:
             yield cue
 

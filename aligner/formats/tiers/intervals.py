@@ -61,9 +61,9 @@ def as_cues(intervals: Sequence[Interval], speakers: Sequence[str] | None = None
 
 
 def tiled(intervals: Iterable[Interval], start: float, end: float) -> Iterator[Interval]:
-    """A tier that is covered from end to end, with no overlap and no interval of zero length."""
+    """A tier that is covered from end to end in order of time, with no overlap and no interval of zero length."""
     now = start
-    for low, high, text in intervals:
+    for low, high, text in sorted(intervals, key=lambda interval: interval[0]):
         if low - now > 1e-6:
             yield now, low, ""
             now = low

@@ -1,10 +1,12 @@
 """What one alignment says of a book's sentences, less what was only forced on an announcement."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from aligner.formats.results.order import passage_starts
 from aligner.jobs.book.script import Script
 from aligner.result import Alignment, words_by_line
 
@@ -40,9 +42,12 @@ class Aside(NamedTuple):
 
 def read_claims(result: Alignment, first: int, script: Script, offset_s: float) -> tuple[list[Claim], list[Aside]]:
     """The result has a line for each sentence from `first` on, and starts `offset_s` into its recording."""
-    claims = []
+    claims, starts = [], passage_starts(result)
     for sentence, (line, own) in enumerate(zip(result.lines, words_by_line(result), strict=True), first):
-        words = [word for word in result.words[own.start : own.stop] if word.status != "note"]
+        # A sentence plays in one piece. If a part of it is said elsewhere, the longer part stands for it.
+        edges = [own.start, *(start for start in starts if own.start < start < own.stop), own.stop]
+        part = slice(*max(pairwise(edges), key=lambda pair: pair[1] - pair[0]))
+        words = [word for word in result.words[part] if word.status != "note"]
         if rows := [(word.char_start, word.char_end, word.start, word.end) for word in words if word.start is not None]:
             table = np.array(rows) + np.array([-line.char_start, offset_s]).repeat(2)
             claims.append(Claim(sentence, table, sum(word.confidence or 0 for word in words), len(words)))
@@ -50,7 +55,7 @@ def read_claims(result: Alignment, first: int, script: Script, offset_s: float) 
     kept = {claim.sentence for claim in believed}
     asides = [Aside(offset_s + part.start, offset_s + part.end, part.text) for part in result.untranscribed]
     asides += [as_aside(claim, script) for claim in claims if claim.sentence not in kept]
-    return believed, sorted(asides)
+    return sorted(believed, key=lambda claim: claim.start), sorted(asides)
 
 
 def as_aside(claim: Claim, script: Script) -> Aside:

@@ -125,6 +125,7 @@ class Follower:
         late = [pair for pair in pairwise(claims) if (start_s + end_s) / 2 < pair[1].start < end_s - _UNSETTLED_S]
         if not late:
             return max([end_s - _UNSETTLED_S, *(claim.end for claim in claims)]), None
+        late = [pair for pair in late if pair[1].sentence == pair[0].sentence + 1] or late  # and that has not moved
         before, claim = max(late, key=lambda pair: (pair[1].weight >= ENOUGH_WORDS, pair[1].start))
         at_s = max((before.end + claim.start) / 2, claim.start - 0.5)
         return at_s, Place(at_s, int(self._script.first_letter[claim.sentence]), claim.sentence)

@@ -56,6 +56,7 @@ def plan_clips(
     for speaker in dict.fromkeys(speakers):
         is_own = np.array([one == speaker for one in speakers])[wording.sentence]
         if len(words := np.flatnonzero(is_own & is_timed)):
+            words = words[np.argsort(reading.times[words, 0], kind="stable")]  # a passage may have moved
             others = reading.times[is_timed & ~is_own]
             clips += _of_speaker(reading, wording, speaker, words, others, levels_of(speaker), limits)
     return sorted(clips, key=lambda clip: clip.start_ms)
@@ -163,8 +164,9 @@ def find_doubts(
         for place in np.flatnonzero(heard[reason].touch(starts - reach_ms, np.maximum(ends + reach_ms, until))):
             yield int(place), Doubt(reason, int(words[place]))
     unspoken = np.flatnonzero(reading.status == UNSPOKEN)
-    for word, after in zip(unspoken.tolist(), np.searchsorted(words, unspoken).tolist(), strict=True):
-        beside = (at for at in (after - 1, after) if 0 <= at < len(words) and sentence[at] == wording.sentence[word])
-        yield from ((at, Doubt("unspoken word", word)) for at in beside)
+    as_typed = np.argsort(words)
+    for word, after in zip(unspoken.tolist(), np.searchsorted(words[as_typed], unspoken).tolist(), strict=True):
+        beside = as_typed[max(after - 1, 0) : after + 1].tolist()
+        yield from ((at, Doubt("unspoken word", word)) for at in beside if sentence[at] == wording.sentence[word])
     for place in np.flatnonzero(reading.status[words] == UNCERTAIN):
         yield int(place), Doubt("uncertain word", int(words[place]))

@@ -1,7 +1,7 @@
 """A result's sentences, however its lines were typed, and the text of any run of its words."""
 
 from bisect import bisect_left, bisect_right
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -23,6 +23,7 @@ class Wording:
         self._reading, self._text, self._sentences = reading, result.text, transcript.lines
         starts = [line.char_start for line in transcript.lines]
         self.sentence = np.searchsorted(starts, reading.chars[:, 0], "right").clip(1) - 1  # for each word
+        self._n_timed = (reading.status < UNSPOKEN).cumsum(dtype=np.int32)
         unsaid = map(tuple, reading.chars[reading.status >= UNSPOKEN].tolist())
         self._omitted = sorted([*transcript.seams, *unsaid])
 
@@ -47,7 +48,8 @@ class Wording:
 
     def spoken(self, words: np.ndarray) -> str:
         """With their punctuation, but with no notes, unspoken words or line ends."""
-        parts = [self._part(list(own)) for _, own in groupby(words.tolist(), self.sentence.__getitem__)]
+        opens = (np.diff(self.sentence[words]) != 0) | (np.diff(self._n_timed[words]) != 1)  # or a passage has moved
+        parts = [self._part(own.tolist()) for own in np.split(words, np.flatnonzero(opens) + 1)]
         return _TURN_MARK.sub("", " ".join(squeeze(" ".join(parts)).split()))
 
     def _part(self, words: list[int]) -> str:
