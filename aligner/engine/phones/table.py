@@ -50,6 +50,7 @@ class PronouncedWords(Table):
         for number, (result, lexicon) in enumerate(zip(results, lexicons, strict=True)):
             if lexicon:
                 places = [place for place, word in enumerate(result.words) if word.start is not None]
+                places.sort(key=lambda place: result.words[place].start or 0.0)  # a passage may have moved
                 rows.append(np.column_stack([np.full(len(places), number), np.array(places, int)]))
                 timed += (own := [result.words[place] for place in places])
                 for language, words in _by_language(result, own):

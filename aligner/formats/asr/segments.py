@@ -137,7 +137,7 @@ def _divide(
 
 def _with_times(segment: Piece, words: Sequence[Piece], spans: Sequence[Span]) -> Piece:
     moved = tuple(replace(word, start=start, end=end) for word, (start, end) in zip(words, spans, strict=False))
-    return replace(segment, start=spans[0][0], end=spans[-1][1], words=moved)
+    return replace(segment, start=min(spans)[0], end=max(end for _, end in spans), words=moved)
 
 
 def time_unit(pieces: Sequence[tuple[float, float, int]], duration_s: float) -> TimeUnit:

@@ -1,6 +1,7 @@
 """Carry our word times over to another engine's units, which may be longer or shorter than our words."""
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -42,14 +43,15 @@ class Clock:
         """Return a unit's start and end, or None for punctuation and for words that got no time."""
         times = self._times[unit.first : unit.last]
         times = times[~np.isnan(times[:, 0])]
-        return (round(float(times[0, 0]), 3), round(float(times[-1, 1]), 3)) if len(times) else None
+        return (round(float(times.min()), 3), round(float(times.max()), 3)) if len(times) else None
 
     def spans(self, units: Sequence[Unit]) -> list[Span]:
-        """Times for all the units, in order and with no overlap.
+        """Times for all the units, with no overlap, and in order unless a passage has moved.
 
         One with no time of ours keeps as much of its old time as fits between its neighbours, which may be none.
         """
         found = [self.span(unit) for unit in units]
+        starts = [*sorted(span[0] for span in found if span), np.inf]
         following, nearest = [], (self._duration_s, -1)
         for unit, span in zip(reversed(units), reversed(found), strict=True):
             nearest = (span[0], unit.segment) if span else nearest
@@ -62,6 +64,8 @@ class Clock:
             else:
                 earliest = spans[-1][1] if spans else 0.0
                 opens_segment = next_segment == unit.segment != timed_segment
+                if latest < earliest or starts[bisect_left(starts, earliest)] < latest:  # beside a moved passage
+                    earliest = latest = latest if opens_segment else earliest
                 start = (latest if opens_segment else earliest) if unit.start is None else unit.start
                 start = min(max(start, earliest), latest)
                 span = (start, start if unit.end is None else min(max(unit.end, start), latest))

@@ -12,6 +12,7 @@ from typing import Any
 from aligner.base.strings import squeeze
 from aligner.formats.request import Request
 from aligner.formats.results.native import dumps
+from aligner.formats.results.order import with_lines_as_spoken
 from aligner.formats.subtitles.breaks import Breaker, chunks_of
 from aligner.result import Alignment, words_by_line
 
@@ -27,7 +28,8 @@ def render(alignment: Alignment, request: Request) -> str:
         from aligner.formats.asr.saved import retimed_document
 
         return retimed_document(source["document"], alignment, request.name)
-    segments = [_segment(number, *sentence) for number, sentence in enumerate(_sentences(alignment))]
+    as_spoken = with_lines_as_spoken(alignment)
+    segments = [_segment(number, *sentence) for number, sentence in enumerate(_sentences(as_spoken))]
     text = "".join(segment["text"] for segment in segments)
     return dumps({"text": text, "segments": segments, "language": alignment.language}, request) + "\n"
 

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from aligner.base.strings import one_line
 from aligner.formats.request import Request
+from aligner.formats.results.order import spoken_order, with_lines_as_spoken
 from aligner.result import Alignment, Phone, Word, words_by_line
 
 _PAUSE_S = 0.3  # ends a turn, as in NIST's evaluations
@@ -45,7 +46,7 @@ def _ctm(alignment: Alignment, units_of: Callable[[Word], Sequence[Word | Phone]
 
 
 def audacity(alignment: Alignment, request: Request) -> str:
-    timed = (word for word in alignment.words if word.start is not None)
+    timed = (word for i in spoken_order(alignment) if (word := alignment.words[i]).start is not None)
     return "".join(f"{word.start:.6f}\t{word.end:.6f}\t{one_line(word.text)}\n" for word in timed)
 
 
@@ -58,7 +59,8 @@ def readable(alignment: Alignment, request: Request) -> str:
         (start, (_number(start), _number(end), "-", status, token(speaker) or "-", one_line(text)))
         for start, end, status, speaker, text in sorted(others, reverse=True)
     ]
-    for word, speaker in zip(alignment.words, _speakers(alignment), strict=True):
+    speakers = _speakers(alignment)
+    for word, speaker in ((alignment.words[i], speakers[i]) for i in spoken_order(alignment)):
         while heard and word.start is not None and heard[-1][0] <= word.start:
             rows.append(heard.pop()[1])
         confidence, who = "-" if word.confidence is None else f"{word.confidence:.2f}", token(speaker or "-")
@@ -129,6 +131,7 @@ def token(text: str) -> str:
 
 
 def rttm(alignment: Alignment, request: Request) -> str:
+    alignment = with_lines_as_spoken(alignment)
     turns: dict[str | None, list[list[float]]] = {}
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         own = turns.setdefault(line.speaker, [])

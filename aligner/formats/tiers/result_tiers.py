@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from aligner.errors import option
 from aligner.formats.request import Request
+from aligner.formats.results.order import with_lines_as_spoken
 from aligner.formats.tiers.intervals import Interval
 from aligner.result import Alignment, Line, Phone, Untranscribed, Word, words_by_line
 from aligner.text.alphabets import alphabet_of
@@ -17,6 +18,7 @@ _FILLER = "uh"
 
 def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> dict[str, list[Interval]]:
     """Make a result's tiers, by names that are not `taken`. A speaker's are named as by the Montreal Forced Aligner."""
+    alignment = with_lines_as_spoken(alignment)
     lines: dict[str | None, list[Line]] = {}
     words: dict[str | None, list[Word]] = {}
     for line, own in zip(alignment.lines, words_by_line(alignment), strict=True):
