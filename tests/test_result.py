@@ -95,7 +95,7 @@ def with_word(**changes):
         (STORED.read_bytes()[:400], "cut short"),
         (b"[]", "no valid format_version"),
         (b'{"text": "", "segments": []}', "no valid format_version"),
-        (b'{"format_version": 3}', "format_version 3.*upgrade"),
+        (b'{"format_version": 4}', "format_version 4.*upgrade"),
         (b'{"format_version": 1}', "'language' is missing"),
         (with_word(start="0.4"), r"words\[1\]: 'start' has the wrong type"),
         (with_word(end=None), r"words\[1\]: it cannot start"),
