@@ -93,12 +93,16 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Untranscribed:
-    """Speech that the transcript leaves out, and what was heard there."""
+    """Speech that the transcript leaves out, and what was heard there.
+
+    `kind` is "repeat" for words of the text that are said once more, and "false_start" if the last is broken off.
+    """
 
     start: float
     end: float
     text: str
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    kind: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

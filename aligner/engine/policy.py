@@ -56,10 +56,15 @@ class Policy:
     misread_lead: float = 4.5  # by which that token must lead the text's to make the word uncertain
     spelt_number_lead: float = 7.0  # and by which a word must lead a numeral
 
-    # Words said twice. All from held-out training speakers with a word spliced in again, against the development data
-    repeat_lead: float = 4.0  # by which a word's letters must fit better twice than once
-    repeat_lead_per_letter: float = 0.8
-    most_with_strays: float = 0.15  # the share of a window's words near letters that the text lacks. An echo has more
+    # Words said twice. All from held-out training speakers with words spliced in again, against the development data
+    repeat_lead: float = 2.8  # by which some letters must fit better twice than once
+    repeat_misfit: float = 0.25  # and how much more, for each nat by which the head would read the takes otherwise
+    repeat_pause: float = 1.0  # how much less, for whole words with a pause between the takes
+    scrap_lead: float = 2.5  # how much more, for a word that is broken off at once; twice that with no pause
+    silent_ending: float = 3.0  # the nats that the rest of a word needs, for a take without it to be broken off
+    longest_hesitation: int = 100  # frames between two takes
+    most_strays: float = 0.1  # the share of the letters around a stumble that the text may lack. An echo has more
+    stray_reach: int = 250  # frames on either side in which those are counted
 
     # Text that was only forced in. All from rooms of held-out training speakers, against song, meetings and learners
     forced_confidence: float = 0.6  # the decoder's mean in a window, under which it vouches for nothing

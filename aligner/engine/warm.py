@@ -16,7 +16,7 @@ from aligner.audio.source import Held
 from aligner.audio.windows import LONGEST, cut
 from aligner.engine.matching.anchors import find_anchors
 from aligner.engine.matching.emissions import SYMBOLS
-from aligner.engine.matching.repeats import gains_of_a_repeat
+from aligner.engine.matching.restarts import find_restarts
 from aligner.engine.mel import log_mels
 from aligner.engine.model.forward import encode
 from aligner.engine.model.load import Model
@@ -56,7 +56,8 @@ def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     yield partial(log_mels, [sound[:LONGEST]], model.dims.n_mels, model.device)
     yield partial(find_anchors, letters, letters)
     yield lambda: sums(covered(np.array([[0, 1]]), _SIZE), np.array([[0, 1]]))
-    yield partial(gains_of_a_repeat, np.zeros((1, 1), np.float32), np.ones(1, int), letters * 0, np.zeros((1, 4), int))
+    scores = np.zeros((_SIZE, len(SYMBOLS)), np.float32)
+    yield partial(find_restarts, scores, np.array([_SIZE]), letters, letters > 0, np.array([[0, 1]]))
     yield partial(scan, [Held(sound)])
     yield partial(list, cut([sound]))
     if uses_triton(model.decoder.positional_embedding):

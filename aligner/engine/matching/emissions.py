@@ -36,6 +36,7 @@ class Emissions:
     onset: np.ndarray  # whether a word is likely to start there
     scores: Tensor  # [symbols]: how much better each explains the frame than untranscribed speech does
     calibration: Calibration | None
+    head_blank: np.ndarray  # the head's own score for no letter, whatever a transcription has made of `scores`
 
 
 def compute_emissions(windows: Windows, calibration: Calibration | None, policy: Policy) -> Emissions:
@@ -43,7 +44,9 @@ def compute_emissions(windows: Windows, calibration: Calibration | None, policy:
     device, size = windows.store.device, int(windows.bounds[-1])
     scores = letter_scores(torch.ones(1, 1, device=device), torch.zeros(1, device=device), policy).repeat(size, 1)
     if not calibration:
-        return Emissions(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None)
+        return Emissions(
+            np.ones(size, bool), np.zeros(size, bool), np.zeros(size, bool), scores, None, np.zeros(size, np.float32)
+        )
     marks = torch.zeros(2, size, dtype=torch.bool, device=device)
 
     def read(rows: np.ndarray) -> None:
@@ -59,7 +62,8 @@ def compute_emissions(windows: Windows, calibration: Calibration | None, policy:
 
     list(windows.in_batches(windows.model, read))
     speech, voice = marks.cpu().numpy()
-    return Emissions(speech, voice, _onsets(voice, (scores[:, 0] < 0).cpu().numpy(), policy), scores, calibration)
+    blank = scores[:, 0].float().cpu().numpy()
+    return Emissions(speech, voice, _onsets(voice, blank < 0, policy), scores, calibration, blank)
 
 
 def _onsets(voice: np.ndarray, sounded: np.ndarray, policy: Policy) -> np.ndarray:

@@ -11,7 +11,8 @@ from aligner.engine.matching.extents import Extents, extents_of, find_room
 from aligner.engine.matching.fillers import with_fillers
 from aligner.engine.matching.moves import in_spoken_order
 from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
-from aligner.engine.matching.repeats import find_takes, with_first_takes, with_takes
+from aligner.engine.matching.repeats import find_stumbles
+from aligner.engine.matching.takes import Takes, as_the_head_reads
 from aligner.engine.model import script
 from aligner.engine.model.language import detect_languages
 from aligner.engine.model.load import Model
@@ -39,10 +40,10 @@ class Match:
 
 def match_text(requests: Sequence[Request], windows: Windows, model: Model, timer: Timer, policy: Policy) -> Match:
     """Find a coarse path through each text. `model` transcribes the windows that have no text, or leave doubt."""
-    words = Words.of([request.transcript or Transcript.plain("") for request in requests])
+    words = as_typed = Words.of([request.transcript or Transcript.plain("") for request in requests])
     count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache while a GPU encodes
     emissions = by_head = compute_emissions(windows, timer.calibration, policy)
-    path = find_coarse_path(build_trellis(words, emissions, windows.bounds, policy), emissions, policy)
+    path = head_path = find_coarse_path(build_trellis(words, emissions, windows.bounds, policy), emissions, policy)
 
     has_text = np.array([request.transcript is not None for request in requests])[windows.recording]
     doubtful = doubtful_windows(words, windows, emissions, path, policy) | ~has_text
@@ -57,13 +58,17 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
         words = as_spoken
         emissions, path = rescore_doubtful(words, windows, doubtful, by_head, heard, policy)
 
-    takes = find_takes(words, path, emissions, by_head, windows, policy)
-    said = with_takes(words, takes)
-    if len(said) > len(words):
+    if words is not as_typed:  # the head's own path tells where letters are left over, so it needs the same words
+        head_path = find_coarse_path(build_trellis(words, by_head, windows.bounds, policy), by_head, policy)
+    stumbles = find_stumbles(words, path, head_path, by_head, windows, policy)
+    takes = Takes.of(words, stumbles) if len(stumbles) else None
+    said = takes.said if takes else words
+    if takes:
+        emissions = as_the_head_reads(stumbles, emissions, by_head, policy)
         path = find_coarse_path(build_trellis(said, emissions, windows.bounds, policy), emissions, policy)
     placed = assign_words(said, path, heard, emissions, windows, policy)
-    placed = with_first_takes(with_fillers(placed, path, emissions, windows, languages, policy), takes)
-    windows, placed = split_crowded(windows, placed)
+    placed = with_fillers(placed, path, emissions, windows, languages, policy)
+    windows, placed = split_crowded(windows, takes.restored(placed) if takes else placed)
     return Match(words, windows, emissions, by_head, languages, placed)
 
 

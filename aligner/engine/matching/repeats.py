@@ -1,123 +1,154 @@
-"""Find words that the reader says twice. Whisper seldom writes a repeat, but the letter head reads both takes."""
+"""Find words that are said twice, and false starts. Whisper seldom writes them, but the letter head reads each take.
 
-from dataclasses import replace
+Where the coarse path leaves letters unexplained, the words around them are read again by a path that may go back.
+"""
 
-import numba
+from dataclasses import dataclass
+from math import inf
+
 import numpy as np
 
 from aligner.engine.matching.emissions import Emissions, symbols_of
 from aligner.engine.matching.path import OUTSIDE, CoarsePath
+from aligner.engine.matching.restarts import Restarts, find_restarts
 from aligner.engine.model.windows import Windows
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import to_device
-from aligner.engine.table import indices, objects, sums
-from aligner.engine.timing.tables import REPEAT, PlacedWords
-from aligner.engine.words import INSIDE, Words
+from aligner.engine.table import Table, covered, indices, stretches, sums
+from aligner.engine.words import Words
 
-_REACH = 50  # frames before a word's first letter, and after its last, in which its other take is sought
-_BESIDE_A_REPEAT = 4  # words that one repeat may give stray letters
+# In frames of 20 ms
+_SAME_PLACE = 30  # between stray letters of one stumble
+_LONGEST = 300  # of those letters; more is other speech
+_REACH = 40  # beyond their own length, within which the other take is sought
+_MARGIN = 10
+_SHORTEST_BREAK = 3  # between two readings of one letter
 
 
-def find_takes(
-    words: Words, path: CoarsePath, emissions: Emissions, by_head: Emissions, windows: Windows, policy: Policy
-) -> np.ndarray:
-    """List the rows of the words, with a row twice if its letters fit the sound much better twice than once.
+@dataclass(frozen=True)
+class Stumbles(Table):
+    """A row for each take that is said again, in order of time."""
 
-    A transcription may put a word's letters beside those that the head read, so the head alone must agree.
+    rows: np.ndarray  # [2]: its first word, and one past its last
+    n_symbols: np.ndarray  # those of its last word that are said if that is broken off, or else 0
+    frames: np.ndarray  # [4]: where it starts and ends, and where the next take does
+
+    @classmethod
+    def none(cls) -> "Stumbles":
+        return cls(np.zeros((0, 2), int), np.zeros(0, int), np.zeros((0, 4), int))
+
+
+def find_strays(path: CoarsePath, by_head: Emissions, policy: Policy) -> np.ndarray:
+    """Weigh each frame's sign of a stumble: 1 for a letter that the path lacks, and 2 where a word may start anew.
+
+    It may after a pause that lies inside a word or before such a letter, and where a word of one letter is read twice.
     """
-    repeated = _repeated(words, path, emissions, windows, policy)
-    if len(repeated) and by_head is not emissions:
-        repeated = np.intersect1d(repeated, _repeated(words, path, by_head, windows, policy))
-    return np.sort(np.append(np.arange(len(words)), repeated))
+    sounded = np.flatnonzero(by_head.head_blank < 0)
+    strays = np.zeros(len(path.word), np.uint8)
+    strays[sounded] = (by_head.head_blank[sounded] < -policy.untranscribed) & (path.gain[sounded] <= 0)
+    gaps = sounded[np.flatnonzero(np.diff(sounded) > _SHORTEST_BREAK)[:, None] + [0, 1]]
+    before, after = path.word[gaps].T
+    is_pause = np.diff(gaps)[:, 0] - sums(by_head.voice, gaps) >= _SHORTEST_BREAK
+    is_inside = (before == after) & (after != OUTSIDE)
+    has_one_letter = np.bincount(path.word[path.entered], minlength=1)[after] == 1
+    is_again = is_inside & has_one_letter & (path.gain[gaps[:, 1]] > 0) & ~path.entered[gaps[:, 1]]
+    is_unexplained = sums(strays > 0, gaps[:, 1:] + [0, _SHORTEST_BREAK]) > 0
+    strays[gaps[is_again | (is_pause & (is_inside | is_unexplained)), 1]] = 2
+    return strays
 
 
-def _repeated(words: Words, path: CoarsePath, emissions: Emissions, windows: Windows, policy: Policy) -> np.ndarray:
-    rows, leads, n_letters = _leads(words, path, emissions, windows, policy)
-    is_twice = leads > np.maximum(policy.repeat_lead, policy.repeat_lead_per_letter * n_letters)
-    # The same stray letters may suit two neighbours.
-    beside = np.zeros(len(words) + 2)
-    beside[rows + 1] = np.where(is_twice, leads, 0)
-    return rows[is_twice & (leads > beside[rows]) & (leads >= beside[rows + 2])]
-
-
-def with_takes(words: Words, takes: np.ndarray) -> Words:
-    """Write out the `takes`, with nothing to part two of one word."""
-    return replace(words[takes], breaks=np.where(np.diff(takes, prepend=-1) == 0, INSIDE, words.breaks[takes]))
-
-
-def _leads(
-    words: Words, path: CoarsePath, emissions: Emissions, windows: Windows, policy: Policy
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give the words that have stray letters near them, the nats that a second take gains, and their letter counts."""
-    entries, nothing = np.flatnonzero(path.entered), np.zeros(0, int)
-    if not len(entries):
-        return nothing, nothing, nothing
+def letter_frames(path: CoarsePath) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows of the words on the path, and the frames [words, 2] from their first letters to their last."""
+    entries = np.flatnonzero(path.entered)
     firsts = np.flatnonzero(np.diff(path.word[entries], prepend=OUTSIDE))
-    spoken = path.word[entries[firsts]]
-    own = np.column_stack([entries[firsts], entries[np.roll(firsts, -1) - 1] + 1])
-    # A word is tried between its neighbours, which may give up or take some frames.
-    is_joined = (np.diff(spoken) == 1) & (own[1:, 0] - own[:-1, 1] < _REACH) & (np.diff(words.recording[spoken]) == 0)
-    has_before, has_after = np.append(False, is_joined), np.append(is_joined, False)
-    ends_before, starts_after = np.append(0, own[:-1, 1]), np.append(own[1:, 0], len(path.word))
-    start = np.where(has_before, np.roll(own[:, 0], 1), np.maximum(own[:, 0] - _REACH, ends_before))
-    end = np.where(has_after, np.roll(own[:, 1], -1), np.minimum(own[:, 1] + _REACH, starts_after))
-    limits = windows.bounds[words.recording[spoken, None] + [0, 1]]
-    spans = np.column_stack([start, end]).clip(limits[:, :1], limits[:, 1:])
-
-    is_stray = (emissions.scores[:, 0] < -policy.untranscribed).cpu().numpy() & (path.gain <= 0)
-    has_strays, window = sums(is_stray, spans) >= 2, windows.at(own[:, 0])
-    # Under an echo or another voice, stray letters are the rule.
-    is_clear = np.bincount(window, has_strays - policy.most_with_strays) <= _BESIDE_A_REPEAT
-    # Letters of longer speech that the text leaves out may happen to fit.
-    outside = emissions.speech & (path.word == OUTSIDE)
-    goes_on = ~has_before & (sums(outside, start[:, None] + [-_REACH, 0]) > 0)
-    goes_on |= ~has_after & (sums(outside, end[:, None] + [0, _REACH]) > 0)
-    tried = np.flatnonzero(has_strays & is_clear[window] & ~goes_on)
-    trios = words.spelling[(spoken[tried, None] + [-1, 0, 1]).clip(0, len(words) - 1)]
-    is_spelt = np.array([not any(word.abbreviated for word in trio) for trio in trios], bool)  # a numeral has strays
-    tried, trios = tried[is_spelt], trios[is_spelt]
-    rows, spans = spoken[tried], spans[tried]
-    if not len(rows):
-        return nothing, nothing, nothing
-    symbols, letters = symbols_of(trios.ravel())
-    before, word, after = letters.reshape(-1, 3, 2).transpose(1, 0, 2)
-    first = np.where(has_before[tried], before[:, 0], word[:, 0])
-    last = np.where(has_after[tried], after[:, 1], word[:, 1])
-    scores = emissions.scores[to_device(indices(spans), emissions.scores.device)].float().cpu().numpy()
-    leads = gains_of_a_repeat(scores, np.diff(spans)[:, 0].cumsum(), symbols, np.column_stack([first, word, last]))
-    return rows, leads, np.diff(word)[:, 0]
+    return path.word[entries[firsts]], np.column_stack([entries[firsts], entries[np.roll(firsts, -1) - 1] + 1])
 
 
-@numba.njit(cache=True, nogil=True)
-def gains_of_a_repeat(scores: np.ndarray, ends: np.ndarray, symbols: np.ndarray, letters: np.ndarray) -> np.ndarray:
-    """Score each stretch of `scores`, up to its end, with the middle of its `letters` [n, 4] said twice, less once."""
-    gains = np.empty(len(ends))
-    for i in range(len(ends)):
-        frames = scores[ends[i - 1] if i else 0 : ends[i]]
-        first, start, end, last = letters[i]
-        twice = np.concatenate((symbols[first:end], symbols[start:last]))
-        gains[i] = _best_fit(frames, twice) - _best_fit(frames, symbols[first:last])
-    return gains
+def find_stumbles(
+    words: Words, path: CoarsePath, head_path: CoarsePath, by_head: Emissions, windows: Windows, policy: Policy
+) -> Stumbles:
+    """Find the takes that the speaker goes back over. `head_path` is the path before any transcription changed it."""
+    if policy.repeat_lead == inf or not path.entered.any():
+        return Stumbles.none()
+    return stumbles_at(words, *letter_frames(path), find_strays(head_path, by_head, policy), by_head, windows, policy)
 
 
-@numba.njit(cache=True, nogil=True)
-def _best_fit(scores: np.ndarray, symbols: np.ndarray) -> float:
-    """Score the best path through all the symbols in order, as the coarse path would with no leaps."""
-    best = np.full(len(symbols) + 1, -1e6)  # by the number of symbols entered
-    best[0] = 0.0
-    for frame in scores:
-        for n in range(len(symbols), 0, -1):
-            own = frame[symbols[n - 1]]
-            best[n] = max(best[n] + max(own, frame[0]), best[n - 1] + own)
-        best[0] += frame[0]
-    return best[-1]
+def stumbles_at(
+    words: Words,
+    spoken: np.ndarray,
+    frames: np.ndarray,
+    strays: np.ndarray,
+    by_head: Emissions,
+    windows: Windows,
+    policy: Policy,
+) -> Stumbles:
+    """Read the words near the `strays` again. `spoken` and `frames` are as `letter_frames` gives them."""
+    near, spans = _places(frames, strays, windows)
+    if not len(near):
+        return Stumbles.none()
+    rows = spoken[indices(near)]
+    spelling = words.spelling[rows]
+    symbols, letters = symbols_of(spelling)
+    is_numeral = np.array([word.abbreviated for word in spelling], bool)  # any letters fit one
+    opens = covered(letters[~is_numeral, :1] + [0, 1], len(symbols))
+    cells, edges = indices(spans), np.append(0, letters[np.diff(near)[:, 0].cumsum() - 1, 1])
+    scores = by_head.scores[to_device(cells, by_head.scores.device)].cpu().float().numpy()
+    ends, parts = np.diff(spans)[:, 0].cumsum(), np.column_stack([edges[:-1], edges[1:]])
+    found = find_restarts(scores, ends, symbols, opens, parts)
+    if not len(found.lead):
+        return Stumbles.none()
+
+    own = np.searchsorted(letters[:, 0], found.letters)  # places in `rows`
+    last = letters[own[:, 1] - 1]
+    n_said, n_lacking = found.letters[:, 1] - last[:, 0], last[:, 1] - found.letters[:, 1]
+    runs_on = (n_said == 1) & (n_lacking > 0) & (np.diff(own)[:, 0] > 1)  # which is only the word before, fading
+    is_broken = ~runs_on & ((found.rest > policy.silent_ending) | (n_lacking > n_said))
+    own[:, 1] -= runs_on
+    takes = cells[found.frames - [0, 1, 0, 1]] + [0, 1, 0, 1]
+    stumbles = Stumbles(rows[own - [0, 1]] + [0, 1], np.where(is_broken, n_said, 0), takes)
+    is_sure = found.lead > _needed_lead(found, stumbles, by_head, policy)
+    is_sure &= (np.diff(stumbles.rows) == np.diff(own))[:, 0] & (sums(is_numeral, own - [1, 0]) == 0)
+    stumbles = _distinct(stumbles[is_sure])
+    return stumbles[_is_in_the_clear(stumbles, strays, by_head, windows, policy)]
 
 
-def with_first_takes(placed: PlacedWords, takes: np.ndarray) -> PlacedWords:
-    """Give words that were placed by their `takes` their own rows. Of two takes, the last is the text's word."""
-    word, own = placed.word.copy(), np.flatnonzero(placed.word >= 0)
-    word[own] = takes[word[own]]
-    earlier = own[:-1][np.diff(word[own]) == 0]
-    typed = placed.typed.copy()
-    word[earlier], typed[earlier] = REPEAT, objects([one.space + one.body for one in placed.spelling[earlier]])
-    return replace(placed, word=word, typed=typed)
+def _needed_lead(found: Restarts, stumbles: Stumbles, by_head: Emissions, policy: Policy) -> np.ndarray:
+    """A sound that is held, or shared by two words, may be read twice. A pause between the takes rules that out."""
+    between = stumbles.frames[:, 1:3]
+    has_pause = np.diff(between)[:, 0] - sums(by_head.voice, between) >= _SHORTEST_BREAK
+    is_whole, n_letters = stumbles.n_symbols == 0, np.diff(found.letters)[:, 0]
+    is_scrap = ~is_whole & (n_letters <= np.where(has_pause, 1, 2))
+    needed = policy.repeat_lead + policy.repeat_misfit * found.misfit
+    needed += policy.scrap_lead * is_scrap * (2 - has_pause) - policy.repeat_pause * (has_pause & is_whole)
+    is_ruled_out = (np.diff(between)[:, 0] > policy.longest_hesitation) | (is_scrap & ~has_pause & (n_letters == 1))
+    return np.where(is_ruled_out, inf, needed)
+
+
+def _places(frames: np.ndarray, strays: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    """Choose where to read again: spans [n, 2] of the words, whose `frames` are given, and of the frames."""
+    bounds = windows.bounds
+    spans = stretches(strays > 0, covered(bounds[1:, None] - [1, 0], len(strays)), _SAME_PLACE)
+    spans = spans[(np.diff(spans)[:, 0] <= _LONGEST) & (sums(strays > 0, spans) + sums(strays > 1, spans) >= 2)]
+    limits = bounds[np.searchsorted(bounds, spans[:, :1], "right") + np.array([-1, 0])]
+    low, high = (spans + (np.diff(spans) + _REACH) * [-1, 1]).clip(limits[:, :1], limits[:, 1:]).T
+    near = np.column_stack([np.searchsorted(frames[:, 1], low, "right"), np.searchsorted(frames[:, 0], high)])
+    near, spans, limits = (each[near[:, 0] < near[:, 1]] for each in (near, spans, limits))
+    start = np.minimum(frames[near[:, 0], 0] - _SHORTEST_BREAK, spans[:, 0] - _MARGIN)
+    end = np.maximum(frames[near[:, 1] - 1, 1] + _SHORTEST_BREAK, spans[:, 1] + _MARGIN)
+    return near, np.column_stack([start, end]).clip(limits[:, :1], limits[:, 1:])
+
+
+def _distinct(stumbles: Stumbles) -> Stumbles:
+    """Put the stumbles in order, and drop those that were found again from a neighbouring place."""
+    stumbles = stumbles[np.argsort(stumbles.frames[:, 0], kind="stable")]
+    return stumbles[stumbles.frames[:, 0] >= np.maximum.accumulate(np.append(0, stumbles.frames[:, 1]))[:-1]]
+
+
+def _is_in_the_clear(
+    stumbles: Stumbles, strays: np.ndarray, by_head: Emissions, windows: Windows, policy: Policy
+) -> np.ndarray:
+    """Under an echo or another voice stray letters are the rule, and some happen to spell a word again."""
+    limits = windows.bounds[windows.recording[windows.at(stumbles.frames[:, 0]), None] + [0, 1]]
+    around = (stumbles.frames[:, [0, 3]] + [-policy.stray_reach, policy.stray_reach]).clip(limits[:, :1], limits[:, 1:])
+    unexplained = (strays == 1) & ~covered(stumbles.frames[:, [0, 3]], len(strays))
+    return sums(unexplained, around) <= policy.most_strays * sums(by_head.head_blank < 0, around)

@@ -12,9 +12,9 @@ from aligner.engine.matching.match import Match
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.policy import Policy
 from aligner.engine.request import Request
-from aligner.engine.table import covered, objects, records, stretches, sums
+from aligner.engine.table import covered, objects, records, runs_within, stretches, sums
 from aligner.engine.timing.review import uncovered_speech
-from aligner.engine.timing.tables import EXTRA, FILLER, REPEAT, TimedWords
+from aligner.engine.timing.tables import EXTRA, FALSE_START, FILLER, TimedWords, is_stumble
 from aligner.engine.words import Words
 from aligner.result import (
     MATCH_MAX_UNCERTAIN_SHARE,
@@ -128,9 +128,9 @@ def _untranscribed(
 ) -> list[tuple[Untranscribed, ...]]:
     """For each recording, extra words and speech with no word, joined where none of the text's `own` is between.
 
-    The first take of a repeated word stands alone, however short it is.
+    A take that the speaker goes back over stands alone, however short it is.
     """
-    repeats = timed[(timed.word == REPEAT) & ~np.isnan(timed.times[:, 0])]
+    repeats = timed[is_stumble(timed.word) & ~np.isnan(timed.times[:, 0])]
     bounds, extra = windows.bounds, timed[(timed.word == EXTRA) & ~np.isnan(timed.times[:, 0])]
     unheard = uncovered_speech(timed, speech, bounds[1:] - 1, policy.shortest_unheard_s, policy)
     walls = covered(np.vstack([own.frames, repeats.frames, bounds[1:, None] - [1, 0]]), len(speech))
@@ -141,10 +141,24 @@ def _untranscribed(
     for span, (first, after), i in zip(spans, held, windows.recording[windows.at(spans[:, 0])], strict=True):
         start, end = np.minimum(((span - bounds[i]) * FRAME_S).round(3), durations_s[i]).tolist()
         found[i] += (Untranscribed(start, end, "".join(extra.typed[first:after]).strip()),)
-    for times, typed, i in zip(repeats.times, repeats.typed, windows.recording[repeats.window], strict=True):
-        start, end = np.minimum((times - bounds[i] * FRAME_S).round(3), durations_s[i]).tolist()
-        found[i] = tuple(sorted((*found[i], Untranscribed(start, end, typed.strip())), key=lambda part: part.start))
-    return found
+    if not len(repeats):
+        return found
+    for window, part in stumbles_of(timed):
+        i = windows.recording[window]
+        times = np.array([part.start, part.end]) - bounds[i] * FRAME_S
+        start, end = np.minimum(times.round(3), durations_s[i]).tolist()
+        found[i] += (replace(part, start=start, end=end),)
+    return [tuple(sorted(own, key=attrgetter("start"))) for own in found]
+
+
+def stumbles_of(timed: TimedWords) -> Iterator[tuple[int, Untranscribed]]:
+    """Yield each take that the speaker goes back over, with its window. Its times are on the windows' axis."""
+    is_timed = is_stumble(timed.word) & ~np.isnan(timed.times[:, 0])
+    ends_take = np.array([False, *(bool(word.mark) for word in timed.spelling[:-1])])
+    for first, after in runs_within(is_timed, ends_take.cumsum()).tolist():
+        kind = "false_start" if timed.word[first] == FALSE_START else "repeat"
+        start, end, text = timed.times[first, 0], timed.times[after - 1, 1], "".join(timed.typed[first:after])
+        yield int(timed.window[first]), Untranscribed(float(start), float(end), text.strip(), kind=kind)
 
 
 def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float) -> str:

@@ -25,6 +25,9 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
             stored["language"] = record.language
         if record.speaker_uncertain:
             stored["speaker_uncertain"] = True
+    elif isinstance(record, Untranscribed):
+        if record.kind:
+            stored["kind"] = record.kind
     elif isinstance(record, Alignment):
         if record.fillers:
             stored["fillers"] = [
@@ -81,5 +84,6 @@ _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
         "heard": _text,
     },
     Line: {"language": _text, "speaker_uncertain": lambda value: value is True},
+    Untranscribed: {"kind": lambda value: value if value in ("repeat", "false_start") else None},
     Alignment: {"fillers": lambda value: _spans(value, Filler, set(), speaker=str), "warnings": _texts},
 }

@@ -17,6 +17,7 @@ _MOST = 5  # places listed of each kind
 _MOST_CUES = 100
 _KINDS = {"unspoken": "not spoken", "uncertain": "uncertain"}  # by a word's status
 _UNTRANSCRIBED, _MOVED = "not in the transcript", "moved"
+_STUMBLES = {"repeat": "repeated", "false_start": "broken off"}  # by the kind of untranscribed speech
 
 
 class _Difference(NamedTuple):
@@ -90,7 +91,8 @@ def _differences(
     result: Alignment, words: list[Word], moved: list[range], numbering: _Numbering
 ) -> dict[str, list[_Difference]]:
     """Describe each run of unspoken or uncertain words, moved passage and stretch of untranscribed speech, by kind."""
-    found: dict[str, list[_Difference]] = {kind: [] for kind in (*_KINDS.values(), _MOVED, _UNTRANSCRIBED)}
+    kinds = *_KINDS.values(), _MOVED, *_STUMBLES.values(), _UNTRANSCRIBED
+    found: dict[str, list[_Difference]] = {kind: [] for kind in kinds}
     for status, group in groupby(words, lambda word: word.status):
         if kind := _KINDS.get(status):
             run = list(group)
@@ -117,7 +119,8 @@ def _differences(
         found[_MOVED].append(_Difference(start, description))
     for part in result.untranscribed:
         offset, where = locate(part.start, part.end)
-        found[_UNTRANSCRIBED].append(_Difference(offset, f"{where}: {_UNTRANSCRIBED}: {_quote(part.text)}"))
+        kind = _STUMBLES.get(part.kind or "", _UNTRANSCRIBED)
+        found[kind].append(_Difference(offset, f"{where}: {kind}: {_quote(part.text)}"))
     return found
 
 

@@ -1,7 +1,6 @@
 """One step of a stream: the pipeline's stages on a window of sound, and the words that they make final."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from aligner.audio.source import Samples
 from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import extents_of, find_room
 from aligner.engine.matching.path import CoarsePath
+from aligner.engine.matching.takes import Takes
 from aligner.engine.mel import log_mels
 from aligner.engine.model.language import detect_languages
 from aligner.engine.model.padding import Padding
@@ -17,6 +17,7 @@ from aligner.engine.model.script import n_fitting
 from aligner.engine.model.windows import FRAME_S, Windows, encode_windows, windows_of
 from aligner.engine.request import Request
 from aligner.engine.store import TensorStore
+from aligner.engine.table import covered
 from aligner.engine.timing.review import review
 from aligner.engine.timing.tables import PlacedWords, TimedWords
 from aligner.engine.timing.timer import time_words
@@ -27,6 +28,7 @@ from aligner.tasks.stream.ledger import Ledger
 from aligner.tasks.stream.policy import StreamPolicy
 from aligner.tasks.stream.position import Position
 from aligner.tasks.stream.search import Text, last_path, open_path
+from aligner.tasks.stream.stumbles import last_words_again, takes_ahead
 
 _LANGUAGE_WORDS = 8  # the language is detected anew until so many words are final
 
@@ -51,17 +53,21 @@ class Follower:
                 self._detect_language(windows, emissions)
         awaited = size = int(windows.n_frames[0])
         for word in words:
-            if not is_last and max(word.frames[0, 1], word.letters[0, 1]) > size - self._pace.hold:
+            if not is_last and max(word.frames[-1, 1], word.letters[-1, 1]) > size - self._pace.hold:
                 awaited = int(word.frames[0, 0])
                 break
             position.pass_word(word, emissions)
+        if is_last or self.ledger.is_done:
+            again = last_words_again(self.ledger.table, position, emissions, windows, self._policy)
+            if again and (is_last or again.end / FRAME_S <= size - self._pace.hold):
+                position.pass_stumble(again, emissions)
         if is_last:
             position.give_up(emissions, size)
         position.pass_time(emissions, size, awaited)
         return position.move_window()
 
     def _find_words(self, windows: Windows, emissions: Emissions, is_last: bool) -> list[TimedWords]:
-        """Each word after the cursor that the sound bears out. The last few may not have ended."""
+        """Each word after the cursor that the sound bears out, behind any stumbles. The last few may not have ended."""
         policy, pace, cursor, size = self._policy, self._pace, self._position.cursor, int(windows.n_frames[0])
         if self.ledger.is_done or not (emissions.speech | emissions.voice)[cursor:].any():
             return []
@@ -69,22 +75,33 @@ class Follower:
         words = self.ledger.table[rows]
         if self._position.n_given_up > pace.fading:
             words.breaks[0] = SENTENCE  # leaving the text has been paid for
-        path = (
-            last_path(words, emissions, cursor, policy)
-            if is_last
-            else open_path(words, emissions, cursor, policy, pace)
-        )
+        path = self._path(words, emissions, is_last)
         if not path.entered[: None if is_last else max(0, size - pace.hold)].any():
             return []
 
-        timed = self._time(self._place(words, path, emissions, windows), windows, emissions)
-        n_read = np.bincount(path.word[path.entered])[timed.word]
-        timed = replace(timed, word=rows[timed.word])
+        takes = takes_ahead(words, path, self._position, emissions, windows, policy)
+        if takes:
+            path = self._path(takes.said, emissions, is_last)
+        takes = takes or Takes(words, np.arange(len(words)))
+        if not path.entered.any():
+            return []
+        said = self._time(takes.restored(self._place(takes.said, path, emissions, windows)), windows, emissions)
+        own = np.flatnonzero(said.word >= 0)
+        n_read = np.bincount(path.word[path.entered], minlength=len(takes.word))[takes.word >= 0][said.word[own]]
+        said.word[own] = rows[said.word[own]]
+        timed = said[own]
         is_overdue = is_last | (timed.frames[:, 0] < size - pace.patience + pace.hop)
         evidence = evidence_for(timed, np.diff(self._text.starts)[timed.word], n_read, pace)
         evidence += allowance_for(timed, emissions.speech, is_overdue, pace)
         evidence += pace.ending * (is_last & (timed.word == len(self.ledger.table) - 1))
-        return [timed[i : i + 1] for i in borne_out(evidence, self._hurdles(timed, emissions))]
+        other_speech = emissions.speech & ~covered(said.frames[said.word < 0], len(emissions.speech))
+        firsts = np.append(0, own + 1)
+        return [said[firsts[i] : own[i] + 1] for i in borne_out(evidence, self._hurdles(timed, other_speech))]
+
+    def _path(self, words: Words, emissions: Emissions, is_last: bool) -> CoarsePath:
+        if is_last:
+            return last_path(words, emissions, self._position.cursor, self._policy)
+        return open_path(words, emissions, self._position.cursor, self._policy, self._pace)
 
     def _place(self, words: Words, path: CoarsePath, emissions: Emissions, windows: Windows) -> PlacedWords:
         extents = extents_of(words, path, emissions, self._policy)
@@ -114,9 +131,9 @@ class Follower:
     def _detect_language(self, windows: Windows, emissions: Emissions) -> None:
         (self.language,) = detect_languages(self._pipeline.transcriber, [self._request], windows, emissions.speech)
 
-    def _hurdles(self, timed: TimedWords, emissions: Emissions) -> np.ndarray:
+    def _hurdles(self, timed: TimedWords, is_speech: np.ndarray) -> np.ndarray:
         """[words + 1, words], as `borne_out` takes them."""
-        letters, speech = self._text.to_say, np.append(0, emissions.speech.cumsum())
+        letters, speech = self._text.to_say, np.append(0, is_speech.cumsum())
         n_skipped = letters[timed.word] - letters[np.append(self.ledger.next_row, timed.word + 1), None]
         n_other = speech[timed.frames[:, 0]] - speech[np.append(self._position.cursor, timed.frames[:, 1]), None]
         n_other[0] += self._position.n_given_up

@@ -20,6 +20,7 @@ class Ledger:
         self.table, self._threshold, self._policy = replace(table, note=table.note.copy()), threshold, policy
         self.next_row, self.end_s = 0, 0.0
         self.words: list[Word] = []
+        self.stumbles: list[Untranscribed] = []
         self._text, self._signs = table.transcripts[0].text, sorted(table.signs[0], reverse=True)
         self._other_speech: list[list[int]] = []  # each stretch's first frame, its end, and its frames of speech
         self._may_go_on = False  # whether no word has come since the last such stretch
@@ -44,6 +45,13 @@ class Ledger:
         heard = None if is_sure else timed.heard[0]
         self.words.append(Word(self._text[a:b], start, end, confidence, status, a, b, heard=heard))
         self.next_row += 1
+
+    def add_stumble(self, stumble: Untranscribed) -> None:
+        """A repeat or a false start, with times from the stream's start."""
+        start = round(max(stumble.start, self.end_s), 3)
+        self.end_s = round(max(stumble.end, start + SHORTEST_S), 3)
+        self.stumbles.append(replace(stumble, start=start, end=self.end_s))
+        self._may_go_on = False
 
     def close(self) -> None:
         self._pass_to(len(self.table), len(self._text))
@@ -70,7 +78,8 @@ class Ledger:
 
     def untranscribed(self, duration_s: float) -> list[Untranscribed]:
         spans = (np.multiply(each[:2], FRAME_S).round(3) for each in self._other_speech if self._is_long(each))
-        return [Untranscribed(float(start), min(float(end), duration_s), "") for start, end in spans]
+        parts = [Untranscribed(float(start), min(float(end), duration_s), "") for start, end in spans]
+        return sorted(parts + self.stumbles, key=lambda part: part.start)
 
     def vouched_share(self, untranscribed: list[Untranscribed]) -> float:
         return self._vouched_s / max(self._timed_s + sum(each.end - each.start for each in untranscribed), FRAME_S)

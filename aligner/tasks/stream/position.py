@@ -6,7 +6,9 @@ import numpy as np
 
 from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.windows import FRAME_S
+from aligner.engine.timing.assemble import stumbles_of
 from aligner.engine.timing.tables import TimedWords
+from aligner.result import Untranscribed
 from aligner.tasks.stream.ledger import Ledger
 from aligner.tasks.stream.policy import StreamPolicy
 
@@ -24,12 +26,22 @@ class Position:
         self.n_given_up = 0  # frames of speech since the last final word
         self.context: TimedWords | None = None
 
-    def pass_word(self, word: TimedWords, emissions: Emissions) -> None:
+    def pass_word(self, said: TimedWords, emissions: Emissions) -> None:
+        """Make the last of these words final. Any others are takes that the speaker went back over."""
+        for _, stumble in stumbles_of(said):
+            self.pass_stumble(stumble, emissions)
+        word = said[-1:]
         start, end = word.frames[0].tolist()
         self.give_up(emissions, start)
         self._ledger.add(_shifted(word, self.origin))
         self.cursor, self.n_given_up = max(self.cursor, end, int(word.letters[0, 1]) + 1), 0
-        self.context = self.context + word if self.context else word
+        self.context = self.context + said if self.context else said
+
+    def pass_stumble(self, stumble: Untranscribed, emissions: Emissions) -> None:
+        self.give_up(emissions, round(stumble.start / FRAME_S))
+        origin_s = self.origin * FRAME_S
+        self._ledger.add_stumble(replace(stumble, start=origin_s + stumble.start, end=origin_s + stumble.end))
+        self.cursor = max(self.cursor, round(stumble.end / FRAME_S))
 
     def give_up(self, emissions: Emissions, until: int) -> None:
         """No word will get the sound from the cursor to there."""
@@ -42,7 +54,7 @@ class Position:
         """Gives up speech that has waited too long, unless a word goes on from frame `awaited`; and then any pause."""
         pace = self._pace
         n_kept = min(max(pace.patience, size - awaited + pace.run_up), pace.longest_word)
-        self.give_up(emissions, size - (pace.hold if self._ledger.is_done else n_kept))
+        self.give_up(emissions, size - (pace.context if self._ledger.is_done else n_kept))
         after = self.cursor + pace.fading
         next_sound = after + int(np.append((emissions.speech | emissions.voice)[after:size], True).argmax())
         self.give_up(emissions, min(next_sound, size - pace.hold) - pace.run_up)

@@ -14,7 +14,7 @@ from aligner.engine.timing.timer import CalibratedTimer
 from aligner.engine.words import Words
 from aligner.errors import AudioError, ModelError, option
 from aligner.pipeline import Pipeline
-from aligner.result import Alignment, Word
+from aligner.result import Alignment, Untranscribed, Word
 from aligner.tasks.stream.follow import Follower
 from aligner.tasks.stream.policy import StreamPolicy
 
@@ -57,6 +57,11 @@ class Stream:
         while len(self._held) - self._n_seen >= max(pace.hop * _FRAME, self._n_seen // pace.most_steps):
             self._step(min(len(self._held), self._n_seen + pace.most_new * _FRAME), is_last=False)
         return words[n_given:]
+
+    @property
+    def repeats(self) -> tuple[Untranscribed, ...]:
+        """The repeats and false starts so far. Each comes with the word after it, and is in the whole result too."""
+        return tuple(self._follower.ledger.stumbles)
 
     def finish(self) -> Alignment:
         """The whole result. Its words start with those that `feed` has given."""

@@ -34,7 +34,7 @@ def pairs(text, said, lines=()):
     frames[:-1:FRAMES_A_LETTER] = torch.from_numpy(symbols.clip(max=N_CLASSES - 1))  # a wildcard is said as z
     scores = letter_scores(F.one_hot(frames, N_CLASSES), torch.ones(len(frames)), Policy())
     speech = np.ones(len(frames), bool)
-    sound = Emissions(speech=speech, voice=speech, onset=~speech, scores=scores, calibration=None)
+    sound = Emissions(speech, speech, ~speech, scores, calibration=None, head_blank=scores[:, 0].numpy())
     path = find_coarse_path(
         build_trellis(words_of(text, lines), sound, np.array([0, len(frames)]), Policy()), sound, Policy()
     )

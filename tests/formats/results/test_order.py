@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aligner.engine.timing.assemble import with_times
 from aligner.formats.asr.retime import retime
 from aligner.formats.read import read_transcript
 from aligner.formats.results.order import moved_passages, spoken_order, with_lines_as_spoken
 from aligner.formats.results.summary import summarise
-from aligner.engine.timing.assemble import with_times
 from aligner.result import Alignment, Untranscribed, Word
 from aligner.text.transcript import Transcript
 
@@ -77,7 +77,7 @@ def test_a_cue_or_an_interval_never_spans_another_passage():
         ("06,500", "07,500", "Bee"),
     ]
     assert 'xmin = 6.5 \n            xmax = 7.5 \n            text = "Bee bees."' in result.render("textgrid")
-    assert [row.split()[3] for row in result.render("rttm").splitlines()] == "1.000 3.500 6.500 8.500 12.000".split()
+    assert [float(row.split()[3]) for row in result.render("rttm").splitlines()] == [1, 3.5, 6.5, 8.5, 12]
 
 
 def test_the_summary_names_the_fewest_words_as_moved():

@@ -1,0 +1,119 @@
+"""A Viterbi path through a few words that may go back to the start of any of them, as a speaker who stumbles does."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from aligner.engine.networks.encoder_heads import N_CLASSES
+
+_NEVER = -1e9
+_COST = 1.5  # nats, for going back. It only has to keep the path from dithering
+
+
+class Restarts(NamedTuple):
+    """A row for each place where a path goes back, and so reads some letters twice."""
+
+    letters: np.ndarray  # [2]: the first of those symbols, and one past the last
+    frames: np.ndarray  # [4]: where each take starts and ends
+    lead: np.ndarray  # the nats that reading them twice gains
+    misfit: np.ndarray  # the nats by which both takes fall short of what the head would read there freely
+    rest: np.ndarray  # the nats for the rest of their last word, after the second take: none if it is silent
+
+
+def find_restarts(
+    scores: np.ndarray, ends: np.ndarray, symbols: np.ndarray, opens: np.ndarray, spans: np.ndarray
+) -> Restarts:
+    """Read each stretch of `scores`, up to its end, as its span of the `symbols`. `opens` marks where words start."""
+    rows = np.array(_restarts(scores, ends, symbols, opens, spans)).reshape(-1, 9)
+    return Restarts(rows[:, :2].astype(int), rows[:, 2:6].astype(int), *rows[:, 6:].T)
+
+
+@numba.njit(cache=True, nogil=True)
+def _restarts(
+    scores: np.ndarray, ends: np.ndarray, symbols: np.ndarray, opens: np.ndarray, spans: np.ndarray
+) -> list[float]:
+    """List the columns of `Restarts`, one row after another."""
+    found = [0.0][:0]
+    for i in range(len(ends)):
+        origin, first, after = ends[i - 1] if i else 0, spans[i, 0], spans[i, 1]
+        frames, own = scores[origin : ends[i]], symbols[first:after]
+        states = np.empty(len(frames), np.int64)
+        total = _read(frames, own, opens[first:after], _COST, states)
+        edges = [0] + [t for t in range(1, len(states)) if states[t] < states[t - 1]] + [len(states)]
+        if len(edges) == 2:
+            continue
+        straight = _read(frames, own, opens[first:after], -_NEVER, np.empty(len(frames), np.int64))
+        share = (total - straight) / (len(edges) - 2) + _COST
+        for n in range(1, len(edges) - 1):
+            low, high = states[edges[n]] // 2, states[edges[n] - 1] // 2
+            one = _take(frames, own, states, edges[n - 1], edges[n], low, high)
+            two = _take(frames, own, states, edges[n], edges[n + 1], low, high)
+            lead = min(share, min(one[2], two[2]) + _COST)  # a take that is hardly there proves little
+            for value in (
+                first + low,
+                first + high,
+                origin + one[0],
+                origin + one[1],
+                origin + two[0],
+                origin + two[1],
+            ):
+                found.append(float(value))
+            found.append(lead)
+            found.append(one[3] + two[3])
+            word_end = high
+            while word_end < len(own) and not opens[first + word_end]:
+                word_end += 1
+            found.append(_take(frames, own, states, edges[n], edges[n + 1], high, word_end)[2])
+    return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _take(
+    scores: np.ndarray, symbols: np.ndarray, states: np.ndarray, start: int, end: int, low: int, high: int
+) -> tuple[int, int, float, float]:
+    """Find the frames of the symbols from `low` to `high`, their lead over blanks, and their misfit."""
+    while start < end and states[start] <= 2 * low:
+        start += 1
+    while start < end and (states[end - 1] >= 2 * high or states[end - 1] % 2 == 0):
+        end -= 1
+    support = misfit = 0.0
+    for t in range(start, end):
+        own, best = scores[t, symbols[states[t] // 2] if states[t] % 2 else 0], scores[t, 0]
+        for symbol in range(1, N_CLASSES):
+            best = max(best, scores[t, symbol])
+        support += own - scores[t, 0]
+        misfit += best - own
+    return start, end, support, misfit
+
+
+@numba.njit(cache=True, nogil=True)
+def _read(scores: np.ndarray, symbols: np.ndarray, opens: np.ndarray, cost: float, states: np.ndarray) -> float:
+    """Score the best path through all `symbols`, which pays `cost` to go back to one that `opens` a word.
+
+    It fills `states` [frames]: 2n + 1 on symbol n, and 2n + 2 in the blank after it. Unlike the coarse path, it cannot
+    take up a letter again after a blank, so it can tell "I I" from "I".
+    """
+    size = 2 * len(symbols) + 1
+    best, came_from = np.full(size, _NEVER), np.empty((len(scores), size), np.int32)
+    best[0] = 0.0
+    for t in range(len(scores)):
+        frame, later, later_state = scores[t], _NEVER, 0
+        for state in range(size - 1, -1, -1):
+            total, origin = best[state], state
+            if state and best[state - 1] > total:
+                total, origin = best[state - 1], state - 1
+            if state % 2:
+                if state > 1 and best[state - 2] > total:
+                    total, origin = best[state - 2], state - 2
+                if opens[state // 2] and later - cost > total:
+                    total, origin = later - cost, later_state
+            elif best[state] > later:
+                later, later_state = best[state], state
+            best[state] = total + frame[symbols[state // 2] if state % 2 else 0]
+            came_from[t, state] = origin
+    state = size - 1 if best[-1] >= best[-2] else size - 2
+    total = best[state]
+    for t in range(len(scores) - 1, -1, -1):
+        states[t], state = state, came_from[t, state]
+    return total
