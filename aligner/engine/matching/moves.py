@@ -26,12 +26,14 @@ from aligner.engine.words import SENTENCE, Words
 # All were chosen on held-out training speakers, with sentences moved, and with others that differ by a word.
 _FIRM_GAIN = 0.6  # nats for each letter of a sentence that is where the path has it
 _SHORTEST_RUN = 8  # unspoken words that count as a sentence in a text with no punctuation
-_FEWEST_LETTERS, _LETTERS_PER_NAT = 12, 1.3  # the more text and speech there is to pair, the more a match needs
+_FEWEST_LETTERS, _LETTERS_PER_NAT = 10, 1.3  # the more text and speech there is to pair, the more a match needs
 _FEWEST_HITS = 0.25  # for each letter of a sentence that is worth comparing
 _DRIFT = 24  # letters by which what was heard may be out of step with a sentence
 _SAME, _ALIKE = 0.75, 0.6  # shares of letters that were heard: for a sentence to move, and to go with a neighbour
 _SAME_BY_SPELLING = 0.95  # for a sentence to move if there is no letter head to ask
-_OTHER_WORDS = 4.0  # nats by which a heard word must fit the sound better than the text's to be another word
+# Nats by which a heard word must fit the sound better than the text's to be another word. The head tends to mishear
+# as Whisper does, so a long sentence may have one that is spelt much like the text's.
+_OTHER_WORD, _NEAR_WORD, _LONG_SENTENCE = 3.0, 9.0, 50
 _LONG_PASSAGE = 80  # letters. A shorter one must not be only a part of a sentence that is said
 
 
@@ -213,13 +215,13 @@ class _Search:
         """Tell whether Whisper only misheard or respelt the words in which it differs. The letter head judges."""
         own, said = self.words.spelling[self._rows(match.first, match.after)], self.heard[match.start : match.end]
         if not (self.by_head.calibration and self.by_head.calibration.letters):
-            spelt = ("".join(word.key for word in each) for each in (own, said.spelling))
-            return SequenceMatcher(None, *spelt, autojunk=False).ratio() >= _SAME_BY_SPELLING
+            return _likeness(own, said.spelling) >= _SAME_BY_SPELLING
         start, end = said.frames[0, 0] - self.policy.reach, said.frames[-1, 1] + self.policy.reach
         scores = self.by_head.scores[max(start, 0) : end].float().cpu().numpy()
-        as_written = best_fit(scores, symbols_of(own)[0])
-        keys = ([word.key for word in each] for each in (own, said.spelling))
-        for kind, a, a_end, b, b_end in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+        letters = self._letters(match.first, match.after)
+        as_written = best_fit(scores, letters)
+        own_keys, said_keys = ([word.key for word in each] for each in (own, said.spelling))
+        for kind, a, a_end, b, b_end in SequenceMatcher(None, own_keys, said_keys, autojunk=False).get_opcodes():
             if kind == "equal":
                 continue
             ours, theirs = own[a:a_end], said.spelling[b:b_end]
@@ -229,7 +231,8 @@ class _Search:
             if len(ours) and len(theirs) and any(word.abbreviated for word in (*ours, *theirs)):
                 continue  # perhaps one spells the other out
             as_heard = best_fit(scores, symbols_of(np.concatenate([own[:a], theirs, own[a_end:]]))[0])
-            if as_heard - as_written > _OTHER_WORDS:
+            is_near = len(letters) >= _LONG_SENTENCE and _likeness(ours, theirs) >= _ALIKE
+            if as_heard - as_written > (_NEAR_WORD if is_near else _OTHER_WORD):
                 return False
         return True
 
@@ -261,6 +264,11 @@ class _Search:
                 if pause_s < self.policy.shortest_pause_s:
                     return False
         return True
+
+
+def _likeness(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The share of their letters that two runs of words have in common."""
+    return SequenceMatcher(None, _as_text(symbols_of(ours)[0]), _as_text(symbols_of(theirs)[0]), autojunk=False).ratio()
 
 
 def _as_text(symbols: np.ndarray) -> bytes:

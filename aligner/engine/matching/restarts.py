@@ -8,6 +8,7 @@ import numpy as np
 from aligner.engine.networks.encoder_heads import N_CLASSES
 
 _NEVER = -1e9
+_FLANK = 3  # frames beside the takes, where the rest of some other word would show
 _COST = 1.5  # nats, for going back. It only has to keep the path from dithering
 
 
@@ -17,7 +18,7 @@ class Restarts(NamedTuple):
     letters: np.ndarray  # [2]: the first of those symbols, and one past the last
     frames: np.ndarray  # [4]: where each take starts and ends
     lead: np.ndarray  # the nats that reading them twice gains
-    misfit: np.ndarray  # the nats by which both takes fall short of what the head would read there freely
+    misfit: np.ndarray  # the nats by which the path there falls short of what the head would read freely
     rest: np.ndarray  # the nats for the rest of their last word, after the second take: none if it is silent
 
 
@@ -60,7 +61,7 @@ def _restarts(
             ):
                 found.append(float(value))
             found.append(lead)
-            found.append(one[3] + two[3])
+            found.append(_misfit(frames, own, states, one[0] - _FLANK, two[1] + _FLANK))
             word_end = high
             while word_end < len(own) and not opens[first + word_end]:
                 word_end += 1
@@ -71,20 +72,29 @@ def _restarts(
 @numba.njit(cache=True, nogil=True)
 def _take(
     scores: np.ndarray, symbols: np.ndarray, states: np.ndarray, start: int, end: int, low: int, high: int
-) -> tuple[int, int, float, float]:
-    """Find the frames of the symbols from `low` to `high`, their lead over blanks, and their misfit."""
+) -> tuple[int, int, float]:
+    """Find the frames of the symbols from `low` to `high`, and their lead over blanks."""
     while start < end and states[start] <= 2 * low:
         start += 1
     while start < end and (states[end - 1] >= 2 * high or states[end - 1] % 2 == 0):
         end -= 1
-    support = misfit = 0.0
+    support = 0.0
     for t in range(start, end):
-        own, best = scores[t, symbols[states[t] // 2] if states[t] % 2 else 0], scores[t, 0]
+        if states[t] % 2:
+            support += scores[t, symbols[states[t] // 2]] - scores[t, 0]
+    return start, end, support
+
+
+@numba.njit(cache=True, nogil=True)
+def _misfit(scores: np.ndarray, symbols: np.ndarray, states: np.ndarray, start: int, end: int) -> float:
+    """Add up what the path loses between two frames, against the best letter or blank at each."""
+    total = 0.0
+    for t in range(max(start, 0), min(end, len(states))):
+        best = scores[t, 0]
         for symbol in range(1, N_CLASSES):
             best = max(best, scores[t, symbol])
-        support += own - scores[t, 0]
-        misfit += best - own
-    return start, end, support, misfit
+        total += best - scores[t, symbols[states[t] // 2] if states[t] % 2 else 0]
+    return total
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,42 +1,85 @@
-"""A word that is said twice keeps one take, and the other is reported."""
+"""Of words that are said twice, one take is the text's, and the other is reported."""
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import aligner
-from aligner.engine.matching.repeats import gains_of_a_repeat
+from aligner.engine.matching.emissions import SYMBOLS, Emissions, letter_scores
+from aligner.engine.matching.path import build_trellis, find_coarse_path
+from aligner.engine.matching.repeats import find_stumbles
+from aligner.engine.matching.takes import Takes
+from aligner.engine.model.windows import windows_of
+from aligner.engine.policy import Policy
+from aligner.engine.words import Words
+from aligner.text.transcript import Transcript
 
 RATE = 16_000
 TEXT = "Every evening, the keeper climbs the stairs and lights the lamp."
 FIRST, START_S, PAUSE_S = 10, 3.5, 0.2
+SPELT = ["quick", "brown", "fox", "jumps", "over", "a", "lazy", "dog", "which", "sprang"]
 
 
-@pytest.mark.parametrize("place", [1, 3, 6])
-def test_the_last_take_is_the_word_and_the_first_is_untranscribed(tiny, sound, truth, place):
-    word, start_s, end_s = truth[FIRST + place]
+def as_read(reading):
+    """What a perfect letter head makes of this: a letter every three frames, and a pause at each "|"."""
+    symbols = [SYMBOLS.index(sign) if sign.isalpha() else 0 for one in reading for sign in f"{one}{one}  "]
+    voice = np.repeat([one != "|" for one in reading], 4)
+    shares = torch.nn.functional.one_hot(torch.tensor(symbols), len(SYMBOLS))
+    scores = letter_scores(shares, torch.tensor(voice).float(), Policy())
+    return Emissions(voice, voice, np.zeros_like(voice), scores, None, scores[:, 0].float().numpy())
+
+
+def takes_in(reading, text=SPELT, policy=None):
+    policy, emissions = policy or Policy(), as_read(f"||{reading}||")
+    words = Words.of([Transcript.plain(" ".join(text))])
+    windows = windows_of(np.zeros(1, int), np.array([320 * (len(emissions.voice) - 1)]), np.zeros(1), None, (), None)
+    path = find_coarse_path(build_trellis(words, emissions, windows.bounds, policy), emissions, policy)
+    takes = Takes.of(words, find_stumbles(words, path, path, emissions, windows, policy))
+    assert takes.word[takes.word >= 0].tolist() == list(range(len(words)))
+    return [word.body for word in takes.said.spelling]
+
+
+@given(st.integers(0, 9), st.integers(1, 3), st.integers(0, 2), st.sampled_from(["", "|", "|||"]))
+def test_every_take_is_written_out(first, n_words, n_more, pause):
+    again = SPELT[first : first + n_words]
+    said = SPELT[:first] + again * n_more + SPELT[first:]
+    assert takes_in("".join(SPELT[:first]) + ("".join(again) + pause) * n_more + "".join(SPELT[first:])) == said
+
+
+@pytest.mark.parametrize(("reading", "take"), [("jum|", ["jum-"]), ("foxjum|", ["fox", "jum-"])])
+def test_a_word_that_is_broken_off_gets_a_hyphen(reading, take):
+    first = 4 - len(take)
+    assert takes_in("".join([*SPELT[:first], reading, *SPELT[first:]])) == SPELT[:first] + take + SPELT[first:]
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "quickbrown|themostly|foxjumpsoveralazydogwhichsprang",
+        "quickbrownffoxjumpsoveralazydogwhichsprang",
+        "qeuticekbtroewtnfoxfoxjeutmepstoevteralteazytdeogtwehitchsepratng",
+    ],
+    ids=["other words", "a held sound", "another voice throughout"],
+)
+def test_other_stray_letters_are_no_take(reading):
+    assert takes_in(reading) == SPELT
+
+
+@pytest.mark.parametrize(("first", "last"), [(1, 1), (3, 3), (6, 6), (2, 4)])
+def test_the_last_take_is_the_word_and_the_first_is_untranscribed(tiny, sound, truth, first, last, tmp_path):
+    start_s, end_s = truth[FIRST + first][1], truth[FIRST + last][2]
     parts = (sound[0][round(RATE * a) : round(RATE * b)] for a, b in ((START_S, end_s), (start_s, 8)))
     twice = np.concatenate([next(parts), np.zeros(round(RATE * PAUSE_S), np.float32), next(parts)])
     once, result = tiny.align_many([(sound[0][round(RATE * START_S) : 8 * RATE], TEXT), (twice, TEXT)])
     assert (once.verdict, result.verdict) == ("match", "partial")
-    (first,) = result.untranscribed
-    assert first.text == word.strip(",")
-    assert (first.start, first.end) == pytest.approx((start_s - START_S, end_s - START_S), abs=0.15)
-    assert result.words[place].start == pytest.approx(end_s + PAUSE_S - START_S, abs=0.12)
-
-
-@given(st.permutations(range(1, 9)), st.integers(0, 3), st.integers(1, 3), st.booleans())
-def test_a_second_take_gains_only_if_its_letters_are_there(symbols, start, length, is_twice):
-    end = start + length
-    said = symbols[:end] + symbols[start:] if is_twice else symbols
-    scores = np.full((3 * len(said), 9), -4, np.float32)
-    scores[:, 0] = 0
-    scores[1::3, 0] = -3
-    scores[1 + 3 * np.arange(len(said)), said] = 1
-    (gain,) = gains_of_a_repeat(scores, np.array([len(scores)]), np.array(symbols), np.array([[0, start, end, 8]]))
-    assert gain >= 0 if is_twice else gain < 0
-    assert gain > 0 or length == 1 or not is_twice  # one letter said twice is one held letter
+    (take,) = result.untranscribed
+    assert (take.kind, take.text) == ("repeat", " ".join(TEXT.split()[first : last + 1]).strip(","))
+    assert (take.start, take.end) == pytest.approx((start_s - START_S, end_s - START_S), abs=0.15)
+    assert result.words[first].start == pytest.approx(end_s + PAUSE_S - START_S, abs=0.12)
+    result.save(tmp_path / "a.json")
+    assert aligner.Alignment.load(tmp_path / "a.json").untranscribed == (take,)
 
 
 @pytest.mark.model

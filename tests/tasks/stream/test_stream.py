@@ -111,3 +111,15 @@ def test_misuse_is_named(tiny):
     assert stream.finish() is stream.finish() and stream.finish().words[0].status == "unspoken"
     with pytest.raises(aligner.AlignerError, match="finished"):
         stream.feed([0.0])
+
+
+@pytest.mark.parametrize(("place", "pause_s"), [(3, 0.1), (4, 0.9), (10, 0.5)])
+def test_a_word_that_is_said_twice_is_reported_whether_or_not_it_was_final(tiny, lines, place, pause_s):
+    sound, text, times = lines[1]
+    start, end = (RATE * times[place]).astype(int)
+    twice = np.concatenate([sound[:end], np.zeros(round(RATE * pause_s), np.float32), sound[start:]])
+    result, _ = follow(stream := tiny.stream(text, language="en"), twice)
+    (take,) = stream.repeats
+    assert (result.untranscribed, take.kind, take.text) == ((take,), "repeat", text.split()[place].strip("."))
+    starts = sorted([take.start, result.words[place].start])
+    assert starts == pytest.approx([times[place, 0], times[place, 1] + pause_s], abs=0.15)
