@@ -32,7 +32,7 @@ _DRIFT = 24  # letters by which what was heard may be out of step with a sentenc
 _SAME, _ALIKE = 0.75, 0.6  # shares of letters that were heard: for a sentence to move, and to go with a neighbour
 _SAME_BY_SPELLING = 0.95  # for a sentence to move if there is no letter head to ask
 # Nats by which a heard word must fit the sound better than the text's to be another word. The head tends to mishear
-# as Whisper does, so a long sentence may have one that is spelt much like the text's.
+# as Whisper does, so a long sentence may have one that is spelt much like the text's, or as slight as "a".
 _OTHER_WORD, _NEAR_WORD, _LONG_SENTENCE = 3.0, 9.0, 50
 _LONG_PASSAGE = 80  # letters. A shorter one must not be only a part of a sentence that is said
 
@@ -231,7 +231,8 @@ class _Search:
             if len(ours) and len(theirs) and any(word.abbreviated for word in (*ours, *theirs)):
                 continue  # perhaps one spells the other out
             as_heard = best_fit(scores, symbols_of(np.concatenate([own[:a], theirs, own[a_end:]]))[0])
-            is_near = len(letters) >= _LONG_SENTENCE and _likeness(ours, theirs) >= _ALIKE
+            is_slight = len(ours) == len(theirs) == 1 and max(len(ours[0].key), len(theirs[0].key)) <= 3
+            is_near = len(letters) >= _LONG_SENTENCE and (is_slight or _likeness(ours, theirs) >= _ALIKE)
             if as_heard - as_written > (_NEAR_WORD if is_near else _OTHER_WORD):
                 return False
         return True

@@ -103,11 +103,14 @@ def _differences(
             found[kind].append(_Difference(start, description))
     timed = sorted((word.start, word.char_start) for word in words if word.start is not None)
 
-    def locate(start_s: float, end_s: float) -> tuple[int, str]:
-        """Give the offset of the word that is said before this time, and name its place and the time."""
+    def locate(start_s: float, end_s: float, is_stumble: bool = False) -> tuple[int, str]:
+        """Give the offset of the word that is said before this time, or after a stumble, and name place and time."""
         n_before = bisect_left(timed, (start_s,))
         offset = timed[n_before - 1][1] if n_before else -1
         where = f"after {numbering.place(offset, offset)}" if n_before else "before the text"
+        if is_stumble and n_before < len(timed):
+            offset = timed[n_before][1]
+            where = numbering.place(offset, offset)
         when = "-".join(format_time(s, hour_digits=0, minute_digits=1, decimals=1) for s in (start_s, end_s))
         return offset, f"{where}, {when}"
 
@@ -118,7 +121,7 @@ def _differences(
         description = f"{numbering.place(start, end - 1)}: {_MOVED}: said {where}: {_quote(result.text[start:end])}"
         found[_MOVED].append(_Difference(start, description))
     for part in result.untranscribed:
-        offset, where = locate(part.start, part.end)
+        offset, where = locate(part.start, part.end, part.kind in _STUMBLES)
         kind = _STUMBLES.get(part.kind or "", _UNTRANSCRIBED)
         found[kind].append(_Difference(offset, f"{where}: {kind}: {_quote(part.text)}"))
     return found

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
+from aligner.engine.timing.assemble import with_times
 from aligner.formats.read import read_transcript
 from aligner.result import Alignment, Filler, Phone, Untranscribed
 
@@ -94,3 +95,12 @@ def conversation(make, tmp_path_factory):
     )
     path.with_suffix(".json").write_text(json.dumps(result.to_dict()))
     return Alignment.load(path.with_suffix(".json"))
+
+
+@pytest.fixture(scope="session")
+def moved(make):
+    """A sentence of the first line is said after the second."""
+    text = "One two. Three four.\nfive six. Seven.\nnever said\n[laughs] Eight nine."
+    spans = [(0.5, 1), (1, 1.5), (5, 5.5), (5.5, 6), (3, 3.5), (3.5, 4), (4.5, 5), (7, 7.5), (7.5, 8)]
+    made = make(text, spans, unspoken=("never", "said"), duration=9.0, untranscribed=(Untranscribed(2, 2.6, "what"),))
+    return replace(made, verdict="partial", lines=tuple(with_times(made.lines, made.words)))

@@ -24,25 +24,29 @@ def times(result, text):
     return next((word.start, word.end) for word in result.words if word.text == text)
 
 
-def check_consistent(result):
+def check_consistent(result, may_have_moves=False):
     """What the aligner promises of its own results."""
     assert all(result.text[part.char_start : part.char_end] == part.text != "" for part in result.words)
     assert all(result.text[line.char_start : line.char_end] == line.text for line in result.lines)
     assert all(a.char_end <= b.char_start for parts in (result.words, result.lines) for a, b in pairwise(parts))
-    reached, n_words = {}, 0
+    tracks, n_words = {}, 0
     for line in result.lines:
         own = [word for word in result.words if line.char_start <= word.char_start < line.char_end]
         timed = [word for word in own if word.start is not None]
-        assert (line.start, line.end) == ((timed[0].start, timed[-1].end) if timed else (None, None))
+        assert (line.start, line.end) == (
+            (min(one.start for one in timed), max(one.end for one in timed)) if timed else (None, None)
+        )
         assert all(at + length <= len(line.text) for at, length, _ in (line.source or {}).get("markup", ()))
         n_words += len(own)
         for word in timed:
             track = line.speaker if "speakers" in result.made_with else None
-            assert reached.get(track, 0) <= word.start < word.end <= result.duration
-            reached[track] = word.end
+            assert 0 <= word.start < word.end <= result.duration
+            tracks.setdefault(track, []).append((word.start, word.end))
             edges = [word.start, *(time for phone in word.phones for time in (phone.start, phone.end)), word.end]
             assert not word.phones or (edges[::2] == edges[1::2] and edges == sorted(edges))
             assert all((x.stress, x.tone) == ("primary", "3") for x in word.phones if x.text == "b")
+    for spans in tracks.values():
+        assert all(a[1] <= b[0] for a, b in pairwise(sorted(spans) if may_have_moves else spans))
     assert n_words == len(result.words)
     assert all((word.start is None) == (word.status in ("note", "unspoken")) for word in result.words)
     if result.untranscribed or any(word.status == "unspoken" for word in result.words):

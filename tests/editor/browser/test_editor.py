@@ -97,6 +97,24 @@ def test_a_saved_result_keeps_all_that_it_had(show, download, conversation):
     assert [line["take"] for line in stored["lines"]] == [[0], [1], [2], [3]]
 
 
+@in_one_browser
+def test_a_moved_passage_is_played_and_edited_beside_the_words_that_it_is_said_with(show, download, moved):
+    page = show(moved)
+    assert "said in another order" in page.text("#facts")
+    assert page.get("review.outline.at(3.2).map((item) => item.text)") == ["five"]
+    texts = "review.outline.items.map((item) => item.text).join(' ')"
+    assert page.get(texts) == "One two. Three four. what five six. Seven. never said [laughs] Eight nine."
+    choose(page, "Seven.")
+    page.drag(page.point(5), page.point(5.1), page.point(5.2))
+    choose(page, "four.")
+    page.press("i", "more", Keys.ENTER)
+    saved = Alignment.load(path := download())
+    check_consistent(saved, may_have_moves=True)
+    assert (json.loads(path.read_bytes())["format_version"], saved.verdict) == (3, "partial")
+    assert times(saved, "Seven.")[1] == times(saved, "Three")[0] == pytest.approx(5.2, abs=0.02)
+    assert 6 == times(saved, "more")[0] < times(saved, "more")[1] <= 7
+
+
 EDITS = """
 editor.result.stored = window.first ??= editor.result.stored;
 saving.load({});
@@ -134,7 +152,7 @@ EDIT = st.tuples(
 
 
 @in_one_browser
-@pytest.mark.parametrize("name", ["conversation", "doubtful"])
+@pytest.mark.parametrize("name", ["conversation", "doubtful", "moved"])
 def test_any_edits_leave_a_consistent_result_that_reloads_and_undoes(show, request, tmp_path, name):
     page = show(before := request.getfixturevalue(name))
 
@@ -143,7 +161,7 @@ def test_any_edits_leave_a_consistent_result_that_reloads_and_undoes(show, reque
     def check(edits):
         found = page.run(EDITS, edits)
         (tmp_path / "edited.json").write_text(found["json"], "utf-8")
-        check_consistent(result := Alignment.load(tmp_path / "edited.json"))
+        check_consistent(result := Alignment.load(tmp_path / "edited.json"), name == "moved")
         assert json.loads(found["json"]) == json.loads(found["reloaded"]) == result.to_dict()
         assert json.loads(found["undone"]) == without_paths(before).to_dict()
         assert found["shown"] == found["fresh"]

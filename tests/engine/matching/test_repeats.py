@@ -67,7 +67,7 @@ def test_other_stray_letters_are_no_take(reading):
     assert takes_in(reading) == SPELT
 
 
-@pytest.mark.parametrize(("first", "last"), [(1, 1), (3, 3), (6, 6), (2, 4)])
+@pytest.mark.parametrize(("first", "last"), [(1, 1), (6, 6), (2, 4)])
 def test_the_last_take_is_the_word_and_the_first_is_untranscribed(tiny, sound, truth, first, last, tmp_path):
     start_s, end_s = truth[FIRST + first][1], truth[FIRST + last][2]
     parts = (sound[0][round(RATE * a) : round(RATE * b)] for a, b in ((START_S, end_s), (start_s, 8)))

@@ -89,6 +89,14 @@ def test_the_summary_names_the_fewest_words_as_moved():
     ]
 
 
+def test_the_summary_puts_a_stumble_in_the_line_that_it_belongs_to():
+    stumbles = Untranscribed(2.6, 2.9, "Bee", kind="repeat"), Untranscribed(3.0, 3.3, "B-", kind="false_start")
+    assert list(summarise(said("\n".join(SENTENCES[:2]), "ab", untranscribed=stumbles)))[1:] == [
+        '  line 2, 0:02.6-0:02.9: repeated: "Bee"',
+        '  line 2, 0:03.0-0:03.3: broken off: "B-"',
+    ]
+
+
 def test_a_moved_cue_takes_its_comment_along_and_leaves_an_unspoken_one_behind():
     texts = [SENTENCES[0], SENTENCES[1], "SIGN", SENTENCES[2], SENTENCES[3]]
     cues = [f"00:0{2 * n}.000 --> 00:0{2 * n + 1}.000\n{text}" for n, text in enumerate(texts)]

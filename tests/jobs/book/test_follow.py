@@ -3,6 +3,7 @@
 import io
 import random
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -38,7 +39,7 @@ def recording_with(numbers):
     return open_audio(file.getvalue())
 
 
-def align(samples, transcript):
+def align(samples, transcript, moves=False):
     assert len(samples) <= (STRETCH_S + 1) * RATE
     assert not transcript or len(transcript.lines) < 100
     heard, at = [], 0
@@ -49,6 +50,9 @@ def align(samples, transcript):
     typed = plain_words(transcript.text)
     blocks = SequenceMatcher(None, [word.key for *_, word in typed], [word for word, *_ in heard]).get_matching_blocks()
     pairs = {a + n: b + n for a, b, size in blocks for n in range(size)}
+    if moves:  # every word of this text is unlike the others
+        places = {word: n for n, (word, *_) in enumerate(heard)}
+        pairs = {n: places[word.key] for n, (*_, word) in enumerate(typed) if word.key in places}
     words = [
         Word("", *heard[pairs[n]][1:], 1.0, "aligned", a, b)
         if n in pairs
@@ -89,6 +93,23 @@ def test_every_sentence_gets_its_recording_and_time(script, readings):
         )
     assert [bool(asides) for asides in settled.passed_over] == [max(own) >= 300 for own in readings]
     assert sum(seconds) == pytest.approx(sum(3.6 * len(own) + 0.4 for own in readings))
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        [*range(5), 7, 5, 6, *range(8, 40)],
+        [*range(13), 22, *range(13, 22), *range(23, 40)],
+        [2, 3, 4, 0, 1, *range(5, 9)],
+    ],
+    ids=["a sentence", "where a stretch ends", "paragraphs"],
+)
+def test_moved_sentences_play_from_where_they_are_read(script, reading):
+    follower = Follower(script, partial(align, moves=True), STRETCH_S)
+    settled = settle([follower.follow(recording_of(reading), float)], script)
+    starts = {sentence: spoken.start for sentence, spoken in settled.sentences.items()}
+    assert starts == pytest.approx({sentence: 3.6 * n + 0.4 for n, sentence in enumerate(reading)}, abs=0.1)
+    assert settled.passed_over == [[]]
 
 
 def test_a_sample_of_a_chapter_does_not_take_its_sentences(script):

@@ -113,3 +113,15 @@ def test_clips_hold_each_word_once_and_cut_into_none(speak, words, shortest_s):
         first, last = result.words[clip.words[0]], result.words[clip.words[-1]]
         assert clip.start_ms < 1000 * first.start < 1000 * last.end < clip.end_ms
         assert not clip.kept or ("Hm" not in text and 1000 * shortest_s <= clip.end_ms - clip.start_ms <= 4000)
+
+
+@pytest.mark.parametrize("limits", [{}, {"min_seconds": 5}])
+def test_the_clips_of_a_moved_sentence_hold_what_is_said_in_them(speak, limits):
+    result, samples = speak(THREE)
+    typed, _ = speak("Eight nine ten. One two three. Four five, six seven.")
+    said = result.words[7:] + result.words[:7]
+    words = tuple(replace(word, start=one.start, end=one.end) for word, one in zip(typed.words, said, strict=True))
+    found, wanted = (plan(one, samples, **limits) for one in (replace(typed, words=words), result))
+    assert [(text, clip.start_ms, clip.end_ms, clip.kept) for text, clip in found] == [
+        (text, clip.start_ms, clip.end_ms, True) for text, clip in wanted
+    ]

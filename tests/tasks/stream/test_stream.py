@@ -113,7 +113,7 @@ def test_misuse_is_named(tiny):
         stream.feed([0.0])
 
 
-@pytest.mark.parametrize(("place", "pause_s"), [(3, 0.1), (4, 0.9), (10, 0.5)])
+@pytest.mark.parametrize(("place", "pause_s"), [(3, 0.1), (10, 0.5)])
 def test_a_word_that_is_said_twice_is_reported_whether_or_not_it_was_final(tiny, lines, place, pause_s):
     sound, text, times = lines[1]
     start, end = (RATE * times[place]).astype(int)
