@@ -46,7 +46,7 @@ def find_strays(path: CoarsePath, by_head: Emissions, policy: Policy) -> np.ndar
     sounded = np.flatnonzero(by_head.head_blank < 0)
     strays = np.zeros(len(path.word), np.uint8)
     strays[sounded] = (by_head.head_blank[sounded] < -policy.untranscribed) & (path.gain[sounded] <= 0)
-    gaps = sounded[np.flatnonzero(np.diff(sounded) > _SHORTEST_BREAK)[:, None] + [0, 1]]
+    gaps = sounded[np.flatnonzero(np.diff(sounded) > _SHORTEST_BREAK)[:, None] + np.arange(2)]
     before, after = path.word[gaps].T
     is_pause = np.diff(gaps)[:, 0] - sums(by_head.voice, gaps) >= _SHORTEST_BREAK
     is_inside = (before == after) & (after != OUTSIDE)
@@ -119,7 +119,8 @@ def _needed_lead(found: Restarts, stumbles: Stumbles, by_head: Emissions, policy
     is_whole, n_letters = stumbles.n_symbols == 0, np.diff(found.letters)[:, 0]
     is_scrap = ~is_whole & (n_letters <= np.where(has_pause, 1, 2))
     needed = policy.repeat_lead + policy.repeat_misfit * found.misfit
-    needed += policy.scrap_lead * is_scrap * (2 - has_pause) - policy.repeat_pause * (has_pause & is_whole)
+    needed *= np.where(has_pause & is_whole, policy.repeat_after_pause, 1)
+    needed += is_scrap * np.where(has_pause, policy.scrap_lead, 2 * policy.scrap_lead)
     is_ruled_out = (np.diff(between)[:, 0] > policy.longest_hesitation) | (is_scrap & ~has_pause & (n_letters == 1))
     return np.where(is_ruled_out, inf, needed)
 

@@ -93,7 +93,10 @@ class Follower:
         is_overdue = is_last | (timed.frames[:, 0] < size - pace.patience + pace.hop)
         evidence = evidence_for(timed, np.diff(self._text.starts)[timed.word], n_read, pace)
         evidence += allowance_for(timed, emissions.speech, is_overdue, pace)
-        evidence += pace.ending * (is_last & (timed.word == len(self.ledger.table) - 1))
+        is_ending = is_last & (timed.word == len(self.ledger.table) - 1)
+        evidence += pace.ending * is_ending
+        is_misread = is_ending & timed.heard.astype(bool)  # and no word will follow to carry it
+        evidence[is_misread] = evidence[is_misread].clip(pace.most_evidence)
         other_speech = emissions.speech & ~covered(said.frames[said.word < 0], len(emissions.speech))
         firsts = np.append(0, own + 1)
         return [said[firsts[i] : own[i] + 1] for i in borne_out(evidence, self._hurdles(timed, other_speech))]
