@@ -22,6 +22,7 @@ _SAME_PLACE = 30  # between stray letters of one stumble
 _LONGEST = 300  # of those letters; more is other speech
 _REACH = 40  # beyond their own length, within which the other take is sought
 _MARGIN = 10
+_LAST_WORD = 12  # before a pause, where a short take may lie
 _SHORTEST_BREAK = 3  # between two readings of one letter
 
 
@@ -41,19 +42,19 @@ class Stumbles(Table):
 def find_strays(path: CoarsePath, by_head: Emissions, policy: Policy) -> np.ndarray:
     """Weigh each frame's sign of a stumble: 1 for a letter that the path lacks, and 2 where a word may start anew.
 
-    It may after a pause that lies inside a word or before such a letter, and where a word of one letter is read twice.
+    It may after a pause that lies inside a word or beside such a letter, and where a word of one letter is read twice.
     """
     sounded = np.flatnonzero(by_head.head_blank < 0)
     strays = np.zeros(len(path.word), np.uint8)
     strays[sounded] = (by_head.head_blank[sounded] < -policy.untranscribed) & (path.gain[sounded] <= 0)
     gaps = sounded[np.flatnonzero(np.diff(sounded) > _SHORTEST_BREAK)[:, None] + np.arange(2)]
     before, after = path.word[gaps].T
-    is_pause = np.diff(gaps)[:, 0] - sums(by_head.voice, gaps) >= _SHORTEST_BREAK
+    is_pause = np.diff(gaps)[:, 0] > sums(by_head.voice, gaps)
     is_inside = (before == after) & (after != OUTSIDE)
     has_one_letter = np.bincount(path.word[path.entered], minlength=1)[after] == 1
     is_again = is_inside & has_one_letter & (path.gain[gaps[:, 1]] > 0) & ~path.entered[gaps[:, 1]]
-    is_unexplained = sums(strays > 0, gaps[:, 1:] + [0, _SHORTEST_BREAK]) > 0
-    strays[gaps[is_again | (is_pause & (is_inside | is_unexplained)), 1]] = 2
+    is_pause[is_pause] = is_inside[is_pause] | (sums(strays > 0, gaps[is_pause] + [-_LAST_WORD, _SHORTEST_BREAK]) > 0)
+    strays[gaps[is_again | is_pause, 1]] = 2
     return strays
 
 
@@ -92,7 +93,8 @@ def stumbles_at(
     is_numeral = np.array([word.abbreviated for word in spelling], bool)  # any letters fit one
     opens = covered(letters[~is_numeral, :1] + [0, 1], len(symbols))
     cells, edges = indices(spans), np.append(0, letters[np.diff(near)[:, 0].cumsum() - 1, 1])
-    scores = by_head.scores[to_device(cells, by_head.scores.device)].cpu().float().numpy()
+    scores = by_head.scores[to_device(cells, by_head.scores.device)].float().cpu().numpy()
+    scores[:, 1:] += policy.bonus  # the head reads a hurried take only faintly
     ends, parts = np.diff(spans)[:, 0].cumsum(), np.column_stack([edges[:-1], edges[1:]])
     found = find_restarts(scores, ends, symbols, opens, parts)
     if not len(found.lead):
@@ -115,13 +117,16 @@ def stumbles_at(
 def _needed_lead(found: Restarts, stumbles: Stumbles, by_head: Emissions, policy: Policy) -> np.ndarray:
     """A sound that is held, or shared by two words, may be read twice. A pause between the takes rules that out."""
     between = stumbles.frames[:, 1:3]
-    has_pause = np.diff(between)[:, 0] - sums(by_head.voice, between) >= _SHORTEST_BREAK
+    has_pause = np.diff(between)[:, 0] > sums(by_head.voice, between)
     is_whole, n_letters = stumbles.n_symbols == 0, np.diff(found.letters)[:, 0]
     is_scrap = ~is_whole & (n_letters <= np.where(has_pause, 1, 2))
     needed = policy.repeat_lead + policy.repeat_misfit * found.misfit
     needed *= np.where(has_pause & is_whole, policy.repeat_after_pause, 1)
     needed += is_scrap * np.where(has_pause, policy.scrap_lead, 2 * policy.scrap_lead)
-    is_ruled_out = (np.diff(between)[:, 0] > policy.longest_hesitation) | (is_scrap & ~has_pause & (n_letters == 1))
+    # One letter may be the end of the word before, however that is spelt, unless it stands between pauses.
+    before = stumbles.frames[:, :1] + [-2 * policy.reach, 0]
+    stands_alone = has_pause & (sums(by_head.voice, before) < 2 * policy.reach)
+    is_ruled_out = (np.diff(between)[:, 0] > policy.longest_hesitation) | (is_scrap & (n_letters == 1) & ~stands_alone)
     return np.where(is_ruled_out, inf, needed)
 
 

@@ -39,13 +39,12 @@ def _restarts(
     for i in range(len(ends)):
         origin, first, after = ends[i - 1] if i else 0, spans[i, 0], spans[i, 1]
         frames, own = scores[origin : ends[i]], symbols[first:after]
-        states = np.empty(len(frames), np.int64)
-        total = _read(frames, own, opens[first:after], _COST, states)
-        edges = [0] + [t for t in range(1, len(states)) if states[t] < states[t - 1]] + [len(states)]
-        if len(edges) == 2:
+        gain = _gain_of_going_back(frames, own, opens[first:after])
+        if gain < 1e-6:
             continue
-        straight = _read(frames, own, opens[first:after], -_NEVER, np.empty(len(frames), np.int64))
-        share = (total - straight) / (len(edges) - 2) + _COST
+        states = _best_states(frames, own, opens[first:after])
+        edges = [0] + [t for t in range(1, len(states)) if states[t] < states[t - 1]] + [len(states)]
+        share = gain / max(len(edges) - 2, 1) + _COST
         for n in range(1, len(edges) - 1):
             low, high = states[edges[n]] // 2, states[edges[n] - 1] // 2
             one = _take(frames, own, states, edges[n - 1], edges[n], low, high)
@@ -97,11 +96,30 @@ def _misfit(scores: np.ndarray, symbols: np.ndarray, states: np.ndarray, start: 
     return total
 
 
-@numba.njit(cache=True, nogil=True)
-def _read(scores: np.ndarray, symbols: np.ndarray, opens: np.ndarray, cost: float, states: np.ndarray) -> float:
-    """Score the best path through all `symbols`, which pays `cost` to go back to one that `opens` a word.
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _gain_of_going_back(scores: np.ndarray, symbols: np.ndarray, opens: np.ndarray) -> float:
+    """Score the path of `_best_states`, less the best that never goes back. With no trace, this is far quicker."""
+    size = len(symbols)
+    on, after = np.full((size + 1, 2), _NEVER), np.full((size + 1, 2), _NEVER)  # by symbols entered, and by path
+    after[0] = 0.0
+    for t in range(len(scores)):
+        blank, later = scores[t, 0], _NEVER
+        for n in range(size, 0, -1):
+            own, later = scores[t, symbols[n - 1]], max(later, after[n, 0])
+            back = later - _COST if opens[n - 1] else _NEVER
+            for path in range(2):
+                ready = max(max(on[n - 1, path], after[n - 1, path]), _NEVER if path else back)
+                after[n, path] = max(after[n, path], on[n, path]) + blank
+                on[n, path] = max(on[n, path], ready) + own
+        after[0, 0] = after[0, 1] = after[0, 0] + blank
+    return max(on[size, 0], after[size, 0]) - max(on[size, 1], after[size, 1])
 
-    It fills `states` [frames]: 2n + 1 on symbol n, and 2n + 2 in the blank after it. Unlike the coarse path, it cannot
+
+@numba.njit(cache=True, nogil=True)
+def _best_states(scores: np.ndarray, symbols: np.ndarray, opens: np.ndarray) -> np.ndarray:
+    """Find the best path through all `symbols`, which may pay to go back to one that `opens` a word.
+
+    It gives each frame's state: 2n + 1 on symbol n, and 2n + 2 in the blank after it. Unlike the coarse path, it cannot
     take up a letter again after a blank, so it can tell "I I" from "I".
     """
     size = 2 * len(symbols) + 1
@@ -116,14 +134,14 @@ def _read(scores: np.ndarray, symbols: np.ndarray, opens: np.ndarray, cost: floa
             if state % 2:
                 if state > 1 and best[state - 2] > total:
                     total, origin = best[state - 2], state - 2
-                if opens[state // 2] and later - cost > total:
-                    total, origin = later - cost, later_state
+                if opens[state // 2] and later - _COST > total:
+                    total, origin = later - _COST, later_state
             elif best[state] > later:
                 later, later_state = best[state], state
             best[state] = total + frame[symbols[state // 2] if state % 2 else 0]
             came_from[t, state] = origin
     state = size - 1 if best[-1] >= best[-2] else size - 2
-    total = best[state]
+    states = np.empty(len(scores), np.int64)
     for t in range(len(scores) - 1, -1, -1):
         states[t], state = state, came_from[t, state]
-    return total
+    return states
