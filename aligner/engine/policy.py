@@ -59,7 +59,8 @@ class Policy:
     # Words said twice. All from held-out training speakers with words spliced in again or left out of the text
     repeat_lead: float = 3.0  # by which some letters must fit better twice than once
     repeat_misfit: float = 1.3  # and how much more, for each nat by which the head would read the takes otherwise
-    repeat_after_pause: float = 0.3  # the share of both that is needed, for whole words with a pause between the takes
+    pause_relief: float = 0.7  # the share of both that whole words are spared if a pause lies between the takes
+    most_pause_relief: float = 12.0  # nats, so that other words before a pause are no take
     scrap_lead: float = 2.5  # how much more, for a word that is broken off at once; twice that with no pause
     silent_ending: float = 3.0  # the nats that the rest of a word needs, for a take without it to be broken off
     longest_hesitation: int = 100  # frames between two takes

@@ -121,7 +121,7 @@ def _needed_lead(found: Restarts, stumbles: Stumbles, by_head: Emissions, policy
     is_whole, n_letters = stumbles.n_symbols == 0, np.diff(found.letters)[:, 0]
     is_scrap = ~is_whole & (n_letters <= np.where(has_pause, 1, 2))
     needed = policy.repeat_lead + policy.repeat_misfit * found.misfit
-    needed *= np.where(has_pause & is_whole, policy.repeat_after_pause, 1)
+    needed -= (has_pause & is_whole) * (policy.pause_relief * needed).clip(max=policy.most_pause_relief)
     needed += is_scrap * np.where(has_pause, policy.scrap_lead, 2 * policy.scrap_lead)
     # One letter may be the end of the word before, however that is spelt, unless it stands between pauses.
     before = stumbles.frames[:, :1] + [-2 * policy.reach, 0]
