@@ -156,7 +156,7 @@ class Result {
   hasMoves() {
     const last = new Map();
     return this.mayHaveMoves && this.words.some((word, index) => {
-      if (!isTimed(word)) return false;
+      if (!isTimed(word) || word.status === "uncertain") return false; // which may be a remark under another voice
       const track = this.trackOfWord(index);
       const before = last.get(track);
       last.set(track, word.start);
@@ -202,7 +202,7 @@ class Result {
     const { words, untranscribed, fillers } = this;
     const saved = { ...this.stored, verdict: this.verdict(), text: this.text(), words, lines, untranscribed };
     const timed = words.filter(isTimed);
-    const overlaps = new Set(lines.map((line) => line.speaker)).size > 1 && timed.some((word, k) => word.start < timed[k - 1]?.end);
+    const overlaps = timed.some((word, k) => word.start < timed[k - 1]?.end);
     saved.format_version = this.hasMoves() ? 3 : overlaps ? 2 : 1;
     if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
     return saved;

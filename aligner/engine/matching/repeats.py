@@ -20,7 +20,7 @@ from aligner.engine.words import Words
 # In frames of 20 ms
 _SAME_PLACE = 30  # between stray letters of one stumble
 _LONGEST = 300  # of those letters; more is other speech
-_REACH = 40  # beyond their own length, within which the other take is sought
+_REACH = 40  # beyond one and a half times their length, within which the other take is sought
 _MARGIN = 10
 _LAST_WORD = 12  # before a pause, where a short take may lie
 _SHORTEST_BREAK = 3  # between two readings of one letter
@@ -136,7 +136,7 @@ def _places(frames: np.ndarray, strays: np.ndarray, windows: Windows) -> tuple[n
     spans = stretches(strays > 0, covered(bounds[1:, None] - [1, 0], len(strays)), _SAME_PLACE)
     spans = spans[(np.diff(spans)[:, 0] <= _LONGEST) & (sums(strays > 0, spans) + sums(strays > 1, spans) >= 2)]
     limits = bounds[np.searchsorted(bounds, spans[:, :1], "right") + np.array([-1, 0])]
-    low, high = (spans + (np.diff(spans) + _REACH) * [-1, 1]).clip(limits[:, :1], limits[:, 1:]).T
+    low, high = (spans + (3 * np.diff(spans) // 2 + _REACH) * [-1, 1]).clip(limits[:, :1], limits[:, 1:]).T
     near = np.column_stack([np.searchsorted(frames[:, 1], low, "right"), np.searchsorted(frames[:, 0], high)])
     near, spans, limits = (each[near[:, 0] < near[:, 1]] for each in (near, spans, limits))
     start = np.minimum(frames[near[:, 0], 0] - _SHORTEST_BREAK, spans[:, 0] - _MARGIN)

@@ -20,7 +20,7 @@ from aligner.result import Alignment, Line, Untranscribed, Word
 
 _log = logging.getLogger("aligner")
 
-# The versions differ only in what they promise. In 2 different speakers may overlap, and in 3 a passage may have moved.
+# The versions differ only in what they promise. In 2 voices may overlap, and in 3 a passage may have moved.
 FORMAT_VERSION = 3
 
 # The types that each key may hold. A key that may be null may also be missing.
@@ -91,8 +91,6 @@ def _version_of(alignment: Alignment) -> int:
     """Return the lowest format version whose promises the result keeps."""
     if has_moves(alignment):
         return 3
-    if len({line.speaker for line in alignment.lines}) < 2 and "converted_from" not in alignment.made_with:
-        return 1
     times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]
     return 1 if all(before[1] <= after[0] for before, after in pairwise(times)) else 2
 

@@ -77,7 +77,13 @@ def _tracks_with_moves(alignment: Alignment) -> list[list[_Timed]]:
         return []
     each = enumerate(alignment.words)
     timed = [(word.start, word.end, i) for i, word in each if word.start is not None and word.end is not None]
-    if not _goes_back(timed):
+
+    def goes_back(track: list[_Timed]) -> bool:
+        """An uncertain word may be a remark under another voice, which is no move."""
+        sure = (word for word in track if alignment.words[word[2]].status != "uncertain")
+        return any(after[0] < before[0] and after[1] <= before[0] for before, after in pairwise(sure))
+
+    if not goes_back(timed):
         return []
     if "speakers" not in alignment.made_with and all(a[1] <= b[0] for a, b in pairwise(sorted(timed))):
         return [timed]
@@ -86,11 +92,7 @@ def _tracks_with_moves(alignment: Alignment) -> list[list[_Timed]]:
     for word in timed:
         line = bisect_right(firsts, word[2]) - 1
         tracks.setdefault(alignment.lines[line].speaker if line >= 0 else None, []).append(word)
-    return list(filter(_goes_back, tracks.values()))
-
-
-def _goes_back(track: list[_Timed]) -> bool:
-    return any(after[0] < before[0] and after[1] <= before[0] for before, after in pairwise(track))
+    return list(filter(goes_back, tracks.values()))
 
 
 def _runs(track: list[_Timed]) -> list[list[_Timed]]:

@@ -105,6 +105,15 @@ def test_a_moved_cue_takes_its_comment_along_and_leaves_an_unspoken_one_behind()
     assert re.findall("Ant|Bee|Cat|Dog|SIGN|NOTE", written) == ["Ant", "SIGN", "Cat", "Dog", "NOTE", "Bee"]
 
 
+def test_an_uncertain_remark_inside_a_turn_is_an_overlap_and_no_move():
+    result = said("\n".join(SENTENCES[:2]), "ab")
+    remark = (
+        replace(word, start=word.start - 2.4, end=word.end - 2.4, status="uncertain") for word in result.words[3:]
+    )
+    result = replace(result, words=(*result.words[:3], *remark))
+    assert (moved_passages(result), result.to_dict()["format_version"]) == ([], 2)
+
+
 def test_speakers_who_may_overlap_have_moved_only_if_one_of_them_goes_back():
     def version(order):
         result = said("\n".join(SENTENCES[:3]), order, made_with={"speakers": {}})
