@@ -45,13 +45,13 @@ def find_remarks(conversation: Conversation, is_talk: bool) -> Step[Conversation
     searches = [search for one in lost for search in one.searches]
     answers = iter((yield from conversation.seek(searches, guided=False)))
     best = [_best_of(conversation, one, [next(answers) for _ in one.searches]) for one in lost]
-    if not is_talk:
-        if not any(len(words) > 1 and mean_confidence(words) >= policy.PLAINLY_HEARD for words in best):
-            return conversation
-        conversation = _with_latched_turns_doubted(conversation, heard)
+    if not is_talk and any(_is_found(words, policy.PLAINLY_HEARD) for words in best):
+        conversation, is_talk = _with_latched_turns_doubted(conversation, heard), True
     new: dict[int, Word] = {}
     overlapping = set()
     for one, words in zip(lost, best, strict=True):
+        if not (is_talk or _is_found(words, policy.HEARD)):
+            continue
         as_it_was = [conversation.words[i] for i in one.rows]
         if words and mean_confidence(words) >= max(policy.POSSIBLE, mean_confidence(as_it_was)):
             new |= {i: conversation.doubted(word) for i, word in words.items()}
@@ -59,6 +59,11 @@ def find_remarks(conversation: Conversation, is_talk: bool) -> Step[Conversation
         elif any(word.start is None for word in as_it_was):
             new |= _squeezed(conversation, one.rows, one.at_s)
     return replace(conversation.with_words(new), overlapping=frozenset(overlapping))
+
+
+def _is_found(words: dict[int, Word], confidence: float) -> bool:
+    """One word alone proves nothing: attention finds something like it in most turns."""
+    return len(words) > 1 and mean_confidence(words) >= confidence
 
 
 def _is_heard(conversation: Conversation, line: int) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from aligner.errors import option
 from aligner.formats.request import Request
@@ -53,9 +54,26 @@ def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> 
         spans = [(one.start, one.end, _FILLER) for one in alignment.fillers if one.speaker == speaker]
         found.append((f"{speaker} - fillers" if speaker else "fillers", spans))
     tiers: dict[str, list[Interval]] = {}
-    for name, intervals in found + last:
+    layered = [(name, _layers(intervals)) for name, intervals in found + last]
+    firsts = [(name, layers[0]) for name, layers in layered]
+    others = [(f"{name} {n}", layer) for name, layers in layered for n, layer in enumerate(layers[1:], 2)]
+    for name, intervals in firsts + others:
         tiers[_unused(name, {*taken, *tiers})] = intervals
     return tiers
+
+
+def _layers(intervals: Iterable[Interval]) -> list[list[Interval]]:
+    """Deal the intervals to as many tiers as it takes for none to overlap. Each goes to the first that has room."""
+    layers: list[list[Interval]] = [[]]
+    for interval in intervals:
+        for layer in layers:
+            at = bisect_right(layer, interval)
+            if all(a[1] <= b[0] for a, b in pairwise([*layer[at - 1 : at], interval, *layer[at : at + 1]])):
+                layer.insert(at, interval)
+                break
+        else:
+            layers.append([interval])
+    return layers
 
 
 def _prosody(alignment: Alignment, with_syllables: bool) -> dict[str, Callable[[Word], list[Interval]]]:
@@ -84,11 +102,7 @@ def _of_cues(lines: dict[str | None, list[Line]], taken: Collection[str]) -> dic
     """Make tiers for converted subtitles, one for each cue shown at once. A file with tiers of its own needs none."""
     tiers: dict[str, list[Interval]] = {}
     for speaker, own in () if taken else lines.items():
-        layers: list[list[Interval]] = []
-        for cue in sorted(_timed(own)):
-            if not (free := [layer for layer in layers if layer[-1][1] <= cue[0]]):
-                layers.append([])
-            (free or layers[-1:])[0].append(cue)
+        layers = filter(None, _layers(sorted(_timed(own))))
         name = f"{speaker} - lines" if speaker else "lines"
         tiers |= {f"{name} {number}" if number > 1 else name: layer for number, layer in enumerate(layers, 1)}
     return tiers

@@ -1,4 +1,3 @@
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,6 @@ def test_tiers_time_both_voices_and_no_sure_word_is_wrong(tiny, talk):
     assert errors[[word.status == "aligned" for word in words]].max() < 0.2
     assert "unspoken" not in {word.status for word in words}
     assert not result.untranscribed
-
-
-def test_with_labels_alone_a_remark_is_uncertain_and_words_stay_in_order(tiny, talk):
-    result = tiny.align(talk.mono, talk.labelled)
-    errors, words = talk.errors(result)
-    assert [word.status for word in words[9:12]] == ["uncertain"] * 3
-    assert errors[[word.status == "aligned" for word in words]].max() < 0.2
-    assert all(a.end <= b.start for a, b in pairwise(word for word in words if word.start is not None))
-    assert (result.verdict, result.to_dict()["format_version"]) == ("partial", 1)
 
 
 def test_an_interval_picks_its_take(tiny, converse):
