@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -106,9 +105,12 @@ class Conversation:
         for line in range(len(self.rows)):
             voices.setdefault(self._voice(line), []).extend(self.timed(line))
         moved = {}
-        reached = list(accumulate((word.start for word in result.words), lambda a, b: a if b is None else b))
+        reached, now = list[float](), 0.0  # each word's start, or else that of the last with one
+        for word in result.words:
+            now = now if word.start is None else word.start
+            reached.append(now)
         for rows in voices.values():
-            rows.sort(key=lambda i: reached[i] or 0.0)  # a passage may have moved
+            rows.sort(key=reached.__getitem__)  # a passage may have moved
             for i, (start, end) in zip(
                 rows, in_order(self.times(rows), result.duration).round(3).tolist(), strict=True
             ):
