@@ -36,6 +36,7 @@ from aligner.jobs.training.material import (
 )
 from aligner.jobs.training.phones import Said
 from aligner.jobs.training.scenes import scenes
+from aligner.jobs.training.speechless import fit_speechless, speechless
 from aligner.jobs.training.wording import Wording
 
 _PHONE_USES = 4  # of each clip, at most
@@ -67,6 +68,8 @@ def calibrate(
     examples = encode_scenes(model, scenes(clips, fitter.rng, crowded=True), effort.hours, fitter)
     calibration = fit_timing(model, examples, name, fitted_on, effort, fitter)
     calibration.letters = fit_letters(model, examples, effort.steps, fitter)
+    empty = encode_scenes(model, speechless(fitter.rng), effort.hours / 8, fitter)
+    fit_speechless(calibration, examples, empty, max(10, effort.steps // 4), fitter)
     if phone_clips:
         examples.clear()
         calibration.phones = fit_phones(model, phone_clips, effort, fitter)

@@ -52,7 +52,7 @@ class Fitter:
             wanted = torch.stack([labels[i][frames] for i, frames in crops]).to(self.device)
             return F.binary_cross_entropy_with_logits(detector(encoded), wanted)
 
-        self._descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
+        self.descend("speech detector", detector, loss, steps, rate=3e-3, decay=0.3)
 
     def letters(self, head: LetterHead, stretches: Sequence[Spelt], steps: int, batch: int, rate: float = 3e-3) -> None:
         def loss() -> Tensor:
@@ -70,7 +70,7 @@ class Fitter:
 
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(0)  # for dropout
-            self._descend("letter head", head.train(), loss, steps, rate, decay=0.1)
+            self.descend("letter head", head.train(), loss, steps, rate, decay=0.1)
         head.eval()
 
     def phones(self, network: PhoneNetwork, windows: Sequence[Said], steps: int, rate: float = 5e-3) -> None:
@@ -80,7 +80,7 @@ class Fitter:
             chosen = self.rng.choice(len(windows), 16, p=weights / weights.sum())
             return phone_loss(network, [windows[i] for i in chosen], self.rng)
 
-        self._descend("phone network", network, loss, steps, rate, decay=0.05)
+        self.descend("phone network", network, loss, steps, rate, decay=0.05)
 
     def readout(self, readout: Readout, tiles: Sequence[Tile], steps: int, size: int = 8) -> None:
         offset, one_up = -SCALE * math.log(FLOOR), -SCALE * LOG_STEP
@@ -96,7 +96,7 @@ class Fitter:
             likely = torch.where(batch.targets == PAUSE, pause, word)[batch.targets != IGNORED]
             return -torch.logaddexp(likely, likely.new_tensor(-9.0)).mean()  # a wrong label costs only so much
 
-        self._descend("read-out", readout, loss, steps, rate=8e-3, decay=0.02)
+        self.descend("read-out", readout, loss, steps, rate=8e-3, decay=0.02)
 
     def boundary(self, decoder: BoundaryDecoder, bands: LabelledBands, steps: int, batch: int = 64) -> None:
         ruler, bins = torch.arange(BAND, device=self.device), torch.arange(N_MELS, device=self.device)
@@ -118,7 +118,7 @@ class Fitter:
             known = ~targets.isnan()
             return ((distance - 0.5 * (wanted * log_probs).sum(-1)) * known).sum() / known.sum().clamp(min=1)
 
-        self._descend("boundary decoder", decoder, loss, steps, rate=4e-3, decay=0.1)
+        self.descend("boundary decoder", decoder, loss, steps, rate=4e-3, decay=0.1)
 
     def confidence(self, network: Confidence, cues: Tensor, right: Tensor, steps: int) -> None:
         def loss() -> Tensor:
@@ -126,9 +126,9 @@ class Fitter:
             odds = network(cues[chosen].to(self.device))
             return F.binary_cross_entropy_with_logits(odds, right[chosen].float().to(self.device))
 
-        self._descend("confidence", network, loss, steps, rate=1e-2, decay=0.05)
+        self.descend("confidence", network, loss, steps, rate=1e-2, decay=0.05)
 
-    def _descend(
+    def descend(
         self, name: str, network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float
     ) -> None:
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)

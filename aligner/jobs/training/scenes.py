@@ -60,12 +60,12 @@ def _joined(pool: list[Clip], rng: Generator) -> tuple[Clip, float]:
 def _meeting(pool: list[Clip], rng: Generator) -> tuple[Clip, float]:
     """Join turns and short replies, near and far, with silences between. Give the quietest one's level too."""
     taken: list[Clip] = []
-    levels, length, range_db = [], 0, rng.choice([6, 15, 28])
+    levels, length, range_db = [], 0, float(rng.choice([6, 15, 28]))
     while pool:
         clip = _paced(pool[-1], False, rng)
         if rng.random() < 0.35:
-            first = rng.integers(len(clip.words))
-            clip = clip.part(first, min(first + rng.integers(1, 4), len(clip.words)))
+            first = int(rng.integers(len(clip.words)))
+            clip = clip.part(first, min(first + int(rng.integers(1, 4)), len(clip.words)))
         if taken and length + len(clip.samples) > LONGEST:
             break
         pool.pop()

@@ -1,10 +1,8 @@
 """Calibrations and weights that come with no letter head."""
 
-import json
 
 import numpy as np
 import pytest
-import safetensors
 
 import aligner
 from aligner.engine.networks.calibration import SHIPPED, Calibration
@@ -13,12 +11,10 @@ from aligner.jobs.evaluation.score import compare
 
 
 @pytest.fixture(scope="module")
-def version_1(tmp_path_factory):
+def no_letters(tmp_path_factory):
     calibration, path = Calibration.load(SHIPPED["tiny"]), tmp_path_factory.mktemp("old") / "old.safetensors"
     calibration.letters = calibration.phones = None
     calibration.save(path)
-    with safetensors.safe_open(path, "pt") as file:
-        assert json.loads(file.metadata()["aligner"])["format_version"] == 1
     return path
 
 
@@ -31,13 +27,13 @@ def errors_ms(result, samples):
     return compare(read_timed_words(samples / "lighthouse.words.tsv"), result).errors_ms
 
 
-def test_a_version_1_calibration_borrows_the_shipped_head_for_its_weights(tiny, version_1, clip, caplog):
-    assert aligner.Aligner("tiny", device="cpu", calibration=version_1).align(*clip).words == tiny.align(*clip).words
+def test_a_no_letters_calibration_borrows_the_shipped_head_for_its_weights(tiny, no_letters, clip, caplog):
+    assert aligner.Aligner("tiny", device="cpu", calibration=no_letters).align(*clip).words == tiny.align(*clip).words
     assert not caplog.text
 
 
-def test_a_version_1_calibration_works_where_no_head_can_be_borrowed(tuned_tiny, version_1, clip, samples):
-    result = aligner.Aligner(tuned_tiny, device="cpu", calibration=version_1).align(*clip)
+def test_a_no_letters_calibration_works_where_no_head_can_be_borrowed(tuned_tiny, no_letters, clip, samples):
+    result = aligner.Aligner(tuned_tiny, device="cpu", calibration=no_letters).align(*clip)
     assert result.verdict == "match"
     assert "timing_model" not in result.made_with
     errors = errors_ms(result, samples)
