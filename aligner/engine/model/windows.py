@@ -18,7 +18,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.ragged import Ragged
 from aligner.engine.request import Request
 from aligner.engine.store import TensorStore
-from aligner.engine.table import Table
+from aligner.engine.table import Table, objects
 from aligner.errors import AlignerError
 
 R = TypeVar("R")
@@ -39,6 +39,7 @@ class Windows(Table):
     mel: np.ndarray  # keys in the store, one for each of `n_mels`
     encoding: np.ndarray  # the key of what `model`'s encoder made of it
     padding: np.ndarray  # and with which `Padding`
+    language: np.ndarray  # the code of what is spoken, or "" for the recording's own
     store: TensorStore
     n_mels: tuple[int, ...]
     model: Model  # the one that times words
@@ -55,6 +56,10 @@ class Windows(Table):
     def at(self, frames: np.ndarray) -> np.ndarray:
         """The window that holds each frame."""
         return np.searchsorted(self.frames[:, 0], frames, side="right") - 1
+
+    def languages(self, of_recordings: Sequence[str]) -> list[str]:
+        """The language of each window."""
+        return np.where(self.language == "", objects(of_recordings)[self.recording], self.language).tolist()
 
     def mels(self, model: Model) -> Ragged:
         return self.store.get(self.mel[:, self.n_mels.index(model.dims.n_mels)])
@@ -161,9 +166,8 @@ def windows_of(
     n_frames = -(-n_samples // round(RATE * FRAME_S))
     ends, unset = n_frames.cumsum() + recording, np.full(len(recording), -1)
     frames = np.column_stack([ends - n_frames, ends])
-    return Windows(
-        recording, frames, n_samples / RATE, mel, unset, np.full_like(unset, Padding.WHOLE), store, n_mels, model
-    )
+    padding, language = np.full_like(unset, Padding.WHOLE), np.full(len(recording), "", object)
+    return Windows(recording, frames, n_samples / RATE, mel, unset, padding, language, store, n_mels, model)
 
 
 def encode_windows(windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE) -> Windows:

@@ -135,7 +135,8 @@ def time_words(
     model, vocabulary, firsts = timer.model, timer.model.vocabulary, windows.frames[placed.window, 0]
     used, starts, counts = np.unique(placed.window, return_index=True, return_counts=True)
     spans, spellings = np.column_stack([starts, starts + counts]), placed.spelling.tolist()
-    codes = {language: vocabulary.own_code(language, model.name) for language in set(languages)}
+    spoken = windows.languages(languages)
+    codes = {language: vocabulary.own_code(language, model.name) for language in set(spoken)}
     priors = prior_of(placed, firsts, policy) if placed.guided else None
     zeros, scores = np.zeros(len(placed)), dict[int, Scores]()
     timed = TimedWords(
@@ -152,8 +153,8 @@ def time_words(
         real = np.arange(counts[batch].max()) < counts[batch, None]
         encoded = some.encoded()
         memory = project_memory(model, encoded, Padding(some.padding[0]))  # a GPU works while Python spells
-        each = zip(some.recording.tolist(), spans[batch].tolist(), strict=True)
-        scripts = [write_script(vocabulary, codes[languages[number]], spellings[a:b]) for number, (a, b) in each]
+        each = zip(used[batch].tolist(), spans[batch].tolist(), strict=True)
+        scripts = [write_script(vocabulary, codes[spoken[window]], spellings[a:b]) for window, (a, b) in each]
         prior = None
         if priors is not None:
             padded = np.full((*real.shape, priors.shape[1]), 0.5, np.float32)  # no word is of kind 0.5
