@@ -6,15 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from aligner.engine.model.forward import BareMemory, Memory, decode, logits_of
+from aligner.engine.model.forward import BareMemory, Memory, decode, logits_of, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import FRAME_S, Windows
+from aligner.engine.ragged import Ragged, to_device
 from aligner.engine.request import Request
 from aligner.engine.table import sums
 from aligner.text.language import choose_languages
 
 _VOTERS = 4  # windows
+_TAIL = 30  # frames from the end of an encoding, where idle attention rests
+_MOST_PHRASES = 512  # judged at once
 
 
 def detect_languages(
@@ -60,11 +63,43 @@ def language_votes(model: Model, windows: Windows) -> np.ndarray:
     return torch.cat(log_probs).cpu().numpy()[np.argsort(np.concatenate(rows))]
 
 
+def phrase_votes(windows: Windows, phrases: np.ndarray) -> np.ndarray:
+    """[phrases, languages]: the log probabilities when the decoder sees only one span of frames [phrases, 2].
+
+    That tells about as much as encoding the span alone, at a hundredth of the cost.
+    """
+    model, owners = windows.model, windows.at(phrases[:, 0])
+    spans = phrases - windows.frames[owners, :1]
+    votes = np.empty((len(phrases), len(model.vocabulary.languages)), np.float32)
+
+    def judge(rows: np.ndarray) -> None:
+        encoded, items = windows[rows].encoded(), np.full(len(windows), -1)
+        items[rows] = np.arange(len(rows))
+        own = np.flatnonzero(items[owners] >= 0)
+        for first in range(0, len(own), _MOST_PHRASES):
+            some = own[first : first + _MOST_PHRASES]
+            item, lengths = items[owners[some], None], _TAIL + np.diff(spans[some])[:, 0]
+            steps = np.arange(lengths.max()) - _TAIL
+            ends = np.array(encoded.lengths)[item]
+            frames = (steps + np.where(steps < 0, ends, spans[some, :1])).clip(0, ends - 1)
+            seen = encoded.values[to_device(item, model.device), to_device(frames, model.device)]
+            memory = _memory_of(model, Ragged(seen, lengths.tolist()), Padding.CUT)
+            votes[some] = language_log_probs(model, memory)[:, :-1].cpu().numpy()
+
+    list(windows.in_batches(model, judge, stepwise=True))
+    return votes
+
+
 def _memory(model: Model, windows: Windows) -> Memory | BareMemory:
-    if model is not windows.model or not isinstance(model.decoder.blocks[0].cross_attn.key, nn.Linear):  # as in fp8
+    if model is not windows.model:
         return windows.memory(model)
-    encoded = windows.encoded()
-    mask = Padding(windows.padding[0]).mask(encoded.lengths, model.device, model.dtype)
+    return _memory_of(model, windows.encoded(), Padding(windows.padding[0]))
+
+
+def _memory_of(model: Model, encoded: Ragged, padding: Padding) -> Memory | BareMemory:
+    if not isinstance(model.decoder.blocks[0].cross_attn.key, nn.Linear):  # as in fp8
+        return project_memory(model, encoded, padding)
+    mask = padding.mask(encoded.lengths, model.device, model.dtype)
     return BareMemory(encoded.values.to(model.device, model.dtype), mask)
 
 

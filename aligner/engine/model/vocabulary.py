@@ -12,6 +12,7 @@ from aligner.engine.model.encoding import OwnEncoding
 from aligner.errors import ModelError
 
 N_TOKENS = 50_368  # OpenAI's text and special tokens, rounded up to a size that tensor cores take
+MOST_CONTEXT = 223  # tokens of earlier text, which leaves half of the decoder's positions as Whisper does
 _ENGLISH_END = 50_256  # the end token of the English-only models, whose tokenizers list every language all the same
 _PROBE = " The same tokens, joined by other merges, spell this in another way."
 _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
@@ -26,7 +27,8 @@ class Vocabulary:
     """`languages` maps codes to tokens.
 
     `never_heard` and `never_spelling` list tokens: those that transcription may not choose, and those that are
-    punctuation or special, the end token apart. Every token that is of use comes before `n_tokens`.
+    punctuation or special, the end token apart. `never_first` are the blank and the end, which may not open a text.
+    Every token that is of use comes before `n_tokens`.
     `tuned_language` is the code to use, in place of detection, where the user names no language.
     """
 
@@ -35,6 +37,7 @@ class Vocabulary:
     multilingual: bool
     never_heard: torch.Tensor
     never_spelling: torch.Tensor
+    never_first: torch.Tensor
     n_tokens: int
     tuned_language: str | None = None
 
@@ -42,10 +45,17 @@ class Vocabulary:
     def end(self) -> int:
         return self.tokenizer.eot
 
-    def prompt(self, language: str) -> list[int]:
+    @property
+    def n_controls(self) -> int:
+        """The length of a prompt with no context."""
+        return 4 if self.multilingual else 2
+
+    def prompt(self, language: str, context: str = "") -> list[int]:
+        """Give the tokens that come before a text. `context` passes for what was said earlier; its end is kept."""
         t = self.tokenizer
         task = [self.languages[language], t.transcribe] if self.multilingual else []
-        return [t.sot, *task, t.no_timestamps]
+        earlier = [t.sot_prev, *self.encode(" " + context)[-MOST_CONTEXT:]] if context else []
+        return [*earlier, t.sot, *task, t.no_timestamps]
 
     def encode(self, text: str) -> list[int]:
         """Text that looks like a special token is only text."""
@@ -123,5 +133,9 @@ def _vocabulary(
     non_speech = [token for token in tokenizer.non_speech_tokens if encoding.decode_tokens_bytes([token]) != [b" "]]
     never_heard = torch.tensor([*non_speech, *special])
     never_spelling = torch.tensor([*(tokens[0] for tokens in spelt if len(tokens) == 1), *special])
+    # In some fine-tunes a lone space opens every word, so there it is no blank.
+    blank = encoding.encode_ordinary(" ")
+    opens_words = encoding.encode_ordinary(" the")[:1] == blank
+    never_first = torch.tensor([tokenizer.eot] if opens_words else [tokenizer.eot, *blank])
     languages = {code: tokenizer.to_language_token(code) for code in codes}
-    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling, n_tokens)
+    return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling, never_first, n_tokens)

@@ -30,6 +30,7 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
         and result.verdict != "mismatch"
         and vocabulary.multilingual
         and result.language in codes
+        and not result.lines[0].language  # as it is where transcribing has followed the languages
         for found in _suspects(result, codes)
     ]
     if not suspects:

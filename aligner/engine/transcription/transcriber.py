@@ -1,45 +1,41 @@
 """Whisper's own words for some windows, with times."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from aligner.engine.matching.emissions import Emissions
+from aligner.engine.model.forward import Memory
 from aligner.engine.model.load import Model
+from aligner.engine.model.padding import Padding
 from aligner.engine.model.script import n_fitting
-from aligner.engine.model.windows import Windows, encode_windows
+from aligner.engine.model.windows import FRAME_S, Windows, encode_windows
 from aligner.engine.policy import Policy
+from aligner.engine.ragged import to_device
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, sums
 from aligner.engine.timing.review import is_squeezed, uncovered_speech
-from aligner.engine.timing.tables import PlacedWords, TimedWords
+from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import Timer, time_words
+from aligner.engine.transcription.beam import search
+from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.draft import Draft
-from aligner.engine.transcription.greedy import Decoded, transcribe
-from aligner.engine.words import BREAK_AFTER, SENTENCE, Words
-from aligner.text.transcript import Transcript
+from aligner.engine.transcription.greedy import transcribe
+from aligner.engine.transcription.letters import has_letters, letter_costs, support
+from aligner.engine.transcription.pauses import middle_pause
+from aligner.engine.transcription.respell import respell
+from aligner.engine.transcription.table import Transcription
+from aligner.engine.transcription.terms import index_terms
+from aligner.engine.words import Words
 from aligner.text.words import Spelling, plain_words
 
-_LONG_LINE = 200  # characters
 _SHORT_TEXT = 30  # "Thank you." and its kin
-
-
-@dataclass(frozen=True)
-class Transcription(TimedWords):
-    recording: np.ndarray
-    log_prob: np.ndarray  # the mean of its tokens'
-
-    def as_transcript(self, recording: int) -> Transcript:
-        """One sentence a line. A window's end also ends a line that has grown long, as unpunctuated ones do."""
-        own, lines = self[slice(*np.searchsorted(self.recording, [recording, recording + 1]))], [""]
-        for typed, word, opens in zip(own.typed, own.spelling, np.diff(own.window, prepend=-1), strict=True):
-            if opens and len(lines[-1]) > _LONG_LINE:
-                lines.append("")
-            lines[-1] += typed
-            if BREAK_AFTER[word.mark] == SENTENCE and not (word.abbreviated or len(word.key) == 1):
-                lines.append("")
-        return Transcript.plain("".join(line.strip() + "\n" for line in lines if line))
+_GUESSING = -1.0  # the mean log probability under which Whisper's own rules reject a text
+_HOPELESS = -2.0  # and under which no letters can vouch for one. Meetings
+_LEAST_SUPPORT = 2.0  # nats by which the letter head must prefer a doubtful text to none. Meetings and calls
+_WORTH_A_TRY = 8.0  # nats of letters that it must hear in speech for that to be tried again. The same
 
 
 @dataclass(frozen=True)
@@ -54,44 +50,139 @@ class Transcriber:
     def transcribe(self, windows: Windows, words: Words) -> Transcription:
         """Transcribe the windows and time the words. Whisper skips sentences, so speech left over is tried again.
 
-        The text's `words` serve only as a draft that saves steps.
+        So is, in two halves, a window that loops or gives nothing. The text's `words` serve only as a draft that
+        saves steps.
         """
         windows = windows[sums(self.emissions.speech | self.emissions.voice, windows.frames) > self.policy.tolerance]
         drafted = words.spelling[np.isin(words.recording, windows.recording)].tolist()
         draft = Draft.of(self.model.vocabulary, drafted) if drafted else None
-        heard, left = self._once(windows, draft)
+        padding = Padding.WHOLE if self.timer.needs_whole_padding else Padding.ample_on(self.timer.model.device)
+        heard, left = self._once(windows, draft, True)
         for _ in range(self.policy.retries):
             if len(left):
-                more, left = self._once(encode_windows(windows.parts(left)), draft)
+                more, left = self._once(encode_windows(windows.parts(left), padding), draft, False)
                 heard += more
         return heard[np.argsort(heard.times[:, 0], kind="stable")]
 
-    def _once(self, windows: Windows, draft: Draft | None) -> tuple[Transcription, np.ndarray]:
+    @cached_property
+    def _costs(self) -> np.ndarray:
+        return letter_costs(self.emissions)
+
+    @cached_property
+    def _has_no_text(self) -> np.ndarray:
+        return np.array([request.transcript is None for request in self.requests])
+
+    def _once(self, windows: Windows, draft: Draft | None, is_first_try: bool) -> tuple[Transcription, np.ndarray]:
         """The words, and the spans of frames that deserve another try."""
-        languages, decoded = objects(self.languages)[windows.recording], dict[int, Decoded]()
-
-        def decode(rows: np.ndarray) -> None:
-            found = transcribe(self.model, windows[rows].memory(self.model), languages[rows].tolist(), draft)
-            decoded.update(zip(rows.tolist(), found, strict=True))
-
-        list(windows.in_batches(self.model, decode, "Transcribing", stepwise=True))
-        spoken = (sums(self.emissions.speech, windows.frames) > self.policy.tolerance) & bool(
-            self.emissions.calibration
+        decoded = self._decode(windows, draft, is_first_try)
+        n_spoken = sums(self.emissions.speech, windows.frames)
+        believed = np.array(
+            [self._is_believed(one, windows, i, n_spoken[i], is_first_try) for i, one in enumerate(decoded)], bool
         )
-        believed = [i for i in range(len(windows)) if spoken[i] or not self._is_invented(decoded[i])]
-        found = [(i, *word) for i in believed for word in self._words(decoded[i], windows.n_frames[i])]
-        window, spelling, typed, log_prob = (objects([row[i] for row in found]) for i in range(4))
-        placed = PlacedWords.unguided(window.astype(int), spelling, typed)
-        timed = time_words(self.timer, windows, self.languages, placed, self.policy)
-        heard = Transcription(**vars(timed), recording=windows.recording[timed.window], log_prob=log_prob.astype(float))
+        failed = np.zeros_like(believed)
+        if is_first_try:
+            can_halve = self._has_no_text[windows.recording] & (n_spoken * FRAME_S >= self.policy.shortest_unheard_s)
+            failed[can_halve] = [not believed[i] or decoded[i].is_repetitive for i in np.flatnonzero(can_halve)]
+            failed &= believed | bool(self.emissions.calibration)  # with no speech detector, it may be silent
+
+        kept = np.flatnonzero(believed & ~failed).tolist()
+        heard = self._timed(
+            windows, [(i, *word) for i in kept for word in self._words(decoded[i], windows.n_frames[i])]
+        )
         if self.emissions.calibration:
             heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
-            return heard, self._skipped(heard, windows)
-        # With no speech detector, all that is known to be left is what follows the last word that had room.
-        last = heard[np.diff(heard.window, append=-1) != 0]
-        rest = np.column_stack([last.frames[:, 0], windows.frames[last.window, 1]])
-        overflowed = np.array([decoded[i].overflowed for i in last.window], bool)
-        return heard, rest[overflowed & (rest[:, 0] < rest[:, 1])]
+            heard = self._with_openings_returned(heard)
+            left = self._skipped(heard, windows)
+        else:  # all that is known to be left is what follows the last word that had room
+            last = heard[np.diff(heard.window, append=-1) != 0]
+            left = np.column_stack([last.frames[:, 0], windows.frames[last.window, 1]])
+            left = left[np.array([decoded[i].overflowed for i in last.window], bool)]
+        left = np.vstack([left, *map(self._halves, windows.frames[failed])])
+        left = left[np.argsort(left[:, 0])]
+        left = left[left[:, 0] < left[:, 1]]
+        has_no_text = self._has_no_text[windows.recording[windows.at(left[:, 0])]]
+        if has_letters(self.emissions) and has_no_text.any():
+            left = left[~has_no_text | [self._costs[a:b, 0].sum() >= _WORTH_A_TRY for a, b in left]]
+        return heard, left
+
+    def _decode(self, windows: Windows, draft: Draft | None, is_first_try: bool) -> list[Decoded]:
+        """Decode each window as its request's hints say. Later tries have no prompt, which may be what failed."""
+        hints = [self.requests[number].hints for number in windows.recording.tolist()]
+        widths, languages = np.array([one.beam_size for one in hints]), windows.languages(self.languages)
+        decoded: dict[int, Decoded] = {}
+
+        def decode(rows: np.ndarray) -> None:
+            memory = windows[rows].memory(self.model)
+            for width in np.unique(widths[rows]).tolist():
+                places = np.flatnonzero(widths[rows] == width)
+                own, some = rows[places].tolist(), self._select(memory, places)
+                spoken, contexts = [languages[i] for i in own], [hints[i].prompt * is_first_try for i in own]
+                if width == 1:
+                    decoded.update(zip(own, transcribe(self.model, some, spoken, draft, contexts), strict=True))
+                else:
+                    decoded.update(zip(own, search(self.model, some, spoken, contexts, width), strict=True))
+            for place, i in enumerate(rows.tolist()):
+                if hints[i].terms:
+                    costs = self._costs[slice(*windows.frames[i])] if has_letters(self.emissions) else None
+                    one, terms = self._select(memory, np.array([place])), index_terms(hints[i].terms)
+                    decoded[i] = respell(self.model, one, languages[i], decoded[i], terms, costs)
+
+        list(windows.in_batches(self.model, decode, "Transcribing", stepwise=True))
+        return [decoded[i] for i in range(len(windows))]
+
+    def _select(self, memory: Memory, places: np.ndarray) -> Memory:
+        return memory if len(places) == memory.n_windows else memory.select(to_device(places, self.model.device))
+
+    def _is_believed(self, decoded: Decoded, windows: Windows, row: int, n_spoken: float, is_first_try: bool) -> bool:
+        """Tell whether a window's text is what was said. Whisper makes words up in silence, music and murmur."""
+        if not any(map(str.isalnum, decoded.text)):
+            return False
+        policy, request = self.policy, self.requests[windows.recording[row]]
+        log_prob, is_short = decoded.log_probs.mean(), len(decoded.text) < _SHORT_TEXT
+        is_unclear, seems_silent = log_prob < policy.unclear, decoded.no_speech > policy.no_speech
+        if not self.emissions.calibration:
+            return not (decoded.reluctant or (seems_silent and (is_short or is_unclear)))
+        if n_spoken <= policy.tolerance and (is_short or is_unclear or seems_silent):
+            return False
+        is_suspect = decoded.reluctant or bool(is_first_try and request.hints.prompt and _echoes(decoded, request))
+        if not has_letters(self.emissions):
+            return not decoded.reluctant
+        if request.transcript is None:
+            is_suspect |= log_prob < _GUESSING or (is_short and (is_unclear or seems_silent))
+            is_suspect |= not is_first_try and (is_short or is_unclear or seems_silent)
+        if not is_suspect:
+            return True
+        if log_prob < _HOPELESS:
+            return False
+        words = [word for *_, word in plain_words(decoded.text)]
+        return support(self._costs[slice(*windows.frames[row])], words) >= _LEAST_SUPPORT
+
+    def _halves(self, frames: np.ndarray) -> np.ndarray:
+        first, after = frames
+        cut = first + middle_pause(self._costs[first:after, 0] > 0)
+        return np.array([[first, cut], [cut, after]])
+
+    def _timed(self, windows: Windows, found: list[tuple[int, Spelling, str, float, float]]) -> Transcription:
+        window, spelling, typed, log_prob, least = (objects([row[i] for row in found]) for i in range(5))
+        placed = PlacedWords.unguided(window.astype(int), spelling, typed)
+        return Transcription(
+            **vars(time_words(self.timer, windows, self.languages, placed, self.policy)),
+            recording=windows.recording[placed.window],
+            language=objects(windows.languages(self.languages))[placed.window],
+            log_prob=log_prob.astype(float),
+            least_log_prob=least.astype(float),
+        )
+
+    def _with_openings_returned(self, heard: Transcription) -> Transcription:
+        """Move a sentence's first word back to its second, where it was timed on a sentence that Whisper skipped."""
+        gaps = np.column_stack([heard.frames[:-1, 1], heard.frames[1:, 0]])
+        is_torn = sums(self.emissions.speech, gaps) * FRAME_S >= self.policy.shortest_unheard_s
+        times = heard.times.copy()
+        for row in np.flatnonzero(is_torn & (np.diff(heard.window) == 0)).tolist():
+            opens = not row or heard.window[row - 1] != heard.window[row] or heard.spelling[row - 1].mark
+            if opens and not heard.spelling[row].mark and self._has_no_text[heard.recording[row]]:
+                times[row] = times[row + 1, 0] - np.array([self.policy.tolerance * FRAME_S, 0])
+        return replace(heard, times=times)
 
     def _skipped(self, heard: Transcription, windows: Windows) -> np.ndarray:
         """Spans of speech with no word on them, and a margin, in the windows that gave any words."""
@@ -103,16 +194,20 @@ class Transcriber:
         limits = windows.frames[windows.at(spans[:, 0])]
         return (spans + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
 
-    def _is_invented(self, decoded: Decoded) -> bool:
-        """Whisper makes words up in silence and music. With a speech detector that found none, any sign will do."""
-        unclear = len(decoded.text) < _SHORT_TEXT or decoded.log_probs.mean() < self.policy.unclear
-        return (any if self.emissions.calibration else all)((unclear, decoded.no_speech > self.policy.no_speech))
-
-    def _words(self, decoded: Decoded, n_frames: int) -> list[tuple[Spelling, str, float]]:
-        """Each word that can be timed, as it is typed with the space before it, and its log probability."""
+    def _words(self, decoded: Decoded, n_frames: int) -> list[tuple[Spelling, str, float, float]]:
+        """Each word that can be timed, as it is typed with the space before it, and its mean and least log probability."""
         words, text, found, done = plain_words(decoded.text), decoded.text, [], None
+        log_probs = decoded.log_probs.tolist()
         for start, end, word in words[: n_fitting(self.timer.model.vocabulary, [w for *_, w in words], n_frames)]:
             between = word.space if done is None else " " if text[done:start].isspace() else text[done:start]
-            found.append((word, between + text[start:end], float(decoded.log_probs[start:end].mean())))
+            own = log_probs[start:end]
+            found.append((word, between + text[start:end], sum(own) / len(own), min(own[: len(word.body)])))
             done = end
         return found
+
+
+def _echoes(decoded: Decoded, request: Request) -> bool:
+    """Tell whether most of a text's words are the prompt's, which Whisper repeats where it hears little."""
+    prompted = {word.key for *_, word in plain_words(request.hints.prompt)}
+    words = plain_words(decoded.text)
+    return 2 * sum(word.key in prompted for *_, word in words) > len(words)

@@ -10,8 +10,10 @@ from aligner.engine.model.forward import BareMemory, decode, encode, logits_of, 
 from aligner.engine.model.load import load_model
 from aligner.engine.model.padding import Padding
 from aligner.engine.ragged import Ragged
+from aligner.engine.transcription.decoded import n_repeated
 from aligner.engine.transcription.draft import Draft
-from aligner.engine.transcription.greedy import Stepper, _repeated, transcribe
+from aligner.engine.transcription.greedy import transcribe
+from aligner.engine.transcription.stepper import Stepper
 from aligner.text.words import plain_words
 
 CPU = torch.device("cpu")
@@ -71,8 +73,8 @@ def test_one_token_sees_the_same_in_bare_encodings(model, speech, padding):
 
 
 def test_a_loop_ends_after_its_first_round():
-    assert _repeated(np.array([1, 2] + [7, 8, 9] * 13)) == 36
-    assert _repeated(np.arange(41)) == 0
+    assert n_repeated(np.array([1, 2] + [7, 8, 9] * 13)) == 36
+    assert n_repeated(np.arange(41)) == 0
 
 
 def test_a_draft_saves_steps_and_changes_nothing(model, speech, samples, monkeypatch):
