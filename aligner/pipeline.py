@@ -20,6 +20,7 @@ from aligner.engine.speakers.run import with_conversations
 from aligner.engine.store import TensorStore
 from aligner.engine.timing.assemble import assemble, with_damage
 from aligner.engine.timing.chance import doubt_forced_text
+from aligner.engine.timing.misheard import doubt_misheard
 from aligner.engine.timing.review import review, with_whole_sentences
 from aligner.engine.timing.timer import Timer, time_words
 from aligner.errors import AlignerError
@@ -49,6 +50,8 @@ class Pipeline:
         timed = with_whole_sentences(timed, match.words, policy)
         # Text that fits no better than chance is not vouched for.
         timed = doubt_forced_text(timed, match, policy)
+        # Nor are transcribed words that Whisper or the letter head is unsure of.
+        timed = doubt_misheard(timed, match, requests, timer.threshold)
         # From tables to results, with each word's status and the verdict.
         results = assemble(requests, match, timed, timer.threshold, self.made_with, policy)
         results = with_line_languages(results, match.windows)

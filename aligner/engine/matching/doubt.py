@@ -15,7 +15,7 @@ from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import to_device
 from aligner.engine.table import covered, runs_within, sums
-from aligner.engine.transcription.transcriber import Transcription
+from aligner.engine.transcription.table import Transcription
 from aligner.engine.words import Words
 from aligner.text.speakers import has_turns
 

@@ -23,7 +23,9 @@ from aligner.engine.request import Request
 from aligner.engine.table import sums
 from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import Timer
-from aligner.engine.transcription.transcriber import Transcriber, Transcription
+from aligner.engine.transcription.switches import follow_languages
+from aligner.engine.transcription.table import Transcription
+from aligner.engine.transcription.transcriber import Transcriber
 from aligner.engine.words import Words
 from aligner.text.transcript import Transcript
 
@@ -36,6 +38,7 @@ class Match:
     by_head: Emissions  # as they were before any transcription changed them
     languages: list[str]  # one for each recording
     placed: PlacedWords
+    heard: Transcription  # of the windows that had no text, or left doubt
 
 
 def match_text(requests: Sequence[Request], windows: Windows, model: Model, timer: Timer, policy: Policy) -> Match:
@@ -49,9 +52,12 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     doubtful = doubtful_windows(words, windows, emissions, path, policy) | ~has_text
     windows = encode_for_transcribing(windows, doubtful)
     languages = detect_languages(model, requests, windows, emissions.speech)
+    whole = windows
+    windows, languages = follow_languages(model, requests, windows, languages, emissions)
+    doubtful = doubtful[whole.at(windows.frames[:, 0])]
     heard = Transcriber(model, timer, requests, languages, emissions, policy).transcribe(windows[doubtful], words)
     if not has_text.all():
-        words = Words.of([request.transcript or heard.as_transcript(i) for i, request in enumerate(requests)])
+        words = Words.of([one.transcript or heard.as_transcript(i, languages[i]) for i, one in enumerate(requests)])
     if doubtful.any():
         emissions, path = rescore_doubtful(words, windows, doubtful, by_head, heard, policy)
     if (doubtful & has_text).any() and (as_spoken := in_spoken_order(words, path, heard, by_head, policy)) is not words:
@@ -69,7 +75,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     placed = assign_words(said, path, heard, emissions, windows, policy)
     placed = with_fillers(placed, path, emissions, windows, languages, policy)
     windows, placed = split_crowded(windows, takes.restored(placed) if takes else placed)
-    return Match(words, windows, emissions, by_head, languages, placed)
+    return Match(words, windows, emissions, by_head, languages, placed, heard)
 
 
 def assign_words(
