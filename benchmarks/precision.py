@@ -21,7 +21,7 @@ from aligner.engine.model.checkpoint import Checkpoint
 from aligner.engine.model.forward import decode, encode, project_memory
 from aligner.engine.model.load import Model, build_model, pick_device
 from aligner.engine.ragged import Ragged
-from aligner.engine.transcription.greedy import Stepper
+from aligner.engine.transcription.stepper import Stepper
 from aligner.kernels.linear import _has_fp8_units, fp8_linear
 
 WINDOWS = 16

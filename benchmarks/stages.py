@@ -19,7 +19,7 @@ from aligner.engine.model.padding import Padding
 from aligner.engine.model.vocabulary import N_TOKENS
 from aligner.engine.ragged import Ragged
 from aligner.engine.timing import timer
-from aligner.engine.transcription import greedy
+from aligner.engine.transcription.stepper import Stepper
 from aligner.engine.transcription.transcriber import Transcriber
 from aligner.engine.words import Words
 
@@ -73,7 +73,7 @@ def decoding_s(model: Model, memory: Memory, tokens: torch.Tensor, *_: Any) -> f
     return max(tokens.numel() * a_token / FLOPS, 2 * memory.keys.nbytes / MEMORY_BYTES_A_SECOND)
 
 
-def stepping_s(self: greedy.Stepper, tokens: Any, *_: Any) -> float:
+def stepping_s(self: Stepper, tokens: Any, *_: Any) -> float:
     return decoding_s(self._model, self._memory, torch.from_numpy(tokens))
 
 
@@ -84,7 +84,7 @@ FLOORS = (
     (timer, "project_memory", remembering_s),
     (force, "decode", decoding_s),
     (language, "decode", decoding_s),
-    (greedy.Stepper, "step", stepping_s),
+    (Stepper, "step", stepping_s),
 )
 
 

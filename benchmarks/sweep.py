@@ -171,7 +171,7 @@ def main() -> None:
             remembered(windows, "log_mels", lambda parts, *_: [part[::97] for part in parts]),
             remembered(windows, "encode", lambda _, mels, padding: [sample(mels.values), padding]),
             remembered(head, "forward", lambda encoded, _: [sample(encoded)]),
-            remembered(transcriber.Transcriber, "_once", lambda self, some, _: [some.frames, self.emissions.speech]),
+            remembered(transcriber.Transcriber, "_once", lambda self, some, *_: [some.frames, self.emissions.speech]),
         ):
             patches.enter_context(one)
         for name in args.names:
