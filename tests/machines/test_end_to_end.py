@@ -155,6 +155,14 @@ def test_no_text(model, speech):
     assert clip.errors_ms(result.words).mean() < 50
 
 
+def test_hints(model, speech):
+    if model.machine.device == "cpu" and model.machine.precision not in ("float32", "fp8"):
+        pytest.skip("a processor that only imitates the precision is slow, and takes no other branch")
+    clip = speech("lighthouse.flac", 0, 1)
+    result = model.align(clip.sound, prompt="A story of the sea.", beam_size=2, vocabulary=["harbour", "Kowloon"])
+    assert result.text == "The old lighthouse stands at the end of the harbour.\n"
+
+
 def test_phones(model, speech, tmp_path):
     clip = speech("lighthouse.flac", 0, 1)
     (tmp_path / "a.dict").write_text("the DH IY0\nold OW1 L D\nlighthouse L AY1 T HH AW2 S\n")

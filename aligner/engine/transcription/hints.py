@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
@@ -12,7 +12,6 @@ from typing import Any
 from aligner.base.tables import HEADER_LINES, commonest_separator, split_line
 from aligner.errors import ModelError, TranscriptError, option
 from aligner.formats.read import read_text
-from aligner.options import Options
 from aligner.text.words import plain_words
 
 MOST_BEAMS = 16
@@ -31,7 +30,7 @@ class Hints:
     terms: tuple[str, ...] = ()
 
 
-def open_hints(options: Options) -> Hints:
+def open_hints(options: Mapping[str, Any]) -> Hints:
     """Check the options for transcribing, and read the vocabulary."""
     prompt, beam_size = options.get("prompt"), options.get("beam_size")
     if not isinstance(prompt, str | None):

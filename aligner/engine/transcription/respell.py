@@ -77,7 +77,8 @@ def _differs_in_form(vocabulary: Vocabulary, text: str, proposal: Proposal) -> b
     """Tell whether a rare term was heard, and only its spaces, hyphens or inner capitals are not as typed."""
     heard, written = text[proposal.start : proposal.end], proposal.written
     is_same = regex.sub(r"[\s-]", "", heard.lower()) == regex.sub(r"[\s-]", "", written.lower())
-    return is_same and heard[1:] != written[1:] and not _is_common(vocabulary, heard)
+    is_coined = heard.isalpha() and bool(regex.search(r"\p{Ll}\p{Lu}", written))  # as "GitHub" is
+    return is_same and (is_coined or (heard[1:] != written[1:] and not _is_common(vocabulary, heard)))
 
 
 def _is_inside(proposal: Proposal, others: Sequence[Proposal]) -> bool:

@@ -19,7 +19,7 @@ _ALIKE = ("aeiouy", "ckq", "csz", "xz", "bp", "dt", "fvw", "bv", "gj", "gk", "jy
 _FAINT = "aeiouyhw"
 _DOUBLED = regex.compile(r"([a-z])(?=\1)")
 _CORE = regex.compile(r"[^\p{P}\s](?:.*[^\p{P}\s])?[#%]?")
-_ENDING = regex.compile(r"(?<=\p{L})['’]?s$")
+_ENDING = regex.compile(r"(?<=\p{L})(?:['’]|(?<!s))s$")
 
 
 class Proposal(NamedTuple):

@@ -20,10 +20,11 @@ from aligner.engine.timing.review import is_squeezed, uncovered_speech
 from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import Timer, time_words
 from aligner.engine.transcription.beam import search
+from aligner.engine.transcription.belief import echoes, is_borne_out, is_invented, is_suspect
 from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.draft import Draft
 from aligner.engine.transcription.greedy import transcribe
-from aligner.engine.transcription.letters import has_letters, letter_costs, support
+from aligner.engine.transcription.letters import has_letters, letter_costs
 from aligner.engine.transcription.pauses import middle_pause
 from aligner.engine.transcription.respell import respell
 from aligner.engine.transcription.table import Transcription
@@ -31,11 +32,7 @@ from aligner.engine.transcription.terms import index_terms
 from aligner.engine.words import Words
 from aligner.text.words import Spelling, plain_words
 
-_SHORT_TEXT = 30  # "Thank you." and its kin
-_GUESSING = -1.0  # the mean log probability under which Whisper's own rules reject a text
-_HOPELESS = -2.0  # and under which no letters can vouch for one. Meetings
-_LEAST_SUPPORT = 2.0  # nats by which the letter head must prefer a doubtful text to none. Meetings and calls
-_WORTH_A_TRY = 8.0  # nats of letters that it must hear in speech for that to be tried again. The same
+_WORTH_A_TRY = 8.0  # nats of letters that the letter head must hear in speech for that to be tried again. Meetings
 
 
 @dataclass(frozen=True)
@@ -75,16 +72,8 @@ class Transcriber:
     def _once(self, windows: Windows, draft: Draft | None, is_first_try: bool) -> tuple[Transcription, np.ndarray]:
         """The words, and the spans of frames that deserve another try."""
         decoded = self._decode(windows, draft, is_first_try)
-        n_spoken = sums(self.emissions.speech, windows.frames)
-        believed = np.array(
-            [self._is_believed(one, windows, i, n_spoken[i], is_first_try) for i, one in enumerate(decoded)], bool
-        )
-        failed = np.zeros_like(believed)
-        if is_first_try:
-            can_halve = self._has_no_text[windows.recording] & (n_spoken * FRAME_S >= self.policy.shortest_unheard_s)
-            failed[can_halve] = [not believed[i] or decoded[i].is_repetitive for i in np.flatnonzero(can_halve)]
-            failed &= believed | bool(self.emissions.calibration)  # with no speech detector, it may be silent
-
+        believed = self._believed(decoded, windows, is_first_try)
+        failed = self._failed(decoded, windows, believed) & is_first_try
         kept = np.flatnonzero(believed & ~failed).tolist()
         heard = self._timed(
             windows, [(i, *word) for i in kept for word in self._words(decoded[i], windows.n_frames[i])]
@@ -98,12 +87,23 @@ class Transcriber:
             left = np.column_stack([last.frames[:, 0], windows.frames[last.window, 1]])
             left = left[np.array([decoded[i].overflowed for i in last.window], bool)]
         left = np.vstack([left, *map(self._halves, windows.frames[failed])])
-        left = left[np.argsort(left[:, 0])]
-        left = left[left[:, 0] < left[:, 1]]
-        has_no_text = self._has_no_text[windows.recording[windows.at(left[:, 0])]]
-        if has_letters(self.emissions) and has_no_text.any():
-            left = left[~has_no_text | [self._costs[a:b, 0].sum() >= _WORTH_A_TRY for a, b in left]]
-        return heard, left
+        return heard, self._worth_a_try(left[np.argsort(left[:, 0])], windows)
+
+    def _failed(self, decoded: list[Decoded], windows: Windows, believed: np.ndarray) -> np.ndarray:
+        """Mark the windows that have no transcript to fall back on, and whose speech gave a loop or nothing."""
+        speech_s = sums(self.emissions.speech, windows.frames) * FRAME_S
+        judged = self._has_no_text[windows.recording] & (speech_s >= self.policy.shortest_unheard_s)
+        failed = judged & ~believed & bool(self.emissions.calibration)  # with no speech detector, it may be silent
+        failed[judged & believed] = [decoded[i].is_repetitive for i in np.flatnonzero(judged & believed)]
+        return failed
+
+    def _worth_a_try(self, spans: np.ndarray, windows: Windows) -> np.ndarray:
+        """Leave out the spans of frames in which the letter head could bear out no text."""
+        wanted = spans[:, 0] < spans[:, 1]
+        judged = self._has_no_text[windows.recording[windows.at(spans[:, 0])]]
+        if has_letters(self.emissions) and judged.any():
+            wanted &= ~judged | (sums(self._costs[:, 0], spans) >= _WORTH_A_TRY)
+        return spans[wanted]
 
     def _decode(self, windows: Windows, draft: Draft | None, is_first_try: bool) -> list[Decoded]:
         """Decode each window as its request's hints say. Later tries have no prompt, which may be what failed."""
@@ -133,29 +133,21 @@ class Transcriber:
     def _select(self, memory: Memory, places: np.ndarray) -> Memory:
         return memory if len(places) == memory.n_windows else memory.select(to_device(places, self.model.device))
 
-    def _is_believed(self, decoded: Decoded, windows: Windows, row: int, n_spoken: float, is_first_try: bool) -> bool:
-        """Tell whether a window's text is what was said. Whisper makes words up in silence, music and murmur."""
-        if not any(map(str.isalnum, decoded.text)):
-            return False
-        policy, request = self.policy, self.requests[windows.recording[row]]
-        log_prob, is_short = decoded.log_probs.mean(), len(decoded.text) < _SHORT_TEXT
-        is_unclear, seems_silent = log_prob < policy.unclear, decoded.no_speech > policy.no_speech
-        if not self.emissions.calibration:
-            return not (decoded.reluctant or (seems_silent and (is_short or is_unclear)))
-        if n_spoken <= policy.tolerance and (is_short or is_unclear or seems_silent):
-            return False
-        is_suspect = decoded.reluctant or bool(is_first_try and request.hints.prompt and _echoes(decoded, request))
-        if not has_letters(self.emissions):
-            return not decoded.reluctant
-        if request.transcript is None:
-            is_suspect |= log_prob < _GUESSING or (is_short and (is_unclear or seems_silent))
-            is_suspect |= not is_first_try and (is_short or is_unclear or seems_silent)
-        if not is_suspect:
-            return True
-        if log_prob < _HOPELESS:
-            return False
-        words = [word for *_, word in plain_words(decoded.text)]
-        return support(self._costs[slice(*windows.frames[row])], words) >= _LEAST_SUPPORT
+    def _believed(self, decoded: list[Decoded], windows: Windows, is_first_try: bool) -> np.ndarray:
+        """Mark the windows whose text is what was said."""
+        policy, believed = self.policy, np.zeros(len(windows), bool)
+        spoken = (sums(self.emissions.speech, windows.frames) > policy.tolerance).tolist()
+        for i, one in enumerate(decoded):
+            request, has_speech = self.requests[windows.recording[i]], spoken[i] if self.emissions.calibration else None
+            if not any(map(str.isalnum, one.text)) or is_invented(one, has_speech, policy):
+                continue
+            is_echo = bool(is_first_try and request.hints.prompt) and echoes(one, request.hints.prompt)
+            is_doubted = one.reluctant or is_echo or (not request.transcript and is_suspect(one, is_first_try, policy))
+            if is_doubted and has_letters(self.emissions):
+                believed[i] = is_borne_out(one, self._costs[slice(*windows.frames[i])], is_echo)
+            else:
+                believed[i] = not one.reluctant
+        return believed
 
     def _halves(self, frames: np.ndarray) -> np.ndarray:
         first, after = frames
@@ -195,7 +187,7 @@ class Transcriber:
         return (spans + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
 
     def _words(self, decoded: Decoded, n_frames: int) -> list[tuple[Spelling, str, float, float]]:
-        """Each word that can be timed, as it is typed with the space before it, and its mean and least log probability."""
+        """Each word that can be timed, as typed with the space before it, and its mean and least log probability."""
         words, text, found, done = plain_words(decoded.text), decoded.text, [], None
         log_probs = decoded.log_probs.tolist()
         for start, end, word in words[: n_fitting(self.timer.model.vocabulary, [w for *_, w in words], n_frames)]:
@@ -204,10 +196,3 @@ class Transcriber:
             found.append((word, between + text[start:end], sum(own) / len(own), min(own[: len(word.body)])))
             done = end
         return found
-
-
-def _echoes(decoded: Decoded, request: Request) -> bool:
-    """Tell whether most of a text's words are the prompt's, which Whisper repeats where it hears little."""
-    prompted = {word.key for *_, word in plain_words(request.hints.prompt)}
-    words = plain_words(decoded.text)
-    return 2 * sum(word.key in prompted for *_, word in words) > len(words)

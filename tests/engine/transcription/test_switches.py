@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from aligner.engine.transcription.switches import choose_by_phrase
+
+GERMAN = Path(__file__).parents[4] / "shared/data/languages/de-005.opus"
+HOME, PLAIN, LIKELY, UNCLEAR = [0, -9, -9], [-9, 0, -9], [-5, 0, -9], [-3, -1.5, -1]
+
+
+@pytest.mark.parametrize(
+    ("votes", "chosen"),
+    [
+        ([HOME, PLAIN, HOME], [0, 1, 0]),
+        ([HOME, LIKELY, HOME], [0, 0, 0]),  # an accent
+        ([HOME, LIKELY, UNCLEAR, LIKELY, HOME], [0, 1, 1, 1, 0]),
+        ([PLAIN, HOME, LIKELY, HOME], [1, 0, 1, 0]),  # a language that is known to be spoken needs less
+        ([UNCLEAR] * 9, [0] * 9),
+    ],
+)
+def test_only_clear_sound_changes_the_language(votes, chosen):
+    assert choose_by_phrase(np.array(votes, np.float32), np.full(len(votes), 40.0), 0).tolist() == chosen
+
+
+def test_a_syllable_does_not():
+    assert not choose_by_phrase(np.array([HOME, PLAIN, HOME], np.float32), np.array([40.0, 5, 40]), 0).any()
+
+
+@pytest.mark.skipif(not GERMAN.exists(), reason="needs ../shared")
+def test_each_sentence_is_written_in_its_own_language(tiny, sound):
+    english = sound[0][:52_800]
+    result = tiny.align(np.concatenate([english, soundfile.read(GERMAN, dtype="float32")[0]]))
+    assert (result.language, [line.language for line in result.lines]) == ("de", ["en", "de"])
+    assert result.lines[0].text == "The old lighthouse stands at the end of the harbor."
+    assert "zu bilden, die als" in result.lines[1].text
+    assert result.lines[0].end < 3.3 < result.lines[1].start
