@@ -34,8 +34,7 @@ def locate(model: str) -> tuple[Path, str | None]:
     name, path = ALIASES.get(name, name), Path(os.path.expanduser(model))
     published = name in whisper.available_models()
     if published and not at:
-        cached = Path(os.getenv("XDG_CACHE_HOME", Path.home() / ".cache")) / "whisper" / f"{name}.pt"
-        if cached.is_file():
+        if (cached := _checkpoint_of(name)).is_file():
             return cached, name
     elif os.path.isdir(path):
         _refuse_other_kinds(path, [file.name for file in path.glob("*")])
@@ -50,6 +49,20 @@ def locate(model: str) -> tuple[Path, str | None]:
         f"unknown model {model!r}: give tiny, base, small, medium, turbo or large, "
         "a Hugging Face name, a .pt file or a Hugging Face folder"
     )
+
+
+def is_downloaded(published: str) -> bool:
+    """Tell whether one of OpenAI's models is in openai-whisper's cache or in Hugging Face's."""
+    name = ALIASES.get(published, published)
+    return _checkpoint_of(name).is_file() or _is_whole(Repository(f"openai/whisper-{name}").cached(_CONFIG))
+
+
+def _checkpoint_of(name: str) -> Path:
+    return Path(os.getenv("XDG_CACHE_HOME", Path.home() / ".cache")) / "whisper" / f"{name}.pt"
+
+
+def _is_whole(config: Path | None) -> bool:
+    return config is not None and all(file.exists() for file in weight_files(config.parent))
 
 
 def official_name(repository: str) -> str | None:
@@ -102,7 +115,7 @@ def _snapshot(repository: Repository) -> Path:
     """The cache's folder for the repository, with the one form of the weights that will be read."""
     official = official_name(repository.id)
     config = repository.cached(_CONFIG)
-    if config and all(file.exists() for file in weight_files(config.parent)):
+    if config and _is_whole(config):
         if not (official or any(config.with_name(files[0]).exists() for files in _TOKENIZERS)):
             with suppress(ModelError):  # another program fetched the weights alone, and we may be offline
                 pinned = repository.at_commit_of(config.parent)
