@@ -14,6 +14,7 @@ from aligner.base.files import StrPath, adapter_files
 from aligner.base.progress import Bars, Hook
 from aligner.base.threads import N_DECODING_THREADS
 from aligner.engine.groups import Groups
+from aligner.engine.model.default import FOR_ALIGNING, default_for_transcribing
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.request import Outcome, Request, open_request
 from aligner.engine.timing.choose import choose_timer
@@ -182,7 +183,7 @@ def align(
     audio: Any,
     transcript: StrPath | None = None,
     *,
-    model: StrPath = "base",
+    model: StrPath | None = None,
     device: str | torch.device = "auto",
     timing: str = "calibrated",
     calibration: StrPath | None = None,
@@ -191,8 +192,17 @@ def align(
     progress: bool | Hook = False,
     **options: Unpack[Options],
 ) -> Alignment:
-    """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call."""
+    """Takes the arguments of `Aligner` and of `Aligner.align`. The model stays loaded for the next call.
+
+    The model is `base`, or to transcribe, `turbo` on a GPU and `small` on a CPU.
+    """
     request = open_request(audio, transcript, **options)
+    if model is None and transcript is None and calibration is None and adapter is None:  # those two are for `base`
+        picked = pick_device(str(device))
+        model = default_for_transcribing(picked)
+        device = picked
+    elif model is None:
+        model = FOR_ALIGNING
     files = (model, calibration, *adapter_files(adapter))
     written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
     settings: list[Any] = [os.fspath(model), device, timing, calibration, adapter, precision]

@@ -77,13 +77,8 @@ def _path(flag: str, metavar: str, help: str, default: str | None = None) -> Cal
 
 _TIMINGS = click.Choice(["calibrated", "whisper"])
 _PRECISIONS = click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"])
-model_options = _together(
-    _path(
-        "--model",
-        "NAME|PATH",
-        "tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file.",
-        "base",
-    ),
+_MODELS = "tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file."
+_loading_options = _together(
     valued("--device", "auto|cpu|cuda[:N]", str, "Where the model runs.", "auto"),
     valued("--timing", "calibrated|whisper", _TIMINGS, "Our mix of all heads, or Whisper's own method.", "calibrated"),
     _path("--calibration", "FILE", "One that `align calibrate` made for this model."),
@@ -95,6 +90,11 @@ model_options = _together(
         "float32, float16, bfloat16, int8 (CPU), or fp8 to halve the weights.",
         "auto",
     ),
+)
+model_options = _together(_path("--model", "NAME|PATH", _MODELS, "base"), _loading_options)
+model_options_by_task = _together(
+    _path("--model", "NAME|PATH", f"{_MODELS}  [default: base; to transcribe, turbo on a GPU and small on a CPU]"),
+    _loading_options,
 )
 _CUES, _COUNT = writers.Subtitles(), click.IntRange(min=1)
 _cue_options = _together(

@@ -8,7 +8,7 @@ import click
 
 from aligner.cli.outputs import Outputs, input_path, output_options
 from aligner.cli.terminal import say
-from aligner.flags import model_options, request_options
+from aligner.flags import model_options_by_task, request_options
 from aligner.version import VERSION
 
 MISMATCH = 3
@@ -32,7 +32,7 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the transcript is not of this
 @click.argument("transcript", required=False)
 @output_options
 @request_options()
-@model_options
+@model_options_by_task
 @click.version_option(VERSION, message="%(version)s")
 def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) -> None:
     """Say when each word of TRANSCRIPT is spoken in AUDIO.
@@ -41,6 +41,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     Either may be - for standard input.
     """
     from aligner.audio.read import open_audio
+    from aligner.engine.transcription.hints import open_hints
     from aligner.formats.read import read_stdin, read_transcript
     from aligner.text.wrapping import looks_wrapped
 
@@ -48,9 +49,10 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
         raise click.UsageError("only one of AUDIO and TRANSCRIPT can be standard input")
     # Before torch loads, so that a wrong file is refused at once.
     recording = open_audio(audio, channel=options["channel"], audio_stream=options["audio_stream"])
+    open_hints(options)
     folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
     weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
-    given = [options[name] for name in ("calibration", "model", "dictionary")]
+    given = [options[name] for name in ("calibration", "model", "dictionary", "vocabulary")]
     outputs.check([input_path(audio), input_path(transcript), *given, *weights], recording.duration_hint)
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None
