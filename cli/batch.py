@@ -11,6 +11,7 @@ from aligner.cli.align import MISMATCH
 from aligner.cli.terminal import say, showing_progress
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.missing import missing_note
+from aligner.engine.transcription.hints import open_hints
 from aligner.flags import format_options, model_options, request_options
 from aligner.jobs.batch.run import Shard, Tally, run_batch
 from aligner.jobs.batch.store import Store
@@ -74,6 +75,7 @@ def batch(
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     if reading["phones"] or reading["dictionary"]:
         choose_lexicon(reading["dictionary"])  # refused once, and not for each item
+    open_hints(reading)  # the same
     store = Store(output, writers.choose(output, format or "json"), subtitles)
     try:
         with showing_progress():

@@ -69,7 +69,7 @@ def run_batch(
     shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
     _check_places(source, store, report, merge)
-    kept = (source, report, merge, settings.reading.get("dictionary"))
+    kept = (source, report, merge, settings.reading.get("dictionary"), settings.reading.get("vocabulary"))
     protected = frozenset(os.path.realpath(path) for path in kept if path)
     phones = bool(settings.reading.get("phones") or settings.reading.get("dictionary"))
     store = replace(store, folder=os.path.abspath(store.folder), protected=protected, phones=phones)
