@@ -29,10 +29,11 @@ SCHEMAS = {
     "file": {"type": "string", "format": "binary", "description": "The recording."},
     "model": {"type": "string", "example": ANY_WHISPER, "description": "One of the names in /v1/models."},
     "language": schema_of("language"),
+    "prompt": schema_of("prompt"),
     "response_format": {"type": "string", "enum": _FORMATS, "default": "json"},
     "timestamp_granularities[]": {"type": "array", "items": {"type": "string", "enum": _GRANULARITIES}},
 }
-_INPUTS = ("file", "language", "transcript")
+_INPUTS = ("file", "language", "prompt", "transcript")
 _HONOURED = (*_INPUTS, "languages", "model", "response_format", "timestamp_granularities")
 
 
@@ -129,11 +130,10 @@ _FIXED: dict[str, tuple[Callable[[str], bool], str]] = {
         lambda value: value == "auto",
         "a recording is cut at its pauses; send auto, or leave it out",
     ),
-    "prompt": (str.isspace, "the model takes no prompt; leave it out, or send the whole text as transcript"),
 }
 _UNSUPPORTED = {
     "include": "no log probabilities are given; /v1/align gives each word's confidence",
-    "keywords": "the model takes no keywords; leave them out",
+    "keywords": "upload them to /v1/align as vocabulary, or name a few in prompt",
     "known_speaker_names": "speakers are not recognised by their voices; leave it out",
     "known_speaker_references": "speakers are not recognised by their voices; leave it out",
 }

@@ -117,6 +117,12 @@ def test_a_dictionary_is_an_upload_and_never_a_path(client, clip, tmp_path):
     assert tempfile.gettempdir() not in response.text + str(response.headers)
 
 
+def test_a_vocabulary_is_an_upload_and_never_a_path(client, clip, tmp_path):
+    (private := tmp_path / "private").write_text("LightHouse\n")
+    assert "vocabulary: the server opens no paths" in refused(post(client, clip, vocabulary=str(private)))
+    assert "old LightHouse stands" in post(client, clip, {"vocabulary": ("a.txt", b"LightHouse\n")}).json()["text"]
+
+
 def test_repeated_options_flags_and_a_word_in_place_of_a_file(clip):
     soundfile.write(stereo := io.BytesIO(), np.stack([clip.samples] * 2, 1), 16_000, format="WAV")
     fields = [("speaker", "A=2"), ("speaker", "B=1"), ("phones", "true"), ("dictionary", "ipa")]

@@ -41,6 +41,10 @@ def test_its_other_formats(create, canned, clip, result):
         assert create(canned, response_format=format) == result.render(format)
 
 
+def test_a_prompt_sets_the_style(create, client):
+    assert create(client, prompt="The colour of the harbour, my neighbour said.").text.endswith("harbour.")
+
+
 def test_a_known_text_can_be_given(create, client):
     text = "The OLD light-house stands at the end of the harbour."
     assert create(client, extra_body={"transcript": text}, language="en").text == text
@@ -71,10 +75,9 @@ REFUSED = [
     ("stream", True, "unsupported_value", "comes whole"),
     ("temperature", 0.2, "unsupported_value", "send 0"),
     ("temperature", "warm", "unsupported_value", "send 0"),
-    ("prompt", "Lighthouses.", "unsupported_value", "takes no prompt"),
     ("chunking_strategy", {"type": "server_vad", "threshold": 0.5}, "unsupported_value", "send auto"),
     ("include", ["logprobs"], "unsupported_parameter", "no log probabilities"),
-    ("keywords", ["harbor"], "unsupported_parameter", "no keywords"),
+    ("keywords", ["harbor"], "unsupported_parameter", "as vocabulary"),
     ("known_speaker_names", ["agent"], "unsupported_parameter", "not recognised"),
     ("known_speaker_references", ["data:audio/wav;base64,"], "unsupported_parameter", "not recognised"),
     ("languages", ["en", "de"], "unsupported_value", "one language"),
