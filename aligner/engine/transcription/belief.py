@@ -1,12 +1,15 @@
-"""Judge whether a window's text is what was said. Whisper makes words up in silence, music and murmur."""
+"""Judge whether a text is what was said. Whisper makes words up in silence, music and murmur."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from aligner.engine.policy import Policy
+from aligner.engine.table import covered, sums
 from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.letters import support
+from aligner.engine.transcription.table import Transcription
+from aligner.engine.words import BREAK_AFTER, SENTENCE
 from aligner.text.words import plain_words
 
 _SHORT_TEXT = 30  # characters: "Thank you." and its kin
@@ -46,3 +49,16 @@ def is_borne_out(decoded: Decoded, costs: np.ndarray, is_echo: bool) -> bool:
     needed = max(_LEAST_SUPPORT, _LEAST_OF_AN_ECHO * costs[:, 0].sum() if is_echo else 0)
     words = [word for *_, word in plain_words(decoded.text)]
     return bool(decoded.log_probs.mean() >= _HOPELESS and support(costs, words) >= needed)
+
+
+def invented_sentences(heard: Transcription, costs: np.ndarray, policy: Policy) -> np.ndarray:
+    """Mark the words of each sentence that Whisper guessed, and that fits the letter head's `costs` worse than none."""
+    ends = np.array([BREAK_AFTER[word.mark] == SENTENCE for word in heard.spelling.tolist()], bool)
+    afters = 1 + np.flatnonzero(ends | (np.diff(heard.window, append=-1) != 0))
+    sentences = np.column_stack([np.append(0, afters)[:-1], afters])
+    guessed, frames = sentences[sums(heard.log_prob - _GUESSING, sentences) < 0], heard.frames
+    is_unheard = np.zeros(len(guessed), bool)
+    for i, (first, after) in enumerate(guessed):
+        around = costs[max(0, frames[first, 0] - policy.tolerance) : frames[after - 1, 1] + policy.tolerance]
+        is_unheard[i] = support(around, heard.spelling[first:after].tolist()) < 0
+    return covered(guessed[is_unheard], len(heard))

@@ -35,7 +35,7 @@ def open_hints(options: Mapping[str, Any]) -> Hints:
     prompt, beam_size = options.get("prompt"), options.get("beam_size")
     if not isinstance(prompt, str | None):
         raise TranscriptError(f"{option('prompt')} takes text, not {type(prompt).__name__}")
-    if beam_size is not None and not (isinstance(beam_size, Integral) and 1 <= beam_size <= MOST_BEAMS):
+    if beam_size is not None and not (isinstance(beam_size, Integral) and 1 <= int(beam_size) <= MOST_BEAMS):
         raise ModelError(f"{option('beam_size')} takes a whole number from 1 to {MOST_BEAMS}, not {beam_size!r}")
     return Hints(_tidied((prompt or "")[-_READ_OF_A_PROMPT:]), int(beam_size or 1), _terms(options.get("vocabulary")))
 

@@ -44,7 +44,7 @@ class Stepper:
         opening = logits[:, 1:].index_fill_(2, on_device(vocabulary.never_heard, device), -torch.inf)
         would_end = opening[:, 0].argmax(1) == vocabulary.end
         opening.index_fill_(2, on_device(vocabulary.never_first, device), -torch.inf)
-        self._answers = torch.empty(2, len(prompts), self._n_best, device=device)
+        self._answers = torch.empty(2, len(prompts), self._n_best, device=device, dtype=torch.float32)
         _choose(opening, self._answers)
         self.no_speech: list[float] = no_speech.tolist()
         self.would_end: list[bool] = would_end.tolist()
@@ -57,7 +57,9 @@ class Stepper:
         if needed > self._limit:
             self._limit = min(room, needed + -needed % (_STRETCH if model.device.type == "cuda" else 16))
             self._asked = torch.empty_like(asked, device=model.device)
-            self._answers = torch.empty(2, len(tokens), tokens.shape[1] * self._n_best, device=model.device)
+            self._answers = torch.empty(
+                2, len(tokens), tokens.shape[1] * self._n_best, device=model.device, dtype=torch.float32
+            )
             cache = self._cache[..., : self._limit, :]
             self._run = replayable(partial(_step, model, self._memory, cache, self._asked, self._answers), model.device)
         self._asked.copy_(asked, non_blocking=True)

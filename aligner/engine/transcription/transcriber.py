@@ -20,7 +20,7 @@ from aligner.engine.timing.review import is_squeezed, uncovered_speech
 from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import Timer, time_words
 from aligner.engine.transcription.beam import search
-from aligner.engine.transcription.belief import echoes, is_borne_out, is_invented, is_suspect
+from aligner.engine.transcription.belief import echoes, invented_sentences, is_borne_out, is_invented, is_suspect
 from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.draft import Draft
 from aligner.engine.transcription.greedy import transcribe
@@ -80,6 +80,8 @@ class Transcriber:
         )
         if self.emissions.calibration:
             heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
+            if has_letters(self.emissions) and (has_no_text := self._has_no_text[heard.recording]).any():
+                heard = heard[~(has_no_text & invented_sentences(heard, self._costs, self.policy))]
             heard = self._with_openings_returned(heard)
             left = self._skipped(heard, windows)
         else:  # all that is known to be left is what follows the last word that had room

@@ -52,3 +52,11 @@ def test_a_prompt_that_is_only_echoed_is_not_the_text(tiny, clip, first_hears):
 def test_a_word_whose_letters_are_not_heard_is_uncertain(tiny, clip, first_hears):
     first_hears(" " + SAID.replace("lighthouse", "lifeboat"), log_prob=-0.05)
     assert [word.text for word in tiny.align(clip).words if word.status != "aligned"] == ["lifeboat"]
+
+
+def test_a_sentence_that_is_guessed_where_nobody_speaks_is_left_out(tiny, clip, monkeypatch):
+    invented = " So first of all we add it."
+    log_probs = np.repeat([-0.05, -1.3], [len(SAID), len(invented)])
+    monkeypatch.setattr(transcriber, "transcribe", lambda *_: [Decoded(SAID + invented, log_probs, 0.0)])
+    monkeypatch.setattr(transcriber, "is_squeezed", lambda heard, _: np.zeros(len(heard), bool))
+    assert tiny.align(np.pad(clip, (0, 32_000))).text.strip() == SAID
