@@ -14,7 +14,7 @@ from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.terms import Proposal, Terms, propose
 from aligner.text.scripts import is_unspaced
 
-_MOST_PROPOSALS = 10  # in a window, for the decoder to judge
+_MOST_PROPOSALS = 16  # in a window, for the decoder to judge
 _FOLLOWING = 2  # tokens after a term that are judged with it
 # In nats. All from the rare words of held-out training speakers and of four more languages, against unsaid terms.
 _BONUS = 6.0  # for a term, since the caller expects it

@@ -11,7 +11,7 @@ import regex
 from aligner.engine.transcription.letters import entries, letters_of, misfit
 from aligner.text.words import Spelling, TextWord, plain_words
 
-_FARTHEST = 0.4  # edits for each letter
+_FARTHEST = 0.5  # edits for each letter
 _SHORTEST = 3  # letters; a shorter term only respells a word that has the same ones
 _MOST_WORDS = 12  # that a term may replace
 _NEAREST = 400  # matches in a window that the letter head is asked about
