@@ -1,6 +1,7 @@
 """The flags that the commands and the server's form share. Each is passed on under its name in the Python API."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from dataclasses import fields
@@ -51,6 +52,16 @@ def _channels(context: click.Context, option: click.Parameter, values: tuple[str
     return channels or None
 
 
+def _voices(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]] | None:
+    voices: dict[str, list[str]] = {}
+    for value in values:
+        who, _, path = value.partition("=")
+        if not (who.strip() and path.strip()):
+            raise click.BadParameter(f"give a name and a recording, as in Ana=ana.wav, not {value!r}")
+        voices.setdefault(who.strip(), []).append(os.path.expanduser(path.lstrip()))  # no shell does, after "="
+    return voices or None
+
+
 _KINDS: dict[str, dict[str, Any]] = {
     "text": {},
     "texts": {"multiple": True, "callback": _one_or_several},
@@ -58,6 +69,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "switch": {"is_flag": True},
     "number": {"type": click.IntRange(min=1)},
     "channels": {"multiple": True, "callback": _channels},
+    "voices": {"multiple": True, "callback": _voices},
 }
 
 

@@ -4,7 +4,7 @@ all derived from it: to add an option, add a key here and read it in `engine/req
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
 
 Lines = Literal["typed", "sentences", "paragraphs"]
 
@@ -13,7 +13,7 @@ Lines = Literal["typed", "sentences", "paragraphs"]
 class Flag:
     """How an option is typed on the command line and in the server's form. One without this is for Python only."""
 
-    kind: Literal["text", "texts", "path", "switch", "number", "choice", "channels"]
+    kind: Literal["text", "texts", "path", "switch", "number", "choice", "channels", "voices"]
     metavar: str | None
     help: str
     choices: tuple[str, ...] = ()
@@ -34,6 +34,15 @@ class Options(TypedDict, total=False):
         Mapping[str, int] | None,
         Flag("channels", "NAME=CHANNEL", "The channel that a speaker is on, from 1. Repeat it for each."),
     ]
+    diarize: Annotated[bool, Flag("switch", None, "Tell who speaks each line, from the sound.")]
+    num_speakers: Annotated[int | None, Flag("number", "N", "Diarize, and find this many.  [default: detected]")]
+    min_speakers: Annotated[int | None, Flag("number", "N", "Diarize, and find at least this many.")]
+    max_speakers: Annotated[int | None, Flag("number", "N", "Diarize, and find at most this many.")]
+    voice: Annotated[
+        Mapping[str, Any] | None,  # each name's recording, or a list of them
+        Flag("voices", "NAME=AUDIO", "Diarize, and name whoever sounds like this sample. Repeat it for each."),
+    ]
+    turns: Annotated[Any, Flag("path", "FILE", "Take the speakers from another diarizer's RTTM.")]  # or an Annotation
     lines: Annotated[
         Lines | None,
         Flag("choice", None, "What a line of the result, and so a cue, holds.  [default: typed]", get_args(Lines)),

@@ -1,13 +1,15 @@
 """The stages in order. Each takes several recordings at once, so that their windows share batches."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
 
 from aligner.base.progress import Hook, reporting_to
+from aligner.engine.diarization.stage import Diarizer
 from aligner.engine.matching.match import match_text
 from aligner.engine.matching.tracks import choose_sound
 from aligner.engine.model.load import Model
@@ -37,10 +39,13 @@ class Pipeline:
     progress: Hook | None = None
     policy: Policy = field(default_factory=Policy)
 
-    def _stages(self, requests: Sequence[Request], windows: Windows, policy: Policy) -> list[Alignment]:
+    def _stages(
+        self, requests: Sequence[Request], windows: Windows, policy: Policy, diarizer: Diarizer | None
+    ) -> list[Alignment]:
         timer, keep_scores = self.timer, any(request.keep_scores for request in requests)
-        # Whisper's encoder, once for each window.
-        windows = encode_requests(windows, requests, timer.needs_whole_padding, policy)
+        # Whisper's encoder, once for each window. Where speakers are wanted, the voice head hears its early layers.
+        with diarizer.listening(requests, windows) if diarizer else nullcontext() as listener:
+            windows = encode_requests(windows, requests, timer.needs_whole_padding, policy, listener)
         # Which words are said in which window: by the letter head, and where that is in doubt, by transcribing.
         match = match_text(requests, windows, self.transcriber, timer, policy)
         # When each is said: the forced decoder's cross-attention, the median filter, DTW and the boundary decoder.
@@ -62,19 +67,25 @@ class Pipeline:
         """Align the requests, and give a result or an error in each item's place. Only reading the audio can fail."""
         if len(items) > 1 and not (self.transcriber.can_share_batches and self.timer.model.can_share_batches):
             return [self.run([item])[0] for item in items]
-        items = [self.choose_sound(item) if isinstance(item, Request) else item for item in items]
+        diarizer = Diarizer(self.timer)
+        items = [
+            self.choose_sound(item) if isinstance(item, Request) else item for item in map(diarizer.checked, items)
+        ]
+        align = partial(self._read_and_align, diarizer=diarizer)
         with reporting_to(self.progress):
-            outcomes = with_conversations(items, self._read_and_align, self.policy, self.timer.threshold)
+            outcomes = with_conversations(items, align, self.policy, self.timer.threshold)
         for place, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
             if isinstance(item, Request) and isinstance(outcome, Alignment):
-                outcomes[place] = with_damage(outcome, item, self.timer.threshold)
+                outcomes[place] = diarizer.with_speakers(item, with_damage(outcome, item, self.timer.threshold))
         return outcomes
 
     def choose_sound(self, request: Request) -> Request:
         """Settle the request's audio stream and mix, where its file leaves a choice."""
         return choose_sound(request, self.timer, self.policy, self._read_and_align)
 
-    def _read_and_align(self, items: Sequence[Request | AlignerError], policy: Policy) -> list[Outcome]:
+    def _read_and_align(
+        self, items: Sequence[Request | AlignerError], policy: Policy, diarizer: Diarizer | None = None
+    ) -> list[Outcome]:
         """Cut the recordings into windows, and run the stages on those that could be read."""
         if not items:
             return []
@@ -87,5 +98,5 @@ class Pipeline:
             outcomes |= {opened[number][0]: error for number, error in errors.items()}
             if read := [pair for number, pair in enumerate(opened) if number not in errors]:
                 places, requests = map(list, zip(*read, strict=True))
-                outcomes.update(zip(places, self._stages(requests, windows, policy), strict=True))
+                outcomes.update(zip(places, self._stages(requests, windows, policy, diarizer), strict=True))
         return list(outcomes.values())

@@ -52,7 +52,8 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     open_hints(options)
     folders = [Path(options[name]).expanduser() for name in ("model", "adapter") if options[name]]
     weights = [file for folder in folders if folder.is_dir() for file in folder.glob("*") if _is_of_a_model(file)]
-    given = [options[name] for name in ("calibration", "model", "dictionary", "vocabulary")]
+    given = [options[name] for name in ("calibration", "model", "dictionary", "vocabulary", "turns")]
+    given += [path for paths in (options["voice"] or {}).values() for path in paths]
     outputs.check([input_path(audio), input_path(transcript), *given, *weights], recording.duration_hint)
     reading = {name: options.pop(name) for name in ("encoding", "tier")}
     text: Any = None

@@ -9,10 +9,12 @@ import click
 from aligner import writers
 from aligner.cli.align import MISMATCH
 from aligner.cli.terminal import say, showing_progress
+from aligner.engine.diarization.asked import check_speaker_options, open_samples, speaker_options
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.missing import missing_note
 from aligner.engine.transcription.hints import open_hints
 from aligner.flags import format_options, model_options, request_options
+from aligner.formats.tables.rttm_reader import read_rttm
 from aligner.jobs.batch.run import Shard, Tally, run_batch
 from aligner.jobs.batch.store import Store
 from aligner.jobs.batch.worker import Settings
@@ -71,11 +73,19 @@ def batch(
     reading = {name: options.pop(name) for name in FLAGS}
     if sync and format:
         raise click.UsageError("--sync keeps the subtitles' own format; `align convert` writes another")
+    if sync and (asked := speaker_options(reading)):
+        raise click.UsageError(
+            f"--sync moves cues and names no speakers, so it cannot go with --{asked[0].replace('_', '-')}"
+        )
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     if reading["phones"] or reading["dictionary"]:
         choose_lexicon(reading["dictionary"])  # refused once, and not for each item
     open_hints(reading)  # the same
+    check_speaker_options(reading)
+    open_samples(reading["voice"])
+    if reading["turns"]:
+        read_rttm(reading["turns"])
     store = Store(output, writers.choose(output, format or "json"), subtitles)
     try:
         with showing_progress():

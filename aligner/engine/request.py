@@ -10,6 +10,7 @@ import numpy as np
 
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
+from aligner.engine.diarization.asked import Diarization, open_diarization
 from aligner.engine.model.vocabulary import language_code
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.lexicon import Lexicon
@@ -60,6 +61,7 @@ class Request:
     guided: bool = True  # and if so, whether its letters can be trusted to place it
     lexicon: Lexicon | None = None  # if phones are wanted
     hints: Hints = field(default_factory=Hints)  # for transcribing
+    diarization: Diarization | None = None  # if speakers are wanted
     may_change_track: bool = False  # the file has several audio streams, and none was named
     is_chosen: bool = False  # its stream and its mix have been settled
     notices: tuple[str, ...] = ()  # what was chosen on the caller's behalf
@@ -131,6 +133,7 @@ def open_request(audio: Any, transcript: Any = None, **options: Unpack[Options])
         Choices(channel and int(channel), audio_stream and int(audio_stream), lines, speakers=speakers),
         lexicon=lexicon,
         hints=open_hints(options),
+        diarization=open_diarization(options, recording, typed),
         may_change_track=bool(tracks and not audio_stream),
     )
 

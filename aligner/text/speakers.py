@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from aligner.result import Line, Word
+from aligner.result import Alignment, Line, Word
 from aligner.text.labels import possible_names
 
+DIARIZED = "diarized"  # the key in `made_with` of a result whose speakers came from the sound or from turns
 _NEW_VOICE = ">>"  # in captions
 
 
@@ -26,6 +27,22 @@ def speakers_of(lines: Sequence[Line], words: Sequence[Word]) -> list[str | None
                 is_first_row = "\n" not in line.text[:start]
                 opening, current = name if is_first_row or not opening else opening, name
         speakers.append(line.speaker or opening)
+    return speakers
+
+
+def own_speakers(result: Alignment, typed: Sequence[Line]) -> list[str | None]:
+    """The speaker of each line that the transcript, whose lines were `typed`, itself names.
+
+    A label holds only for its own row of the text or, if it stands alone, for the next that is spoken.
+    """
+    by_format = {line.char_start for line in typed if line.speaker}
+    speakers: list[str | None] = []
+    before = None
+    for line in result.lines:
+        is_named = line.speaker and (line.char_start in by_format or names_its_speaker(line))
+        goes_on = before and (before.start is None or "\n" not in result.text[before.char_end : line.char_start])
+        speakers.append(line.speaker if is_named or (goes_on and speakers[-1]) else None)
+        before = line
     return speakers
 
 

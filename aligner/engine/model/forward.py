@@ -1,6 +1,8 @@
 """Whisper's forward passes: batched, masked, and free of hooks and shared state."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 import torch.nn.functional as F
@@ -56,11 +58,30 @@ class BareMemory:
         return (found + attention.value.bias.view(attention.n_head, -1))[:, :, None]
 
 
-@torch.no_grad()
 def encode(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> Ragged:
     """Run the encoder, and give each window's [frames, width] in float16, with the frames of its `padding`."""
-    device, encoder = model.device, model.encoder
+    return encode_keeping(model, mels, padding, ())[0]
+
+
+@torch.no_grad()
+def encode_keeping(model: Model, mels: Ragged, padding: Padding, layers: Sequence[int]) -> tuple[Ragged, list[Tensor]]:
+    """As `encode`, and also give the normalised inputs [batch, frames, width] of these `layers`."""
     lengths = [padding.length(n_steps // 2) for n_steps in mels.lengths]
+    wanted = (*layers, len(model.encoder.blocks))
+    *kept, last = (x for layer, x in enumerate(_encoder_states(model, mels, padding, lengths)) if layer in wanted)
+    return Ragged(last.half(), lengths), kept
+
+
+@torch.no_grad()
+def early_states(model: Model, mels: Ragged, padding: Padding, layers: Sequence[int]) -> list[Tensor]:
+    """Give what `encode_keeping` keeps, and run no more of the encoder than that takes."""
+    states = _encoder_states(model, mels, padding, [padding.length(n_steps // 2) for n_steps in mels.lengths])
+    return [x for layer, x in enumerate(islice(states, max(layers) + 1)) if layer in layers]
+
+
+def _encoder_states(model: Model, mels: Ragged, padding: Padding, lengths: list[int]) -> Iterator[Tensor]:
+    """Yield the normalised input of each of the encoder's layers, and then its output."""
+    device, encoder = model.device, model.encoder
     n_steps = 2 * max(lengths)
     x = F.pad(mels.values.to(device), (0, 0, 0, n_steps - mels.values.shape[1]))
     own = within(sizes(mels.lengths, device), n_steps)
@@ -70,10 +91,11 @@ def encode(model: Model, mels: Ragged, padding: Padding = Padding.WHOLE) -> Ragg
     update = encoder.positional_embedding[padding.positions(lengths, device)]
     for block in encoder.blocks:
         x, normed = add_norm(x, update, block.attn_ln)
+        yield normed
         q, k, v = _project(block.attn, normed)
         x, normed = add_norm(x, block.attn.out(_merge(attend(q, k, v, mask))), block.mlp_ln)
         update = _feed_forward(block.mlp, normed)
-    return Ragged(add_norm(x, update, encoder.ln_post)[1].half(), lengths)
+    yield add_norm(x, update, encoder.ln_post)[1]
 
 
 @torch.no_grad()

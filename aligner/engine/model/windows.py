@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
+from torch import Tensor
 
 from aligner.audio.bulk import scan
 from aligner.audio.windows import LONGEST, RATE
 from aligner.base.progress import stage
 from aligner.engine.batching import in_batches, room_of
 from aligner.engine.mel import STEP_S, log_mels
-from aligner.engine.model.forward import Memory, encode, project_memory
+from aligner.engine.model.forward import Memory, encode, encode_keeping, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import WINDOW_FRAMES, Padding
 from aligner.engine.policy import Policy
@@ -101,6 +102,15 @@ class Windows(Table):
                     advance(len(batch))
 
 
+class Listener(Protocol):
+    """Is given the inputs of some of the encoder's `layers`, for each batch that has a window that is `wanted`."""
+
+    layers: Sequence[int]
+    wanted: np.ndarray
+
+    def hear(self, rows: np.ndarray, mels: Ragged, states: list[Tensor]) -> None: ...
+
+
 def batch_size(model: Model, frames: int = WINDOW_FRAMES, stepwise: bool = False) -> int:
     """Choose how many windows of so many frames to run at once. 30 s fill a CPU, except in stepwise decoding."""
     d = model.dims
@@ -170,25 +180,34 @@ def windows_of(
     return Windows(recording, frames, n_samples / RATE, mel, unset, padding, language, store, n_mels, model)
 
 
-def encode_windows(windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE) -> Windows:
+def encode_windows(
+    windows: Windows, padding: np.ndarray | Padding = Padding.WHOLE, listener: Listener | None = None
+) -> Windows:
     """Run Whisper's encoder on each window; asynchronous on CUDA."""
     new = replace(windows, encoding=windows.encoding.copy(), padding=np.full(len(windows), padding))
 
     def work(rows: np.ndarray) -> np.ndarray:
-        return new.store.put(encode(new.model, new[rows].mels(new.model), Padding(new.padding[rows[0]])))
+        mels, own_padding = new[rows].mels(new.model), Padding(new.padding[rows[0]])
+        if not (listener and listener.wanted[rows].any()):
+            return new.store.put(encode(new.model, mels, own_padding))
+        encoded, states = encode_keeping(new.model, mels, own_padding, listener.layers)
+        listener.hear(rows, mels, states)
+        return new.store.put(encoded)
 
     for rows, keys in new.in_batches(new.model, work, "Encoding"):
         new.encoding[rows] = keys
     return new
 
 
-def encode_requests(windows: Windows, requests: Sequence[Request], pads_whole: bool, policy: Policy) -> Windows:
+def encode_requests(
+    windows: Windows, requests: Sequence[Request], pads_whole: bool, policy: Policy, listener: Listener | None = None
+) -> Windows:
     """Encode each window with the least padding that can time its text. With no text, it is padded to 30 s."""
     n_chars = np.array([len(request.transcript.text) if request.transcript else 0 for request in requests])
     is_whole = (n_chars == 0) | pads_whole
     is_clip = (n_chars >= policy.shortest_clip) & (np.bincount(windows.recording) == 1)
     paddings = np.select([is_whole, is_clip], [Padding.WHOLE, Padding.CUT], Padding.ample_on(windows.model.device))
-    return encode_windows(windows, paddings[windows.recording])
+    return encode_windows(windows, paddings[windows.recording], listener)
 
 
 def encode_for_transcribing(windows: Windows, wanted: np.ndarray) -> Windows:

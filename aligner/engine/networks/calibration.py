@@ -16,9 +16,10 @@ from aligner.engine.networks.confidence import Confidence
 from aligner.engine.networks.encoder_heads import LetterHead, SpeechDetector
 from aligner.engine.networks.phones import PhoneNetwork
 from aligner.engine.networks.readout import Readout
+from aligner.engine.networks.voice import VoiceHead
 from aligner.errors import ModelError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5  # which differs from 4 only in that it has a voice head
 SHIPPED = {model: Path(__file__).with_name(f"{model}-3.safetensors") for model in ("tiny", "base", "small")}
 
 
@@ -48,19 +49,21 @@ class Calibration(nn.Module):
         self.confidence = Confidence()
         self.letters: LetterHead | None = None
         self.phones: PhoneNetwork | None = None
+        self.voice: VoiceHead | None = None
 
     def for_use_on(self, device: torch.device, dtype: torch.dtype) -> "Calibration":
         """On a GPU, the networks that see many cells follow the model into half precision."""
         self.to(device, torch.float32)
         if device.type == "cuda" and dtype != torch.float32:
-            for network in filter(None, (self.speech, self.letters, self.readout, self.boundary)):
+            for network in filter(None, (self.speech, self.letters, self.readout, self.boundary, self.voice)):
                 network.half()
         return self
 
     def save(self, path: Path) -> None:
-        about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})
+        about = json.dumps({"format_version": FORMAT_VERSION if self.voice else 4, **asdict(self.card)})
         tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
-        tensors |= {key: value.half() for key, value in tensors.items() if key.startswith(("letters.", "phones."))}
+        halved = [key for key in tensors if key.startswith(("letters.", "phones.", "voice."))]
+        tensors |= {key: tensors[key].half() for key in halved if tensors[key].is_floating_point()}
         write_atomically(path, safetensors.torch.save(tensors, {"aligner": about}))
 
     @classmethod
@@ -74,8 +77,10 @@ class Calibration(nn.Module):
                 calibration.letters = LetterHead(card.encoder_width)
             if any(key.startswith("phones.") for key in tensors):
                 calibration.phones = PhoneNetwork(card.encoder_width)
+            if any(key.startswith("voice.") for key in tensors):
+                calibration.voice = VoiceHead.shaped_like(tensors, "voice.")
             calibration.load_state_dict(_migrated(tensors, calibration))
-        except (RuntimeError, TypeError, KeyError) as error:
+        except (RuntimeError, TypeError, LookupError) as error:
             raise ModelError(f"{path}: the calibration is damaged") from error
         return calibration.requires_grad_(False).eval()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from aligner.formats.asr.records import changed, field, new_word, parts_of, piece_of
+from aligner.formats.asr.records import changed, field, has_field, new_word, parts_of, piece_of
 from aligner.formats.asr.segments import AlignSegments, Piece, grouped, time_segments
 from aligner.formats.asr.units import letters_of
 from aligner.text.scripts import is_unspaced
@@ -32,17 +32,23 @@ def retime_verbose(result: Any, align_segments: AlignSegments) -> Any:
     if own:
         # A segment for which the API gave no words has got ours, which are left out.
         new = [word for old, piece in zip(pieces, timed, strict=True) if old.words for word in piece.words]
-        words = [changed(old, start=word.start, end=word.end) for old, word in zip(words, new, strict=True)]
-    else:
         words = [
-            new_word(result, ["TranscriptionWord"], word=END_PUNCTUATION.sub("", w.text), start=w.start, end=w.end)
-            for piece in timed
-            for w in piece.words
+            changed(old, start=word.start, end=word.end, **word.named) for old, word in zip(words, new, strict=True)
         ]
+    else:
+        words = [_new_word(result, word) for piece in timed for word in piece.words]
     if not segments:
         return changed(result, words=words)
-    segments = [changed(old, start=piece.start, end=piece.end) for old, piece in zip(segments, timed, strict=True)]
+    segments = [
+        changed(old, start=piece.start, end=piece.end, **piece.named)
+        for old, piece in zip(segments, timed, strict=True)
+    ]
     return changed(result, words=words, segments=segments)
+
+
+def _new_word(result: Any, word: Piece) -> Any:
+    text = END_PUNCTUATION.sub("", word.text)
+    return new_word(result, ["TranscriptionWord"], word=text, start=word.start, end=word.end, **word.named)
 
 
 def with_words_as_in_segments(result: Any, align_segments: AlignSegments) -> Any:
@@ -51,8 +57,8 @@ def with_words_as_in_segments(result: Any, align_segments: AlignSegments) -> Any
     timed = [word for segment in field(result, "segments") for word in field(segment, "words")]
     if len(words) != len(timed):
         return changed(result, words=field(retime_verbose(result, align_segments), "words"))
-    pairs = zip(words, timed, strict=True)
-    return changed(result, words=[changed(old, start=field(new, "start"), end=field(new, "end")) for old, new in pairs])
+    changes = [{key: field(new, key) for key in ("start", "end", "speaker") if has_field(new, key)} for new in timed]
+    return changed(result, words=[changed(old, **new) for old, new in zip(words, changes, strict=True)])
 
 
 def _with_words(segments: Sequence[Piece], words: Sequence[Piece]) -> list[Piece]:

@@ -91,12 +91,14 @@ def retime_chunks(result: Mapping[str, Any], align_segments: AlignSegments) -> d
     language = languages.pop() if len(languages) == 1 else None
     if sum(len(plain_words(piece.text)) for piece in pieces) >= _WORDS_IN_A_SEGMENT * len(pieces):
         timed = time_segments(pieces, language, align_segments)
-        changes = [{"timestamp": (p.start, p.end), "words": [_chunk(word) for word in p.words]} for p in timed]
+        changes = [
+            {"timestamp": (p.start, p.end), "words": [_chunk(word) for word in p.words], **p.named} for p in timed
+        ]
     else:
         # Whisper's chunks carry their spaces, and those of a CTC model do not.
         joint = "" if "".join(piece.text for piece in pieces).split() == text.split() else " "
         timed = time_segments(list(grouped(pieces, joint)), language, align_segments)
-        changes = [{"timestamp": (word.start, word.end)} for segment in timed for word in segment.words]
+        changes = [{"timestamp": (word.start, word.end), **word.named} for segment in timed for word in segment.words]
     return {**result, "chunks": [{**chunk, **change} for chunk, change in zip(chunks, changes, strict=True)]}
 
 
@@ -109,4 +111,4 @@ def _piece(chunk: Any, number: int) -> Piece:
 
 
 def _chunk(word: Piece) -> dict[str, Any]:
-    return {"text": word.text, "timestamp": (word.start, word.end)}
+    return {"text": word.text, "timestamp": (word.start, word.end), **word.named}

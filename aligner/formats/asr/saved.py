@@ -13,8 +13,7 @@ from aligner.errors import OutputError, TranscriptError
 from aligner.formats.asr.reader import load_json
 from aligner.formats.asr.retime import retime
 from aligner.formats.asr.units import letters_of, places_in
-from aligner.result import Alignment
-from aligner.text.transcript import Transcript
+from aligner.result import Alignment, words_by_line
 
 Record = dict[str, Any]
 _SEGMENTS = ("segments", "transcription", "chunks")
@@ -37,14 +36,19 @@ def retimed_document(document: str, result: Alignment, name: str) -> str:
 
 
 def _with_offsets_in(result: Alignment, text: str) -> Alignment:
-    """The result's words, in a text that has them with other spaces and line ends."""
+    """The result's words and lines, in a text that has them with other spaces and line ends."""
     edges = [0, *(at for word in result.words for at in (word.char_start, word.char_end)), len(result.text)]
     places = places_in(text, [result.text[a:b] for a, b in pairwise(edges)])[1::2]
     words = (
         replace(word, char_start=a, char_end=b) for word, (a, b) in zip(result.words, places, strict=True) if a < b
     )
+    lines = (
+        replace(line, char_start=places[own[0]][0], char_end=places[own[-1]][1])
+        for line, own in zip(result.lines, words_by_line(result), strict=True)
+        if own
+    )
     # The command has its own way to say `mismatch`.
-    return replace(result, text=text, words=tuple(words), lines=Transcript.plain(text).lines, verdict="")
+    return replace(result, text=text, words=tuple(words), lines=tuple(lines), verdict="")
 
 
 def _with_text(stored: Any, text: str) -> Any:

@@ -3,6 +3,8 @@
 import logging
 import math
 import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
@@ -12,8 +14,9 @@ from typing import Any, NamedTuple
 
 from aligner.errors import TranscriptError
 from aligner.formats.asr.units import Clock, Span, Unit, locate
-from aligner.result import Alignment, Word, words_by_line
+from aligner.result import Alignment, Word
 from aligner.text.scripts import is_unspaced
+from aligner.text.speakers import DIARIZED
 from aligner.text.words import plain_words
 
 AlignSegments = Callable[[list[tuple[float | None, float | None, str]], str | None], Alignment]
@@ -37,18 +40,27 @@ class TimeUnit(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """A segment or a word. `confidence` is set on the words that we divided a segment into."""
+    """A segment or a word. `confidence` is set on the words that we divided a segment into.
+
+    `speaker` is set if the result that timed it was diarized.
+    """
 
     text: str
     start: float | None
     end: float | None
     words: tuple["Piece", ...] = ()
     confidence: float | None = None
+    speaker: str | None = None
 
     @classmethod
     def of(cls, text: str, start: Any, end: Any, words: Sequence["Piece"] = ()) -> "Piece":
         start, end = (float(t) if isinstance(t, Real) and math.isfinite(t) else None for t in (start, end))
         return cls(text, start, end, tuple(words))
+
+    @property
+    def named(self) -> dict[str, str]:
+        """Its speaker as a record's field, where WhisperX has it, or nothing."""
+        return {"speaker": self.speaker} if self.speaker else {}
 
 
 def time_segments(segments: Sequence[Piece], language: str | None, align_segments: AlignSegments) -> list[Piece]:
@@ -64,7 +76,10 @@ def time_segments(segments: Sequence[Piece], language: str | None, align_segment
     if result.verdict == "mismatch":
         _log.warning(f"{result.audio or 'the audio'}: mismatch: hardly any of its speech is in the text to retime")
     offsets = dict(zip(spoken, accumulate((len(lines[i]) + 1 for i in spoken), initial=0), strict=False))
-    ours = dict(zip(spoken, (result.words[r.start : r.stop] for r in words_by_line(result)), strict=True))
+    starts = [word.char_start for word in result.words]
+    ours = {
+        i: result.words[bisect_left(starts, at) : bisect_left(starts, at + len(lines[i]))] for i, at in offsets.items()
+    }
 
     units, divided = [], []
     for i, segment in enumerate(segments):
@@ -77,9 +92,20 @@ def time_segments(segments: Sequence[Piece], language: str | None, align_segment
             units.append(Unit(first, last, i, word.start, word.end))
     timed = [(w.char_start, w.char_end, w.start, w.end) for w in result.words if w.start is not None and w.end]
     spans = Clock(result.text, timed, result.duration).spans(units)
-    grouped = groupby(zip(units, spans, strict=True), lambda pair: pair[0].segment)
-    retimed = (_with_times(segments[i], divided[i], [span for _, span in pairs]) for i, pairs in grouped)
+    speakers = _speakers(units, result)
+    retimed = []
+    for i, own_rows in groupby(range(len(units)), lambda row: units[row].segment):
+        rows = list(own_rows)
+        retimed.append(_with_times(segments[i], divided[i], [(spans[row], speakers[row]) for row in rows]))
     return [_converted(segment, old_unit.from_seconds) for segment in retimed]
+
+
+def _speakers(units: Sequence[Unit], result: Alignment) -> list[str | None]:
+    """The speaker of the line in which each unit ends, if the result was diarized."""
+    if DIARIZED not in result.made_with or not result.lines:
+        return [None] * len(units)
+    starts = [line.char_start for line in result.lines[1:]]
+    return [result.lines[bisect_right(starts, last - 1)].speaker if last else None for _, last, *_ in units]
 
 
 def _time_unit(segments: Sequence[Piece], duration_s: float) -> TimeUnit:
@@ -135,9 +161,16 @@ def _divide(
     )
 
 
-def _with_times(segment: Piece, words: Sequence[Piece], spans: Sequence[Span]) -> Piece:
-    moved = tuple(replace(word, start=start, end=end) for word, (start, end) in zip(words, spans, strict=False))
-    return replace(segment, start=min(spans)[0], end=max(end for _, end in spans), words=moved)
+def _with_times(segment: Piece, words: Sequence[Piece], found: Sequence[tuple[Span, str | None]]) -> Piece:
+    """Give the words their times and speakers. The segment's speaker is the one of most of its words."""
+    pairs = zip(words, found, strict=False)
+    moved = tuple(replace(word, start=start, end=end, speaker=who) for word, ((start, end), who) in pairs)
+    start, end = min(span[0] for span, _ in found), max(span[1] for span, _ in found)
+    return replace(segment, start=start, end=end, words=moved, speaker=main_speaker([who for _, who in found]))
+
+
+def main_speaker(speakers: Sequence[str | None]) -> str | None:
+    return next((who for who, _ in Counter(speakers).most_common() if who), None)
 
 
 def time_unit(pieces: Sequence[tuple[float, float, int]], duration_s: float) -> TimeUnit:

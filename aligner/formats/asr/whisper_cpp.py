@@ -9,7 +9,7 @@ from typing import Any
 
 from aligner.base.timestamps import format_time
 from aligner.formats.asr.records import changed, field, has_field, parts_of, text_of
-from aligner.formats.asr.segments import AlignSegments, Piece, grouped, time_segments
+from aligner.formats.asr.segments import AlignSegments, Piece, grouped, main_speaker, time_segments
 from aligner.text.scripts import continue_words, is_unspaced
 
 _SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|\w+\|>")
@@ -72,6 +72,8 @@ def _rebuilt(segment: Any, units: Sequence[Piece]) -> Any:
     if start is None or end is None:
         return segment
     segment = _moved(segment, start, end)
+    if speaker := main_speaker([unit.speaker for unit in said]):
+        segment = changed(segment, speaker=speaker)
     tokens = field(segment, "tokens") or ()
     if not any(isinstance(token, Mapping) for token in tokens):
         return segment

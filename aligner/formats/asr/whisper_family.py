@@ -46,7 +46,8 @@ def _rebuilt(segment: Any, piece: Piece, text_key: str, confidence_key: str) -> 
         words = [changed(word, start=new.start, end=new.end) for word, new in zip(old, piece.words, strict=True)]
     else:
         words = [_new_word(segment, word, text_key, confidence_key) for word in piece.words]
-    changes = {"words": words, "start": piece.start, "end": piece.end}
+    words = [changed(word, **new.named) if new.speaker else word for word, new in zip(words, piece.words, strict=True)]
+    changes = {"words": words, "start": piece.start, "end": piece.end, **piece.named}
     if chars := field(segment, "chars"):
         changes["chars"] = _moved_chars(chars, piece)
     return changed(segment, **changes)

@@ -62,6 +62,7 @@ def _segment(number: int, words: list[dict[str, Any]], speaker: str | None) -> d
     """Make a segment in Whisper's form, with `speaker` where WhisperX has it."""
     text = "".join(word["word"] for word in words)
     encoded = text.strip().encode(errors="replace")
+    named = {"speaker": speaker} if speaker else {}
     return {
         "id": number,
         "seek": int(words[0]["start"] * _FRAMES_PER_S),
@@ -73,6 +74,6 @@ def _segment(number: int, words: list[dict[str, Any]], speaker: str | None) -> d
         "avg_logprob": round(sum(math.log(max(word["probability"], 1e-6)) for word in words) / len(words), 4),
         "compression_ratio": round(len(encoded) / len(zlib.compress(encoded)), 4),
         "no_speech_prob": 0.0,
-        "words": words,
-        **({"speaker": speaker} if speaker else {}),
+        "words": [word | named for word in words],
+        **named,
     }

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 from aligner import writers
 from aligner.base.digests import describe
 from aligner.base.files import adapter_files
+from aligner.base.strings import excerpt
 from aligner.corpus.items import Item
-from aligner.errors import AlignerError, ModelError, OutputError
+from aligner.errors import AlignerError, ModelError, OutputError, TranscriptError
 from aligner.formats.results.ownership import has_edits
+from aligner.formats.tables.rttm_reader import read_turns
 from aligner.jobs.batch.beside import Style
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.store import Store, marks_of, stamp_of
@@ -48,6 +50,8 @@ class Settings:
         for key in _ON_DISK:
             if options.get(key):
                 options[key] = [describe(file) for file in _files_of(options[key])] or options[key]
+        if voices := options.get("voice"):
+            options["voice"] = {who: list(map(describe, paths)) for who, paths in voices.items()}
         return options
 
     def from_anywhere(self) -> "Settings":
@@ -55,6 +59,8 @@ class Settings:
 
         def with_whole_paths(options: dict[str, Any]) -> dict[str, Any]:
             paths = {key: name for key in _ON_DISK if (name := options.get(key)) and _files_of(name)}
+            if voices := options.get("voice"):
+                options = options | {"voice": {who: list(map(os.path.abspath, own)) for who, own in voices.items()}}
             return options | {key: os.path.abspath(os.path.expanduser(name)) for key, name in paths.items()}
 
         return Settings(with_whole_paths(self.loading), with_whole_paths(self.reading), self.sync)
@@ -119,7 +125,10 @@ class Worker:
         return self._store.format != "png" or not self._store.beside(item, saved).plan(self._store.asked(item)).due
 
     def _check(self, item: Item) -> None:
-        """Refuse now what could not be written after the work."""
+        """Refuse now what could not be written after the work, and turns that were made of another item."""
+        if rttm := self._settings.reading.get("turns"):
+            if other := read_turns(rttm, os.fspath(item.audio)).stranger:
+                raise TranscriptError(f"{rttm}: it has turns of {excerpt(other)}, and none of {Path(item.audio).stem}")
         for path, style in self._store.asked(item).items():
             if style.format in writers.WITH_SOUND:
                 from aligner.audio.read import open_audio
