@@ -22,8 +22,9 @@ def choose_timer(model: Model, timing: str, calibration: Path | None, precision:
         raise ModelError(f"unknown timing {timing!r}: give calibrated or whisper")
     if calibration:
         own = _checked(calibration, model).for_use_on(model.device, model.dtype)
-        if not own.letters and (shipped := _shipped(model)):
-            own.letters = shipped.letters
+        if not (own.letters and own.voice) and (shipped := _shipped(model)):
+            own.letters = own.letters or shipped.letters
+            own.voice = own.voice or shipped.voice
         return CalibratedTimer(model, own)
     found = _shipped(model)
     if found and model.adapter:
