@@ -54,7 +54,7 @@ def render(alignment: Alignment, request: Request) -> str:
         header = header + "\n" + own.rpartition("\n")[2] if header else own
     is_usually_right_to_left = is_mostly_right_to_left(alignment.text)
     names, rows = field_names(header.rpartition("\n")[2]), [header]
-    for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100), "ass"):
+    for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100, has_voices=True), "ass"):
         if isinstance(cue, str):
             rows.append(cue)
             continue

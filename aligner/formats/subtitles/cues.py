@@ -4,6 +4,7 @@ import logging
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 import regex
 
@@ -18,6 +19,7 @@ from aligner.formats.subtitles.follow import Clock, Times, follow
 from aligner.formats.subtitles.schedule import Grid, Wish, schedule
 from aligner.result import Alignment, Line, Word, words_by_line
 from aligner.text.labels import CLOCKS, possible_names
+from aligner.text.speakers import DIARIZED, unnamed_speaker
 
 _log = logging.getLogger("aligner")
 
@@ -56,11 +58,16 @@ def source_format(alignment: Alignment) -> str | None:
     return format if format in SUBTITLES else None
 
 
-def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000) -> list[Cue]:
-    """Make the cues in order of start, on a clock that counts `ticks_per_s`, and warn of what falls short."""
+def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000, has_voices: bool = False) -> list[Cue]:
+    """Make the cues in order of start, on a clock that counts `ticks_per_s`, and warn of what falls short.
+
+    Unless the format `has_voices` of its own, the speakers of a diarized result are named in the text.
+    """
     options, grid = request.subtitles, Grid(request.subtitles.fps, ticks_per_s)
     max_chars, chars_per_s = _BY_LANGUAGE.get(alignment.language.lower().partition("-")[0], _USUAL)
-    cues = _all_cues(alignment, options, options.max_chars or max_chars)
+    cues = _all_cues(
+        alignment, options, options.max_chars or max_chars, {} if has_voices else _labels(alignment, options)
+    )
     if not source_format(alignment):
         cues, unspoken = _without_unspoken(cues)
         if names := [excerpt(cue.text(alignment)) for cue in unspoken]:
@@ -94,7 +101,18 @@ def clock_of(cues: list[Cue]) -> Clock:
     return Clock([(old["start"], old["end"]) for old, _ in moved], [(cue.start, cue.end) for _, cue in moved])
 
 
-def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[Cue]:
+def _labels(alignment: Alignment, options: Subtitles) -> dict[int, str]:
+    """By a line's offset, a label for each turn of a diarized result whose text has none. One voice needs none."""
+    turns = [
+        next(own)
+        for _, own in groupby((line for line in alignment.lines if line.start is not None), attrgetter("speaker"))
+    ]
+    if DIARIZED not in alignment.made_with or options.drop_notes or len(turns) < 2:
+        return {}
+    return {line.char_start: f"{squeeze(name)}: " for line in turns if (name := unnamed_speaker(line))}
+
+
+def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int, labels: dict[int, str]) -> list[Cue]:
     """Make cues in the text's order. A label on a line of its own opens the next cue; a time stamp there gives none."""
     cues, label, kept, old = [], "", source_format(alignment) is not None, _old_times(alignment)
     stay = _keeps_old_times(alignment)
@@ -108,6 +126,7 @@ def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int) -> list[
             if len(rest) == 1 and (name := _name_in(line, rest[0])):
                 label = f"{name}：" if "：" in line.text else f"{name}: "
                 continue
+        label = label or labels.get(line.char_start, "")
         words = () if stay and line.char_start in old else words
         own = _cues_of_line(alignment, line, words, starts, options, max_chars, label)
         cues += own

@@ -43,7 +43,7 @@ def vtt(alignment: Alignment, request: Request) -> str:
     # A file that names its speakers by labels goes on doing so, since retiming adds nothing to a cue.
     labelled = {line.speaker for line in alignment.lines if same and line.speaker and names_its_speaker(line)}
     tags_all = "speakers" in alignment.made_with and not same  # else a label in the text names its speaker well enough
-    for cue in with_the_rest(alignment, make_cues(alignment, request), "vtt"):
+    for cue in with_the_rest(alignment, make_cues(alignment, request, has_voices=True), "vtt"):
         if isinstance(cue, str):
             blocks.append(cue)
             continue

@@ -40,7 +40,9 @@ _COARSEST_TICKS = 20  # in a second, that can still time a cue
 def render(alignment: Alignment, request: Request) -> str:
     cues = make_cues(alignment, request)
     original = (alignment.source or {}).get("document") if source_format(alignment) == "ttml" else None
-    has_same_cues = isinstance(original, str) and len(cues) == len(alignment.lines)
+    has_same_cues = (
+        isinstance(original, str) and len(cues) == len(alignment.lines) and not any(cue.label for cue in cues)
+    )
     if original and has_same_cues and read_ttml(original, request.name).text == alignment.text:
         return _DECLARATION + re.sub(r"\A\s*<\?xml.*?\?>\s*", "", _retimed(original, cues), flags=re.DOTALL)
 
