@@ -5,7 +5,7 @@ They were chosen on conversations of voices that the heads never heard, and on t
 
 # Pieces: runs of words that are taken to have one speaker, while the speakers are first sought
 PIECE_S = 2.0
-PAUSE_S = 0.2  # that ends one
+PAUSE_S = 0.25  # that ends one
 BLOCK = 256  # pieces that are compared with each other at once
 SEED_S = 4.0  # of speech for each of a block's first groups
 MOST_SEEDS = 24
@@ -18,9 +18,9 @@ SHORT_ALLOWANCE = 0.45  # times the root of the sum of their inverse seconds: li
 AMPLE_S = 40.0  # more speech than this counts as this much: a voice drifts
 LOPSIDED_ALLOWANCE = 0.1  # times the log of their ratio: whoever talks long has some odd moments
 MOST_LOPSIDED = 20.0
-SAME = 0.85  # the likeness from which they are joined
+SAME = 0.84  # the likeness from which they are joined
 PLAINLY_SAME = 1.0  # and from which that need not wait until the words are shared out again
-KNOWN = 0.8  # from which a speaker gets the name of a voice sample
+KNOWN = 0.82  # from which a speaker gets the name of a voice sample
 ROUGHEST_S = 3.0  # less speech than this gets no more allowance towards a name
 SHORTEST_SAMPLE_S = 1.0  # of speech
 
@@ -28,7 +28,7 @@ SHORTEST_SAMPLE_S = 1.0  # of speech
 EVIDENCE = 20.0  # for a second of speech, and each unit of cosine
 CHANGE_IN_PHRASE = 20.0
 CHANGE_AT_PAUSE = 4.0
-CHANGE_AT_SENTENCE = 2.0  # with a pause too
+CHANGE_AT_SENTENCE = 0.7  # with a pause too
 SURE = 3.0  # the lead over any other speaker under which a line's is uncertain
 
 # Another diarizer's turns
