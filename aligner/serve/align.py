@@ -70,7 +70,7 @@ async def answer_form(
                 order = await run_in_threadpool(read, form)
             result = replace(await service.align(order.request, http), audio=order.request.recording.name)
         except AlignerError as error:
-            raise blaming_field(error, audio_field, "transcript") from None
+            raise blaming_field(type(error)(with_own_names(str(error))), audio_field, "transcript") from None
         response = await run_in_threadpool(write, result, order)
     response.headers["X-Align-Verdict"] = result.verdict
     warnings = [*missing_note(missing_words(result)), *with_those_of(result, warnings)]

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path, PureWindowsPath
@@ -22,6 +22,7 @@ from aligner.errors import AlignerError
 from aligner.formats.read import FILE_NAME
 from aligner.serve.errors import FieldError
 from aligner.serve.options import FILES, OPTIONS, parse_options
+from aligner.serve.voices import Voice, open_voices
 
 Field = tuple[str, str | UploadFile]
 _MOST_FIELDS = 100
@@ -52,12 +53,12 @@ def _is_given(name: str, value: str | UploadFile) -> bool:
     return bool(value or name == "transcript") if isinstance(value, str) else bool(value.filename or value.size)
 
 
-def open_order(form: Iterable[Field], audio_field: str = "audio") -> Order:
+def open_order(form: Iterable[Field], audio_field: str = "audio", voices: Sequence[Voice] = ()) -> Order:
     """It reads files, so it belongs in a thread. Messages call an upload by its own name."""
     form = list(form)
     with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
         try:
-            return _open(form, audio_field, Path(folder))
+            return _open(form, audio_field, Path(folder), voices)
         except AlignerError as error:
             message = with_own_names(str(error))
             for number, (name, _) in enumerate(form):
@@ -71,7 +72,7 @@ def with_own_names(message: str) -> str:
     return re.sub(rf"{re.escape(os.path.join(tempfile.gettempdir(), _PREFIX))}\w+[/\\]\d+[/\\]", "", message)
 
 
-def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
+def _open(form: list[Field], audio_field: str, folder: Path, voices: Sequence[Voice]) -> Order:
     names = [name for name, _ in form]
     if twice := [n for n in names if names.count(n) > 1 and not (n in OPTIONS and OPTIONS[n].multiple)]:
         raise given_twice(twice[0])
@@ -79,8 +80,9 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
     options = parse_options(
         (name, _option_value(name, value, folder / str(number)))
         for number, (name, value) in enumerate(form)
-        if name not in (audio_field, "transcript")
+        if name not in (audio_field, "transcript", "voice")
     )
+    options["voice"] = open_voices([*voices, *(_voice(value) for name, value in form if name == "voice")])
     if not isinstance(audio, UploadFile):
         raise _not_uploaded(audio_field, audio)
     if isinstance(transcript, str):
@@ -96,6 +98,14 @@ def _open(form: list[Field], audio_field: str, folder: Path) -> Order:
     request = open_request(recording, path, scores=format == "png", **options)
     writers.check_duration(format, request.recording.duration_hint, request.recording.name)
     return Order(request, format, subtitles)
+
+
+def _voice(value: str | UploadFile) -> Voice:
+    """The speaker's name is that of the upload, less its extension."""
+    if isinstance(value, str):
+        raise _not_uploaded("voice", value)
+    name = _name_of("voice", value)
+    return Voice(re.sub(r"\.\w{2,4}$", "", name), value.file, name, "voice")
 
 
 def _option_value(name: str, value: str | UploadFile, folder: Path) -> str:

@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
+from string import ascii_uppercase
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -20,10 +22,14 @@ from aligner.serve.errors import FieldError
 from aligner.serve.form import Field, Order, form_schema, given_twice, open_order
 from aligner.serve.options import OPTIONS, schema_of, unknown_field
 from aligner.serve.service import Service
+from aligner.serve.voices import NAMES, REFERENCES, Voice, known_speakers
+from aligner.text.labels import is_numbered_name
 
 ANY_WHISPER = "whisper-1"  # OpenAI's name, which stands for the server's model
+_DIARIZING_MODEL = "gpt-4o-transcribe-diarize"  # and the one that its clients must give to get speakers
+_DIARIZED = "diarized_json"
 SUBTITLES = ("srt", "vtt")
-_FORMATS = ("json", "text", *SUBTITLES, "verbose_json")
+_FORMATS = ("json", "text", *SUBTITLES, "verbose_json", _DIARIZED)
 _GRANULARITIES = ("word", "segment")
 SCHEMAS = {
     "file": {"type": "string", "format": "binary", "description": "The recording."},
@@ -32,9 +38,12 @@ SCHEMAS = {
     "prompt": schema_of("prompt"),
     "response_format": {"type": "string", "enum": _FORMATS, "default": "json"},
     "timestamp_granularities[]": {"type": "array", "items": {"type": "string", "enum": _GRANULARITIES}},
+    f"{NAMES}[]": {"type": "array", "items": {"type": "string"}},
+    f"{REFERENCES}[]": {"type": "array", "items": {"type": "string"}, "description": "A data URL for each name."},
 }
-_INPUTS = ("file", "language", "prompt", "transcript")
-_HONOURED = (*_INPUTS, "languages", "model", "response_format", "timestamp_granularities")
+_OF_SPEAKERS = ("num_speakers", "min_speakers", "max_speakers")
+_INPUTS = ("file", "language", "prompt", "transcript", *_OF_SPEAKERS)
+_HONOURED = (*_INPUTS, "languages", "model", "response_format", "timestamp_granularities", NAMES, REFERENCES)
 
 
 def models_router(service: Service) -> APIRouter:
@@ -93,7 +102,7 @@ class _Call:
     def read(self, form: list[Field]) -> Order:
         self._asked = read_fields(form, self._model_name)
         format = self._asked.format if self._asked.format in SUBTITLES else "json"
-        return open_order([*self._asked.inputs, ("format", format)], "file")
+        return open_order([*self._asked.inputs, ("format", format)], "file", self._asked.voices)
 
     def write(self, result: Alignment, order: Order) -> Response:
         if self._asked.format in SUBTITLES:
@@ -102,6 +111,11 @@ class _Call:
         body: dict[str, Any] = {"text": as_whisper["text"].strip()}
         if self._asked.format == "text":
             return PlainTextResponse(body["text"] + "\n")
+        if self._asked.format == _DIARIZED:
+            segments = _diarized_segments(
+                as_whisper["segments"], [voice.who for voice in self._asked.voices], result.text
+            )
+            body |= {"task": "transcribe", "duration": result.duration, "segments": segments}
         if self._asked.format == "verbose_json":
             body |= {"task": "transcribe", "language": LANGUAGES[result.language], "duration": result.duration}
             if "word" in self._asked.granularities:
@@ -113,6 +127,20 @@ class _Call:
             if "segment" in self._asked.granularities:
                 body["segments"] = [{k: v for k, v in each.items() if k != "words"} for each in as_whisper["segments"]]
         return JSONResponse(body | {"usage": {"type": "duration", "seconds": math.ceil(result.duration)}})
+
+
+def _diarized_segments(segments: list[dict[str, Any]], names: list[str], text: str) -> list[dict[str, Any]]:
+    """Speakers that have none of the `names`, and no label in the `text`, get capital letters in order."""
+    letters = ("".join(each) for size in (1, 2) for each in product(ascii_uppercase, repeat=size))
+    speakers = dict.fromkeys(segment.get("speaker", "") for segment in segments)
+    unused = (letter for letter in letters if letter not in names and letter not in speakers)
+    is_ours = {who: not who or (is_numbered_name(who) and who not in names and who not in text) for who in speakers}
+    called = {who: next(unused) if is_ours[who] else who for who in speakers}
+    return [
+        {"type": "transcript.text.segment", "id": f"seg_{number}", "start": segment["start"], "end": segment["end"]}
+        | {"text": segment["text"].strip(), "speaker": called[segment.get("speaker", "")]}
+        for number, segment in enumerate(segments)
+    ]
 
 
 def _is_zero(value: str) -> bool:
@@ -134,8 +162,6 @@ _FIXED: dict[str, tuple[Callable[[str], bool], str]] = {
 _UNSUPPORTED = {
     "include": "no log probabilities are given; /v1/align gives each word's confidence",
     "keywords": "upload them to /v1/align as vocabulary, or name a few in prompt",
-    "known_speaker_names": "speakers are not recognised by their voices; leave it out",
-    "known_speaker_references": "speakers are not recognised by their voices; leave it out",
 }
 
 
@@ -146,6 +172,7 @@ class Asked:
     inputs: list[Field]
     format: str
     granularities: list[str]
+    voices: list[Voice]
 
 
 def read_fields(form: list[Field], model_name: str) -> Asked:
@@ -157,14 +184,15 @@ def read_fields(form: list[Field], model_name: str) -> Asked:
             _refuse_unless_idle(field if field in _FIXED or field in _UNSUPPORTED else name, str(value))
         values[name].append(str(value))
     for model in values["model"]:
-        check_model(model, model_name)
+        if model != _DIARIZING_MODEL:
+            check_model(model, model_name)
 
     formats = _chosen("response_format", values["response_format"], _FORMATS) or ["json"]
     if len(formats) > 1:
         raise given_twice("response_format")
     granularities = _chosen("timestamp_granularities", values["timestamp_granularities"], _GRANULARITIES)
     for granularity in granularities:
-        is_given = formats[0] == "verbose_json" or (granularity == "segment" and formats[0] in SUBTITLES)
+        is_given = formats[0] == "verbose_json" or (granularity == "segment" and formats[0] in (*SUBTITLES, _DIARIZED))
         if not is_given:
             message = f"timestamp_granularities: {granularity} times need response_format=verbose_json"
             raise FieldError("timestamp_granularities", message, "unsupported_value")
@@ -175,7 +203,12 @@ def read_fields(form: list[Field], model_name: str) -> Asked:
             message = "languages: a recording has one language; name one, or none to have it detected"
             raise FieldError("languages", message, "unsupported_value")
         inputs.append(("language", values["languages"][0]))
-    return Asked(inputs, formats[0], granularities or ["segment"])
+    if formats[0] == _DIARIZED:
+        inputs.append(("diarize", "true"))
+    elif formats[0] in ("json", "text") and (idle := [name for name in (NAMES, *_OF_SPEAKERS) if values[name]]):
+        raise FieldError(idle[0], f"{idle[0]}: speakers need response_format={_DIARIZED}", "unsupported_parameter")
+    voices = list(known_speakers(values[NAMES], values[REFERENCES]))
+    return Asked(inputs, formats[0], granularities or ["segment"], voices)
 
 
 def _refuse_unless_idle(name: str, value: str) -> None:

@@ -65,6 +65,9 @@ def unknown_field(name: str, known: list[str]) -> FieldError:
 def schema_of(name: str) -> dict[str, Any]:
     """For the OpenAPI page, which fills a field in with its example."""
     option = OPTIONS[name]
+    if name == "voice":
+        about = "Diarize, and name whoever sounds like this sample as the file is named."
+        return {"type": "array", "items": {"type": "string", "format": "binary"}, "description": about}
     kinds = {click.types.IntParamType: "integer", click.types.FloatParamType: "number"}
     kind = next((kind for of, kind in kinds.items() if isinstance(option.type, of)), "string")
     schema: dict[str, Any] = {"type": "boolean" if option.is_flag else kind}

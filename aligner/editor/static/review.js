@@ -84,6 +84,7 @@ class Review {
     const quoted = `“${text.slice(0, 60).join("")}${items.length > 6 || text.length > 60 ? " …" : ""}”`;
     const facts = [first.kind === "filler" ? "A hesitation" : quoted];
     if (first.speaker && this.outline.hasSpeakers) facts.push(first.speaker);
+    if (doubts[number - 1]?.isOfSpeaker) facts.push("may be another speaker");
     if (!["aligned", "filler"].includes(first.kind) && last.kind === first.kind) facts.push(first.kind);
     const [start, end] = Outline.spanOf(items.map((item) => ({ timed: item.timed, ...this.wave.timesOf(item) })));
     if (items.some((item) => item.timed)) facts.push(`${clock(start, 3)} to ${clock(end, 3)}`);

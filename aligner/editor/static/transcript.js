@@ -20,7 +20,7 @@ class Transcript {
       const start = paragraph.items.find((item) => item.timed)?.start;
       const time = start === undefined ? "" : clock(start);
       const looks = paragraph.pieces.map((piece) => (piece.kind ? `\0${piece.kind}${+piece.edited}${piece.text}\0` : piece));
-      return { paragraph, time, key: [time, paragraph.speaker, looks.join("")].join("\0") };
+      return { paragraph, time, key: [time, paragraph.speaker, paragraph.unsure, looks.join("")].join("\0") };
     });
     const old = Map.groupBy(this.rows, (row) => row.key);
     for (const row of rows) Object.assign(row, old.get(row.key)?.shift() ?? this.build(row), { paragraph: row.paragraph });
@@ -37,7 +37,8 @@ class Transcript {
     const spans = [];
     const text = element("p", { dir: "auto" });
     if (paragraph.language) text.lang = paragraph.language;
-    if (paragraph.speaker) text.append(element("b", { className: "speaker" }, paragraph.speaker), " ");
+    const label = paragraph.unsure ? { className: "speaker unsure", title: "May be another speaker" } : { className: "speaker" };
+    if (paragraph.speaker) text.append(element("b", label, paragraph.speaker), " ");
     for (const piece of paragraph.pieces) {
       if (piece.kind) {
         spans.push(element("span", { className: piece.edited ? `${piece.kind} edited` : piece.kind }, piece.text));

@@ -111,6 +111,8 @@ def open_samples(voices: Any) -> dict[str, tuple[Sample, ...]]:
 
 
 def _sample(audio: Any, who: str) -> Sample:
+    if isinstance(audio, Sample):
+        return audio
     if isinstance(audio, str | os.PathLike) and os.path.isfile(audio):
         status = os.stat(audio)
         return _from_file(os.fsdecode(audio), who, status.st_ino, status.st_mtime_ns, status.st_size)

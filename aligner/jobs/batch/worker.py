@@ -126,9 +126,9 @@ class Worker:
 
     def _check(self, item: Item) -> None:
         """Refuse now what could not be written after the work, and turns that were made of another item."""
-        if rttm := self._settings.reading.get("turns"):
-            if other := read_turns(rttm, os.fspath(item.audio)).stranger:
-                raise TranscriptError(f"{rttm}: it has turns of {excerpt(other)}, and none of {Path(item.audio).stem}")
+        rttm = self._settings.reading.get("turns")
+        if rttm and (other := read_turns(rttm, os.fspath(item.audio)).stranger):
+            raise TranscriptError(f"{rttm}: it has turns of {excerpt(other)}, and none of {Path(item.audio).stem}")
         for path, style in self._store.asked(item).items():
             if style.format in writers.WITH_SOUND:
                 from aligner.audio.read import open_audio
