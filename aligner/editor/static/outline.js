@@ -13,12 +13,16 @@ class Outline {
   static PARAGRAPH_WORDS = 120;
 
   constructor(result) {
-    Object.assign(this, { result, items: [], words: [], paragraphs: [], doubts: [], reached: new Map() });
+    Object.assign(this, { result, items: [], words: [], paragraphs: [], doubts: [], speakerDoubts: [], reached: new Map() });
     const parts = (list, kind) => result[list].map((record, at) => ({ list, at, record, kind }));
     this.waiting = [...parts("untranscribed", "untranscribed"), ...parts("fillers", "filler")];
     this.waiting.sort((a, b) => a.record.start - b.record.start);
     result.lines.forEach((line, k) => this.addLine(line, result.lines[k + 1]?.char_start ?? Infinity));
     this.addParts(() => true, true);
+    // Review steps by a doubt's first item, so a line's doubt takes the place of one that opens with it.
+    const opening = new Set(this.speakerDoubts.map((doubt) => doubt.first));
+    this.doubts = [...this.speakerDoubts, ...this.doubts.filter((doubt) => !opening.has(doubt.first))];
+    this.doubts.sort((a, b) => a.first.index - b.first.index);
 
     this.timed = this.items.filter((item) => item.timed).sort((a, b) => a.start - b.start);
     this.lanes = Map.groupBy(this.timed, (item) => item.speaker);
@@ -38,7 +42,11 @@ class Outline {
     }
     const isNamed = result.text(line.char_start, Math.min(line.char_end, line.char_start + 80)).includes(speaker)
       && words.slice(0, 2).some((word) => word.status === "note");
-    let paragraph = this.addParagraph(isNamed || speaker === this.words.at(-1)?.speaker ? null : speaker, line.language);
+    // A doubt about the speaker is over once every word of the line has been accepted.
+    const unsure = line.speaker_uncertain === true && words.some((word) => isTimed(word) && !word.edited);
+    const isShown = unsure || !(isNamed || speaker === this.words.at(-1)?.speaker);
+    let paragraph = Object.assign(this.addParagraph(isShown ? speaker : null, line.language), { unsure });
+    const firstItem = this.items.length;
     let done = line.char_start;
     for (const record of words) {
       paragraph.pieces.push(result.text(done, record.char_start));
@@ -54,6 +62,7 @@ class Outline {
       done = record.char_end;
     }
     paragraph.pieces.push(result.text(done, line.char_end));
+    if (unsure) this.speakerDoubts.push({ first: this.items[firstItem], last: this.items.at(-1), isOfSpeaker: true });
   }
 
   /** Where passages have moved, a part waits for the word that is said next. */
