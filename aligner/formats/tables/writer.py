@@ -10,6 +10,7 @@ from aligner.base.strings import one_line
 from aligner.formats.request import Request
 from aligner.formats.results.order import spoken_order, with_lines_as_spoken
 from aligner.result import Alignment, Phone, Word, words_by_line
+from aligner.text.speakers import DIARIZED
 
 _PAUSE_S = 0.3  # ends a turn, as in NIST's evaluations
 _OF_PHONES = ("phone", "stress", "tone")
@@ -46,8 +47,14 @@ def _ctm(alignment: Alignment, units_of: Callable[[Word], Sequence[Word | Phone]
 
 
 def audacity(alignment: Alignment, request: Request) -> str:
-    timed = (word for i in spoken_order(alignment) if (word := alignment.words[i]).start is not None)
-    return "".join(f"{word.start:.6f}\t{word.end:.6f}\t{one_line(word.text)}\n" for word in timed)
+    """Write a label for each word. In a diarized result, the first of each turn names its speaker."""
+    rows, before, speakers = [], None, _speakers(alignment)
+    for word, speaker in ((alignment.words[i], speakers[i]) for i in spoken_order(alignment)):
+        if word.start is not None:
+            name = f"{speaker}: " if speaker and speaker != before and DIARIZED in alignment.made_with else ""
+            rows.append(f"{word.start:.6f}\t{word.end:.6f}\t{one_line(name + word.text)}\n")
+            before = speaker
+    return "".join(rows)
 
 
 def readable(alignment: Alignment, request: Request) -> str:
@@ -69,7 +76,7 @@ def readable(alignment: Alignment, request: Request) -> str:
         rows += [(_number(one.start), _number(one.end), "-", "phone", who, _described(one)) for one in word.phones]
     rows.extend(row for _, row in reversed(heard))
     a, b, c, d, e = (max(len(row[column]) for row in rows) for column in range(5))
-    named = f"{{4:<{e}}}  " if "speakers" in alignment.made_with else ""
+    named = f"{{4:<{e}}}  " if alignment.made_with.keys() & {"speakers", DIARIZED} else ""
     return "".join(f"{{0:>{a}}}  {{1:>{b}}}  {{2:>{c}}}  {{3:<{d}}}  {named}{{5}}\n".format(*row) for row in rows)
 
 
