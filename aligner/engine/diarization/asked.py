@@ -61,7 +61,22 @@ def open_diarization(options: Options, recording: Recording, transcript: Transcr
     file_name = recording.path or (recording.name if os.path.splitext(recording.name)[1] else None)
     turns, offset = read_turns(options["turns"], file_name), options.get("offset") or 0.0
     moved = tuple(turn._replace(start=turn.start - offset, end=turn.end - offset) for turn in turns.turns)
-    return replace(asked, turns=replace(turns, turns=moved), is_of_part=bool(offset or options.get("duration")))
+    is_of_part, latest_s = bool(offset or options.get("duration")), max(turn.end for turn in moved) - policy.OVERRUN_S
+    # The stated length may be an estimate, so it counts only if there is indeed no sound where the turns end.
+    if (
+        not is_of_part
+        and 0 < (hint := recording.duration_hint or 0) < latest_s
+        and not len(recording.excerpt(latest_s, 1))
+    ):
+        check_length(turns, recording.name, hint)
+    return replace(asked, turns=replace(turns, turns=moved), is_of_part=is_of_part)
+
+
+def check_length(turns: Turns, recording: str, duration_s: float) -> None:
+    """Refuse turns that go on after the recording."""
+    if (end_s := max(turn.end for turn in turns.turns)) > duration_s + policy.OVERRUN_S:
+        cause = f"its turns run to {end_s:.1f} s, and {recording} ends at {duration_s:.1f} s"
+        raise TranscriptError(f"{turns.name}: {cause}; are they of another recording?")
 
 
 def speaker_options(options: Mapping[str, Any]) -> list[str]:

@@ -6,15 +6,7 @@ from aligner.base.strings import excerpt
 from aligner.engine.diarization import policy
 from aligner.engine.diarization.chain import best_path
 from aligner.engine.diarization.speech import Speech
-from aligner.errors import TranscriptError
 from aligner.formats.tables.rttm_reader import Turns
-
-
-def check_length(turns: Turns, recording: str, duration_s: float) -> None:
-    """Refuse turns that go on after the recording."""
-    if (end_s := max(turn.end for turn in turns.turns)) > duration_s + policy.OVERRUN_S:
-        cause = f"its turns run to {end_s:.1f} s, and {recording} ends at {duration_s:.1f} s"
-        raise TranscriptError(f"{turns.name}: {cause}; are they of another recording?")
 
 
 def follow_turns(speech: Speech, turns: Turns) -> tuple[np.ndarray, np.ndarray, list[str], list[str]]:

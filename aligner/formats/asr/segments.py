@@ -105,7 +105,7 @@ def _speakers(units: Sequence[Unit], result: Alignment) -> list[str | None]:
     if DIARIZED not in result.made_with or not result.lines:
         return [None] * len(units)
     starts = [line.char_start for line in result.lines[1:]]
-    return [result.lines[bisect_right(starts, last - 1)].speaker if last else None for _, last, *_ in units]
+    return [result.lines[bisect_right(starts, unit.last - 1)].speaker if unit.last else None for unit in units]
 
 
 def _time_unit(segments: Sequence[Piece], duration_s: float) -> TimeUnit:

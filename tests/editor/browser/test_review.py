@@ -1,5 +1,7 @@
 """Listening, looking and moving about in the page."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from selenium.webdriver import Keys
@@ -128,3 +130,14 @@ def test_a_long_recording_is_decoded_and_laid_out_only_where_it_is_in_view(show,
     )
     assert page.get(f"{laid_out}.length") < 15 < len(page.texts("main p"))
     assert page.get("clips.cache.size") <= 3
+
+
+def test_a_doubtful_speaker_is_shown_and_visited_until_the_line_is_accepted(show, make):
+    result = make("one two\nthree four")
+    first, second = (replace(line, speaker=who) for line, who in zip(result.lines, ("Ana", "Bo"), strict=True))
+    page = show(replace(result, lines=(first, replace(second, speaker_uncertain=True))))
+    assert page.texts(".speaker.unsure") == ["Bo"]
+    page.press("n")
+    assert page.text("#status").startswith("Doubt 1 of 1: “three four” · Bo · may be another speaker")
+    page.press("a")
+    assert (page.texts(".speaker.unsure"), page.get("review.outline.doubts.length")) == ([], 0)
