@@ -39,7 +39,7 @@ SCALE, MARGIN = 30, 0.2  # of the additive-margin softmax
 SPREAD = 40  # the weight of the squared cosine between different voices. Without it the vectors span few dimensions
 SHRINKAGE = 0.1  # of the discriminant's covariance within a voice
 LEARNED_SHARE = 0.55  # the length of a vector's learned part, where that of its discriminant is 1
-SAME_VOICE_COSINE = 0.5  # between two stretches of a held-out voice, with the heads that the thresholds were chosen on
+SAME_VOICE_COSINE = 0.32  # between stretches of a held-out voice, with the head that the thresholds were chosen on
 ALSO_IN_TRAIN = {f"libri-{n}" for n in (19, 26, 27, 4088, 4406, 5652, 8226)}
 
 
