@@ -13,9 +13,9 @@ def best_path(scores: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     for word in range(n_words):
         leaders[word] = total.argmax()
         by_change = total[leaders[word]] - change_costs[word]
-        for speaker in range(n_speakers):
-            changed[word, speaker] = by_change > total[speaker]
-            total[speaker] = max(total[speaker], by_change) + scores[word, speaker]
+        for who in range(n_speakers):
+            changed[word, who] = by_change > total[who]
+            total[who] = max(total[who], by_change) + scores[word, who]
     path, speaker = np.empty(n_words, np.int64), total.argmax()
     for word in range(n_words - 1, -1, -1):
         path[word] = speaker
