@@ -48,7 +48,7 @@ class SceneMaker:
         finer = (torch.fft.irfft(torch.fft.rfft(block), _OVERSAMPLING * _BLOCK) * _OVERSAMPLING for block in blocks)
         self.speech = torch.cat([block.half() for block in finer])
         rng = np.random.default_rng(0)
-        kinds = [sounds.noise, sounds.noise, sounds.music] * 16
+        kinds = [sounds.noise, sounds.noise, sounds.music, _hum] * 16
         self.noises = torch.from_numpy(np.concatenate([kind(8 * RATE, rng) for kind in kinds])).to(device)
         self.filters = mel_filters(device, n_mels).T
         self.hertz = torch.linspace(0, RATE / 2, _BINS, device=device)
@@ -132,6 +132,19 @@ class SceneMaker:
         masked = rough < step_power * _gain(2 * _uniform(-45, -22, n, 1, 1)) * _chance(0.2, n, 1, 1)
         gate = step_power.mean(1, keepdim=True) * _gain(2 * _uniform(-35, -15, n, 1, 1)) * _chance(0.25, n, 1, 1)
         return torch.where(masked, rough * 0.01, rough) * (step_power / (step_power + gate + 1e-12)) ** 2
+
+
+def _hum(n: int, rng: np.random.Generator) -> np.ndarray:
+    """The hum of the mains, or a rumble. It is loud, since speech is little harmed by it."""
+    if rng.random() < 0.3:
+        sound = sounds.filtered(
+            rng.standard_normal(n), 1 / (1 + (np.linspace(0, 8000, 801) / rng.uniform(40, 160)) ** 3)
+        )
+    else:
+        harmonics = np.arange(1, 7)
+        phases = 2 * np.pi * rng.choice([50, 60]) * np.outer(np.arange(n) / RATE, harmonics)
+        sound = np.sin(phases) @ (rng.random(6) ** 3 / harmonics ** rng.uniform(0, 2))
+    return (4 * sound / sound.std()).astype(np.float32)
 
 
 def _reverberation(sound: Tensor) -> Tensor:

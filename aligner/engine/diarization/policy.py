@@ -15,7 +15,7 @@ RESTARTS = 3  # ways in which each speaker is halved at the end, in case they ar
 
 # Whether two groups of words have one speaker. Their likeness is the cosine of their voices, plus allowances
 SHORT_ALLOWANCE = 0.45  # times the root of the sum of their inverse seconds: little speech gives a rough voice
-AMPLE_S = 40.0  # more speech than this counts as this much: a voice drifts
+AMPLE_S = 25.0  # more speech than this counts as this much: a voice drifts
 LOPSIDED_ALLOWANCE = 0.1  # times the log of their ratio: whoever talks long has some odd moments
 MOST_LOPSIDED = 20.0
 SAME = 0.84  # the likeness from which they are joined

@@ -60,6 +60,12 @@ def test_labels_spread_by_the_sound(tiny, pair, script):
     assert speakers(result) == ["ANA", "Speaker 1"] * 2
 
 
+def test_a_hum_that_sets_in_makes_no_second_speaker(tiny, sound, script):
+    seconds = np.arange(len(sound[0])) / sound[1]
+    hum = sound[0].std() * (np.sin(2 * np.pi * 60 * seconds) + np.sin(2 * np.pi * 120 * seconds) / 2) * (seconds > 7)
+    assert set(speakers(tiny.align((sound[0] + hum) / 2, script, diarize=True))) == {"Speaker 1"}
+
+
 def test_a_sample_with_no_speech_is_refused(tiny, audio):
     with pytest.raises(AudioError, match=r"Ana.* holds 0\.\d s of speech"):
         tiny.align(audio, voice={"Ana": np.random.default_rng(0).normal(0, 0.01, 32_000)})
