@@ -35,26 +35,41 @@ def find_speakers(speech: Speech, voices: np.ndarray, fewest: int, most: int) ->
         if fewer.max() + 1 == n_speakers:
             break
         speaker = fewer
+    # Joining may have mixed two like voices up, in one group or in two.
+    if 1 < n_speakers == most:
+        speaker = _with_closest_pair_halved(words, piece, speaker)
     for who in range(min(n_speakers, most - n_speakers)):
         rows = np.flatnonzero(speaker == who)
-        speaker[rows[_second_voice(words.part(rows), _renumbered(piece[rows]))]] = speaker.max() + 1
+        own = words.part(rows)
+        speaker[rows[own.joined(_halves(own, piece[rows]), policy.SAME, 1) == 1]] = speaker.max() + 1
     if speaker.max() + 1 > n_speakers:
         speaker = words.settled(speaker, fewest)
     return speaker, words.scores(speaker)
 
 
-def _second_voice(words: "_Words", piece: np.ndarray) -> np.ndarray:
-    """Mark the words of a second speaker among those of one, if there is such. Joining may mix two like voices up.
+def _with_closest_pair_halved(words: "_Words", piece: np.ndarray, speaker: np.ndarray) -> np.ndarray:
+    """Divide the words of the two most alike speakers afresh, if that fits them better."""
+    n_speakers = int(speaker.max()) + 1
+    fewer = words.joined(speaker, -np.inf, n_speakers - 1)
+    if fewer.max() + 1 == n_speakers:  # labels keep all apart
+        return speaker
+    rows = np.flatnonzero(fewer == np.bincount(fewer[np.unique(speaker, return_index=True)[1]]).argmax())
+    fewer[rows[_halves(words.part(rows), piece[rows]) == 1]] = n_speakers - 1
+    return fewer if fewer.max() + 1 == n_speakers and words.fit(fewer) > words.fit(speaker) else speaker
 
-    The pieces are halved along each of the directions in which they differ most, and the likeliest outcome is judged.
+
+def _halves(words: "_Words", piece: np.ndarray) -> np.ndarray:
+    """Divide the words between two speakers, or leave them to one if that fits as well or any has a label.
+
+    The pieces are halved along each of the directions in which they differ most, and the likeliest outcome is kept.
     """
     if (words.speech.label != NOBODY).any():
-        return np.zeros(len(piece), bool)
+        return np.zeros_like(piece)
+    piece = _renumbered(piece)
     pieces = totals(words.voices, piece)
     centre = unit(pieces.sum(0))
     sides = _principal_components(pieces - np.outer(pieces @ centre, centre), policy.RESTARTS).T > 0
-    halves = max((words.settled(_renumbered(side.astype(int))[piece], 1) for side in sides), key=words.fit)
-    return words.joined(halves, policy.SAME, 1) == 1
+    return max((words.settled(_renumbered(side.astype(int))[piece], 1) for side in sides), key=words.fit)
 
 
 def _principal_components(rows: np.ndarray, n: int) -> np.ndarray:
