@@ -60,12 +60,18 @@ class Spoken:
         is_doubtful = (totals[np.arange(len(main)), main] - rivals < policy.SURE) | ((said_s > 0).sum(1) > 1)
 
         parts: list[list[_Part]] = [[] for _ in self.result.lines]
-        edges = pairwise([*firsts.tolist(), len(speaker)])
-        for number, (first, after), who, doubt in zip(
+        starts, ends = (
+            np.minimum.reduceat(self.speech.times[:, 0], firsts),
+            np.maximum.reduceat(self.speech.times[:, 1], firsts),
+        )
+        edges = zip(pairwise([*firsts.tolist(), len(speaker)]), starts.tolist(), ends.tolist(), strict=True)
+        for number, ((first, after), start, end), who, doubt in zip(
             self.line[firsts], edges, main, is_doubtful.tolist(), strict=True
         ):
             own = self.own[number]
-            parts[number].append(_Part(self.words[first], self.words[after - 1], own or names[who], doubt and not own))
+            parts[number].append(
+                _Part(self.words[first], self.words[after - 1], start, end, own or names[who], doubt and not own)
+            )
         return tuple(self._all_lines(parts))
 
     def _all_lines(self, parts: list[list["_Part"]]) -> Iterator[Line]:
@@ -85,6 +91,8 @@ class _Part:
 
     first: Word
     last: Word
+    start: float
+    end: float
     speaker: str
     is_doubtful: bool
 
@@ -95,8 +103,8 @@ def _split(line: Line, parts: Sequence[_Part], text: str) -> Iterator[Line]:
     for part, start, end in zip(parts, edges[::2], edges[1::2], strict=True):
         yield Line(
             text[start:end] if cuts else line.text,
-            part.first.start,
-            part.last.end,
+            part.start,
+            part.end,
             start,
             end,
             part.speaker,

@@ -103,13 +103,11 @@ def clock_of(cues: list[Cue]) -> Clock:
 
 def _labels(alignment: Alignment, options: Subtitles) -> dict[int, str]:
     """By a line's offset, a label for each turn of a diarized result whose text has none. One voice needs none."""
-    turns = [
-        next(own)
-        for _, own in groupby((line for line in alignment.lines if line.start is not None), attrgetter("speaker"))
-    ]
-    if DIARIZED not in alignment.made_with or options.drop_notes or len(turns) < 2:
+    if DIARIZED not in alignment.made_with or options.drop_notes:
         return {}
-    return {line.char_start: f"{squeeze(name)}: " for line in turns if (name := unnamed_speaker(line))}
+    spoken = sorted((line for line in alignment.lines if line.start is not None), key=attrgetter("start"))
+    turns = [next(own) for _, own in groupby(spoken, attrgetter("speaker"))]
+    return {line.char_start: f"{squeeze(name)}: " for line in turns if turns[1:] and (name := unnamed_speaker(line))}
 
 
 def _all_cues(alignment: Alignment, options: Subtitles, max_chars: int, labels: dict[int, str]) -> list[Cue]:
