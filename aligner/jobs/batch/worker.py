@@ -49,9 +49,9 @@ class Settings:
         options: dict[str, Any] = self.loading | self.reading | {"device": None, "sync": self.sync}
         for key in _ON_DISK:
             if options.get(key):
-                options[key] = [describe(file) for file in _files_of(options[key])] or options[key]
-        if voices := options.get("voice"):
-            options["voice"] = {who: list(map(describe, paths)) for who, paths in voices.items()}
+                options[key] = _described(options[key])
+        if isinstance(voices := options.get("voice"), dict):
+            options["voice"] = {who: list(map(_described, paths)) for who, paths in voices.items()}
         return options
 
     def from_anywhere(self) -> "Settings":
@@ -80,6 +80,10 @@ def make_worker(settings: Settings, store: Store) -> "Worker":
 
         return SyncWorker(settings, store)
     return Worker(settings, store)
+
+
+def _described(name: str) -> Any:
+    return [describe(file) for file in _files_of(name)] or name
 
 
 def _files_of(name: str) -> list[Path]:
