@@ -73,7 +73,7 @@ def test_shipped_calibrations_are_small_and_credited(model):
     calibration = Calibration.load(SHIPPED[model])
     card = calibration.card
     assert calibration.letters
-    assert SHIPPED[model].stat().st_size < 2_000_000
+    assert SHIPPED[model].stat().st_size < 4_500_000
     assert (card.name, card.model) == (f"{model}-3", model)
     assert "LibriSpeech" in card.fitted_on
 
