@@ -19,7 +19,7 @@ from aligner.engine.networks.readout import Readout
 from aligner.engine.networks.voice import VoiceHead
 from aligner.errors import ModelError
 
-FORMAT_VERSION = 5  # which differs from 4 only in that it has a voice head
+FORMAT_VERSION = 4
 SHIPPED = {model: Path(__file__).with_name(f"{model}-3.safetensors") for model in ("tiny", "base", "small")}
 
 
@@ -60,7 +60,7 @@ class Calibration(nn.Module):
         return self
 
     def save(self, path: Path) -> None:
-        about = json.dumps({"format_version": FORMAT_VERSION if self.voice else 4, **asdict(self.card)})
+        about = json.dumps({"format_version": FORMAT_VERSION, **asdict(self.card)})
         tensors = {key: value.cpu().contiguous() for key, value in self.state_dict().items()}
         halved = [key for key in tensors if key.startswith(("letters.", "phones.", "voice."))]
         tensors |= {key: tensors[key].half() for key in halved if tensors[key].is_floating_point()}

@@ -1,6 +1,5 @@
 """Calibrations and weights that come with no letter head."""
 
-
 import numpy as np
 import pytest
 
