@@ -23,7 +23,6 @@ from whisper.timing import find_alignment
 import aligner
 from aligner.engine.matching.emissions import _known as _known_symbols
 from aligner.engine.model.script import _speller
-from aligner.engine.timing.bands import _known_ends
 from aligner.jobs.evaluation.score import compare
 from aligner.jobs.training.clips import Clip
 from aligner.text.words import _known_pieces
@@ -36,7 +35,7 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
 
     def run() -> T:
         _speller.cache_clear()
-        for memo in (*_known_pieces.values(), _known_symbols, _known_ends):
+        for memo in (*_known_pieces.values(), _known_symbols):
             memo.clear()
         return work()
 

@@ -11,7 +11,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from aligner.base.memo import Memo
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.script import MARK, Script
 from aligner.engine.networks.readout import WIDTH as READOUT_WIDTH
@@ -23,6 +22,7 @@ N_MELS = 40
 N_FEATURES = N_MELS + 2 * READOUT_WIDTH + 14
 LETTERS = " abcdefghijklmnopqrstuvwxyz?"  # a space for none, and a question mark for any other sign
 N_SPELT = 3  # letters on either side of a boundary
+_CODES = bytes(LETTERS.find(chr(code)) % len(LETTERS) for code in range(256))
 _SHORTEST_PAUSE = 5  # steps
 
 
@@ -81,19 +81,15 @@ def cut_bands(attention: AttentionPath, mel: Tensor) -> Bands:
 def _spelt_ends(scripts: Sequence[Script]) -> np.ndarray:
     """Give each word's first and last letters as [batch, 1 + words + 1, 2, N_SPELT], with none around the words."""
     counts = np.array([script.n_words for script in scripts])
-    keys = map(attrgetter("key"), chain.from_iterable(script.words for script in scripts))
+    keys = list(map(attrgetter("key"), chain.from_iterable(script.words for script in scripts)))
+    codes = np.frombuffer("".join(keys).encode("ascii", "replace").translate(_CODES), np.uint8)
+    lengths = np.fromiter(map(len, keys), int, len(keys))[:, None, None]
+    places = np.arange(N_SPELT) + (lengths - N_SPELT) * np.array([[0], [1]])  # in each word
+    firsts = lengths.cumsum(0) - lengths
     spelt = np.zeros((len(scripts), counts.max() + 2, 2, N_SPELT), np.uint8)
-    own = np.frombuffer(b"".join(map(_known_ends.__getitem__, keys)), np.uint8)
-    spelt[:, 1:-1][np.arange(counts.max()) < counts[:, None]] = own.reshape(-1, 2, N_SPELT)
+    own = codes.take(firsts + places, mode="clip") * ((places >= 0) & (places < lengths))
+    spelt[:, 1:-1][np.arange(counts.max()) < counts[:, None]] = own
     return spelt
-
-
-def _ends(key: str) -> bytes:
-    both = key[:N_SPELT].ljust(N_SPELT) + key[-N_SPELT:].rjust(N_SPELT)
-    return bytes(LETTERS.find(letter) % len(LETTERS) for letter in both)
-
-
-_known_ends = Memo(_ends)
 
 
 def _boundaries(attention: AttentionPath) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:

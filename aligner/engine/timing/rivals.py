@@ -102,7 +102,7 @@ def _continue(
     device, vocabulary, width = model.device, model.vocabulary, max(map(len, by_item))
     forks = [own[i % len(own)] for own in by_item for i in range(width)]  # each window serves as many rows
     items = to_device(np.array([fork.item for fork in forks]), device)
-    if len(by_item) > 1 or memory.n_windows > 1:
+    if memory.n_windows > 1:
         memory = memory.select(items[::width])
     places = np.array([len(forced.scripts[fork.item].prompt) + fork.place for fork in forks])
     length = min(int(places.max()) + _MOST_STEPS, model.dims.n_text_ctx)
