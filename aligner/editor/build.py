@@ -21,9 +21,9 @@ from aligner.formats.results.sound import check_length, recording_of
 from aligner.result import MATCH_MAX_UNCERTAIN_SHARE, MISMATCH_MAX_SPEECH_SHARE, Alignment, Line
 from aligner.text.speakers import unnamed_speaker
 
-_EDITING = ("result", "timing", "wording", "history", "outline")  # these touch no element of the page
+_EDITING = ("result", "timing", "wording", "history", "draft", "outline", "direction")  # these touch no element of the page
 _SHOWING = ("player", "surface", "spectrogram", "waveform", "overview", "transcript", "review")
-_COMMANDS = ("editor", "gestures", "keys", "saving", "server", "main")
+_COMMANDS = ("field", "editor", "gestures", "keys", "saving", "server", "main")
 
 
 def render(alignment: Alignment, request: Request) -> str:

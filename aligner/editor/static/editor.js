@@ -2,23 +2,16 @@
 class Editor {
   static VERDICTS = { match: "Text matches the audio", partial: "Partial match", mismatch: "The text is not of this audio" };
 
-  constructor(result, review) {
-    Object.assign(this, { result, review, steps: new Steps(result), linked: true, waiting: false });
+  constructor(result, review, field) {
+    Object.assign(this, { result, review, field, steps: new Steps(result), linked: true, waiting: false });
     this.onchange = () => {};
     review.ondraw = () => this.offer();
-    byId("typing").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const { then } = this;
-      const typed = byId("typed").value.replace(/\s+/g, " ").trim();
-      this.stopTyping();
-      then(typed);
-    });
   }
 
   /** Shows the result as it now is. */
   update() {
     const { result, review, steps } = this;
-    this.stopTyping();
+    this.field.close();
     review.setOutline(new Outline(result));
     const kinds = Map.groupBy(review.outline.items, (item) => item.kind);
     const number = (kind) => kinds.get(kind)?.length ?? 0;
@@ -62,7 +55,7 @@ class Editor {
     const { able } = this;
     for (const button of document.querySelectorAll("[data-needs]")) button.disabled = !able[button.dataset.needs];
     setText("spoken-label", this.words.some((item) => item.kind === "unspoken") ? "Spoken" : "Not spoken");
-    if (this.typingFor !== this.review.chosen) this.stopTyping();
+    this.field.followChoice();
   }
 
   /** Makes a step of `work`, which may return the range of words to choose afterwards. Says whether it changed anything. */
@@ -100,19 +93,9 @@ class Editor {
     this.onchange();
   }
 
-  /** Asks for text in place of the row of tools, and gives it to `then`. */
-  ask(label, text, then) {
-    Object.assign(this, { then, typingFor: this.review.chosen });
-    setText("typing-label", label);
-    byId("typing").hidden = false;
-    Object.assign(byId("typed"), { value: text }).focus();
-    byId("typed").select();
-  }
-
-  stopTyping() {
-    if (byId("typing").hidden) return;
-    byId("typed").blur();
-    byId("typing").hidden = true;
+  /** Opens the field again with what had been typed in it, once the result has been loaded anew. */
+  resume(pending) {
+    this.field.resume(pending, ({ command, side }) => (command === "add" ? this.add(side) : this.able.correct && this.correct()));
   }
 
   accept() {
@@ -127,7 +110,7 @@ class Editor {
 
   /** Turns a filler or untranscribed speech into words. */
   transcribe({ list, at, record }, typed) {
-    this.change("Added", (edit) => {
+    return this.change("Added", (edit) => {
       edit.splice(list, at, 1, []);
       return addWordsAt(edit, record, typed, list === "untranscribed");
     });
@@ -137,16 +120,17 @@ class Editor {
     const { words, result } = this;
     const part = this.review.chosen.first;
     if (!words.length) {
-      return this.ask("Words", part.record.text ?? "uh", (typed) => (typed ? this.transcribe(part, typed) : this.remove()));
+      const then = (typed) => (typed ? this.transcribe(part, typed) : this.remove());
+      return this.field.open({ command: "correct" }, "Words", part.record.text ?? "uh", then);
     }
     const [first, last] = [words[0].at, words.at(-1).at];
     const old = wording(result, first, last);
     // A text field cannot hold a cue's line break, so it is shown by a sign.
     const offered = old.replaceAll("\n", "↵");
-    this.ask("Correct", offered, (typed) => {
+    this.field.open({ command: "correct" }, "Correct", offered, (typed) => {
       const text = typed.replace(/[ ↵]*↵[ ↵]*/g, "\n").trim();
-      if (!text) this.remove();
-      else if (typed !== offered) this.change("Corrected", (edit) => correctWords(edit, first, last, text));
+      if (!text) return this.remove();
+      return text === old || typed === offered || this.change("Corrected", (edit) => correctWords(edit, first, last, text));
     });
   }
 
@@ -158,17 +142,18 @@ class Editor {
     const anchor = this.words.at(side > 0 ? -1 : 0) ?? review.outline.at(time).find((item) => item.list === "words");
     const isLoose = anchor && anchor.record.char_end > result.lines[result.lineOf(anchor.at)].char_end;
     if (isLoose) return review.say("This note runs over two lines; add beside another word.");
-    this.ask(anchor ? `Add ${side > 0 ? "after" : "before"}` : `Add at ${clock(time, 1)}`, "", (typed) => {
+    const label = anchor ? `Add ${side > 0 ? "after" : "before"}` : `Add at ${clock(time, 1)}`;
+    this.field.open({ command: "add", side }, label, "", (typed) => {
       const end = Math.min(time + usualLength(splitWords(typed, 0)), result.duration);
       const part = { start: roundMs(time), end: roundMs(end) };
-      if (typed) this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : addWordsAt(edit, part, typed)));
+      return !typed || this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : addWordsAt(edit, part, typed)));
     });
   }
 
   remove() {
     const { words } = this;
     const parts = this.review.items.filter((item) => item.list !== "words").sort((a, b) => b.at - a.at);
-    this.change("Removed", (edit) => {
+    return this.change("Removed", (edit) => {
       for (const { list, at } of parts) edit.splice(list, at, 1, []);
       if (words.length) removeWords(edit, words[0].at, words.at(-1).at);
     });

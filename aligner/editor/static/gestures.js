@@ -10,7 +10,7 @@ class Gestures {
     canvas.addEventListener("pointermove", (event) => this.move(event));
     canvas.addEventListener("pointerup", (event) => this.up(event));
     canvas.addEventListener("pointercancel", (event) => this.cancel(event));
-    canvas.addEventListener("dblclick", () => editor.able.correct && editor.correct());
+    canvas.addEventListener("dblclick", () => editor.field.finish() && editor.able.correct && editor.correct());
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
 
@@ -40,7 +40,8 @@ class Gestures {
     this.pointers.set(event.pointerId, event.clientX);
     this.wave.dragged = new Map();
     const isPinch = this.pointers.size > 1;
-    const edge = isPinch ? undefined : this.edgeAt(event);
+    // Typed text is applied before a boundary is taken hold of, since that changes the words.
+    const edge = !isPinch && this.edgeAt(event) && this.editor.field.finish() ? this.edgeAt(event) : undefined;
     this.drag = { edge, moved: isPinch, x: event.clientX, grip: edge && edge.time - this.wave.timeOf(event) };
   }
 
@@ -111,10 +112,11 @@ class Gestures {
 
 function listenToText(review, editor) {
   const { transcript } = review;
+  const correct = () => editor.field.finish() && editor.able.correct && editor.correct();
   transcript.main.addEventListener("click", (event) => {
     const item = transcript.itemOf(event.target);
     if (event.shiftKey) review.extendTo(item);
-    else if (event.detail === 2 && item && editor.able.correct) editor.correct();
+    else if (event.detail === 2 && item && editor.able.correct) correct();
     else review.visit(item, item, { withContext: item?.kind === "untranscribed" });
   });
   // Shift and a double click would also select text in the browser's way.

@@ -62,77 +62,15 @@ class Steps {
     return step;
   }
 
-  /** Goes to the state that another journal for the same file leads to. */
-  replay(journal) {
+  /** What `replay` takes. */
+  get draft() {
+    return { journal: this.journal, undone: this.undone.map(({ label, place, changes }) => ({ label, place, changes })) };
+  }
+
+  /** Goes to the state that another journal for the same file leads to, with the steps that can be redone there. */
+  replay(journal, undone = []) {
     this.result.reset();
-    Object.assign(this, { done: [], undone: [], journal: [] });
+    Object.assign(this, { done: [], undone, journal: [] });
     for (const step of journal) this.turn([step], this.done);
-  }
-}
-
-/**
- * Keeps a journal in the browser, so that edits outlive a reload, and other tabs with the same file follow them.
- * `id` tells files apart, and `version` their contents: a journal is only ever applied to what it was made from.
- */
-class Draft {
-  static PREFIX = "aligner:";
-
-  constructor(id, version) {
-    Object.assign(this, { id, version });
-    this.onchange = () => {};
-    addEventListener("storage", (event) => {
-      if (event.key === this.key && event.newValue) this.onchange(parseExactly(event.newValue));
-    });
-  }
-
-  get key() {
-    return `${Draft.PREFIX}${this.id}:${this.version}`;
-  }
-
-  /** `{journal, downloaded}`. A browser may forbid storage, and then there is nothing. */
-  read() {
-    try {
-      return parseExactly(localStorage.getItem(this.key) ?? "{}");
-    } catch {
-      return {};
-    }
-  }
-
-  /** Says whether it worked. When the store is full, drafts that have been downloaded give way. */
-  write(draft) {
-    for (const evict of [false, true]) {
-      try {
-        if (evict) this.take((key) => JSON.parse(localStorage.getItem(key)).downloaded);
-        localStorage.setItem(this.key, JSON.stringify(draft));
-        if (!draft.journal?.length) localStorage.removeItem(this.key);
-        return true;
-      } catch {
-        continue;
-      }
-    }
-    return false;
-  }
-
-  /** The file has been saved in place. Other tabs are told, and load it again. */
-  moveTo(version) {
-    this.write({ superseded: true });
-    this.version = version;
-  }
-
-  /** Removes the drafts for earlier contents of this file, and returns how many steps they had. */
-  takeStale() {
-    try {
-      const stale = this.take((key) => key.startsWith(`${Draft.PREFIX}${this.id}:`));
-      return stale.reduce((sum, { journal }) => sum + journal.length, 0);
-    } catch {
-      return 0;
-    }
-  }
-
-  take(test) {
-    const keys = Object.keys(localStorage).filter((key) => key.startsWith(Draft.PREFIX) && key !== this.key && test(key));
-    const drafts = keys.map((key) => JSON.parse(localStorage.getItem(key)));
-    for (const key of keys) localStorage.removeItem(key);
-    return drafts;
   }
 }

@@ -11,13 +11,15 @@ const clips = new Clips(data, async (index) => {
   return bytes.buffer;
 });
 const review = new Review(data, clips);
-const editor = new Editor(new Result(parseExactly(byId("result").textContent), data.limits), review);
+const field = new Field(review, `${Draft.PREFIX}${data.id}:${data.inPlace ? "" : data.version}`);
+const editor = new Editor(new Result(parseExactly(byId("result").textContent), data.limits), review, field);
 const search = new Search(review);
 const saving = new Saving(data, editor, server);
 const gestures = new Gestures(review, editor);
 
 const nudging = (side, direction) => (far) => editor.able.nudge && editor.nudge(side, direction * (far ? 0.05 : 0.01));
-const COMMANDS = {
+// These change nothing, so they leave text that is being typed where it is.
+const LOOKING = {
   play: () => review.togglePlay(),
   hear: (other) => review.hear(other ? !review.chosen?.withContext : undefined),
   next: (extend) => (extend ? review.extend(1) : review.stepWord(1)),
@@ -36,14 +38,18 @@ const COMMANDS = {
   help: () => byId("help").showModal(),
   escape: () => {
     if (gestures.drag) gestures.cancel();
-    else if (!byId("typing").hidden) editor.stopTyping();
+    else if (field.isOpen) field.close();
     else if (!byId("finder").hidden) search.close();
     else review.choose(undefined);
   },
-  stopTyping: () => editor.stopTyping(),
+  stopTyping: () => field.close(),
   stopFinding: () => search.close(),
-  dismiss: () => (byId("warning").hidden = true),
-
+  dismiss: () => dismissWarning(),
+  linked: () => editor.toggleLinked(),
+  discard: () => saving.discard(),
+};
+const COMMANDS = {
+  ...LOOKING,
   accept: () => editor.accept(),
   correct: () => editor.correct(),
   add: (before) => editor.add(before ? -1 : 1),
@@ -54,17 +60,16 @@ const COMMANDS = {
   startLater: nudging("start", 1),
   endEarlier: nudging("end", -1),
   endLater: nudging("end", 1),
-  linked: () => editor.toggleLinked(),
   undo: (again) => editor.turn(again ? 1 : -1),
   redo: () => editor.turn(1),
   save: () => saving.save(),
   download: () => saving.download(),
   overwrite: () => saving.overwrite(),
-  discard: () => saving.discard(),
 };
 
 function run(command, withShift) {
   if (gestures.drag?.edge && command !== "escape") return;
+  if (!(command in LOOKING) && !field.finish()) return;
   const { able } = editor;
   if (command in able && !able[command] && command !== "undo") {
     if (command !== "redo") review.say(command === "correct" && review.chosen ? "Choose words of one line." : "Choose a word first.");
@@ -77,13 +82,17 @@ editor.onchange = () => {
   saving.keep();
   search.update();
 };
-clips.onerror = (error) => warn(error instanceof Refusal ? error.message : "This browser cannot play the sound, which is Opus in WebM.");
+clips.onerror = (error) => {
+  if (error instanceof Refusal) warn(error.message, error.cause);
+  else warn("This browser cannot play the sound, which is Opus in WebM.");
+};
 listenToCommands(review, run);
 listenToText(review, editor);
 listenToOverview(review);
 if (server) {
   byId("realign").hidden = byId("home").hidden = false;
   byId("home").href = data.links.home;
+  server.onback = () => clips.forgetFailures();
   server.fetch("loudness").then((response) => response.json()).then((found) => {
     review.setLoudness(found);
     if (Math.abs(found.duration - data.duration) > 0.5) {

@@ -37,8 +37,16 @@ class Clips {
         clip.peaks[k] = Math.max(clip.peaks[k], Math.abs(samples[i]));
       }
       this.onload();
-    }, (error) => this.onerror(error));
+    }, (error) => {
+      clip.failed = true;
+      this.onerror(error);
+    });
     return clip;
+  }
+
+  /** Has the clips that could not be read asked for again. */
+  forgetFailures() {
+    for (const [index, clip] of this.cache) if (clip.failed) this.cache.delete(index);
   }
 }
 

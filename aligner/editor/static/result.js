@@ -30,8 +30,12 @@ function parseExactly(text) {
 class Result {
   /** `limits` are the aligner's own thresholds for a verdict. */
   constructor(stored, limits) {
-    this.stored = stored;
     this.limits = limits;
+    this.open(stored);
+  }
+
+  open(stored) {
+    this.stored = stored;
     this.duration = Math.floor(stored.duration * 1000 + 1e-6) / 1000;
     // In any other result no two words overlap, and an edit must keep that promise.
     this.speakersOverlap = stored.format_version === 2 || Boolean(stored.made_with.speakers);

@@ -4,8 +4,17 @@ class Saving {
   constructor(data, editor, server) {
     Object.assign(this, { editor, server, name: data.saveAs, inPlace: data.inPlace, downloaded: false, kept: true });
     this.draft = new Draft(data.id, data.version);
-    this.draft.onchange = (draft) => (draft.superseded ? location.reload() : this.load(draft));
-    addEventListener("beforeunload", (event) => this.isUnsaved && !this.kept && event.preventDefault());
+    this.draft.onchange = (draft) => (draft.superseded ? this.reload() : this.load(draft));
+    addEventListener("beforeunload", (event) => {
+      const { field } = editor;
+      const losesTyping = field.pending && !(this.isReloading && field.store());
+      if (losesTyping || (this.isUnsaved && !this.kept)) event.preventDefault();
+    });
+  }
+
+  reload() {
+    this.isReloading = true;
+    location.reload();
   }
 
   get isUnsaved() {
@@ -13,26 +22,63 @@ class Saving {
   }
 
   /** Takes up the edits that the browser holds from an earlier visit. */
-  restore() {
-    this.load(this.draft.read());
-    const { length } = this.editor.steps.journal;
-    if (length) this.editor.review.say(`${counted(length, "edit")} from your last visit ${length > 1 ? "are" : "is"} back.`);
-    const lost = this.inPlace ? this.draft.takeStale() : 0;
-    if (lost) warn(`The file has changed since your last visit, so ${counted(lost, "unsaved edit")} no longer fit it.`);
+  async restore() {
+    const { editor, draft } = this;
+    const { stored: pending } = editor.field;
+    const stale = this.inPlace ? draft.stale() : [];
+    this.load(draft.read(), stale.length ? undefined : pending);
+    const { length } = editor.steps.journal;
+    if (length) editor.review.say(`${counted(length, "edit")} from your last visit ${length > 1 ? "are" : "is"} back.`);
+    if (!stale.length) return;
+    editor.waiting = true;
+    const originals = await Promise.all(stale.map(({ version }) => draft.original(version)));
+    editor.waiting = false;
+    const whole = originals.findIndex(Boolean);
+    if (whole >= 0) return this.offer(stale[whole], originals[whole], pending);
+    this.list(stale[0]);
+    editor.resume(pending);
   }
 
-  load({ journal = [], downloaded = false }) {
+  /** Shows edits to an earlier version of the file as they were left, and asks what is to become of them. */
+  offer(stale, original, pending) {
+    this.theirs = this.draft.version;
+    this.draft.version = stale.version;
+    this.editor.result.open(original);
+    this.load(stale, pending);
+    this.editor.review.say(`Your version, with ${counted(stale.journal.length, "unsaved edit")}; the file has changed since.`);
+    byId("conflict").showModal();
+  }
+
+  /** Without the version that they were made to, edits can only be listed. They are kept until that is dismissed. */
+  list({ journal, version }) {
+    const changes = journal.flatMap((step) => step.changes).filter(({ list }) => list === "words");
+    const words = changes.flatMap(({ added }) => added).filter((word) => word.edited);
+    const spelt = words.map(({ text, start, end }) => (
+      `“${isolated(text)}” ${start === null ? "with no time" : `${clock(start, 3)} to ${clock(end, 3)}`}`
+    ));
+    const edits = counted(journal.length, "unsaved edit");
+    warn(`The file has changed, and this browser lacks the version that you made ${edits} to. ${[...new Set(spelt)].join(", ")}`);
+    warn.ondismiss = () => new Draft(this.draft.id, version).end();
+  }
+
+  load({ journal = [], undone = [], downloaded = false }, pending = this.editor.field.pending) {
     this.downloaded = downloaded;
-    this.editor.steps.replay(journal);
+    this.editor.steps.replay(journal, undone);
     this.editor.update();
+    this.editor.resume(pending);
     this.show();
   }
 
   keep(downloaded = false) {
+    const { draft, editor: { steps, result } } = this;
     this.downloaded = downloaded;
     const wasKept = this.kept;
-    this.kept = this.draft.write({ journal: this.editor.steps.journal, downloaded });
+    this.kept = draft.write({ ...steps.draft, downloaded });
     if (wasKept && !this.kept) warn("This browser will not store your edits, so a reload would lose them. Save often.");
+    if (this.inPlace && steps.journal.length && this.original !== result.stored) {
+      this.original = result.stored;
+      draft.keepOriginal(result.stored);
+    }
     this.show();
   }
 
@@ -60,9 +106,12 @@ class Saving {
       byId("conflict").showModal();
     } else if (answer) {
       editor.steps.markSaved(json);
-      this.draft.moveTo(answer.version);
+      this.draft.end();
+      this.draft.version = answer.version;
       this.keep();
-      editor.review.say("Saved.");
+      editor.review.say(editor.field.pending ? "Saved, but for what you have typed since." : "Saved.");
+    } else if (!editor.waiting) {
+      editor.review.say("Not saved.");
     }
   }
 
@@ -70,15 +119,27 @@ class Saving {
     this.save(this.theirs);
   }
 
-  discard() {
-    this.draft.write({});
+  async discard() {
+    this.editor.field.close();
+    await this.draft.end();
     this.kept = true;
-    location.reload();
+    this.reload();
   }
 }
 
-/** For trouble that must not vanish with the next click, as the status line does. */
-function warn(text) {
+/** For trouble that must not vanish with the next click, as the status line does. `withdraw` takes the same `cause`. */
+function warn(text, cause = "") {
   setText("warning-text", text);
-  byId("warning").hidden = false;
+  Object.assign(byId("warning"), { hidden: false }).dataset.cause = cause;
+  warn.ondismiss = undefined;
+}
+
+/** Takes the warning away if it has this cause, which is over. */
+function withdraw(cause) {
+  if (byId("warning").dataset.cause === cause) byId("warning").hidden = true;
+}
+
+function dismissWarning() {
+  byId("warning").hidden = true;
+  warn.ondismiss?.();
 }

@@ -6,12 +6,19 @@ class Server {
 
   constructor(links) {
     this.links = links;
+    this.onback = () => {};
   }
 
   async fetch(link, options = {}, query = "") {
     const response = await fetch(this.links[link] + query, options).catch(() => {
-      throw new Refusal("The server does not answer; is align serve still running?");
+      this.isAway = true;
+      throw new Refusal("The server does not answer; is align serve still running?", { cause: "no answer" });
     });
+    if (this.isAway) {
+      this.isAway = false;
+      withdraw("no answer");
+      this.onback();
+    }
     if (response.ok || response.status === 412) return response;
     const body = await response.json().catch(() => ({}));
     throw new Refusal(body.error?.message ?? `The server answered ${response.status}.`);
@@ -23,10 +30,12 @@ class Server {
     editor.waiting = true;
     editor.review.say(message);
     try {
-      return await ask();
+      const answer = await ask();
+      withdraw(message);
+      return answer;
     } catch (error) {
       editor.review.say("");
-      warn(error.message);
+      warn(error.message, error.cause ?? message);
       return undefined;
     } finally {
       editor.waiting = false;
