@@ -4,6 +4,7 @@ It is read off the times, so it stays true through any edit.
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
@@ -92,7 +93,20 @@ def _tracks_with_moves(alignment: Alignment) -> list[list[_Timed]]:
     for word in timed:
         line = bisect_right(firsts, word[2]) - 1
         tracks.setdefault(alignment.lines[line].speaker if line >= 0 else None, []).append(word)
-    return list(filter(goes_back, tracks.values()))
+    return list(filter(goes_back, (_without_remarks(track, firsts) for track in tracks.values())))
+
+
+def _without_remarks(track: list[_Timed], firsts: list[int]) -> list[_Timed]:
+    """Of two lines that are said at once, leave out the one with fewer words. `firsts` has each line's first word."""
+    line = {i: bisect_right(firsts, i) for _, _, i in track}
+    sizes = Counter(line.values())
+    remarks, sounding = set[int](), list[tuple[float, int]]()
+    for start, end, i in sorted(track):
+        sounding = [(until, other) for until, other in sounding if until > start]
+        others = (other for _, other in sounding if other != line[i])
+        remarks.update(min(other, line[i], key=lambda one: (sizes[one], -one)) for other in others)
+        sounding.append((end, line[i]))
+    return [word for word in track if line[word[2]] not in remarks]
 
 
 def _runs(track: list[_Timed]) -> list[list[_Timed]]:
