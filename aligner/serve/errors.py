@@ -1,14 +1,15 @@
-"""Every refusal is JSON in the shape of OpenAI's, so that its clients show the cause."""
+"""Every refusal is JSON in the shape of OpenAI's, so that its clients show the cause. A browser's tab gets a page."""
 
 from collections.abc import Mapping
+from html import escape
 from http import HTTPStatus
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from aligner.base.files import encode
 from aligner.engine.model.vocabulary import LanguageError
@@ -68,8 +69,41 @@ def _faults_of(error: RequestValidationError | ValidationError) -> str:
     return "; ".join(f"{field}: {cause[:1].lower()}{cause[1:]}" for field, cause in faults[:5])
 
 
-def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse({"error": error_body(HTTPException(status, message))}, status, headers)
+def wants_page(request: HTTPConnection) -> bool:
+    """Whether a browser is opening the address in a tab."""
+    return request.scope.get("method") == "GET" and "text/html" in request.headers.get("accept", "")
+
+
+def notice(title: str, html: str, status: int, headers: Mapping[str, str] | None = None, head: str = "") -> Response:
+    """Make a page that says one thing, and runs no script."""
+    policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+    page = f"""<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">{head}<title>{escape(title)}</title>
+<body style="max-width: 36rem; margin: 15vh auto; padding: 0 1rem; font: 1rem/1.5 system-ui; overflow-wrap: anywhere">
+<h1>{escape(title)}</h1>{html}</body></html>"""
+    return HTMLResponse(
+        page, status, {"Content-Security-Policy": policy, "Cache-Control": "no-store", **(headers or {})}
+    )
+
+
+def refusal(request: HTTPConnection, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return _refused(request, HTTPException(status, message), status, headers)
+
+
+def _refused(request: HTTPConnection, error: Exception, status: int, headers: Mapping[str, str] | None) -> Response:
+    body = error_body(error)
+    if not wants_page(request):
+        return JSONResponse({"error": body}, status, headers)
+    if status == HTTPStatus.UNAUTHORIZED:
+        advice = "Open the address that <code>align serve</code> printed when it started. It ends in ?token=…"
+        return notice("The token is missing or wrong", f"<p>{advice}</p>", status, headers)
+    message = body["message"] or ""
+    # Relative, so that it also works behind a proxy that adds a prefix.
+    home = "../" * (request.url.path.count("/") - 1) or "./"
+    way_on = f'<p><a href="{home}">Go to the start page</a></p>'
+    html = f"<p>{escape(message[:1].upper() + message[1:])}</p>{way_on}"
+    return notice(HTTPStatus(status).phrase, html, status, headers)
 
 
 def explain_errors(app: FastAPI) -> None:
@@ -81,9 +115,9 @@ def explain_errors(app: FastAPI) -> None:
 async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
-            return JSONResponse({"error": error_body(error)}, error.status_code, error.headers)
+            return _refused(request, error, error.status_code, error.headers)
         case AlignerError() | RequestValidationError():
-            return JSONResponse({"error": error_body(error)}, 400)
+            return _refused(request, error, 400, None)
         case ClientDisconnect():
             return Response(status_code=_CLIENT_CLOSED)
-    return refusal(500, "the server failed; its log says why")
+    return refusal(request, 500, "the server failed; its log says why")

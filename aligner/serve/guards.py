@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import socket
+from html import escape
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
@@ -10,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aligner.serve.errors import refusal
+from aligner.serve.errors import notice, refusal, wants_page
 from aligner.serve.settings import Settings, as_address, is_loopback
 
 
@@ -37,11 +38,18 @@ class Guards:
         """Any page can make a browser send requests here, and can read the answers if it points its own name here."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._is_own(host):
-            return refusal(403, f"this server does not answer to the Host {host!r}; start it with --allow-host NAME")
+            message = f"this server does not answer to the Host {host!r}; start it with --allow-host NAME"
+            return refusal(request, 403, message)
         is_foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
-        if is_foreign or request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-            return refusal(403, "requests from another site's page are refused; type the address into the browser")
+        if is_foreign or (_is_from_elsewhere(request) and not self._is_link_with_token(request)):
+            message = "requests from another site's page are refused; type the address into the browser"
+            return refusal(request, 403, message)
         return None
+
+    def _is_link_with_token(self, request: HTTPConnection) -> bool:
+        """Whether a tab follows a link that gives a token. `_check_token` answers it, so it reaches no route."""
+        is_tab = wants_page(request) and request.headers.get("sec-fetch-dest") == "document"
+        return is_tab and bool(self._settings.token) and "token" in request.query_params
 
     def _is_own(self, host: str) -> bool:
         try:
@@ -55,21 +63,23 @@ class Guards:
             return None
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         in_header, in_url = credentials.strip() if scheme.lower() == "bearer" else "", request.query_params.get("token")
-        given = (in_header, in_url or "", request.cookies.get(self._cookie, ""))
+        given = [in_url or ""]
+        if not _is_from_elsewhere(request):
+            given += [in_header, request.cookies.get(self._cookie, "")]
         if not any(secrets.compare_digest(each.encode(), token.encode()) for each in given):
             message = 'the token is missing or wrong; send "Authorization: Bearer TOKEN", or add ?token=TOKEN'
-            return refusal(401, message, {"WWW-Authenticate": "Bearer"})
-        is_page = request.scope.get("method") == "GET" and "text/html" in request.headers.get("accept", "")
-        if in_url is None or not is_page:
+            return refusal(request, 401, message, {"WWW-Authenticate": "Bearer"})
+        if in_url is None or not wants_page(request):
             return None
         # A page is opened again without the token, which keeps it out of the address bar.
-        answer = RedirectResponse(request.url.remove_query_params("token"), 303)
+        address = str(request.url.remove_query_params("token"))
+        answer = _leading_to(address) if _is_from_elsewhere(request) else RedirectResponse(address, 303)
         answer.set_cookie(self._cookie, token, httponly=True, samesite="strict", secure=request.url.is_secure)
         return answer
 
     def _check_length(self, request: HTTPConnection) -> Response | None:
         length = request.headers.get("content-length", "")
-        return refusal(413, self._too_large) if length.isdecimal() and int(length) > self._most_bytes else None
+        return refusal(request, 413, self._too_large) if length.isdecimal() and int(length) > self._most_bytes else None
 
     def _limited(self, receive: Receive) -> Receive:
         """For a body that states no length, or that stops arriving."""
@@ -88,3 +98,14 @@ class Guards:
             return message
 
         return limited
+
+
+def _is_from_elsewhere(request: HTTPConnection) -> bool:
+    return request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+
+
+def _leading_to(address: str) -> Response:
+    """Go on from a page of our own. A redirect would still count as the other site's, and carry no cookie."""
+    head = f'<meta http-equiv="refresh" content="0; url={escape(address)}">'
+    link = f'<p><a href="{escape(address)}">Continue</a></p>'
+    return notice("align serve", link, 200, {"Referrer-Policy": "no-referrer"}, head)
