@@ -21,7 +21,8 @@ from aligner.formats.results.sound import check_length, recording_of
 from aligner.result import MATCH_MAX_UNCERTAIN_SHARE, MISMATCH_MAX_SPEECH_SHARE, Alignment, Line
 from aligner.text.speakers import unnamed_speaker
 
-_EDITING = ("result", "timing", "wording", "history", "draft", "outline", "direction")  # these touch no element of the page
+_EDITING = ("result", "timing", "wording", "kept", "correcting", "verdict", "realign")  # these touch no element
+_KEEPING = ("history", "draft", "outline", "direction")  # nor do these
 _SHOWING = ("player", "surface", "spectrogram", "waveform", "overview", "transcript", "review")
 _COMMANDS = ("field", "editor", "gestures", "keys", "saving", "server", "main")
 
@@ -52,7 +53,7 @@ def editor(
     return fill(
         asset("page.html"),
         style=asset("base.css") + asset("page.css"),
-        script="\n".join(asset(f"{name}.js") for name in (*_EDITING, *_SHOWING, *_COMMANDS)),
+        script="\n".join(asset(f"{name}.js") for name in (*_EDITING, *_KEEPING, *_SHOWING, *_COMMANDS)),
         connects="links" in data,
         title=escape(title),
         language=escape(alignment.language),

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from aligner.result import Alignment
+from aligner.engine.phones.g2p.__init__ import is_installed
+from aligner.result import Alignment, Phone
 from aligner.serve.review import review_router
 
 
@@ -77,6 +78,48 @@ def test_a_stretch_is_timed_on_the_recordings_clock(client, result):
     found = client.post("/review/stretch?name=a.json", json=stretch).json()["words"]
     assert [word["start"] for word in found] == pytest.approx([word.start for word in some], abs=0.06)
     assert client.post("/review/stretch?name=a.json", json=stretch | {"start": 50, "end": 51}).status_code == 400
+
+
+@pytest.mark.parametrize("source", ["spelling", "mine.dict"])
+def test_a_stretch_has_phones_in_the_symbols_of_its_result(client, folder, result, source):
+    if source == "spelling" and not is_installed():
+        pytest.skip("needs the extra phones")
+    old = result.words[1]
+    phones = tuple(Phone(text, old.start, old.end) for text in ("OW1", "L", "D"))
+    words = (result.words[0], replace(old, phones=phones), *result.words[2:])
+    made = {"audio": str(folder / "a.wav"), "made_with": {"pronunciations": source}}
+    replace(result, words=words, **made).save(folder / "a.json")
+    stretch = {"start": old.start, "end": words[2].end, "words": ["Old,", "lighthouse"], "phones": True}
+    found = client.post("/review/stretch?name=a.json", json=stretch).json()["words"][0]
+    assert [one["text"] for one in found["phones"]] == (["oʊ", "l", "d"] if source == "spelling" else ["OW1", "L", "D"])
+    first, *_, last = found["phones"]
+    assert (first["start"], first["stress"], last["end"]) == (found["start"], "primary", found["end"])
+
+
+def test_a_word_that_is_known_to_be_spoken_is_timed(client, result):
+    words = [word.text for word in result.words]
+    stretch = {"start": 0, "end": 3.3, "words": [*words[:4], "very", "quietly", "indeed", *words[4:]]}
+    for spoken in ([], [4, 5, 6]):
+        found = client.post("/review/stretch?name=a.json", json=stretch | {"spoken": spoken}).json()["words"]
+        assert [word["start"] is not None for word in found[4:7]] == [bool(spoken)] * 3
+
+
+def test_a_tab_is_told_in_a_page_what_is_missing(serving, folder):
+    with serving(routers=lambda service: [review_router(service, folder)], token="secret") as client:
+        client.headers["accept"] = "text/html"
+        assert "<h1>The token is missing or wrong</h1>" in client.get("/review/").text
+        answer = client.get("/review/edit?name=<i>.json", headers={"authorization": "Bearer secret"})
+        assert answer.status_code == 404 and "There is no result &#x27;&lt;i&gt;.json" in answer.text
+
+        # From another page, only a link with the token passes, and only to a page that sets the cookie.
+        link = {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}
+        answer = client.get("/review/results?token=secret", headers=link)
+        assert f'url={client.base_url}/review/results"' in answer.text and "a.json" not in answer.text
+        assert client.get("/review/results").status_code == 200
+        assert client.get("/review/results", headers=link).status_code == 403
+        assert client.get("/review/results?token=wrong", headers=link).status_code == 401
+        assert client.get("/?token=secret", headers=link | {"sec-fetch-dest": "iframe"}).status_code == 403
+        assert client.post("/review/results?token=secret", headers=link).status_code == 403
 
 
 def test_a_dropped_recording_stays_in_the_folder_and_replaces_nothing(client, folder, clip):

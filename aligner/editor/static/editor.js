@@ -17,12 +17,13 @@ class Editor {
     const number = (kind) => kinds.get(kind)?.length ?? 0;
     for (const kind of ["uncertain", "unspoken", "untranscribed"]) setText(`n-${kind}`, String(number(kind)));
     const words = counted(result.words.length - number("note"), "word");
-    const order = result.hasMoves() ? ["said in another order"] : [];
+    const order = hasMoves(result) ? ["said in another order"] : [];
     setText("facts", [clock(result.duration), words, result.stored.language, ...order].join(" · "));
-    const verdict = steps.journal.length ? result.verdict() : result.stored.verdict;
+    const verdict = steps.journal.length ? verdictOf(result) : result.stored.verdict;
     const isKnown = Object.hasOwn(Editor.VERDICTS, verdict);
-    setText("verdict", isKnown ? Editor.VERDICTS[verdict] : verdict);
-    byId("verdict").className = isKnown ? verdict : "partial";
+    const isEmpty = verdict === "match" && !review.outline.timed.some((item) => item.kind !== "filler");
+    setText("verdict", isEmpty ? "No speech was heard" : isKnown ? Editor.VERDICTS[verdict] : verdict);
+    byId("verdict").className = isKnown && !isEmpty ? verdict : "partial";
   }
 
   /** The chosen words, without the fillers and untranscribed speech among them. */
@@ -30,18 +31,22 @@ class Editor {
     return this.review.items.filter((item) => item.list === "words");
   }
 
+  /** The offsets `[from, to]` of the chosen words and punctuation, if any. */
+  get span() {
+    const written = this.review.items.filter((item) => item.list === "words" || item.list === "chars");
+    return written.length ? [written[0].record.char_start, written.at(-1).record.char_end] : undefined;
+  }
+
   /** Which commands can be used now. */
   get able() {
-    const { review, steps, words, result } = this;
+    const { review, steps, words, span, result } = this;
     const { items } = review;
     const said = words.filter((item) => item.kind !== "note");
-    const line = words.length && result.lines[result.lineOf(words[0].at)];
-    const isOnePiece = items.length === 1 || words.length > 0;
     return {
       undo: steps.done.length,
       redo: steps.undone.length,
       accept: said.length || (items.length === 1 && items[0].kind === "untranscribed" && items[0].record.text),
-      correct: isOnePiece && !(words.at(-1)?.record.char_end > line.char_end),
+      correct: span ? span[1] <= result.lines[result.lineAt(span[0])].char_end : items.length === 1,
       add: items.length || !review.player.playing,
       remove: items.length,
       spoken: said.length,
@@ -102,8 +107,8 @@ class Editor {
     const words = this.words.filter((item) => item.kind !== "note");
     if (!words.length) return this.transcribe(this.review.chosen.first, this.review.chosen.first.record.text.trim());
     this.change("Accepted", (edit) => {
-      const open = words.filter((item) => !item.edited || item.kind === "uncertain");
-      setWords(edit, open.map(({ at, record, timed }) => [at, timed ? vouchedFor(record) : { ...record, edited: true }]));
+      const open = words.filter((item) => item.kind === "uncertain" || looseSides(item.record).length);
+      setWords(edit, open.map(({ at, record, timed }) => [at, pinned(timed ? vouchedFor(record) : record)]));
       return [words[0].at, words.at(-1).at];
     });
   }
@@ -117,20 +122,19 @@ class Editor {
   }
 
   correct() {
-    const { words, result } = this;
+    const { span, result } = this;
     const part = this.review.chosen.first;
-    if (!words.length) {
+    if (!span) {
       const then = (typed) => (typed ? this.transcribe(part, typed) : this.remove());
       return this.field.open({ command: "correct" }, "Words", part.record.text ?? "uh", then);
     }
-    const [first, last] = [words[0].at, words.at(-1).at];
-    const old = wording(result, first, last);
+    const old = wording(result, ...span);
     // A text field cannot hold a cue's line break, so it is shown by a sign.
     const offered = old.replaceAll("\n", "↵");
     this.field.open({ command: "correct" }, "Correct", offered, (typed) => {
       const text = typed.replace(/[ ↵]*↵[ ↵]*/g, "\n").trim();
       if (!text) return this.remove();
-      return text === old || typed === offered || this.change("Corrected", (edit) => correctWords(edit, first, last, text));
+      return text === old || typed === offered || this.change("Corrected", (edit) => correctText(edit, ...span, text));
     });
   }
 
@@ -151,11 +155,11 @@ class Editor {
   }
 
   remove() {
-    const { words } = this;
-    const parts = this.review.items.filter((item) => item.list !== "words").sort((a, b) => b.at - a.at);
+    const { span } = this;
+    const parts = this.review.items.filter((item) => item.list !== "words" && item.list !== "chars").sort((a, b) => b.at - a.at);
     return this.change("Removed", (edit) => {
       for (const { list, at } of parts) edit.splice(list, at, 1, []);
-      if (words.length) removeWords(edit, words[0].at, words.at(-1).at);
+      if (span) removeText(edit, ...span);
     });
   }
 
@@ -164,7 +168,7 @@ class Editor {
     const giveTimes = words.some((item) => !item.timed);
     this.change(giveTimes ? "Marked as spoken" : "Marked as not spoken", (edit) => {
       if (giveTimes) markSpoken(edit, words.map((item) => item.at));
-      else setWords(edit, words.map(({ at, record }) => [at, unspoken(record)]));
+      else setWords(edit, words.map(({ at, record }) => [at, pinned(unspoken(record))]));
       return [words[0].at, words.at(-1).at];
     });
   }

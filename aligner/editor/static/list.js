@@ -2,7 +2,7 @@ const form = document.getElementById("drop");
 const [progress, results, total, named, rows, more] = ["progress", "results", "total", "named", "rows", "more"]
   .map((id) => document.getElementById(id));
 const PAGE = 200;
-const TRANSCRIPT = /\.(txt|lab|md|srt|vtt|ass|ssa|sbv|lrc|textgrid|eaf|json|tsv|csv|html)$/i;
+const NO_ANSWER = "The server does not answer; is align serve still running?";
 let [limit, latest] = [PAGE, 0];
 
 function say(text, failed = false) {
@@ -14,9 +14,10 @@ async function ask(url, options) {
   try {
     const response = await fetch(url, options);
     const body = await response.json();
+    if (progress.textContent === NO_ANSWER) say("");
     return response.ok ? body : say(body.error.message, true);
   } catch {
-    return say("The server does not answer; is align serve still running?", true);
+    return say(NO_ANSWER, true);
   }
 }
 
@@ -30,7 +31,7 @@ function rowOf(result) {
   row.append(
     make("b", result.name),
     make("span", result.verdict + share, result.verdict),
-    Object.assign(make("small", result.error || result.text), { dir: "auto" }),
+    Object.assign(make("small", result.error || result.text), { dir: directionOf(result.error || result.text) }),
     make("small", result.error ? "" : [...counts.map((key) => `${result[key]} ${key}`), length].join(" · ")),
   );
   const item = make("li", "");
@@ -64,6 +65,13 @@ form.addEventListener("submit", async (event) => {
   location.assign(added.page);
 });
 
+/** The field that a file belongs in, by its extension or else its type; undefined if neither says. */
+function fieldFor({ name, type }) {
+  const suffix = name.slice(name.lastIndexOf(".")).toLowerCase();
+  const named = [form.audio, form.transcript].find((field) => field.dataset.suffixes.split(" ").includes(suffix));
+  return named ?? (/^(audio|video)\//.test(type) ? form.audio : type.startsWith("text/") ? form.transcript : undefined);
+}
+
 addEventListener("dragover", (event) => {
   event.preventDefault();
   document.body.classList.add("dragging");
@@ -72,8 +80,11 @@ addEventListener("dragleave", () => document.body.classList.remove("dragging"));
 addEventListener("drop", (event) => {
   event.preventDefault();
   document.body.classList.remove("dragging");
-  const isText = (file) => TRANSCRIPT.test(file.name) || file.type.startsWith("text/");
-  const dropped = Map.groupBy(event.dataTransfer.files, (file) => (isText(file) ? form.transcript : form.audio));
+  const given = [...event.dataTransfer.files];
+  // A file of no known kind is whichever is still lacking.
+  const known = given.map(fieldFor);
+  const hasRecording = known.includes(form.audio) || (given.length === 1 && form.audio.files.length > 0);
+  const dropped = Map.groupBy(given, (_, k) => known[k] ?? (hasRecording ? form.transcript : form.audio));
   if ([...dropped.values()].some((files) => files.length > 1)) {
     return say("Drop one recording and one transcript. For many, use align batch.", true);
   }

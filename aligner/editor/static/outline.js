@@ -29,6 +29,11 @@ class Outline {
     const speakers = [...this.lanes.keys()].filter(Boolean);
     this.hasSpeakers = speakers.length > 1;
     if (!this.hasSpeakers) this.lanes = new Map([[null, this.timed]]);
+    // Remarks under another line would hide its words, so they get a lane with no name.
+    const isRemark = (item) => item.list === "words" && result.isRemark(item.at);
+    if (!result.lines.some((line) => line._remark)) return;
+    for (const [speaker, lane] of this.lanes) this.lanes.set(speaker, lane.filter((item) => !isRemark(item)));
+    this.lanes.set("", this.timed.filter(isRemark));
   }
 
   /** Takes the words that start before the offset `limit`. */
@@ -49,6 +54,7 @@ class Outline {
     const firstItem = this.items.length;
     let done = line.char_start;
     for (const record of words) {
+      done = this.addPunctuation(done, record.char_start, speaker);
       paragraph.pieces.push(result.text(done, record.char_start));
       const atStop = ".!?。！？".includes(result.chars[done - 1]);
       if (paragraph.items.length >= Outline.PARAGRAPH_WORDS * (atStop ? 1 : 2)) {
@@ -61,8 +67,25 @@ class Outline {
       this.words.push(this.addItem({ list: "words", at: this.words.length, record, kind: kindOf(record) }, speaker));
       done = record.char_end;
     }
+    done = this.addPunctuation(done, line.char_end, speaker);
     paragraph.pieces.push(result.text(done, line.char_end));
     if (unsure) this.speakerDoubts.push({ first: this.items[firstItem], last: this.items.at(-1), isOfSpeaker: true });
+  }
+
+  /** Takes what stands on its own between two offsets, such as a French "?". Returns the offset after it. */
+  addPunctuation(from, to, speaker) {
+    const { result } = this;
+    const start = Math.max(from, this.words.at(-1)?.record.char_end ?? 0); // a note can run on from the line before
+    const between = result.text(start, to);
+    if (between === " ") return from;
+    for (const { 0: text, index } of between.matchAll(/\S+/gu)) {
+      const at = start + lengthOf(between.slice(0, index));
+      const record = { text, char_start: at, char_end: at + lengthOf(text) };
+      this.paragraphs.at(-1).pieces.push(result.text(from, at));
+      this.addItem({ list: "chars", at, record, kind: "punctuation" }, speaker);
+      from = record.char_end;
+    }
+    return from;
   }
 
   /** Where passages have moved, a part waits for the word that is said next. */
@@ -93,7 +116,7 @@ class Outline {
 
   addItem({ list, at, record, kind }, speaker) {
     const timed = isTimed(record);
-    const track = this.result.trackOf({ speaker });
+    const track = list === "words" ? this.result.trackOfWord(at) : this.result.trackOf({ speaker });
     // A word with no time is placed where it is missing.
     const end = timed ? record.end : this.reached.get(track) ?? 0;
     this.reached.set(track, end);
@@ -111,11 +134,12 @@ class Outline {
   /** A run of one speaker's words with the same trouble is one doubt. */
   addDoubt(item) {
     const { kind } = item;
-    if (kind === "aligned" || kind === "note" || kind === "filler" || (kind === "unspoken" && item.edited)) return;
+    if (["aligned", "note", "filler", "punctuation"].includes(kind) || (kind === "unspoken" && item.edited)) return;
     const doubt = this.doubts.at(-1);
     const alike = doubt?.last.kind === kind && kind !== "untranscribed" && (!item.timed || doubt.last.speaker === item.speaker);
     let before = item.index - 1;
-    while (!item.timed && this.items[before]?.kind === "note") before--;
+    const isPassed = (other) => other?.kind === "punctuation" || (!item.timed && other?.kind === "note");
+    while (isPassed(this.items[before])) before--;
     if (alike && doubt.last.index === before) doubt.last = item;
     else this.doubts.push({ first: item, last: item });
   }

@@ -25,7 +25,8 @@ function parseExactly(text) {
 
 /**
  * The result that is being edited. Its records are those of the JSON, so keys that the page does not know are kept.
- * The text is an array of code points, which is what the offsets count.
+ * The text is an array of code points, which is what the offsets count. A word's `_loose` and a line's `_remark` are
+ * the page's own, and are not saved.
  */
 class Result {
   /** `limits` are the aligner's own thresholds for a verdict. */
@@ -39,7 +40,7 @@ class Result {
     this.duration = Math.floor(stored.duration * 1000 + 1e-6) / 1000;
     // In any other result no two words overlap, and an edit must keep that promise.
     this.speakersOverlap = stored.format_version === 2 || Boolean(stored.made_with.speakers);
-    this.mayHaveMoves = stored.format_version > 2;
+    this.mayHaveMoves = false;
     this.reset();
   }
 
@@ -52,7 +53,17 @@ class Result {
     const areFillers = Array.isArray(stored.fillers) && stored.fillers.every((each) => each?.start <= each?.end);
     this.fillers = areFillers ? [...stored.fillers] : [];
     this.hadFillers = this.fillers.length > 0;
+    this.scraps = [];
     this.spoken = undefined;
+    if (stored.format_version > 1) this.findVoices();
+  }
+
+  /** Gives each remark that no speaker tells from the line over it a track of its own. */
+  findVoices() {
+    const tracks = () => [...Map.groupBy(timedWords(this), (word) => this.trackOf(this.lines[word.line])).values()];
+    for (const track of tracks()) for (const at of remarksAmong(track)) this.lines[at]._remark = at + 1;
+    // A remark in a pause of another line overlaps no word, but is out of order as a moved passage is.
+    this.mayHaveMoves ||= this.stored.format_version > 2 || tracks().some(overlap);
   }
 
   /**
@@ -77,7 +88,11 @@ class Result {
 
   /** The index of the line that holds the word at `index`. */
   lineOf(index) {
-    return Math.max(0, bisect(this.lines, (line) => line.char_start > this.words[index].char_start) - 1);
+    return this.lineAt(this.words[index].char_start);
+  }
+
+  lineAt(offset) {
+    return Math.max(0, bisect(this.lines, (line) => line.char_start > offset) - 1);
   }
 
   /** The index of the first word that starts at `offset` or later. */
@@ -91,11 +106,15 @@ class Result {
 
   /** Words on one track cannot overlap. `record` is a line, a filler or untranscribed speech. */
   trackOf(record) {
-    return this.speakersOverlap ? record?.speaker ?? null : null;
+    return record?._remark ?? (this.speakersOverlap ? record?.speaker ?? null : null);
   }
 
   trackOfWord(index) {
-    return this.speakersOverlap ? this.trackOf(this.lines[this.lineOf(index)]) : null;
+    return this.trackOf(this.lines[this.lineOf(index)]);
+  }
+
+  isRemark(index) {
+    return Boolean(this.lines[this.lineOf(index)]?._remark);
   }
 
   /** The words' indices in the order spoken, which is the text's unless a passage has moved. */
@@ -156,18 +175,6 @@ class Result {
     return passages.find((own) => own.includes(index));
   }
 
-  /** Whether some passage is said elsewhere than where the text has it. */
-  hasMoves() {
-    const last = new Map();
-    return this.mayHaveMoves && this.words.some((word, index) => {
-      if (!isTimed(word) || word.status === "uncertain") return false; // which may be a remark under another voice
-      const track = this.trackOfWord(index);
-      const before = last.get(track);
-      last.set(track, word.start);
-      return word.start < before && word.end <= before;
-    });
-  }
-
   /** How many words start before the previous one on their track has ended. */
   countOverlaps() {
     const reached = new Map();
@@ -182,32 +189,18 @@ class Result {
     return n;
   }
 
-  /** As the aligner decides it, except that an edit never makes a mismatch. */
-  verdict() {
-    const having = (status, words = this.words) => words.filter((word) => word.status === status);
-    const seconds = (spans) => spans.reduce((sum, span) => sum + (span.end - span.start || 0), 0);
-    const { stored, limits, untranscribed } = this;
-    const speech = seconds(this.words) + seconds(untranscribed);
-    if (stored.verdict === "mismatch" && seconds(having("aligned")) <= limits.hardlyAny * speech) return "mismatch";
-    const borne = stored.verdict === "match" ? having("uncertain", stored.words).length : 0;
-    const most = Math.max(2, borne, limits.manyDoubts * (this.words.length - having("note").length));
-    const differs = untranscribed.length || having("unspoken").length || this.hasMoves();
-    return differs || having("uncertain").length > most ? "partial" : "match";
-  }
-
   /** What is saved. An edit sets its line's `text` to null, and the line's text and times are filled in here. */
   toStored() {
-    const lines = this.lines.map((line) => {
+    const lines = this.lines.map(({ _remark, ...line }) => {
       if (line.text !== null) return line;
       const timed = this.wordsOf(line).filter(isTimed).sort((a, b) => a.start - b.start);
       const times = { start: timed[0]?.start ?? null, end: timed.at(-1)?.end ?? null };
       return { ...line, text: this.text(line.char_start, line.char_end), ...times };
     });
-    const { words, untranscribed, fillers } = this;
-    const saved = { ...this.stored, verdict: this.verdict(), text: this.text(), words, lines, untranscribed };
-    const timed = words.filter(isTimed);
-    const overlaps = timed.some((word, k) => word.start < timed[k - 1]?.end);
-    saved.format_version = this.hasMoves() ? 3 : overlaps ? 2 : 1;
+    const { untranscribed, fillers } = this;
+    const words = this.words.map(({ _loose, ...word }) => word);
+    const saved = { ...this.stored, verdict: verdictOf(this), text: this.text(), words, lines, untranscribed };
+    saved.format_version = hasMoves(this) ? 3 : overlap(words.filter(isTimed)) ? 2 : 1;
     if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
     return saved;
   }

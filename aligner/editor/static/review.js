@@ -81,7 +81,7 @@ class Review {
     const { doubts } = this.outline;
     const number = doubts.findIndex((doubt) => doubt.first === first && doubt.last === last) + 1;
     const text = [...items.slice(0, 6).map((item) => item.text).join(" ")];
-    const quoted = `“${text.slice(0, 60).join("")}${items.length > 6 || text.length > 60 ? " …" : ""}”`;
+    const quoted = `“${isolated(text.slice(0, 60).join(""))}${items.length > 6 || text.length > 60 ? " …" : ""}”`;
     const facts = [first.kind === "filler" ? "A hesitation" : quoted];
     if (first.speaker && this.outline.hasSpeakers) facts.push(first.speaker);
     if (doubts[number - 1]?.isOfSpeaker) facts.push("may be another speaker");
@@ -89,10 +89,10 @@ class Review {
     const [start, end] = Outline.spanOf(items.map((item) => ({ timed: item.timed, ...this.wave.timesOf(item) })));
     if (items.some((item) => item.timed)) facts.push(`${clock(start, 3)} to ${clock(end, 3)}`);
     const { confidence, heard } = first.record;
-    if (first === last && first.kind === "uncertain" && typeof heard === "string") facts.push(`heard as “${heard}”`);
+    if (first === last && first.kind === "uncertain" && typeof heard === "string") facts.push(`heard as “${isolated(heard)}”`);
     if (first === last && first.edited) facts.push("edited");
     else if (first === last && first.timed && confidence != null) facts.push(`confidence ${Math.round(confidence * 100)}%`);
-    return (number ? `Doubt ${number} of ${doubts.length}: ` : "") + facts.join(" · ");
+    return (number ? `Doubt ${number} of ${doubts.length}: ` : "") + facts.map((fact) => (fact === first.speaker ? isolated(fact) : fact)).join(" · ");
   }
 
   /** Shows `message` until the next choice. */
@@ -177,7 +177,7 @@ class Review {
     const here = this.place() < 0 ? -1 : items[Math.floor(this.place())].paragraph;
     const others = direction > 0 ? paragraphs.slice(here + 1) : paragraphs.slice(0, Math.max(here, 0)).reverse();
     const own = others.find((paragraph) => paragraph.items.length)?.items;
-    this.visit(own?.find((item) => item.kind !== "note") ?? own?.[0]);
+    this.visit(own?.find((item) => item.kind !== "note" && item.kind !== "punctuation") ?? own?.[0]);
   }
 
   /** The next or previous of some ranges, going round at the ends. */

@@ -2,6 +2,23 @@
 
 const SHORTEST_WORD_S = 0.01;
 const SHORTEST_PHONE_S = 0.002;
+const SIDES = ["start", "end"];
+
+const isGuess = (word) => word.status === "uncertain" && word.confidence === null;
+
+/**
+ * The edges of a word that no person has set or accepted, and that the model may therefore move. A file says only that
+ * a word is `edited`, so both edges of such a word are then taken for a person's, unless its times are a guess.
+ */
+function looseSides(word) {
+  return word._loose ?? (!word.edited || isGuess(word) ? SIDES : []);
+}
+
+/** The word with these edges set by a person. */
+function pinned(word, sides = SIDES) {
+  const judged = isGuess(word) ? { confidence: 0 } : {};
+  return { ...word, ...judged, edited: true, _loose: looseSides(word).filter((side) => !sides.includes(side)) };
+}
 
 function phonesOf(word) {
   const { phones } = word;
@@ -21,7 +38,7 @@ function withPhoneEdges(word, edges) {
 
 /** The word with other times. Its phones stay where they are, as far as they still fit, and tile it. */
 function retimed(word, start, end) {
-  const moved = { ...word, start, end, edited: true };
+  const moved = { ...word, start, end, edited: true, _loose: looseSides(word) };
   const phones = phonesOf(word);
   if (!phones.length) return moved;
   const least = Math.min(SHORTEST_PHONE_S, (end - start) / phones.length);
@@ -56,7 +73,7 @@ function spread(words, start, end) {
     const from = done ? time() : start;
     done += weight(word);
     const times = { start: from, end: done < total ? time() : end };
-    return { ...withoutPhones(word), ...times, confidence: null, status: "uncertain", edited: true };
+    return { ...withoutPhones(word), ...times, confidence: null, status: "uncertain", edited: true, _loose: SIDES };
   });
 }
 
@@ -76,21 +93,25 @@ function withEdgeMoved(result, index, side, time, linked) {
     : clamp(time, earliest(word), other ? latest(other) : Math.max(result.duration, word.end)));
   if (edge === word[side]) return new Map();
 
-  const moved = new Map([[index, isStart ? retimed(word, edge, word.end) : retimed(word, word.start, edge)]]);
+  const moved = new Map([[index, withEdge(word, side, edge)]]);
   const facing = other?.[isStart ? "end" : "start"];
   if ((isStart ? edge < facing : edge > facing) || (linked && facing === word[side])) {
-    moved.set(at, isStart ? retimed(other, other.start, edge) : retimed(other, edge, other.end));
+    moved.set(at, withEdge(other, isStart ? "end" : "start", edge));
   }
   return moved;
 }
 
-/** The same for the start of phone `k` of a word, which is not its first. */
+function withEdge(word, side, time) {
+  return pinned(side === "start" ? retimed(word, time, word.end) : retimed(word, word.start, time), [side]);
+}
+
+/** As `withEdgeMoved`, for the start of phone `k` of a word, which is not its first. */
 function withPhoneMoved(result, index, k, time) {
   const word = result.words[index];
   const edges = [...phonesOf(word).map((phone) => phone.start), word.end];
   const [low, high] = [edges[k - 1] + SHORTEST_PHONE_S, edges[k + 1] - SHORTEST_PHONE_S];
   const edge = roundMs(clamp(time, low, high));
-  return new Map(low > high || edge === edges[k] ? [] : [[index, withPhoneEdges(word, edges.with(k, edge))]]);
+  return new Map(low > high || edge === edges[k] ? [] : [[index, pinned(withPhoneEdges(word, edges.with(k, edge)))]]);
 }
 
 /** Puts the words of a Map from index to word in their places. */
@@ -154,7 +175,10 @@ function markSpoken(edit, indices) {
   const runs = Map.groupBy(silent, (index) => JSON.stringify([result.trackOfWord(index), result.neighbour(index, -1)]));
   for (const run of runs.values()) {
     const words = run.map((index) => result.words[index]);
-    const [before, after] = [result.neighbour(run[0], -1), result.neighbour(run.at(-1), 1)];
+    const neighbours = (track) => [result.neighbour(run[0], -1, track), result.neighbour(run.at(-1), 1, track)];
+    const own = neighbours(result.trackOfWord(run[0]));
+    // A remark that has no timed word left goes where the text has it.
+    const [before, after] = result.isRemark(run[0]) && Math.max(...own) < 0 ? neighbours(null) : own;
     const side = after >= 0 && result.lineOf(after) === result.lineOf(run.at(-1)) ? 1 : -1;
     const timed = spread(words, ...makeRoom(edit, words, result.trackOfWord(run[0]), before, after, side));
     setWords(edit, run.map((index, k) => [index, timed[k]]));

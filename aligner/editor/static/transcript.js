@@ -35,7 +35,8 @@ class Transcript {
 
   build({ paragraph, time }) {
     const spans = [];
-    const text = element("p", { dir: "auto" });
+    const said = paragraph.items.filter((item) => item.kind !== "note");
+    const text = element("p", { dir: directionOf(said.map((item) => item.text).join(" ")) });
     if (paragraph.language) text.lang = paragraph.language;
     const label = paragraph.unsure ? { className: "speaker unsure", title: "May be another speaker" } : { className: "speaker" };
     if (paragraph.speaker) text.append(element("b", label, paragraph.speaker), " ");
@@ -81,15 +82,25 @@ class Transcript {
   }
 }
 
+// Accents, Hebrew points, Arabic vowel signs and hamza, the tatweel, and invisible marks. Indic vowel signs are letters.
+const UNSOUGHT = /[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\p{Cf}\p{P}]/gu;
+const ALIKE = { "ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه", "ς": "σ", "ß": "ss", "ı": "i" };
+
+/** Text without what people leave out or type in another way when they search. */
+function fold(text) {
+  const plain = text.normalize("NFKD").replace(UNSOUGHT, "").toLowerCase().trim();
+  const withLetters = plain.replace(/[^\0-~]/g, (char) => ALIKE[char] ?? char);
+  return withLetters.replace(/[٠-٩۰-۹]/g, (digit) => digit.charCodeAt(0) % 16);
+}
+
 /** The runs of items that hold `query`, whatever their case, accents and punctuation. */
 function findText(outline, query) {
-  const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\p{P}]/gu, "").toLowerCase().trim();
   // Where a script has no spaces, people put them in different places.
   const gap = UNSPACED.test(query) ? "" : " ";
   const wanted = fold(query).replace(/\s+/g, gap);
   if (!wanted) return [];
   if (outline.index?.gap !== gap) {
-    const items = outline.items.filter((item) => item.kind !== "filler");
+    const items = outline.items.filter((item) => item.kind !== "filler" && item.kind !== "punctuation");
     const texts = items.map((item) => fold(item.text).replace(/\s+/g, gap) + gap);
     let reached = 0;
     outline.index = { gap, text: texts.join(""), ends: items.map((item, k) => ({ item, end: (reached += texts[k].length) })) };

@@ -181,7 +181,7 @@ class Waveform extends Surface {
     }
     pen.textAlign = "center";
     pen.fillStyle = this.colours[colour];
-    pen.fillText(label, (low + high) / 2, y + 1, room);
+    pen.fillText(isolated(label), (low + high) / 2, y + 1, room);
   }
 
   drawName({ speaker, top, height }) {

@@ -10,13 +10,14 @@ const gapBetween = (left, right) => (UNSPACED.test(left) && UNSPACED.test(right)
 /** New words for `text`, which will stand at `offset`, with no times yet. Mere punctuation is no word. */
 function splitWords(text, offset, speakers = []) {
   const words = [];
+  const byHand = { edited: true, _loose: SIDES };
   for (const { 0: token, index } of text.matchAll(/\[[^\][]*\]|\S+/gu)) {
     const isNote = NOTE.test(token) || (!index && speakers.some((name) => token === `${name}:`));
     let at = offset + lengthOf(text.slice(0, index));
     for (const piece of !isNote && UNSPACED.test(token) ? dictionaryWords(token) : [token]) {
       const span = { char_start: at, char_end: (at += lengthOf(piece)) };
       const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
-      if (isNote || SPOKEN.test(piece)) words.push({ text: piece, start: null, end: null, ...state, ...span, edited: true });
+      if (isNote || SPOKEN.test(piece)) words.push({ text: piece, start: null, end: null, ...state, ...span, ...byHand });
     }
   }
   return words;
@@ -80,70 +81,6 @@ function withGuessedTimes(edit, words, track, findSpan) {
   return words.map((word) => (word.status === "note" ? word : timed.shift()));
 }
 
-/** The text of the words from `first` to `last`, as it is offered for correction. */
-function wording(result, first, last) {
-  const words = result.words.slice(first, last + 1);
-  return words.map((word, k) => (k ? result.text(words[k - 1].char_end, word.char_start) : "") + word.text).join("");
-}
-
-/**
- * Gives the words from `first` to `last` the text `typed`. Those at either end that are spelt as before stay as they
- * are, and the rest share the time of the words that they replace. Returns the range of the words that changed.
- */
-function correctWords(edit, first, last, typed) {
-  const { result } = edit;
-  const old = result.words.slice(first, last + 1);
-  const [from, to, lineAt] = [old[0].char_start, old.at(-1).char_end, result.lineOf(first)];
-  const track = result.trackOfWord(first);
-  const whole = { text: typed, char_start: from, char_end: from + lengthOf(typed), edited: true };
-  if (old.length === 1 && old[0].status === "note") {
-    replaceText(edit, lineAt, from, to, typed, [{ ...old[0], ...whole }]);
-    renameSpeaker(edit, lineAt, old[0].text, typed);
-    return [first, first];
-  }
-
-  let next = splitWords(typed, from);
-  // The browser's dictionary need not agree with ours on what one word is.
-  if (old.length === 1 && next.length > 1 && /^\S{1,4}$/u.test(typed)) next = [{ ...next[0], ...whole }];
-  const [head, tail] = commonEnds(old, next, (a, b) => a.text === b.text);
-  const [gone, come] = [old, next].map((words) => words.slice(head, words.length - tail));
-  const timed = gone.filter(isTimed);
-  let middle = come;
-  if (gone.length === come.length && gone.every((word, k) => (word.status === "note") === (come[k].status === "note"))) {
-    middle = gone.map((word, k) => respelt(word, come[k]));
-  } else if (timed.length) {
-    const rows = [...gone.keys()].map((k) => first + head + k).filter((index) => isTimed(result.words[index]));
-    if (result.passageOf(rows, rows[0]).length < rows.length) {
-      throw new Refusal("These words are said in two places; correct each part by itself.");
-    }
-    middle = withGuessedTimes(edit, come, track, () => [timed[0].start, timed.at(-1).end]);
-  } else if (!gone.length) {
-    const around = head ? result.around(first + head - 1, 1, track) : result.around(first, -1, track);
-    middle = withGuessedTimes(edit, come, track, (words) => makeRoom(edit, words, track, ...around, head ? -1 : 1));
-  }
-  // Making room may have shortened a word that is kept, so they are read again.
-  const kept = (k, { char_start, char_end }) => ({ ...result.words[k], char_start, char_end });
-  replaceText(edit, lineAt, from, to, typed, [
-    ...next.slice(0, head).map((word, k) => kept(first + k, word)),
-    ...middle,
-    ...next.slice(next.length - tail).map((word, k) => kept(last + 1 - tail + k, word)),
-  ]);
-  return [first + head, first + head + Math.max(middle.length - 1, 0)];
-}
-
-function respelt(word, { text, char_start, char_end }) {
-  if (text === word.text) return { ...word, char_start, char_end };
-  const renamed = { ...withoutPhones(word), text, char_start, char_end, edited: true };
-  return isTimed(word) ? vouchedFor(renamed) : renamed;
-}
-
-/** Correcting a label such as "ANA:" gives its line to another speaker. */
-function renameSpeaker(edit, lineAt, oldLabel, newLabel) {
-  const line = edit.result.lines[lineAt];
-  const [was, now] = [oldLabel, newLabel].map((label) => /^(.+?)\s*[:：]$/u.exec(label)?.[1]);
-  if (now && was && was === line.speaker) edit.splice("lines", lineAt, 1, [{ ...line, speaker: now }]);
-}
-
 /** Adds words before (-1) or after (1) the word at `index`, at `span` or where there is room. Returns their range. */
 function addWords(edit, index, side, typed, span) {
   const { result } = edit;
@@ -179,7 +116,7 @@ function addWordsAt(edit, part, typed, asLine) {
   if ((before >= 0 && lineBefore === lineAfter) || (!asLine && Math.min(lead, lag) < 2)) {
     return lead < lag ? addWords(edit, before, 1, typed, span) : addWords(edit, after, -1, typed, span);
   }
-  if (result.hasMoves()) return addLine(edit, before < 0 ? lineAfter ?? 0 : lineBefore + 1, typed, span, part.speaker);
+  if (hasMoves(result)) return addLine(edit, before < 0 ? lineAfter ?? 0 : lineBefore + 1, typed, span, part.speaker);
   const later = result.lines.findIndex((line) => result.wordsOf(line).find(isTimed)?.start > span[0]);
   const end = result.lines.length;
   return addLine(edit, clamp(later < 0 ? end : later, (lineBefore ?? -1) + 1, lineAfter ?? end), typed, span, part.speaker);
@@ -203,14 +140,15 @@ function addLine(edit, lineAt, typed, span, speaker) {
   return [first, first + words.length - 1];
 }
 
-/** Removes the words from `first` to `last`, with the space on one side, and any line that is left empty. */
-function removeWords(edit, first, last) {
+/** Removes the characters `start` to `end`, with the space on one side, and any line that is left empty. */
+function removeText(edit, start, end) {
   const { result } = edit;
-  const [start, end] = [result.words[first].char_start, result.words[last].char_end];
+  const first = result.wordFrom(start);
+  leaveSpeech(edit, Array.from({ length: result.wordFrom(end) - first }, (_, k) => first + k));
   const isSpace = (at) => /\s/.test(result.chars[at]);
   // A note can run on over the end of its line.
   const lastLine = bisect(result.lines, (line) => line.char_start >= end) - 1;
-  for (let lineAt = lastLine, firstLine = result.lineOf(first); lineAt >= firstLine; lineAt--) {
+  for (let lineAt = lastLine, firstLine = result.lineAt(start); lineAt >= firstLine; lineAt--) {
     const line = result.lines[lineAt];
     let [from, to] = [Math.max(start, line.char_start), Math.min(end, line.char_end)];
     let [left, right] = [from, to];

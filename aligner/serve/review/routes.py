@@ -22,6 +22,7 @@ from starlette.responses import RedirectResponse
 
 from aligner import writers
 from aligner.base.files import encode
+from aligner.corpus.suffixes import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
 from aligner.editor.build import asset, editor, fill
 from aligner.editor.clips import CLIP_S, Loudness, encode_clip, measure_loudness
 from aligner.formats.results.sound import open_part
@@ -35,6 +36,11 @@ from aligner.serve.service import Service
 
 # A page holds a version of its result, so a stored copy would be out of date.
 _PAGE_HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "frame-ancestors 'none'"}
+# A batch does not look for the others, but they are read, or refused with advice on how to save them.
+_TRANSCRIPT_SUFFIXES = (
+    *TRANSCRIPT_SUFFIXES,
+    *(".tsv", ".csv", ".ctm", ".wrd", ".jsonl", ".ndjson", ".markdown", ".html", ".htm", ".xhtml", ".xml", ".doc"),
+)
 
 
 def _name(name: str, http: Request) -> str:
@@ -73,9 +79,9 @@ def _pages(folder: Folder) -> APIRouter:
         template, style, script = (asset(f"list.{kind}") for kind in ("html", "css", "js"))
         kept = "in this folder, under dropped/" if folder.is_lasting() else "until the server stops"
         title = escape(folder.title or "align serve")
-        return _page(
-            fill(template, style=asset("base.css") + style, script=script, connects=True, title=title, kept=kept)
-        )
+        suffixes = {"recordings": " ".join(sorted(AUDIO_SUFFIXES)), "transcripts": " ".join(_TRANSCRIPT_SUFFIXES)}
+        style, script = asset("base.css") + style, asset("direction.js") + script
+        return _page(fill(template, style=style, script=script, connects=True, title=title, kept=kept, **suffixes))
 
     @router.get("/edit")
     def edit_page(name: Name) -> Response:
@@ -169,8 +175,8 @@ def _sound(service: Service, folder: Folder) -> APIRouter:
         """Time some words again, in a stretch of a result's recording. Nothing is saved."""
         with service.requests.take():
             opened = await run_in_threadpool(folder.open, name)
-            request = await run_in_threadpool(stretch.open, opened.result, folder.recording_of(opened))
-            return _json({"words": stretch.times(await service.align(request, http))})
+            recording = await run_in_threadpool(folder.recording_of, opened)
+            return _json({"words": await stretch.time(opened.result, recording, partial(service.align, client=http))})
 
     return router
 

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
@@ -10,7 +11,7 @@ from aligner.result import Alignment
 from aligner.serve.review import review_router
 
 from .driver import until
-from .helpers import check_consistent, in_one_browser, times
+from .helpers import check_consistent, choose, in_one_browser
 
 
 @pytest.fixture
@@ -33,7 +34,8 @@ def test_served_results_are_listed_aligned_again_and_saved_in_place(browser, ser
     page.press("s", holding=Keys.CONTROL)
     page.wait_for("#status", "Saved.")
     check_consistent(saved := Alignment.load(path))
-    assert times(saved, "boats") == pytest.approx(times(sample("lighthouse"), "boats"), abs=0.06)
+    found, true = ([word.start for word in result.words[-14:-6]] for result in (saved, sample("lighthouse")))
+    assert np.abs(np.subtract(found, true)).mean() < 0.05
     assert page.get("review.overview.levels.length > 1 && clips.get(0).buffer.duration > 10")
 
     # An undo past the save is an edit like any other.
@@ -64,6 +66,77 @@ def test_two_tabs_follow_each_other(browser, served, tmp_path):
     page.press("s", holding=Keys.CONTROL)
     page.wait_for("#status", "Saved.")
     assert {word.status for word in Alignment.load(tmp_path / "<b>doubtful.json").words} == {"note", "aligned"}
+
+
+def open_doubtful(page, served):
+    page.driver.get(served.replace("/?", "/review/edit?name=%3Cb%3Edoubtful.json&"))
+
+
+def save(page):
+    page.press("s", holding=Keys.CONTROL)
+    page.wait_for("#status", "Saved.")
+
+
+@in_one_browser
+def test_typed_text_outlives_playing_and_other_tabs_and_is_saved(browser, served, tmp_path):
+    page, path = browser, tmp_path / "<b>doubtful.json"
+    open_doubtful(page, served)
+    page.press("n", "e", "harbor.")
+    choose(page, "marina.")
+    choose(page, "old")
+    # What another tab's edit and its save make the browser tell this one.
+    tell = "dispatchEvent(new StorageEvent('storage', { key: saving.draft.key, newValue: arguments[0] }))"
+    page.run(tell, "{}")
+    page.run(f"window.isOld = true; setTimeout(() => {tell})", '{"superseded": true}')
+    until(lambda: page.driver.execute_script("return !window.isOld && document.readyState === 'complete'"))
+    assert page.get("[byId('typing').hidden, byId('typed').value]") == [False, "harbor."]
+
+    page.run("window.working = fetch; window.fetch = () => Promise.reject()")
+    page.press("s", holding=Keys.CONTROL)
+    page.wait_for("#warning-text", "The server does not answer")
+    page.run("window.fetch = working")
+    save(page)
+    assert page.get("byId('warning').hidden")
+    assert "the end of the harbor." in Alignment.load(path).text
+
+
+@in_one_browser
+def test_edits_and_redo_are_offered_after_the_file_has_changed(browser, served, doubtful, tmp_path):
+    page, path = browser, tmp_path / "<b>doubtful.json"
+    open_doubtful(page, served)
+    page.press("n", "e", "harbor.", Keys.ENTER, "n", Keys.DELETE)
+    page.press("z", holding=Keys.CONTROL)
+    replace(doubtful, words=doubtful.words[1:]).save(path)
+    for _ in range(2):  # not answering loses nothing
+        page.driver.refresh()
+        until(lambda: page.get("byId('conflict').open"))
+    page.press(Keys.ESCAPE)
+    page.press("y", "s", holding=Keys.CONTROL)
+    until(lambda: page.get("byId('conflict').open"))
+    page.click("[data-do=overwrite]")
+    page.wait_for("#status", "Saved.")
+    check_consistent(saved := Alignment.load(path))
+    assert saved.text == doubtful.text.replace("marina", "harbor").replace(" very carefully", "")
+
+
+@in_one_browser
+def test_a_link_from_another_page_opens_the_list_which_knows_documents(browser, served, tmp_path):
+    page = browser
+    page.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
+    (notes := tmp_path / "notes.html").write_text(f'<a href="{served}">results</a>')
+    page.driver.get(notes.as_uri())
+    page.click("a")
+    until(lambda: page.driver.current_url.endswith("/review/"))
+    drop = """const form = document.getElementById("drop");
+      form.requestSubmit = () => {};
+      return arguments[0].map((names) => {
+        form.reset();
+        dispatchEvent(Object.assign(new Event("drop"), { dataTransfer: { files: names.map((x) => new File([], x)) } }));
+        return [form.audio, form.transcript].map((field) => field.files[0]?.name ?? "");
+      });"""
+    texts = [f"a.{kind}" for kind in ("docx", "PDF", "rtf", "odt", "epub", "ttml", "TextGrid", "doc")]
+    pairs = [*(["", text] for text in texts), ["a.ts", ""], ["a.mp3", "notes"], ["take", "a.docx"]]
+    assert page.run(drop, [[name for name in pair if name] for pair in pairs]) == pairs
 
 
 def test_a_dropped_recording_and_transcript_open_in_the_editor(browser, served, samples, tmp_path):
