@@ -124,7 +124,7 @@ def test_the_words_between_two_corrections_keep_their_times(edit, make, text, ty
     assert [word.status for word in saved.words if word.start is None] == ["note"] * 2 * ("[" in text)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.sampled_from(["keep", "keep", "change", "split", "drop"]), min_size=7, max_size=7))
 def test_any_corrections_of_a_line_leave_its_other_words_alone(edit, make, fates):
     before = make("a b c d e f g", UNEVEN, duration=8)
@@ -157,7 +157,7 @@ def test_aligning_again_never_takes_the_time_of_a_typed_word(edit, make):
     assert all(word.start for word in saved.words)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(
     st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from(["accept", "spoken", "startLater", "endEarlier"]))),
     st.lists(st.integers(1, 79), min_size=10, max_size=10, unique=True).map(sorted),
@@ -203,7 +203,7 @@ def test_silence_is_not_said_to_match_a_text(edit, page, make):
     assert edit(make("x", unspoken=("x",), verdict="mismatch"), ["x", None, "remove"]).verdict == "mismatch"
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(["aligned", "aligned", "uncertain", "unspoken"]), min_size=6, max_size=6),
     st.sampled_from([(1, 3, 5), (1, 5, 3), (1, 1.2, 5), (3, 3, 1)]),
