@@ -37,7 +37,7 @@ STAGES = (
     (match, "detect_languages"),
     (Transcriber, "transcribe"),
     (match, "rescore_doubtful"),
-    (match, "find_takes"),
+    (match, "find_stumbles"),
     (match, "assign_words"),
     (match, "with_fillers"),
     (match, "split_crowded"),

@@ -6,9 +6,9 @@ oldest    Python 3.11, with every dependency at its lower bound. It also runs th
 whisperx  only asks pip to resolve the wheel together with WhisperX
 
 Each environment is made in a temporary folder outside the checkout, where it aligns a WAV, an MP3 and an MP4.
-`newest` and `oldest` then use every dependency, with use_dependencies.py. The newest release of one that the newest
-Python lacks is used in `pinned`, which then runs too. The Pythons come from conda-forge. It needs micromamba, uv and
-ffmpeg; `newest` and `oldest` each download about 3 GB.
+`newest` and `oldest` then use every dependency, with use_dependencies.py. One that the newest Python lacks is named,
+and its newest release is used in `pinned` if that runs too. The Pythons come from conda-forge. It needs micromamba, uv
+and ffmpeg; `newest` and `oldest` each download about 3 GB.
 """
 
 import argparse
@@ -152,7 +152,8 @@ def check(kind: str, wheel: Path, folder: Path, lacking: list[str]) -> list[str]
     if kind == "newest":
         installed = {canonicalize_name(each["name"]) for each in packages}
         use_dependencies(python, [name for name in declared() if name in installed], folder)
-        return [name for name in declared() if name not in installed]
+        lacking = [name for name in declared() if name not in installed]
+        print(f"  not on this Python: {', '.join(lacking) or 'none'}", flush=True)
     if kind == "oldest":
         use_dependencies(python, list(declared()), folder)
         run_tests(python, folder)
@@ -174,7 +175,7 @@ def main() -> None:
         wheel = build_wheel(Path(built))
         lacking: list[str] = []
         for kind in KINDS:
-            if kind not in kinds and not (kind == "pinned" and lacking):
+            if kind not in kinds:
                 continue
             start = time.monotonic()
             with tempfile.TemporaryDirectory() as folder:

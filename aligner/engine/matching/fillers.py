@@ -28,6 +28,7 @@ _LOW, _HIGH = (0.06, 0.45), 0.7  # shares of the mel bands: about 200 to 1,400 H
 _SHORTEST_FILLER, _LONGEST_FILLER = 9, 75
 _SHORTEST_RUN_ON = 11  # from a word's last letter to the end of a filler with no pause before it
 _PAUSE_BEFORE_FILLER = 10
+_DRAWN_OUT = 2  # from the end of a vowel to a letter that may be its own
 _MOST_LETTERS = 3  # the most frames of a filler in which the head reads a letter
 _MOST_HELD = 0.5  # the largest share of a recording's vowel frames that no letter claims: talk has 0.3, song 0.8
 _FAINTEST_VOWEL = 0.4  # under the usual one, in Whisper's units: 16 dB
@@ -155,6 +156,9 @@ def _between_words(
 def _stands_alone(held: _HeldVowel, placed: PlacedWords, speech: np.ndarray) -> bool:
     """Tell whether a vowel that follows a pause is near the text, and can belong to none of its words."""
     if min(held.start - held.last_letter, held.next_letter - held.end) > _LONGEST_FILLER:
+        return False
+    runs_into_next = held.after in held.rows and held.next_letter - held.end <= _DRAWN_OUT
+    if runs_into_next and placed.spelling[held.after].key.startswith(tuple("aeiou")):  # as in a slow "aaand"
         return False
     # A word whose letters were not read may be this very sound, unless it is a numeral that lies before it.
     unread = range(held.before + 1, held.after)

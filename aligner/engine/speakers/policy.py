@@ -30,7 +30,7 @@ LONGEST_INTERRUPTION = 16  # words; as a remark, where the text is known to be t
 MOST_REMARKS = 3  # lines under one turn; more are a passage that nobody says
 HEARD = 0.5  # the mean confidence that shows words to be where they were sought. Dialogues
 PLAINLY_HEARD = 0.7  # and that shows a text with no labels to be talk. Dialogues
-POSSIBLE = 0.2  # under which the place found for a remark is no better than a guess. Dialogues
+POSSIBLE = 0.3  # under which the place found for a remark is no better than a guess. Dialogues
 
 # Languages
 OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences

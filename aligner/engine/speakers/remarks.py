@@ -34,8 +34,8 @@ class _Lost(NamedTuple):
 def find_remarks(conversation: Conversation, is_talk: bool) -> Step[Conversation]:
     """Seek the lost words, and let those that are found overlap their neighbours.
 
-    In talk, people speak over each other and what is written was said, so words that are not found are uncertain too.
-    A text that is not known to be talk counts as such once a remark is plainly found in it.
+    In talk, people speak over each other and what is written was said, so a few words that are not found are
+    uncertain too. A text that is not known to be talk counts as such once a remark is plainly found in it.
     """
     heard = [line for line in range(len(conversation.rows)) if _is_heard(conversation, line)]
     lost = list(_lost_lines(conversation, heard, is_talk))
@@ -47,18 +47,33 @@ def find_remarks(conversation: Conversation, is_talk: bool) -> Step[Conversation
     best = [_best_of(conversation, one, [next(answers) for _ in one.searches]) for one in lost]
     if not is_talk and any(_is_found(words, policy.PLAINLY_HEARD) for words in best):
         conversation, is_talk = _with_latched_turns_doubted(conversation, heard), True
-    new: dict[int, Word] = {}
-    overlapping = set()
-    for one, words in zip(lost, best, strict=True):
-        if not (is_talk or _is_found(words, policy.HEARD)):
-            continue
-        as_it_was = [conversation.words[i] for i in one.rows]
-        if words and mean_confidence(words) >= max(policy.POSSIBLE, mean_confidence(as_it_was)):
-            new |= {i: conversation.doubted(word) for i, word in words.items()}
-            overlapping.add(one.line)
-        elif any(word.start is None for word in as_it_was):
+    found = _in_order_of_lines(conversation, lost, best, is_talk)
+    new = {i: conversation.doubted(word) for words in found.values() for i, word in words.items()}
+    for one in (one for number, one in enumerate(lost) if is_talk and number not in found):
+        if sum(conversation.words[i].start is None for i in one.rows) <= policy.LONGEST_REMARK:
             new |= _squeezed(conversation, one.rows, one.at_s)
-    return replace(conversation.with_words(new), overlapping=frozenset(overlapping))
+    return replace(conversation.with_words(new), overlapping=frozenset(lost[number].line for number in found))
+
+
+def _in_order_of_lines(
+    conversation: Conversation, lost: list[_Lost], best: list[dict[int, Word]], is_talk: bool
+) -> dict[int, dict[int, Word]]:
+    """Accept the answers that are good enough, by their place in `lost`. A surer one rules out any out of order."""
+    found: dict[int, dict[int, Word]] = {}
+    starts: list[tuple[int, float]] = []  # of whole lines, with their numbers
+    for number in sorted(range(len(lost)), key=lambda number: -mean_confidence(best[number])):
+        one, words = lost[number], best[number]
+        needed = policy.POSSIBLE if is_talk and len(words) > 1 else policy.HEARD
+        needed = max(needed, mean_confidence([conversation.words[i] for i in one.rows]))
+        if not (is_talk or len(words) > 1) or mean_confidence(words) < needed:
+            continue
+        if one.rows == conversation.rows[one.line]:
+            start = words[one.rows[0]].start or 0.0
+            if any((line < one.line) != (other < start) for line, other in starts):
+                continue
+            starts.append((one.line, start))
+        found[number] = words
+    return found
 
 
 def _is_found(words: dict[int, Word], confidence: float) -> bool:
@@ -143,11 +158,12 @@ def _best_of(conversation: Conversation, lost: _Lost, answers: list[dict[int, Wo
 
 
 def _is_taken(conversation: Conversation, lost: _Lost, word: Word) -> bool:
-    """Tell whether a line nearby has this very word at this time."""
-    lines = conversation.rows[max(0, lost.line - policy.MOST_REMARKS) : lost.line + policy.MOST_REMARKS + 1]
-    key = _key(word)
-    same = [i for rows in lines for i in rows if i not in lost.rows and _key(conversation.words[i]) == key]
-    times = conversation.times(same)
+    """Tell whether a line nearby has this sound already: as the same word, or as a reply of one word."""
+    near = conversation.rows[max(0, lost.line - policy.MOST_REMARKS) : lost.line + policy.MOST_REMARKS + 1]
+    others = [rows for rows in near if lost.rows[0] not in rows]
+    same = [i for rows in others for i in rows if _key(conversation.words[i]) == _key(word)]
+    replies = [rows[0] for rows in others if len(rows) == len(lost.rows) == 1]
+    times = conversation.times(same + [i for i in replies if (conversation.words[i].confidence or 0) >= policy.HEARD])
     return bool(((times[:, 0] < word.end) & (word.start < times[:, 1])).any())
 
 

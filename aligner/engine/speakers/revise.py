@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -45,6 +46,8 @@ class Conversation:
         assert request.transcript
         rows = [[i for i in own if result.words[i].status != "note"] for own in words_by_line(result)]
         spans = {line: span for line, span in enumerate(request.transcript.spans) if rows[line]}
+        if not request.may_overlap and any(after[0] < before[1] for before, after in pairwise(spans.values())):
+            spans = {}  # they are those of remarks in one tier, which are sought afresh
         return cls(request, request.transcript, result, result.words, rows, spans, threshold)
 
     def speaker(self, line: int) -> str | None:

@@ -79,6 +79,7 @@ def choose_tiers(tiers: Sequence[Tier], name: str, wanted: Wanted, *, words: boo
         found = [_find_tier(tiers, name, key) for key in keys]
         return list({id(tier): tier for tier in found}.values())  # each once, however often it was named
 
+    tiers = _with_layers_joined(tiers)
     candidates = [tier for tier in tiers if tier.spoken and not _is_named(tier, _OTHER_TIER)]
     guessed = _guess_word_tiers(candidates) if words else _our_lines(tiers) or _guess_transcript_tiers(candidates)
     if len(guessed) == 1 or (guessed and not words and _take_turns(guessed)):
@@ -86,6 +87,20 @@ def choose_tiers(tiers: Sequence[Tier], name: str, wanted: Wanted, *, words: boo
     what = "words" if words else "transcript"
     advice = f"choose with {option('tier')} from: {_listing(tiers)}"
     raise TranscriptError(f"{name}: it is unclear which tier holds the {what}; {advice}")
+
+
+def _with_layers_joined(tiers: Sequence[Tier]) -> list[Tier]:
+    """Give back to each tier of ours the overlapping intervals that went to further ones, such as "words (2)"."""
+    joined: list[Tier] = []
+    for tier in tiers:
+        name = re.sub(r" \(\d+\)$", "", tier.name)
+        places = [place for place, one in enumerate(joined) if one.name == name != tier.name]
+        if places and _OUR_TIER.fullmatch(name):
+            first = joined[places[-1]]
+            joined[places[-1]] = replace(first, intervals=tuple(sorted(first.spoken + tier.spoken)))
+        else:
+            joined.append(tier)
+    return joined
 
 
 def _guess_word_tiers(candidates: Sequence[Tier]) -> list[Tier]:

@@ -54,12 +54,12 @@ def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> 
         spans = [(one.start, one.end, _FILLER) for one in alignment.fillers if one.speaker == speaker]
         found.append((f"{speaker} - fillers" if speaker else "fillers", spans))
     tiers: dict[str, list[Interval]] = {}
-    layered = [(name, _layers(intervals)) for name, intervals in found + last]
-    firsts = [(name, layers[0]) for name, layers in layered]
-    others = [(f"{name} {n}", layer) for name, layers in layered for n, layer in enumerate(layers[1:], 2)]
-    for name, intervals in firsts + others:
-        tiers[_unused(name, {*taken, *tiers})] = intervals
-    return tiers
+    further: dict[str, list[Interval]] = {}
+    for name, intervals in found + last:
+        name, layers = _unused(name, {*taken, *tiers}), _layers(intervals)
+        tiers[name] = layers[0]
+        further |= {f"{name} ({number})": layer for number, layer in enumerate(layers[1:], 2)}
+    return tiers | further
 
 
 def _layers(intervals: Iterable[Interval]) -> list[list[Interval]]:

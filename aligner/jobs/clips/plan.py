@@ -54,12 +54,28 @@ def plan_clips(
     """In order of time. `levels_of` gives the loudness of a speaker's channel."""
     speakers, is_timed, clips = wording.speakers(), reading.status < UNSPOKEN, list[Clip]()
     for speaker in dict.fromkeys(speakers):
-        is_own = np.array([one == speaker for one in speakers])[wording.sentence]
-        if len(words := np.flatnonzero(is_own & is_timed)):
-            words = words[np.argsort(reading.times[words, 0], kind="stable")]  # a passage may have moved
-            others = reading.times[is_timed & ~is_own]
-            clips += _of_speaker(reading, wording, speaker, words, others, levels_of(speaker), limits)
+        words = np.flatnonzero(np.array([one == speaker for one in speakers])[wording.sentence] & is_timed)
+        for own in _voices(words, reading.times, wording.sentence):
+            is_other = is_timed.copy()
+            is_other[own] = False
+            clips += _of_speaker(reading, wording, speaker, own, reading.times[is_other], levels_of(speaker), limits)
     return sorted(clips, key=lambda clip: clip.start_ms)
+
+
+def _voices(words: np.ndarray, times: np.ndarray, sentence: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield one speaker's words in order of time. A sentence that overlaps an earlier one is another, unnamed voice."""
+    words = words[np.argsort(times[words, 0], kind="stable")]  # a passage may have moved
+    while len(words):
+        is_kept = np.ones(len(words), bool)
+        while len(pairs := _overlapping_sentences(words[is_kept], times, sentence)):
+            is_kept &= ~np.isin(sentence[words], pairs.max(1))
+        yield words[is_kept]
+        words = words[~is_kept]
+
+
+def _overlapping_sentences(words: np.ndarray, times: np.ndarray, sentence: np.ndarray) -> np.ndarray:
+    pairs = np.column_stack([sentence[words[:-1]], sentence[words[1:]]])
+    return pairs[(times[words[1:], 0] < times[words[:-1], 1]) & (pairs[:, 0] != pairs[:, 1])]
 
 
 def unspoken_passages(reading: Reading, wording: Wording) -> Iterator[tuple[int, int]]:

@@ -39,7 +39,9 @@ def reordered(typed, said, written=None):
     times = 0.02 * np.column_stack([starts, starts + [4 * len(word.key) for word in spoken]])
     spelling, zeros = objects([word for *_, word in plain_words(" ".join(written or said))]), np.zeros(len(spoken), int)
     placed = vars(PlacedWords.unguided(zeros, spelling, spelling))
-    rest = dict.fromkeys(("confidence", "by_decoder", "heard", "recording", "log_prob"), zeros)
+    rest = dict.fromkeys(
+        ("confidence", "by_decoder", "heard", "recording", "log_prob", "least_log_prob", "language"), zeros
+    )
     heard = Transcription(**placed, **rest, times=times, scores={})
     words = Words.of([Transcript.plain(text := "\n".join(typed))])
     trellis = build_trellis(words, emissions, np.array([0, len(emissions.voice)]), policy)

@@ -16,6 +16,7 @@ from aligner.engine.model.forward import decode, encode, logits_of, project_memo
 from aligner.engine.model.load import load_model
 from aligner.engine.ragged import Ragged
 from aligner.errors import ModelError
+from aligner.jobs.training.calibrate import Effort
 
 CPU = torch.device("cpu")
 LINEARS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
@@ -322,7 +323,8 @@ def test_a_changed_adapter_is_loaded_again(for_tiny, samples, tmp_path):
 def test_a_calibration_of_the_merged_model_serves_it_at_any_precision(
     for_tiny, samples, tmp_path, capfd, caplog, monkeypatch
 ):
-    monkeypatch.setattr("aligner.jobs.training.folder._USES", 0.25)  # how well it fits does not matter here
+    least = Effort(hours=0.005, steps=2)  # how well it fits does not matter here
+    monkeypatch.setattr("aligner.jobs.training.folder.Effort", lambda *_: least)
     (clips := tmp_path / "clips").mkdir()
     for name in ("forms.opus", "forms.words.tsv"):
         (clips / name).symlink_to(samples / name)

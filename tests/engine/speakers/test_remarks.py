@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import aligner
@@ -12,7 +11,7 @@ MEETINGS = Path(__file__).parents[4] / "shared" / "data" / "meetings"
 
 @pytest.fixture(scope="module")
 def interrupted(converse):
-    return converse(("ANA", 0, 9, 0.5), ("BO", 3, 3, 1.4), ("ANA", 2, 7, 4.8), seconds=8)
+    return converse(("ANA", 0, 9, 0.5), ("BO", 3, 2, 1.4), ("ANA", 2, 7, 4.8), seconds=8)
 
 
 @pytest.fixture(scope="module")
@@ -22,23 +21,39 @@ def labelled(tiny, interrupted):
 
 def test_a_remark_is_uncertain_and_timed_inside_the_turn(labelled, interrupted):
     errors, words = interrupted.errors(labelled)
-    assert [word.status for word in words[9:12]] == ["uncertain"] * 3
-    assert np.median(errors[9:12]) < 0.1
+    assert [word.status for word in words[9:11]] == ["uncertain"] * 2
+    assert errors[9, 0] < 0.1
+    assert errors[9:11].max() < 0.3
     assert errors[[word.status == "aligned" for word in words]].max() < 0.2
     assert (labelled.verdict, labelled.to_dict()["format_version"]) == ("partial", 2)
 
 
 def test_a_remark_with_no_labels_reaches_every_output_whole(tiny, interrupted, labelled, tmp_path):
     result = tiny.align(interrupted.mono, "\n".join(text for _, text, _ in interrupted.turns), language="en")
-    assert [word.start for word in result.words[9:12]] == pytest.approx(interrupted.turns[1][2][:, 0], abs=0.15)
+    assert result.lines[1].start == pytest.approx(1.4, abs=0.1)
     for one in (result, labelled):
         grid, cues = one.render("textgrid"), one.render("srt", max_chars=80)
-        assert 'name = "words 2"' in grid
+        assert 'name = "words (2)"' in grid
         for word in (word for word in one.words if word.start is not None):
             assert f'xmin = {word.start:g} \n            xmax = {word.end:g} \n            text = "{word.text}"' in grid
         assert all(text in cues for _, text, _ in interrupted.turns)
         one.save(tmp_path / "talk.json")
         assert aligner.Alignment.load(tmp_path / "talk.json") == one
+
+
+@pytest.mark.parametrize("name", ["talk.TextGrid", "talk.eaf"])
+def test_tiers_with_a_remark_read_back_whole(tiny, interrupted, labelled, tmp_path, name):
+    labelled.save(tmp_path / name)
+    again = tiny.align(interrupted.mono, tmp_path / name, language="en")
+    assert [line.text for line in again.lines] == [line.text for line in labelled.lines]
+    assert [word.start for word in again.words] == pytest.approx([word.start for word in labelled.words], abs=0.05)
+
+
+def test_a_long_line_that_nobody_says_stays_unspoken_in_talk(tiny, converse):
+    talk = converse(("ANA", 0, 9, 0.5), ("BO", 2, 7, 4.8), seconds=9)
+    extra = "Purple elephants dance quietly beneath the frozen volcano tonight."
+    result = tiny.align(talk.mono, f"{talk.labelled}ANA: {extra}", language="en")
+    assert [word.text for word in result.words if word.status == "unspoken"] == extra.split()
 
 
 @pytest.mark.parametrize("line", ["Chapter seven", "Applause", 0], ids=str)

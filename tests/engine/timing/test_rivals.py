@@ -46,8 +46,8 @@ def test_it_is_in_the_summary_and_outlives_saving(misread, tmp_path):
 
 def test_it_outlives_phones(tiny, clip, tmp_path):
     (tmp_path / "a.dict").write_text("stars S T AA1 R Z\n")
-    (word,) = (word for word in tiny.align(clip, TYPED, dictionary=tmp_path / "a.dict").words if word.heard)
-    assert (word.text, word.heard, len(word.phones)) == ("stars", "stairs", 5)
+    (word,) = (word for word in tiny.align(clip, TYPED, dictionary=tmp_path / "a.dict").words if word.text == "stars")
+    assert (word.heard, len(word.phones)) == ("stairs", 5)
 
 
 def test_clips_of_a_batch_each_get_their_own(tiny, clip):

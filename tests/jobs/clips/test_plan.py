@@ -125,3 +125,15 @@ def test_the_clips_of_a_moved_sentence_hold_what_is_said_in_them(speak, limits):
     assert [(text, clip.start_ms, clip.end_ms, clip.kept) for text, clip in found] == [
         (text, clip.start_ms, clip.end_ms, True) for text, clip in wanted
     ]
+
+
+def test_a_remark_with_no_label_is_a_second_voice_and_not_part_of_the_turn(speak):
+    result, samples = speak(THREE)
+    host = result.words[3:7]
+    remark = [replace(word, start=one.start, end=one.end) for word, one in zip(result.words[7:], host, strict=False)]
+    found = plan(replace(result, words=(*result.words[:7], *remark)), samples, min_seconds=0.1, max_seconds=60)
+    assert {text: clip.reason for text, clip in found} == {
+        "One two three.": "",
+        "Four five, six seven.": "second voice",
+        "Eight nine ten.": "second voice",
+    }

@@ -9,17 +9,20 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, product
+from typing import TYPE_CHECKING
 
 import regex
 
 from aligner.base.memo import Memo
 from aligner.engine.networks.phone_features import manners_of
 from aligner.engine.phones import g2p
-from aligner.engine.phones.guess.analogy import Analogy
 from aligner.engine.phones.guess.inventory import Inventory
 from aligner.engine.phones.lexicon import Marks, Variant, Variants
 from aligner.engine.phones.marks import Notation, read_symbol, read_variant
 from aligner.text.alphabets import letters_of
+
+if TYPE_CHECKING:
+    from aligner.engine.phones.guess.analogy import Analogy
 from aligner.text.syllables import is_nucleus
 
 Entry = tuple[float, list[str]]  # a probability, and symbols
@@ -103,18 +106,18 @@ class Guesser:
         return Inventory((symbols for own in self._entries.values() for _, symbols in own), self._notation)
 
     @cached_property
-    def _by_letters(self) -> Analogy[_Marked]:
+    def _by_letters(self) -> "Analogy[_Marked]":
         words = self._sample(_MOST_SPELT)
-        return Analogy([(unicodedata.normalize("NFD", word), self._likeliest(word)) for word in words], order=6)
+        return _analogy([(unicodedata.normalize("NFD", word), self._likeliest(word)) for word in words], order=6)
 
-    def _learn_sounds(self, language: str) -> Analogy[_Marked]:
+    def _learn_sounds(self, language: str) -> "Analogy[_Marked]":
         spelling = g2p.FromSpelling()
         examples: list[tuple[Sequence[Hashable], Sequence[_Marked]]] = []
         has_habits = self._notation.alphabet != "ARPAbet"  # which has one way to write each sound
         for word in self._sample(_MOST_READ) if has_habits else ():
             for said in spelling.pronounce([word], language)[0][:1]:
                 examples.append((_marked(said.sounds, said.marks), self._likeliest(word)))
-        return Analogy(examples, order=3)
+        return _analogy(examples, order=3)
 
     def _sample(self, most: int) -> list[str]:
         """Words from all over the dictionary, whatever the order of its lines."""
@@ -145,3 +148,9 @@ def _written_out(part: str, language: str) -> list[str]:
     numbers = list(digits) if digits[0] == "0" or len(digits) > 12 else [digits]
     text = " ".join(MessageFormat("{n,spellout}", language).format({"n": int(number)}) for number in numbers)
     return _PART.findall(text.replace("\xad", "").lower())
+
+
+def _analogy(examples: Sequence[tuple[Sequence[Hashable], Sequence[_Marked]]], order: int) -> "Analogy[_Marked]":
+    from aligner.engine.phones.guess.analogy import Analogy  # which loads numba
+
+    return Analogy(examples, order)
