@@ -44,3 +44,11 @@ def test_a_text_a_name_or_what_was_made_for_base_keeps_the_model(chosen, caplog)
 def test_the_command_chooses_alike(chosen, command, audio, script):
     assert command(audio, "--device", "cpu")[2].endswith("align: small\n")
     assert command(audio, script)[2] == "align: base\n"
+
+
+def test_offline_base_stands_in_for_a_default_that_is_not_downloaded(chosen, caplog, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    (tmp_path / "whisper").mkdir()
+    (tmp_path / "whisper/base.pt").touch()
+    assert chosen("cpu") == "base"
+    assert "small is not downloaded" in caplog.text
