@@ -6,6 +6,7 @@ A message names an option as Python spells it, in backticks. The command line sh
 import re
 
 _OPTION = re.compile(r'`([a-z_]+)=(?:"([^"`]*)"|(\d*))`')
+_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align batch` takes).*")
 
 
 class AlignerError(Exception):
@@ -38,6 +39,11 @@ def option(name: str, value: str | int | None = None) -> str:
 def as_flags(message: str) -> str:
     """Spell a message's options as the command line does: --tier or --device cpu."""
     return _OPTION.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3]}".strip(), message)
+
+
+def without_advice_on_arguments(message: str) -> str:
+    """Drop a reader's advice on the command's arguments, for a file that an option or a batch named."""
+    return _ADVICE_ON_ARGUMENTS.sub("", message)
 
 
 def installing(extra: str) -> str:

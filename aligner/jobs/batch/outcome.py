@@ -1,19 +1,15 @@
 """What became of an item of a batch."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aligner.corpus.items import Item
 from aligner.engine.phones.missing import missing_words
-from aligner.errors import as_flags
+from aligner.errors import as_flags, without_advice_on_arguments
 from aligner.formats.results.ownership import has_edits, stays
 from aligner.formats.results.summary import mismatch_of
 from aligner.result import Alignment
-
-# The readers' hints for one recording on the command line. An item of a batch was not given as arguments.
-_ADVICE_ON_ARGUMENTS = re.compile(r"; (are the arguments swapped\?|`align batch` takes).*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +64,7 @@ class Outcome:
 
     @classmethod
     def failure(cls, item: Item, cause: object) -> "Outcome":
-        error = _ADVICE_ON_ARGUMENTS.sub("", as_flags(str(cause)))
+        error = without_advice_on_arguments(as_flags(str(cause)))
         named = error.startswith(f"{item.origin}: ")
         return cls(item.name, "failed", audio=item.audio, error=error if named else f"{item.origin}: {error}")
 
