@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import Any
 
 from aligner.base.tables import HEADER_LINES, commonest_separator, split_line
-from aligner.errors import ModelError, TranscriptError, option
+from aligner.errors import ModelError, TranscriptError, option, without_advice_on_arguments
 from aligner.formats.read import read_text
 from aligner.text.words import plain_words
 
@@ -18,8 +18,18 @@ MOST_BEAMS = 16
 MOST_TERMS = 5000
 LONGEST_TERM = 80  # characters
 _READ_OF_A_PROMPT = 10_000  # characters from its end, which is more than Whisper has room for
-_HEADINGS = {"term", "terms", "word", "words", "name", "names", "phrase", "phrases", "vocabulary", "glossary"}
-_BULLET = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
+_SURE_HEADINGS = {"term", "terms"}
+_HEADINGS = _SURE_HEADINGS | {"word", "words", "name", "names", "phrase", "phrases", "vocabulary", "glossary"}
+_OTHER_COLUMN = re.compile(
+    r"(id|note|comment|definition|description|meaning|translation|pronunciation|sounds like|ipa|example|language"
+    r"|type|category|role|title|count|frequency|weight|boost)s?"
+)
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,4}[.)])\s+")
+_ITEM = re.compile(
+    r"""\s* (?: ["“„] (?P<quoted> (?:[^"“”]|"")* ) ["”“] [ ]* (?=[,;\t]|$)
+              | (?P<bare> (?: [^,;\t] | (?<=\d),(?=\d{3}\b) )+ ) )  # the comma of 1,000 separates nothing""",
+    re.VERBOSE,
+)
 _UNPRINTED = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 
 
@@ -62,25 +72,49 @@ def _read(path: str, version: tuple[int, ...]) -> tuple[str, ...]:
     """Read a file's terms. `version` is in the key so that a file that has changed is read again."""
     if os.path.isdir(path):
         raise TranscriptError(f"{path}: this is a folder; a vocabulary is a text file with a term on each line")
-    lines = [line for line in read_text(path).split("\n") if line.strip() and not line.lstrip().startswith("# ")]
-    if not (terms := _checked(tuple(_listed(lines, path)), path)):
+    try:
+        text = read_text(path)
+    except TranscriptError as error:
+        raise TranscriptError(without_advice_on_arguments(str(error))) from None
+    lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("# ")]
+    if not (terms := _checked(tuple(_column(lines) or _listed(lines)), path)):
         raise TranscriptError(f"{path}: it has no terms; a vocabulary has one on each line")
     return terms
 
 
-def _listed(lines: list[str], path: str) -> list[str]:
-    """Find the terms in a list, with or without commas and bullets, or in a table's column that is headed as theirs."""
-    separator = commonest_separator("".join(lines[:HEADER_LINES]))
-    rows = [split_line(line, separator) for line in lines]
-    for at, row in enumerate(rows[:HEADER_LINES]):
-        columns = [i for i, cell in enumerate(row) if cell.lower().rstrip(":") in _HEADINGS]
-        # Further down, a heading has only a title above it, which is narrower than the table.
-        if columns and rows[at + 1 :] and all(sum(map(bool, above)) < len(row) for above in rows[:at]):
-            return [cell for below in rows[at + 1 :] for cell in below[columns[0] : columns[0] + 1]]
-    widths = {sum(map(bool, row)) for row in rows} - {0}
-    if len(rows) > 2 and len(widths) == 1 and widths != {1}:
-        raise TranscriptError(f'{path}: it has {max(widths)} columns; head the one that holds the terms with "term"')
-    return [_BULLET.sub("", cell) for row in rows for cell in row]
+def _column(lines: list[str]) -> list[str]:
+    """Give the cells under a table's heading for its terms, or none if the lines may as well be a list."""
+    for at, line in enumerate(lines[:HEADER_LINES]):
+        separator = commonest_separator(line)
+        names = [cell.lower().rstrip(":") for cell in split_line(line, separator)]
+        headings = [name for name in names if name in _SURE_HEADINGS]
+        if any(map(_OTHER_COLUMN.fullmatch, names)):  # without one, "Word" may be a term among others
+            headings += [name for name in names if name in _HEADINGS]
+        if len(names) < 2 or not headings:
+            continue
+        rows = [split_line(one, separator) for one in lines]
+        above, below, column = rows[:at], rows[at + 1 :], names.index(headings[0])
+        has_only_titles_above = all(sum(map(bool, row)) < len(names) for row in above)
+        if has_only_titles_above and any(len(row) > 1 for row in below):
+            return [row[column] for row in below if column < len(row)]
+    return []
+
+
+def _listed(lines: list[str]) -> list[str]:
+    """Give every item of a list, but for a heading that can be nothing else and a last column of counts."""
+    rows = [row for row in map(_items, lines) if row]
+    if len(rows) > 1 and len(rows[0]) == 1 and rows[0][0].lower() in _SURE_HEADINGS | {f"{one}:" for one in _HEADINGS}:
+        rows = rows[1:]
+    if len(rows) > 1 and all(len(row) > 1 and row[-1].isdecimal() for row in rows):
+        rows = [row[:-1] for row in rows]
+    return [item for row in rows for item in row]
+
+
+def _items(line: str) -> list[str]:
+    """Split a line at its commas, semicolons and tabs, outside quotation marks."""
+    found = _ITEM.finditer(_BULLET.sub("", line).strip())
+    items = (one["bare"] or one["quoted"].replace('""', '"') for one in found)
+    return [_BULLET.sub("", item).strip() for item in items if item.strip()]
 
 
 @lru_cache(maxsize=4)

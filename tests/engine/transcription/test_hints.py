@@ -22,6 +22,31 @@ def test_a_vocabulary_is_read_as_people_save_it(form, tmp_path):
     assert open_hints({"vocabulary": tmp_path / "terms"}).terms == TERMS
 
 
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("Word\nExcel\nPowerPoint", "Word|Excel|PowerPoint"),
+        ("Excel, Word, Outlook\nTeams\nAzure", "Excel|Word|Outlook|Teams|Azure"),
+        ("Excel,Word\nTeams,Azure", "Excel|Word|Teams|Azure"),
+        ("Ana, Bo\nCy, Di\nEd, Flo", "Ana|Bo|Cy|Di|Ed|Flo"),
+        ("Lynde; Avonlea\nAda, Bob\nX\tY", "Lynde|Avonlea|Ada|Bob|X|Y"),
+        ('- "Smith, John"\n- “Doe; Jo” , "A ""B"""\n12" single, Ada', 'Smith, John|Doe; Jo|A "B"|12" single|Ada'),
+        ("Names:\n1,000 Islands\nAda", "1,000 Islands|Ada"),
+        ("Ana\t1\nBo\t2\nCy\t3", "Ana|Bo|Cy"),
+        ("Word,Definition\nkubectl,a tool; see below\nAda", "kubectl|Ada"),
+        ("Name\tTerm\nBo\tSmith, John", "Smith, John"),
+    ],
+)
+def test_no_term_is_lost(text, terms, tmp_path):
+    (tmp_path / "terms").write_text(text, encoding="utf-8")
+    assert open_hints({"vocabulary": tmp_path / "terms"}).terms == tuple(terms.split("|"))
+
+
+def test_a_recording_is_no_vocabulary(audio):
+    with pytest.raises(AlignerError, match=r"this is audio, not text$"):
+        open_hints({"vocabulary": audio})
+
+
 def test_a_list_and_the_defaults():
     assert open_hints({"vocabulary": [*TERMS, " ", "kubectl"], "prompt": " Hi,\n you. "}) == Hints("Hi, you.", 1, TERMS)
     assert open_hints({"vocabulary": [], "prompt": None, "beam_size": None}) == Hints()
@@ -32,10 +57,9 @@ def test_a_list_and_the_defaults():
     [
         ("\n\n", "it has no terms"),
         ("word " * 30, "so it is no term"),
-        ("Ana\t1\nBo\t2\nCy\t3\n", "2 columns"),
         ("\n".join(f"a{i}" for i in range(MOST_TERMS + 1)), "the limit is 5,000"),
     ],
-    ids=["empty", "prose", "columns", "many"],
+    ids=["empty", "prose", "many"],
 )
 def test_a_bad_file_is_named(text, cause, tmp_path):
     (tmp_path / "terms").write_text(text)
