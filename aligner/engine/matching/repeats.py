@@ -100,18 +100,30 @@ def stumbles_at(
     if not len(found.lead):
         return Stumbles.none()
 
-    own = np.searchsorted(letters[:, 0], found.letters)  # places in `rows`
-    last = letters[own[:, 1] - 1]
-    n_said, n_lacking = found.letters[:, 1] - last[:, 0], last[:, 1] - found.letters[:, 1]
-    runs_on = (n_said == 1) & (n_lacking > 0) & (np.diff(own)[:, 0] > 1)  # which is only the word before, fading
-    is_broken = ~runs_on & ((found.rest > policy.silent_ending) | (n_lacking > n_said))
-    own[:, 1] -= runs_on
-    takes = cells[found.frames - [0, 1, 0, 1]] + [0, 1, 0, 1]
-    stumbles = Stumbles(rows[own - [0, 1]] + [0, 1], np.where(is_broken, n_said, 0), takes)
+    taken, n_symbols = _words_taken(found, letters, policy)
+    stumbles = Stumbles(_looked_up(taken, rows), n_symbols, _looked_up(found.frames, cells))
     is_sure = found.lead > _needed_lead(found, stumbles, by_head, policy)
-    is_sure &= (np.diff(stumbles.rows) == np.diff(own))[:, 0] & (sums(is_numeral, own - [1, 0]) == 0)
-    stumbles = _distinct(stumbles[is_sure])
+    skips_no_word = np.diff(stumbles.rows)[:, 0] == np.diff(taken)[:, 0]
+    has_numeral = sums(is_numeral, taken - [1, 0]) > 0  # in the take or just before it
+    stumbles = _distinct(stumbles[is_sure & skips_no_word & ~has_numeral])
     return stumbles[_is_in_the_clear(stumbles, strays, by_head, windows, policy)]
+
+
+def _words_taken(found: Restarts, letters: np.ndarray, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
+    """Give each take's span of the words that have these `letters`, and its `Stumbles.n_symbols`."""
+    first, after = np.searchsorted(letters[:, 0], found.letters).T
+    last_start, last_end = letters[after - 1].T
+    n_said = found.letters[:, 1] - last_start
+    n_lacking = last_end - found.letters[:, 1]
+    runs_on = (n_said == 1) & (n_lacking > 0) & (after - first > 1)  # one letter is only the word before, fading
+    is_broken = ~runs_on & ((found.rest > policy.silent_ending) | (n_lacking > n_said))
+    return np.column_stack([first, np.where(runs_on, after - 1, after)]), np.where(is_broken, n_said, 0)
+
+
+def _looked_up(spans: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Turn spans of places in `numbers` into spans of the numbers there. A row may hold several spans."""
+    is_end = np.arange(spans.shape[1]) % 2
+    return numbers[spans - is_end] + is_end
 
 
 def _needed_lead(found: Restarts, stumbles: Stumbles, by_head: Emissions, policy: Policy) -> np.ndarray:

@@ -9,6 +9,7 @@ from aligner.engine.networks.encoder_heads import N_CLASSES
 
 _NEVER = -1e9
 _FLANK = 3  # frames beside the takes, where the rest of some other word would show
+_LEAST_HEARD = 0.5  # of the letters of the word with which a second take opens
 _COST = 1.5  # nats, for going back. It only has to keep the path from dithering
 
 
@@ -47,6 +48,7 @@ def _restarts(
         share = gain / max(len(edges) - 2, 1) + _COST
         for n in range(1, len(edges) - 1):
             low, high = states[edges[n]] // 2, states[edges[n] - 1] // 2
+            low = _first_said_again(frames, own, opens[first:after], states, edges[n], edges[n + 1], low, high)
             one = _take(frames, own, states, edges[n - 1], edges[n], low, high)
             two = _take(frames, own, states, edges[n], edges[n + 1], low, high)
             lead = min(share, min(one[2], two[2]) + _COST)  # a take that is hardly there proves little
@@ -66,6 +68,33 @@ def _restarts(
                 word_end += 1
             found.append(_take(frames, own, states, edges[n], edges[n + 1], high, word_end)[2])
     return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _first_said_again(
+    scores: np.ndarray,
+    symbols: np.ndarray,
+    opens: np.ndarray,
+    states: np.ndarray,
+    start: int,
+    end: int,
+    low: int,
+    high: int,
+) -> int:
+    """Move `low` past the words that are not heard between two frames, but not past the last one before `high`.
+
+    To explain a stray letter between the takes, the path may go back too far and hurry through words that are not said.
+    """
+    is_heard = np.zeros(len(symbols), np.bool_)
+    for t in range(start, end):
+        if states[t] % 2 and scores[t, symbols[states[t] // 2]] > scores[t, 0]:
+            is_heard[states[t] // 2] = True
+    for following in range(low + 1, high):
+        if opens[following]:
+            if is_heard[low:following].mean() >= _LEAST_HEARD:
+                break
+            low = following
+    return low
 
 
 @numba.njit(cache=True, nogil=True)

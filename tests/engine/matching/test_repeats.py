@@ -10,6 +10,7 @@ import aligner
 from aligner.engine.matching.emissions import SYMBOLS, Emissions, letter_scores
 from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.matching.repeats import find_stumbles
+from aligner.engine.matching.restarts import find_restarts
 from aligner.engine.matching.takes import Takes
 from aligner.engine.model.windows import windows_of
 from aligner.engine.policy import Policy
@@ -52,6 +53,17 @@ def test_every_take_is_written_out(first, n_words, n_more, pause):
 def test_a_word_that_is_broken_off_gets_a_hyphen(reading, take):
     first = 4 - len(take)
     assert takes_in("".join([*SPELT[:first], reading, *SPELT[first:]])) == SPELT[:first] + take + SPELT[first:]
+
+
+@pytest.mark.parametrize(("between", "first"), [("l...", 4), ("lamp", 0)], ids=["a stray letter", "the word"])
+def test_a_take_opens_with_a_word_that_is_heard_again(between, first):
+    reading = f"lamp.canthey.{between}.canthey."
+    scores = np.array([[-1.0 if sign == "." else -8.0] * len(SYMBOLS) for sign in reading], np.float32)
+    scores[np.arange(len(reading)), [0 if sign == "." else SYMBOLS.index(sign) for sign in reading]] = 0
+    symbols = np.array([SYMBOLS.index(letter) for letter in "lampcanthey"])
+    opens = np.isin(np.arange(len(symbols)), [0, 4, 7])
+    found = find_restarts(scores, np.array([len(scores)]), symbols, opens, np.array([[0, len(symbols)]]))
+    assert found.letters.tolist() == [[first, len(symbols)]]
 
 
 @pytest.mark.parametrize(
