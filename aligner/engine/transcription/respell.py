@@ -30,8 +30,17 @@ def respell(
     model: Model, memory: Memory, language: str, decoded: Decoded, terms: Terms, costs: np.ndarray | None
 ) -> Decoded:
     """`memory` is of the one window, and `costs` are the letter head's for it, if there is one."""
-    text, vocabulary = decoded.text, model.vocabulary
-    found = list(propose(terms, text, costs))
+    found = list(propose(terms, decoded.text, costs))
+    while found:
+        accepted = _accepted(model, memory, language, decoded.text, found)
+        found = _to_judge_again(model.vocabulary, decoded.text, found, accepted)
+        decoded = with_terms(decoded, accepted)
+    return decoded
+
+
+def _accepted(model: Model, memory: Memory, language: str, text: str, found: list[Proposal]) -> list[Proposal]:
+    """Choose the proposals to carry out, of which none overlaps another."""
+    vocabulary = model.vocabulary
     settled = [one for one in found if _changed(text, one) == text or _differs_in_form(vocabulary, text, one)]
     promises = {one: _promise(vocabulary, text, one) for one in found if not _is_inside(one, settled)}
     hopeful = [one for one in promises if promises[one] > _LEAST_PROMISE]
@@ -46,9 +55,30 @@ def respell(
         wanted = sorted((one for one in judged if judged[one] > 0), key=judged.__getitem__, reverse=True) + wanted
     accepted: list[Proposal] = []
     for one in wanted:
-        if all(one.end <= other.start or other.end <= one.start for other in accepted):
+        if not _overlaps(one, accepted):
             accepted.append(one)
-    return with_terms(decoded, accepted)
+    return accepted
+
+
+def _to_judge_again(
+    vocabulary: Vocabulary, text: str, found: list[Proposal], accepted: list[Proposal]
+) -> list[Proposal]:
+    """Give the refused proposals that make the same change as an accepted one, with their places in the new text.
+
+    The decoder copies its own earlier spelling, so it refuses a term's later mentions until the first is mended.
+    """
+    changes = {(text[one.start : one.end], one.term) for one in accepted}
+    again = []
+    for one in found:
+        is_same = (text[one.start : one.end], one.term) in changes
+        if is_same and not _overlaps(one, accepted) and not _is_lookalike(vocabulary, text, one):
+            shift = sum(len(_changed(text, other)) - len(text) for other in accepted if other.end <= one.start)
+            again.append(one._replace(start=one.start + shift, end=one.end + shift))
+    return again
+
+
+def _overlaps(proposal: Proposal, others: Sequence[Proposal]) -> bool:
+    return any(other.start < proposal.end and proposal.start < other.end for other in others)
 
 
 def _promise(vocabulary: Vocabulary, text: str, proposal: Proposal) -> float:
