@@ -22,12 +22,16 @@ _SPACE = re.compile(r"\s+")
 
 @dataclass(frozen=True)
 class Spoken:
-    """A result's timed words. `line` has the line of each, and `labels` the speakers that the transcript names."""
+    """A result's timed words. `line` has the line of each, and `labels` the speakers that the transcript names.
+
+    `words` and `line` are in the text's order, and `speech` in order of time, which differs where a passage is moved.
+    """
 
     result: Alignment
     words: list[Word]
     line: np.ndarray
     speech: Speech
+    row: np.ndarray  # of each word in `speech`
     labels: list[str]
     own: list[str | None]  # the speaker that the transcript gives each line
     keeps_lines: bool  # they are a file's cues or intervals, which cannot be split
@@ -44,16 +48,20 @@ class Spoken:
         stops = [found.end() for found in _SENTENCE_END.finditer(result.text)]
         opens = (np.diff(line, prepend=-1) > 0) | (np.diff(np.searchsorted(stops, starts, "right"), prepend=0) > 0)
         keeps_lines = bool(transcript and transcript.spans) or (result.source or {}).get("format") in SUBTITLES
-        return cls(result, words, line, Speech(times, opens, label), list(numbers), own, keeps_lines)
+        order = np.argsort(times[:, 0], kind="stable")
+        follows_a_jump = np.diff(order, prepend=-1) != 1
+        speech = Speech(times[order], opens[order] | follows_a_jump, label[order])
+        return cls(result, words, line, speech, np.argsort(order), list(numbers), own, keeps_lines)
 
     def lines_with(self, speaker: np.ndarray, scores: np.ndarray, names: Sequence[str]) -> tuple[Line, ...]:
-        """The lines with these speakers of the words, split where one changes. `scores` say how sure each is."""
-        is_whole = self.keeps_lines | (self.speech.label != NOBODY)
+        """The lines with these speakers of the `speech`, split where one changes. `scores` say how sure each is."""
+        speech, speaker, scores = self.speech[self.row], speaker[self.row], scores[self.row]
+        is_whole = self.keeps_lines | (speech.label != NOBODY)
         changes = (np.diff(speaker, prepend=-1) != 0) & ~is_whole
         firsts = np.flatnonzero(changes | (np.diff(self.line, prepend=-1) > 0))
         part = np.searchsorted(firsts, np.arange(len(speaker)), "right") - 1
         said_s = np.zeros((len(firsts), len(names)))
-        np.add.at(said_s, (part, speaker), self.speech.seconds)
+        np.add.at(said_s, (part, speaker), speech.seconds)
         main = said_s.argmax(1)
         totals = np.add.reduceat(scores, firsts)
         rivals = np.where(np.arange(len(names)) == main[:, None], -np.inf, totals).max(1)
@@ -61,8 +69,8 @@ class Spoken:
 
         parts: list[list[_Part]] = [[] for _ in self.result.lines]
         starts, ends = (
-            np.minimum.reduceat(self.speech.times[:, 0], firsts),
-            np.maximum.reduceat(self.speech.times[:, 1], firsts),
+            np.minimum.reduceat(speech.times[:, 0], firsts),
+            np.maximum.reduceat(speech.times[:, 1], firsts),
         )
         edges = zip(pairwise([*firsts.tolist(), len(speaker)]), starts.tolist(), ends.tolist(), strict=True)
         for number, ((first, after), start, end), who, doubt in zip(

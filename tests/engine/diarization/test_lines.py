@@ -1,6 +1,7 @@
 """From turns and labels to lines and outputs, with no model."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner import Alignment
+from aligner.engine.diarization.lines import Spoken
 from aligner.engine.diarization.stage import with_speakers
 from aligner.engine.request import open_request
 from aligner.errors import AlignerError
@@ -45,6 +47,18 @@ def test_a_line_is_split_where_the_speaker_changes():
     assert said(result) == [("A", "Ready now?"), ("B", "[nods] Yes, go."), ("A", "— Good."), ("A", "Bye.")]
     assert [(line.start, line.end) for line in result.lines] == [(0, 1.9), (2, 3.9), (4, 4.9), (5, 5.9)]
     assert said(diarized("你好。再见。", "AB")) == [("A", "你好。"), ("B", "再见。")]
+
+
+def test_a_moved_passage_is_heard_where_it_is_said():
+    turns = annotation((0, 2, "A"), (2, 6, "B"), (6, 8, "C"))
+    request = open_request(SOUND, "Said second. Said last.\nSaid first.", turns=turns)
+    result = make_result(request.transcript, [(k, k + 1) for k in range(6)])
+    starts = [3, 4, 6, 7, 0, 1]
+    words = tuple(replace(word, start=k, end=k + 1) for word, k in zip(result.words, starts, strict=True))
+    result = replace(result, words=words)
+    assert Spoken.of(result, request.transcript).speech.pauses_s.tolist() == [np.inf, 0, 1, 0, 1, 0]
+    lines = with_speakers(result, request, request.diarization, None, {}).lines
+    assert [(line.speaker, line.start, line.end) for line in lines] == [("B", 3, 5), ("C", 6, 8), ("A", 0, 2)]
 
 
 @given(
