@@ -14,7 +14,7 @@ from aligner.audio.read import Recording, open_audio
 from aligner.audio.source import SAMPLE_RATE
 from aligner.base.strings import count, excerpt, squeeze
 from aligner.engine.diarization import policy
-from aligner.errors import AudioError, TranscriptError, option
+from aligner.errors import AudioError, TranscriptError, option, without_advice_on_arguments
 from aligner.formats.tables.rttm_reader import Turns, read_turns
 from aligner.options import Options
 from aligner.text.transcript import Transcript
@@ -112,16 +112,22 @@ def check_speaker_options(options: Mapping[str, Any]) -> tuple[int, int]:
 
 
 def open_samples(voices: Any) -> dict[str, tuple[Sample, ...]]:
-    """Read each person's sample, or list of samples."""
+    """Read each person's sample, or list of samples. Names that differ only in case are one, as first spelt."""
     if voices is None:
         return {}
     if not (isinstance(voices, Mapping) and all(isinstance(who, str) and who.strip() for who in voices)):
         raise AudioError(f'{option("voice")} takes names and their recordings, as in {{"Ana": "ana.wav"}}')
-    known = {}
+    known: dict[str, tuple[Sample, ...]] = {}
+    spellings: dict[str, str] = {}
     for who, audio in voices.items():
         if not (each := audio if isinstance(audio, list | tuple) else [audio]):
             raise AudioError(f"{option('voice')} has no recording of {excerpt(who)}")
-        known[squeeze(who).strip()] = tuple(_sample(one, who) for one in each)
+        name = squeeze(who).strip()
+        name = spellings.setdefault(name.casefold(), name)
+        try:
+            known[name] = (*known.get(name, ()), *(_sample(one, who) for one in each))
+        except AudioError as error:
+            raise AudioError(without_advice_on_arguments(str(error))) from None
     return known
 
 

@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 
 from aligner import Aligner, Alignment
+from aligner.engine.diarization.asked import open_samples
 from aligner.engine.networks.calibration import SHIPPED, Calibration
 from aligner.engine.networks.voice import VoiceHead, layers_for
 from aligner.errors import AudioError, ModelError
@@ -64,6 +65,17 @@ def test_a_hum_that_sets_in_makes_no_second_speaker(tiny, sound, script):
     seconds = np.arange(len(sound[0])) / sound[1]
     hum = sound[0].std() * (np.sin(2 * np.pi * 60 * seconds) + np.sin(2 * np.pi * 120 * seconds) / 2) * (seconds > 7)
     assert set(speakers(tiny.align((sound[0] + hum) / 2, script, diarize=True))) == {"Speaker 1"}
+
+
+def test_names_that_differ_in_case_are_one_person(audio):
+    known = open_samples({"Ana": audio, "Bo": audio, " ana": [audio, audio]})
+    assert {who: len(own) for who, own in known.items()} == {"Ana": 3, "Bo": 1}
+
+
+def test_a_text_is_no_sample(tmp_path):
+    (tmp_path / "two.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nHello there.\n")
+    with pytest.raises(AudioError, match=r"two\.srt: this is text, not audio$"):
+        open_samples({"Ana": tmp_path / "two.srt"})
 
 
 def test_a_sample_with_no_speech_is_refused(tiny, audio):
