@@ -91,8 +91,11 @@ def _with_numerals(rows: list[_Row]) -> list[_Row]:
         elif value is None or start - written[-1][2] > 0.15:
             text, value = str(number), number
         else:
-            if number >= 100:
+            if number == 1000:
                 value *= number
+            elif number == 100:  # it multiplies only what follows the thousands
+                thousands, rest = divmod(value, 1000)
+                value = 1000 * thousands + 100 * max(rest, 1)
             else:  # "twenty six" adds; "eighteen sixty" is read off in pairs
                 value = value + number if value % (10 if number < 10 else 100) == 0 else int(f"{value}{number}")
             text, start = str(value), written.pop()[1]

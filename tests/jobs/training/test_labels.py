@@ -81,3 +81,16 @@ def test_scoring_pairs_words_by_their_letters():
     reference = [(1.04, 1.3, "ice"), (1.3, 1.8, "cream"), (2.0, 2.5, "please"), (None, None, "extra")]
     row = figures([compare(reference, Alignment(None, "en", 4.0, "partial", {}, "", words, ()))])
     assert row.items() >= {"timed_pct": 66.7, "mean_ms": 10, "within_20_pct": 50, "unspoken_flagged_pct": 0}.items()
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("two thousand three hundred", "2300"),
+        ("two hundred five thousand three hundred forty one", "205341"),
+        ("nineteen hundred", "1900"),
+    ],
+)
+def test_hundreds_multiply_only_what_follows_the_thousands(said, written):
+    rows = [(word, k, k + 1, True) for k, word in enumerate(said.split())]
+    assert _with_numerals(rows) == [(written, 0, len(rows), True)]
