@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from aligner.engine.chain import best_path
 from aligner.engine.diarization import policy
 from aligner.engine.diarization.agglomerate import WARD, Likeness, agglomerate
-from aligner.engine.diarization.chain import best_path
 from aligner.engine.diarization.speech import NOBODY, Speech
 
 _RULED_OUT = -1e6

@@ -3,8 +3,8 @@
 import numpy as np
 
 from aligner.base.strings import excerpt
+from aligner.engine.chain import best_path
 from aligner.engine.diarization import policy
-from aligner.engine.diarization.chain import best_path
 from aligner.engine.diarization.speech import Speech
 from aligner.formats.tables.rttm_reader import Turns
 

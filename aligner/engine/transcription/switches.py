@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numba
 import numpy as np
 
+from aligner.engine.chain import best_path
 from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.language import phrase_votes
 from aligner.engine.model.load import Model
@@ -59,23 +59,13 @@ def choose_by_phrase(votes: np.ndarray, n_sounded: np.ndarray, main: int) -> np.
     """Choose each phrase's language, from its log probabilities. Where the sound leaves doubt, it is the `main` one."""
     weights = np.minimum(1, n_sounded / _TELLING)
     scores = np.maximum(votes, -_MOST_AGAINST) * weights[:, None]
-    chosen = _best_path(scores + _HOME * weights[:, None] * (np.arange(votes.shape[1]) == main), _SWITCH)
+    at_home = _HOME * weights[:, None] * (np.arange(votes.shape[1]) == main)
+    chosen = best_path(scores + at_home, np.full(len(scores), _SWITCH))
     runs, rows = runs_within(chosen != main, chosen), np.arange(len(chosen))
     others, leads = chosen[runs[:, 0]], sums(scores[rows, chosen] - scores[:, main], runs)
     is_sure = sums(weights * (np.exp(votes[rows, chosen]) - _SURE), runs) > 0
     is_spoken = np.isin(others, others[is_sure & (leads >= _LEAD)])
     return np.where(covered(runs[is_sure & is_spoken & (leads >= _LEAD_AGAIN)], len(chosen)), chosen, main)
-
-
-@numba.njit(cache=True, nogil=True)
-def _best_path(scores: np.ndarray, switch: float) -> np.ndarray:
-    totals, path = scores.copy(), np.empty(len(scores), np.int64)
-    for i in range(1, len(scores)):
-        totals[i] += np.maximum(totals[i - 1], totals[i - 1].max() - switch)
-    path[-1] = totals[-1].argmax()
-    for i in range(len(scores) - 2, -1, -1):
-        path[i] = path[i + 1] if totals[i, path[i + 1]] >= totals[i].max() - switch else totals[i].argmax()
-    return path
 
 
 def _split(windows: Windows, phrases: np.ndarray, spoken: np.ndarray) -> Windows:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.engine.diarization.chain import best_path
+from aligner.engine.chain import best_path
 from aligner.engine.diarization.clusters import find_speakers, levelled, unit
 from aligner.engine.diarization.speech import NOBODY, Speech
 
