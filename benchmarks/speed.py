@@ -79,9 +79,10 @@ def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
         return
     stock = stock_model(args.model, device)
     options = {"word_timestamps": True, "language": "en", "fp16": on_gpu}
-    whisper.transcribe(stock, start, **options)
-    seconds, _ = timed(lambda: whisper.transcribe(stock, samples, **options))
-    print(f"  whisper.transcribe: {seconds:.1f} s, {seconds / ours_s:.1f}x", flush=True)
+    if args.peers == "all":
+        whisper.transcribe(stock, start, **options)
+        seconds, _ = timed(lambda: whisper.transcribe(stock, samples, **options))
+        print(f"  whisper.transcribe: {seconds:.1f} s, {seconds / ours_s:.1f}x", flush=True)
     sys.modules.setdefault(
         "torchaudio", types.ModuleType("torchaudio")
     )  # stable-ts imports it, and needs none of it here
@@ -130,7 +131,7 @@ def main() -> None:
     parser = model_parser(__doc__)
     parser.add_argument("part", choices=("long", "clips"))
     parser.add_argument("path", type=Path)
-    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--peers", nargs="?", const="all", choices=["all", "stable-ts"])
     parser.add_argument("--cold", action="store_true", help="also time the whole command in a new process")
     parser.add_argument(
         "--cut", type=float, nargs="+", default=[math.inf], help="cut the clips to each of these seconds"
