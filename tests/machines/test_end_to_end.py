@@ -194,6 +194,8 @@ def test_a_batch_changes_no_more_than_rounding(model, speech):
     if not is_exact:  # transcribing is slow where a processor only imitates the precision
         items.append((clips[2].sound, None))
     for together, alone in zip(model.align_many(items), (model.align(*item) for item in items), strict=True):
-        assert [(word.text, word.status) for word in together.words] == [(w.text, w.status) for w in alone.words]
+        # Rounding may change Whisper's guess at a word that it cannot make out, which is uncertain either way.
+        sure = [[word.status == "aligned" and word.text for word in one.words] for one in (together, alone)]
+        assert sure[0] == sure[1]
         assert [word.start for word in together.words] == pytest.approx([w.start for w in alone.words], abs=0.03)
         assert together == alone or not is_exact

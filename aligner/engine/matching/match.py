@@ -54,7 +54,8 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     languages = detect_languages(model, requests, windows, emissions.speech)
     whole = windows
     windows, languages = follow_languages(model, requests, windows, languages, emissions)
-    doubtful = doubtful[whole.at(windows.frames[:, 0])]
+    part_of = whole.at(windows.frames[:, 0])  # a window is split where the language changes
+    doubtful, has_text = doubtful[part_of], has_text[part_of]
     heard = Transcriber(model, timer, requests, languages, emissions, policy).transcribe(windows[doubtful], words)
     if not has_text.all():
         words = Words.of([one.transcript or heard.as_transcript(i, languages[i]) for i, one in enumerate(requests)])

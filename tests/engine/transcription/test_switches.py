@@ -31,7 +31,9 @@ def test_a_syllable_does_not():
 @pytest.mark.skipif(not GERMAN.exists(), reason="needs ../shared")
 def test_each_sentence_is_written_in_its_own_language(tiny, sound):
     english = sound[0][:52_800]
-    result = tiny.align(np.concatenate([english, soundfile.read(GERMAN, dtype="float32")[0]]))
+    both = np.concatenate([english, soundfile.read(GERMAN, dtype="float32")[0]])
+    result, beside = tiny.align_many([(both, None), (english, "The old lighthouse stands at the end of the harbor.")])
+    assert beside.verdict == "match"
     assert (result.language, [line.language for line in result.lines]) == ("de", ["en", "de"])
     assert result.lines[0].text == "The old lighthouse stands at the end of the harbor."
     assert "zu bilden, die als" in result.lines[1].text
