@@ -6,13 +6,12 @@ SPEECH is what make_training_speech.py wrote. FOLDER gets <model>-3.safetensors,
 calibration if the model has one. Each model's error on the held-out speakers is printed.
 """
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from training_windows import SHARE_S, for_each_model, make_windows, read_clips
+from training_windows import SHARE_S, calibration_path, for_each_model, make_windows, parse_arguments, read_clips
 
 from aligner.engine.mel import STEP_S
 from aligner.engine.model.load import Model, load_model, pick_device
@@ -56,25 +55,21 @@ def report(model: Model, calibration: Calibration, held_out: list[Clip]) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("speech", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
-    args = parser.parse_args()
+    args = parse_arguments(__doc__)
     args.folder.mkdir(parents=True, exist_ok=True)
     windows = make_windows(args.speech, HOURS, a_share)
 
     def fit(name: str) -> None:
         torch.set_num_threads(2)
-        model, title = load_model(name, pick_device("auto")), f"{Path(name).name}-3"
+        model, path = load_model(name, pick_device("auto")), calibration_path(args.folder, name)
         fitter = Fitter(model.device, np.random.default_rng(0))
         examples = calibrate.encode_scenes(model, windows, EFFORT.hours, fitter)
-        fitted = calibrate.fit_timing(model, examples, title, CREDIT, EFFORT, fitter)
+        fitted = calibrate.fit_timing(model, examples, path.stem, CREDIT, EFFORT, fitter)
         fitted.card = replace(fitted.card, model=Path(name).name)
         if shipped := shipped_for(model.fingerprint):
             for part, network in Calibration.load(shipped).named_children():
                 setattr(fitted, part, getattr(fitted, part) or network)
-        fitted.save(args.folder / f"{title}.safetensors")
+        fitted.save(path)
         report(model, fitted, read_clips(args.speech, "held"))
 
     for_each_model(args.models, fit)

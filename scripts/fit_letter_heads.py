@@ -5,13 +5,11 @@
 SPEECH and FOLDER are as for fit_calibrations.py. Each head replaces the one in FOLDER/<model>-3.safetensors.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
-from training_windows import SHARE_S, for_each_model, make_windows
+from training_windows import SHARE_S, calibration_path, for_each_model, make_windows, parse_arguments
 
 from aligner.audio.windows import RATE
 from aligner.engine.model.load import Model, load_model, pick_device
@@ -70,16 +68,12 @@ def fit_head(model: Model, stretches: list[Spelt], steps: int) -> LetterHead:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("speech", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
-    args = parser.parse_args()
+    args = parse_arguments(__doc__)
     windows = make_windows(args.speech, HOURS, a_share)
 
     def fit(name: str) -> None:
         torch.set_num_threads(2)
-        model, path = load_model(name, pick_device("auto")), args.folder / f"{Path(name).name}-3.safetensors"
+        model, path = load_model(name, pick_device("auto")), calibration_path(args.folder, name)
         head = fit_head(model, stretches_of(model, windows), STEPS)
         calibration = Calibration.load(path)
         calibration.letters = head

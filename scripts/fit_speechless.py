@@ -5,12 +5,10 @@
 It follows fit_letter_heads.py, and has the same arguments. It takes a few minutes for each model on one CPU core.
 """
 
-import argparse
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
-from training_windows import read_clips
+from training_windows import calibration_path, parse_arguments, read_clips
 
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.networks.calibration import Calibration
@@ -24,16 +22,12 @@ N_EMPTY, STEPS = 45, 500
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("speech", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
-    args = parser.parse_args()
+    args = parse_arguments(__doc__)
     rng = np.random.default_rng(0)
     spoken = [one for source, n in WINDOWS.items() for one in islice(scenes(read_clips(args.speech, source), rng), n)]
     empty = list(islice(speechless(rng), N_EMPTY))
     for name in args.models:
-        model, path = load_model(name, pick_device("auto")), args.folder / f"{Path(name).name}-3.safetensors"
+        model, path = load_model(name, pick_device("auto")), calibration_path(args.folder, name)
         both = ([example_of(model, one, short=i % 5 > 0) for i, one in enumerate(some)] for some in (spoken, empty))
         calibration = Calibration.load(path).to(model.device)
         fit_speechless(calibration, next(both), next(both), STEPS, Fitter(model.device, np.random.default_rng(0)))

@@ -1,5 +1,6 @@
-"""What the scripts that fit the shipped calibrations share: clips, windows, and a process for each model."""
+"""What the scripts that fit the shipped calibrations share: arguments, clips, windows and processes."""
 
+import argparse
 import multiprocessing
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -15,6 +16,19 @@ HELD_OUT = ("mfa-8226-", "libri-8226-", "sphinx-1462-", "sphinx-2277-", "sphinx-
 SHARE_S = 900  # of windows, for one process to make at a time
 
 Maker = Callable[[list[Clip], str, int], list[Clip]]  # from a source's clips, its name and a seed
+
+
+def parse_arguments(usage: str) -> argparse.Namespace:
+    """Read `speech`, `folder` and `models` from the command line of the script whose docstring is `usage`."""
+    parser = argparse.ArgumentParser(description=usage.splitlines()[0])
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
+    return parser.parse_args()
+
+
+def calibration_path(folder: Path, model: str) -> Path:
+    return folder / f"{Path(model).name}-3.safetensors"
 
 
 def read_clips(speech: Path, source: str) -> list[Clip]:

@@ -101,9 +101,14 @@ def symbols_of(spellings: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, 
     return np.frombuffer(b"".join(own), np.uint8).astype(int), np.column_stack([ends - lengths, ends])
 
 
+def without_doubles(key: str) -> str:
+    """Write each doubled letter once, since it is one sound."""
+    return _DOUBLED.sub("", key)
+
+
 def _symbols(word: Spelling) -> bytes:
-    """A doubled letter is one sound. An abbreviation ends in a wildcard, and an address starts with one too."""
-    key = _DOUBLED.sub("", word.key)
+    """An abbreviation ends in a wildcard, and an address starts with one too."""
+    key = without_doubles(word.key)
     if word.abbreviated and key.isalpha():
         key = f"{key}*" if word.body.isalpha() else f"*{key}*"
     return key.replace("_", "*").encode("ascii", "replace").translate(_CODES)

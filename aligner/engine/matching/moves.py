@@ -21,7 +21,7 @@ from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, runs_within, sums
 from aligner.engine.transcription.letters import has_letters
-from aligner.engine.transcription.transcriber import Transcription
+from aligner.engine.transcription.table import Transcription
 from aligner.engine.words import SENTENCE, Words
 
 # All were chosen on held-out training speakers, with sentences moved, and with others that differ by a word.

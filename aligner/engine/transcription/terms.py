@@ -8,6 +8,7 @@ import numba
 import numpy as np
 import regex
 
+from aligner.engine.matching.emissions import without_doubles
 from aligner.engine.transcription.letters import entries, letters_of, misfit
 from aligner.text.words import Spelling, TextWord, plain_words
 
@@ -17,7 +18,6 @@ _MOST_WORDS = 12  # that a term may replace
 _NEAREST = 400  # matches in a window that the letter head is asked about
 _ALIKE = ("aeiouy", "ckq", "csz", "xz", "bp", "dt", "fvw", "bv", "gj", "gk", "jy", "mn", "lr", "uw", "fp")
 _FAINT = "aeiouyhw"
-_DOUBLED = regex.compile(r"([a-z])(?=\1)")
 _CORE = regex.compile(r"[^\p{P}\s](?:.*[^\p{P}\s])?[#%]?")
 _ENDING = regex.compile(r"(?<=\p{L})(?:['’]|(?<!s))s$")
 
@@ -91,7 +91,7 @@ def _core_of(text: str, words: list[TextWord]) -> tuple[int, int]:
 
 
 def _packed(keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    own = [_DOUBLED.sub("", key).encode("ascii", "replace") for key in keys]
+    own = [without_doubles(key).encode("ascii", "replace") for key in keys]
     return np.frombuffer(b"".join(own), np.uint8), np.cumsum([0, *map(len, own)])
 
 
