@@ -146,10 +146,13 @@ class _Heading:
 
 
 def _heard(result: Alignment, from_s: float, to_s: float) -> Iterator[_Heard]:
-    """The likely words up to `to_s` of a transcription that starts at `from_s`."""
+    """List the words up to `to_s` of a transcription that starts at `from_s`.
+
+    Uncertain ones count. Whisper often hesitates over a lone number, and the book's heading is the second witness.
+    """
     reached, last_text = -_PAUSE_S, ""
     for word in result.words:
-        if word.start is None or word.end is None or (word.confidence or 0) < LIKELY:
+        if word.start is None or word.end is None:
             continue
         opens_phrase = word.start - reached >= _PAUSE_S or not last_text[-1:].isalnum()
         heard = _Heard(from_s + word.start, from_s + word.end, word.text, opens_phrase)

@@ -34,11 +34,11 @@ def test_a_number_is_known_in_any_form(text, language, numbers, letters):
 def find(make_epub):
     """Word n of `said` starts at second n, and the text after the last. Gives each heading's start, and the asides."""
 
-    def run(headings, said, forced=None):
+    def run(headings, said, forced=None, confidence=1.0):
         body = "".join(f"<h2>{heading}</h2>" for heading in headings) + "<p>It rained.</p>"
         with open_epub(make_epub(body), "book") as book:
             script = Script.of(book)
-        words = [Word(text, n, n + 0.9, 1.0, "aligned", 0, 0) for n, text in enumerate(said.split())]
+        words = [Word(text, n, n + 0.9, confidence, "aligned", 0, 0) for n, text in enumerate(said.split())]
         result = Alignment(None, "en", 30, "match", {}, said, tuple(words), (), ())
         claims = [*filter(None, [forced]), Claim(len(headings), np.array([[0, 2, len(words) + 1, 30]]), 1, 1)]
         asides = [] if forced else [Aside(0, len(words), said)]
@@ -64,8 +64,9 @@ def find(make_epub):
         (["Home"], "Read by Ann.", {}, ["Read by Ann."]),
     ],
 )
-def test_a_heading_is_lit_where_it_is_said(find, headings, said, starts, asides):
-    assert find(headings, said) == (starts, asides)
+@pytest.mark.parametrize("confidence", [1.0, 0.02])
+def test_a_heading_is_lit_where_it_is_said(find, headings, said, starts, asides, confidence):
+    assert find(headings, said, confidence=confidence) == (starts, asides)
 
 
 @pytest.mark.parametrize(("said", "weight"), [("End of chapter one.", 2), ("", 0)])
