@@ -3,8 +3,8 @@
 import re
 from html.parser import HTMLParser
 
-from aligner.formats.documents.drop_caps import DropCaps
 from aligner.formats.documents.script import Block, Table
+from aligner.formats.drop_caps import DropCaps
 
 _NO_SPEECH = "title h1 h2 h3 h4 h5 h6 header footer nav aside caption figcaption script style template noscript svg"
 _NO_SPEECH += " button select textarea del s strike rt rp"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from aligner.base.xml import Element, Text, parse
-from aligner.formats.documents.drop_caps import DropCaps
+from aligner.formats.drop_caps import DropCaps
 from aligner.formats.epub.furniture import furniture_kind
 
 # What a <span> may hold. Any other element ends a paragraph, but for the parts of a ruby.
