@@ -16,6 +16,7 @@ from aligner.formats.tiers.intervals import Interval, tiled
 from aligner.text.transcript import Transcript
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
+_NAMING_A_SLOT = {"TIME_SLOT_ID", "TIME_SLOT_REF1", "TIME_SLOT_REF2"}
 
 
 def is_elan(text: str) -> bool:
@@ -40,11 +41,23 @@ def read_elan(text: str, name: str, tier: Wanted) -> Transcript:
     return replace(transcript, may_overlap=any(line.speaker for line in transcript.lines))
 
 
+def parse_elan(text: str, name: str) -> ElementTree.Element:
+    """Parse a document, and number its time slots as ELAN does. The format allows any names, but pympi does not."""
+    root = parse_tree(text.lstrip(), name)
+    slots = [slot.attrib["TIME_SLOT_ID"] for slot in root.iter("TIME_SLOT")]
+    if not all(re.fullmatch(r"ts[0-9]+", slot) for slot in slots):
+        numbered = {slot: f"ts{number}" for number, slot in enumerate(slots, 1)}
+        for element in root.iter():
+            for key in element.attrib.keys() & _NAMING_A_SLOT:
+                element.set(key, numbered[element.attrib[key]])
+    return root
+
+
 def open_elan(text: str, name: str) -> Any:
     """Load a document as pympi's `Eaf`, which reads only files, and only those that name their schema."""
     from pympi.Elan import Eaf
 
-    root = parse_tree(text.lstrip(), name)
+    root = parse_elan(text, name)
     root.attrib.setdefault(_SCHEMA, "")
     with tempfile.TemporaryDirectory() as folder:
         ElementTree.ElementTree(root).write(path := Path(folder) / "a.eaf", "utf-8")

@@ -12,11 +12,10 @@ from xml.etree import ElementTree
 
 from pympi.Elan import Eaf, to_adocument
 
-from aligner.base.xml import parse_tree
 from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.request import Request
 from aligner.formats.results.origin import find_recording
-from aligner.formats.tiers.elan_reader import open_elan, origin_ms
+from aligner.formats.tiers.elan_reader import open_elan, origin_ms, parse_elan
 from aligner.formats.tiers.intervals import Interval, tiled
 from aligner.formats.tiers.result_tiers import tiers_of
 from aligner.result import Alignment
@@ -47,7 +46,7 @@ def render(alignment: Alignment, request: Request) -> str:
     eaf.add_property("lastUsedAnnotationId", eaf.maxaid)
     root = to_adocument(eaf, pretty=False)
     if document is not None:
-        root = _grafted(parse_tree(document.lstrip(), request.name), root)
+        root = _grafted(parse_elan(document, request.name), root)
     ElementTree.indent(root, "    ")
     body = _NOT_IN_XML.sub(" ", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'

@@ -1,5 +1,6 @@
 """Tiers for several speakers, in and out."""
 
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -89,6 +90,17 @@ def test_elan_keeps_its_own_tiers_and_another_reader_opens_it(tmp_path):
     assert (words, tiers["Ana - words"].participant) == ([("Salt", 0, 1), ("&", 1, 2), ("pepper", 2, 3)], "Ana")
     old, new = (root.findall("TIER")[:4] for root in map(ElementTree.XML, (EAF, (tmp_path / "a.eaf").read_text())))
     assert [[part.attrib for part in tier.iter()] for tier in new] == [[p.attrib for p in tier.iter()] for tier in old]
+
+
+@pytest.mark.parametrize("names", ["a{}", "slot-{}-ts9", "t{}x"])
+def test_time_slots_may_have_any_names(names):
+    renamed = re.sub(r'"ts(\d)"', lambda found: f'"{names.format("zyxwvutsrq"[int(found[1])])}"', EAF)
+    assert renamed != EAF
+    wanted, found = (elan.parse_string(timed(read_transcript(text)).render("eaf")) for text in (EAF, renamed))
+    for one, other in zip(wanted, found, strict=True):
+        assert [(a.text, a.from_ts.sec, a.to_ts.sec) for a in one] == [
+            (a.text, a.from_ts.sec, a.to_ts.sec) for a in other
+        ]
 
 
 def test_tiers_are_named_by_speaker(tmp_path):
