@@ -120,7 +120,7 @@ class Worker:
             if saved and (has_edits(saved) or (stamp_of(saved) == inputs.stamp and self._suffices(item, saved))):
                 return self._keep(item, inputs, saved)
             self._check(item)
-        except (OSError, AlignerError) as error:
+        except Exception as error:
             return _failure(item, error)
         return inputs
 
@@ -166,7 +166,7 @@ class Worker:
             except Exception as error:
                 if singly:
                     left.popleft()
-                    yield error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
+                    yield _explained(error)
                 singly = not singly
 
     def _save(self, item: Item, inputs: _Inputs, result: Alignment | AlignerError) -> Outcome:
@@ -179,7 +179,7 @@ class Worker:
             if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
                 _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
             staying = self._store.save(item, None if changed else inputs.stamp, result, saved, self._ready(item))
-        except (OSError, AlignerError) as error:
+        except Exception as error:
             return _failure(item, error)
         return Outcome.of(item, result, staying)
 
@@ -220,11 +220,15 @@ def _is_pipe(path: str | Path) -> bool:
     return False
 
 
-def _failure(item: Item, error: OSError | AlignerError) -> Outcome:
+def _explained(error: Exception) -> AlignerError:
+    return error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
+
+
+def _failure(item: Item, error: Exception) -> Outcome:
     """Raises if every later item would fail too."""
     if isinstance(error, OSError):
         cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
         return Outcome.failure(item, f"{error.filename}: {cause}")
     if getattr(error.__cause__, "errno", None) in _NO_ROOM:
         raise OutputError(f"{error}; the finished items are kept, and the same command goes on") from error
-    return Outcome.failure(item, error)
+    return Outcome.failure(item, _explained(error))

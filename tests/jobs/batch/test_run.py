@@ -11,6 +11,7 @@ import pytest
 
 from aligner import AlignerError, Alignment
 from aligner.jobs.batch.run import Shard
+from aligner.jobs.batch.store import Store
 
 
 def contents(folder):
@@ -95,6 +96,14 @@ def test_a_fault_inside_the_pipeline_stays_with_its_item(run, corpus, tmp_path, 
         return 1 / 0 if any(one.recording.path.endswith("1.wav") for one in requests) else assemble(requests, *rest)
 
     monkeypatch.setattr("aligner.pipeline.assemble", faulty)
+    assert run(corpus / "0", tmp_path).verdicts == {"match": 3, "failed": 1}
+    assert "1.wav: internal error: ZeroDivisionError" in (tmp_path / "report.tsv").read_text()
+
+
+@pytest.mark.parametrize("step", ["load", "save"])
+def test_a_fault_in_loading_or_saving_stays_with_its_item(run, corpus, tmp_path, monkeypatch, step):
+    sound = getattr(Store, step)
+    monkeypatch.setattr(Store, step, lambda self, item, *rest: 1 / 0 if item.name == "1" else sound(self, item, *rest))
     assert run(corpus / "0", tmp_path).verdicts == {"match": 3, "failed": 1}
     assert "1.wav: internal error: ZeroDivisionError" in (tmp_path / "report.tsv").read_text()
 
