@@ -46,9 +46,9 @@ def as_ipa(phone: str) -> str:
 
 
 def in_arpabet(symbols: Collection[str]) -> bool:
-    """Whether a set of symbols is ARPAbet, in either case. One letter alone could as well be IPA."""
-    longer = [symbol for symbol in symbols if len(symbol) > 1 and symbol != SPOKEN_NOISE]
-    return 2 * sum(symbol.upper().rstrip("012") in _ARPABET for symbol in longer) > len(longer)
+    """Whether a set of symbols is ARPAbet, in either case. One ASCII letter alone could as well be IPA."""
+    telling = [one for one in symbols if (len(one) > 1 or not one.isascii()) and one != SPOKEN_NOISE]
+    return 2 * sum(symbol.upper().rstrip("012") in _ARPABET for symbol in telling) > len(telling)
 
 
 def alphabet_of(symbols: Collection[str]) -> Alphabet:

@@ -33,6 +33,10 @@ def test_formats_give_their_symbols_back_likeliest_first(look_up, content, wante
     assert look_up(content, "“Read,") == wanted
 
 
+def test_a_short_file_in_ipa_is_not_taken_for_arpabet(look_up):
+    assert look_up("the\tð ə\nold\tow l d\nrolled\tɹ ow l d\n", "rolled") == ["ɹ ow l d"]
+
+
 def test_a_file_saved_as_utf16(look_up):
     assert look_up("Café\tk a f e\n", "CAFE\u0301", "utf-16") == ["k a f e"]
 
