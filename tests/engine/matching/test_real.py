@@ -73,7 +73,13 @@ def test_a_line_is_its_complete_take(tiny, samples):
     np.testing.assert_allclose(spans(result.untranscribed), [(3.7, 5.92)], atol=0.2)
 
 
-def test_a_word_with_no_written_vowels_is_right_or_uncertain(tiny):
-    result, right = aligned_with_right_times(tiny, "arabic-unvowelled")
+@pytest.mark.model
+@pytest.mark.parametrize(
+    "precision",
+    ["float32", "bfloat16", pytest.param("int8", marks=pytest.mark.xfail(reason="an aligned word ends 0.27 s late"))],
+)
+def test_a_word_with_no_written_vowels_is_right_or_uncertain(precision):
+    model = aligner.Aligner("tiny", device="cpu", precision=precision)
+    result, right = aligned_with_right_times(model, "arabic-unvowelled")
     off_s = np.abs(spans(result.words) - right).max(1)
     assert all(word.status == "uncertain" or off <= 0.2 for word, off in zip(result.words, off_s, strict=True)), off_s
