@@ -62,7 +62,7 @@ def rescore_doubtful(
     """
     size, device = len(emissions.speech), emissions.scores.device
     speech = emissions.speech if emissions.calibration else covered(heard.frames, size)
-    has_head = bool(emissions.calibration and emissions.calibration.letters)
+    has_head = emissions.has_letters
     heard = heard[~_is_repeat(heard)] if has_head else heard
     window = windows.at(heard.frames[:, 0])
     clear = np.bincount(window, heard.log_prob - policy.unclear, len(windows)) > 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import exp
 
 import numpy as np
@@ -37,6 +38,16 @@ class Emissions:
     scores: Tensor  # [symbols]: how much better each explains the frame than untranscribed speech does
     calibration: Calibration | None
     head_blank: np.ndarray  # the head's own score for no letter, whatever a transcription has made of `scores`
+
+    @property
+    def has_letters(self) -> bool:
+        return bool(self.calibration and self.calibration.letters)
+
+    @cached_property
+    def letter_costs(self) -> np.ndarray:
+        """[frames, classes + 1]: the nats by which each symbol fits worse than the best. The last fits always."""
+        scores = self.scores[:, :N_CLASSES].float()
+        return F.pad(scores.amax(1, keepdim=True) - scores, (0, 1)).cpu().numpy()
 
 
 def compute_emissions(windows: Windows, calibration: Calibration | None, policy: Policy) -> Emissions:

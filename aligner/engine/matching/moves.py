@@ -20,7 +20,6 @@ from aligner.engine.matching.path import CoarsePath
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, runs_within, sums
-from aligner.engine.transcription.letters import has_letters
 from aligner.engine.transcription.table import Transcription
 from aligner.engine.words import SENTENCE, Words
 
@@ -215,7 +214,7 @@ class _Search:
     def _says_the_same(self, match: _Match) -> bool:
         """Tell whether Whisper only misheard or respelt the words in which it differs. The letter head judges."""
         own, said = self.words.spelling[self._rows(match.first, match.after)], self.heard[match.start : match.end]
-        if not has_letters(self.by_head):
+        if not self.by_head.has_letters:
             return _likeness(own, said.spelling) >= _SAME_BY_SPELLING
         start, end = said.frames[0, 0] - self.policy.reach, said.frames[-1, 1] + self.policy.reach
         scores = self.by_head.scores[max(start, 0) : end].float().cpu().numpy()

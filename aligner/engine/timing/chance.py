@@ -22,7 +22,7 @@ def doubt_forced_text(timed: TimedWords, match: Match, policy: Policy) -> TimedW
     """Vouch for no word of a window in which neither the decoder nor the letters fit the text better than chance."""
     windows, is_own = match.windows, (timed.word >= 0) & ~np.isnan(timed.times[:, 0])
     is_forced = np.bincount(timed.window, is_own * (policy.forced_confidence - timed.by_decoder), len(windows)) > 0
-    if not (is_forced.any() and match.by_head.calibration and match.by_head.calibration.letters):
+    if not (is_forced.any() and match.by_head.has_letters):
         return timed
     n_letters = np.bincount(timed.window, is_own * [len(word.key) for word in timed.spelling], len(windows))
     if not (is_forced := _with_enough_letters(is_forced, n_letters, windows, policy)).any():

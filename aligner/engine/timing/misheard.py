@@ -8,7 +8,7 @@ import numpy as np
 from aligner.engine.matching.match import Match
 from aligner.engine.request import Request
 from aligner.engine.timing.tables import TimedWords
-from aligner.engine.transcription.letters import has_letters, letter_costs, letters_of, misfits
+from aligner.engine.transcription.letters import letters_of, misfits
 from aligner.engine.transcription.table import Transcription
 
 # All from held-out training speakers, of whose right words about one in twenty is doubted, and from meetings.
@@ -25,7 +25,7 @@ def doubt_misheard(timed: TimedWords, match: Match, requests: Sequence[Request],
     numbers = [number for number, request in enumerate(requests) if request.transcript is None]
     if not numbers:
         return timed
-    words, costs = match.words, letter_costs(match.by_head) if has_letters(match.by_head) else None
+    words, costs = match.words, match.by_head.letter_costs if match.by_head.has_letters else None
     ceilings, bounds = np.ones(len(words) + 1), words.bounds  # the last is for words that the text lacks
     for number in numbers:
         if len(heard := match.heard.of_recording(number)):

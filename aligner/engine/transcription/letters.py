@@ -4,23 +4,12 @@ from collections.abc import Sequence
 
 import numba
 import numpy as np
-import torch.nn.functional as F
 
-from aligner.engine.matching.emissions import Emissions, symbols_of
+from aligner.engine.matching.emissions import symbols_of
 from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.text.words import Spelling
 
 _WILDCARD = N_CLASSES  # stands for digits too
-
-
-def has_letters(emissions: Emissions) -> bool:
-    return bool(emissions.calibration and emissions.calibration.letters)
-
-
-def letter_costs(emissions: Emissions) -> np.ndarray:
-    """[frames, classes + 1]: the nats by which each symbol fits worse than the frame's best. The last fits always."""
-    scores = emissions.scores[:, :N_CLASSES].float()
-    return F.pad(scores.amax(1, keepdim=True) - scores, (0, 1)).cpu().numpy()
 
 
 def letters_of(words: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,6 @@ from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows, encode_windows, replace_windows
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, runs_within, sums
-from aligner.engine.transcription.letters import has_letters
 from aligner.engine.transcription.pauses import phrases_of
 
 # Scores are in nats. All from sentences of six languages in turn, against meetings, calls and learners of English.
@@ -33,10 +32,10 @@ def follow_languages(
     Only a recording with no text and no language given may change. `model` is the one that will transcribe.
     """
     is_free = np.array([request.transcript is None and not request.language for request in requests])
-    can_tell = model.vocabulary.multilingual and windows.model.vocabulary.multilingual and has_letters(emissions)
+    can_tell = model.vocabulary.multilingual and windows.model.vocabulary.multilingual and emissions.has_letters
     if not (can_tell and is_free.any()) or model.vocabulary.tuned_language:
         return windows, languages
-    sounded, free = (emissions.scores[:, 0] < 0).cpu().numpy(), windows[is_free[windows.recording]]
+    sounded, free = emissions.head_blank < 0, windows[is_free[windows.recording]]
     phrases = phrases_of(sounded, free.frames)
     votes, n_sounded = phrase_votes(free, phrases), sums(sounded, phrases)
     codes = objects(list(windows.model.vocabulary.languages))

@@ -24,7 +24,6 @@ from aligner.engine.transcription.belief import echoes, invented_sentences, is_b
 from aligner.engine.transcription.decoded import Decoded
 from aligner.engine.transcription.draft import Draft
 from aligner.engine.transcription.greedy import transcribe
-from aligner.engine.transcription.letters import has_letters, letter_costs
 from aligner.engine.transcription.pauses import middle_pause
 from aligner.engine.transcription.respell import respell
 from aligner.engine.transcription.table import Transcription
@@ -62,10 +61,6 @@ class Transcriber:
         return heard[np.argsort(heard.times[:, 0], kind="stable")]
 
     @cached_property
-    def _costs(self) -> np.ndarray:
-        return letter_costs(self.emissions)
-
-    @cached_property
     def _has_no_text(self) -> np.ndarray:
         return np.array([request.transcript is None for request in self.requests])
 
@@ -80,8 +75,8 @@ class Transcriber:
         )
         if self.emissions.calibration:
             heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
-            if has_letters(self.emissions) and (has_no_text := self._has_no_text[heard.recording]).any():
-                heard = heard[~(has_no_text & invented_sentences(heard, self._costs, self.policy))]
+            if self.emissions.has_letters and (has_no_text := self._has_no_text[heard.recording]).any():
+                heard = heard[~(has_no_text & invented_sentences(heard, self.emissions.letter_costs, self.policy))]
             heard = self._with_openings_returned(heard)
             left = self._skipped(heard, windows)
         else:  # all that is known to be left is what follows the last word that had room
@@ -103,8 +98,8 @@ class Transcriber:
         """Leave out the spans of frames in which the letter head could bear out no text."""
         wanted = spans[:, 0] < spans[:, 1]
         judged = self._has_no_text[windows.recording[windows.at(spans[:, 0])]]
-        if has_letters(self.emissions) and judged.any():
-            wanted &= ~judged | (sums(self._costs[:, 0], spans) >= _WORTH_A_TRY)
+        if self.emissions.has_letters and judged.any():
+            wanted &= ~judged | (sums(self.emissions.letter_costs[:, 0], spans) >= _WORTH_A_TRY)
         return spans[wanted]
 
     def _decode(self, windows: Windows, draft: Draft | None, is_first_try: bool) -> list[Decoded]:
@@ -125,7 +120,9 @@ class Transcriber:
                     decoded.update(zip(own, search(self.model, some, spoken, contexts, width), strict=True))
             for place, i in enumerate(rows.tolist()):
                 if hints[i].terms:
-                    costs = self._costs[slice(*windows.frames[i])] if has_letters(self.emissions) else None
+                    costs = (
+                        self.emissions.letter_costs[slice(*windows.frames[i])] if self.emissions.has_letters else None
+                    )
                     one, terms = self._select(memory, np.array([place])), index_terms(hints[i].terms)
                     decoded[i] = respell(self.model, one, languages[i], decoded[i], terms, costs)
 
@@ -145,15 +142,15 @@ class Transcriber:
                 continue
             is_echo = bool(is_first_try and request.hints.prompt) and echoes(one, request.hints.prompt)
             is_doubted = one.reluctant or is_echo or (not request.transcript and is_suspect(one, is_first_try, policy))
-            if is_doubted and has_letters(self.emissions):
-                believed[i] = is_borne_out(one, self._costs[slice(*windows.frames[i])], is_echo)
+            if is_doubted and self.emissions.has_letters:
+                believed[i] = is_borne_out(one, self.emissions.letter_costs[slice(*windows.frames[i])], is_echo)
             else:
                 believed[i] = not one.reluctant
         return believed
 
     def _halves(self, frames: np.ndarray) -> np.ndarray:
         first, after = frames
-        cut = first + middle_pause(self._costs[first:after, 0] > 0)
+        cut = first + middle_pause(self.emissions.letter_costs[first:after, 0] > 0)
         return np.array([[first, cut], [cut, after]])
 
     def _timed(self, windows: Windows, found: list[tuple[int, Spelling, str, float, float]]) -> Transcription:
