@@ -36,6 +36,12 @@ def sampled_digest(path: StrPath) -> str | None:
     return digest(b"".join(blocks))
 
 
+def file_version(path: StrPath) -> tuple[int, int, int]:
+    """Give a key for what was read from a file, which changes when that is written or replaced. Raises OSError."""
+    status = os.stat(path)
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def describe(path: StrPath) -> list[str | int]:
     """Give a file's name, size and time, which show a change without reading it. `cp -p` keeps them."""
     status = os.stat(path)

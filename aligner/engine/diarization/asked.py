@@ -12,6 +12,7 @@ import numpy as np
 
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.source import SAMPLE_RATE
+from aligner.base.digests import file_version
 from aligner.base.strings import count, excerpt, squeeze
 from aligner.engine.diarization import policy
 from aligner.errors import AudioError, TranscriptError, option, without_advice_on_arguments
@@ -135,13 +136,12 @@ def _sample(audio: Any, who: str) -> Sample:
     if isinstance(audio, Sample):
         return audio
     if isinstance(audio, str | os.PathLike) and os.path.isfile(audio):
-        status = os.stat(audio)
-        return _from_file(os.fsdecode(audio), who, status.st_ino, status.st_mtime_ns, status.st_size)
+        return _from_file(os.fsdecode(audio), who, file_version(audio))
     return _read(open_audio(audio), who)
 
 
 @lru_cache(maxsize=32)
-def _from_file(path: str, who: str, *version: int) -> Sample:
+def _from_file(path: str, who: str, version: tuple[int, ...]) -> Sample:
     """A batch reads each file, and runs the model on it, once."""
     return _read(open_audio(path), who)
 

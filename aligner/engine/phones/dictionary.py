@@ -11,6 +11,7 @@ from itertools import dropwhile, islice, product
 
 import regex
 
+from aligner.base.digests import file_version
 from aligner.base.memo import Memo
 from aligner.base.tables import find_columns, possible_headers, separator_after_word, split_exactly, split_line
 from aligner.engine.networks.phone_features import is_phone, manners_of
@@ -81,10 +82,10 @@ class Dictionary:
 def read_dictionary(path: str) -> Dictionary:
     """It is read again only when the file has changed."""
     try:
-        status = os.stat(path)
+        version = file_version(path)
     except OSError as error:
         raise TranscriptError(f"{path}: the dictionary cannot be read: {str(error.strerror).lower()}") from None
-    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(path, version)
 
 
 @lru_cache(maxsize=4)

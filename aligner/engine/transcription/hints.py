@@ -9,6 +9,7 @@ from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
+from aligner.base.digests import file_version
 from aligner.base.tables import HEADER_LINES, commonest_separator, split_line
 from aligner.errors import ModelError, TranscriptError, option, without_advice_on_arguments
 from aligner.formats.read import read_text
@@ -56,11 +57,11 @@ def _terms(vocabulary: Any) -> tuple[str, ...]:
     if isinstance(vocabulary, str | os.PathLike):
         path = os.path.expanduser(vocabulary)
         try:
-            status = os.stat(path)
+            version = file_version(path)
         except (OSError, ValueError) as error:
             cause = str(getattr(error, "strerror", error)).lower()
             raise TranscriptError(f"{path[:200]}: the vocabulary cannot be read: {cause}") from None
-        return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+        return _read(path, version)
     is_listed = isinstance(vocabulary, Iterable) and not isinstance(vocabulary, Iterator)  # each item reads it anew
     if not (is_listed and all(isinstance(term, str) for term in vocabulary)):
         raise TranscriptError(f"{option('vocabulary')} takes a file, or a list of terms as strings")

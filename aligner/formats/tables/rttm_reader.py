@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import PurePath, PureWindowsPath
 from typing import Any, NamedTuple
 
+from aligner.base.digests import file_version
 from aligner.base.encoding import decode
 from aligner.base.strings import excerpt, some, squeeze
 from aligner.base.timestamps import time_in
@@ -67,15 +68,14 @@ def read_turns(given: Any, recording: str | None) -> Turns:
 def read_rttm(path: str) -> Mapping[str, Turns]:
     """The turns of each recording in the file. A batch reads it once."""
     try:
-        status = os.stat(path)
-        return _read(path, status.st_mtime_ns, status.st_size)
+        return _read(path, file_version(path))
     except (OSError, ValueError) as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None)
         raise TranscriptError(f"{excerpt(path, 1000)}: {(cause or 'no such file').lower()}") from None
 
 
 @lru_cache(maxsize=1)
-def _read(path: str, written_ns: int, size: int) -> dict[str, Turns]:
+def _read(path: str, version: tuple[int, ...]) -> dict[str, Turns]:
     with open(path, "rb") as file:
         if len(data := file.read(_MOST_BYTES + 1)) > _MOST_BYTES:
             raise TranscriptError(f"{path}: it is over {_MOST_BYTES >> 20} MB, which is too much for RTTM")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from aligner.base.digests import file_version
 from aligner.errors import OutputError
 from aligner.result import Alignment
 from aligner.serve.review.folder import Folder
@@ -43,8 +44,7 @@ class Listing:
             known = {}
             for name, path in self._folder.paths():
                 with suppress(OSError):  # a batch that is running may take it away
-                    status = path.stat()
-                    key = (name, status.st_ino, status.st_size, status.st_mtime_ns)
+                    key = (name, *file_version(path))
                     known[key] = self._known[key] if key in self._known else _read(name, path)
             self._known = known
         rows = filter(None, known.values())
