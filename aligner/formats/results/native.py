@@ -89,10 +89,10 @@ def content_of(alignment: Alignment) -> dict[str, Any]:
 
 def _version_of(alignment: Alignment) -> int:
     """Return the lowest format version whose promises the result keeps."""
-    if has_moves(alignment):
-        return 3
     times = [(word.start, word.end) for word in alignment.words if word.start is not None and word.end is not None]
-    return 1 if all(before[1] <= after[0] for before, after in pairwise(times)) else 2
+    if all(before[1] <= after[0] for before, after in pairwise(times)):
+        return 1
+    return 3 if has_moves(alignment) else 2
 
 
 def render(alignment: Alignment, request: Request) -> str:
