@@ -22,6 +22,7 @@ from unittest import mock
 
 import numpy as np
 from common import against, load, model_parser, print_machine, recordings, samples_of, scored, timed
+from word_errors import compared
 
 import aligner
 from aligner.engine.phones import g2p
@@ -156,12 +157,7 @@ def guesses(source: Path, language: str, scratch: Path) -> None:
 
 
 def edits(ours: tuple[str, ...], theirs: tuple[str, ...]) -> int:
-    row = list(range(len(theirs) + 1))
-    for i, own in enumerate(ours, 1):
-        above, row = row, [i]
-        for j, other in enumerate(theirs):
-            row.append(min(row[j] + 1, above[j + 1] + 1, above[j] + (own.rstrip("012") != other.rstrip("012"))))
-    return row[-1]
+    return compared(*([phone.rstrip("012") for phone in phones] for phones in (ours, theirs)))[0]
 
 
 def main() -> None:

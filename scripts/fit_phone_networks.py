@@ -18,7 +18,7 @@ import soundfile
 import torch
 from label_edges import at_edges
 from numpy.random import Generator
-from training_windows import HELD_OUT
+from training_windows import HELD_OUT, calibration_path
 
 import aligner
 from aligner.engine.mel import log_mels
@@ -135,7 +135,7 @@ def main() -> None:
     args = parser.parse_args()
     base, path, rng = (
         load_model("base", pick_device("auto")),
-        args.folder / "base-3.safetensors",
+        calibration_path(args.folder, "base"),
         np.random.default_rng(0),
     )
     fitter, clips, share = Fitter(base.device, rng), english(args.data / "train"), args.share
@@ -157,7 +157,7 @@ def main() -> None:
 
     some = [window for window, _ in zip(scenes(clips, rng), range(1 + round(40 * share)), strict=False)]
     for name in ("tiny", "small"):
-        if (path := args.folder / f"{name}-3.safetensors").exists():
+        if (path := calibration_path(args.folder, name)).exists():
             save(carried_over(network, base, load_model(name, base.device), some), path)
 
 

@@ -20,10 +20,10 @@ from aligner.engine.phones.guess.inventory import Inventory
 from aligner.engine.phones.lexicon import Marks, Variant, Variants
 from aligner.engine.phones.marks import Notation, read_symbol, read_variant
 from aligner.text.alphabets import letters_of
+from aligner.text.syllables import is_nucleus
 
 if TYPE_CHECKING:
     from aligner.engine.phones.guess.analogy import Analogy
-from aligner.text.syllables import is_nucleus
 
 Entry = tuple[float, list[str]]  # a probability, and symbols
 _Marked = tuple[str, str | None, str | None]  # a symbol, its stress and its tone
