@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import torch
 
+from aligner.base.collector import resume_collections
 from aligner.base.files import StrPath, adapter_files
 from aligner.base.progress import Bars, Hook
 from aligner.base.threads import N_DECODING_THREADS
@@ -176,6 +177,7 @@ def load_pipeline(
         made_with |= {"adapter": loaded.adapter, "adapter_calibrated": fitted}
     if loaded.device.type == "cuda" and isinstance(timer, CalibratedTimer):
         warm_up(timer.model, timer.calibration)
+    resume_collections()
     return Pipeline(loaded, timer, made_with)
 
 

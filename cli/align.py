@@ -41,6 +41,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     Either may be - for standard input.
     """
     from aligner.audio.read import open_audio
+    from aligner.cli.head_start import start_gpu
     from aligner.engine.transcription.hints import open_hints
     from aligner.formats.read import read_stdin, read_transcript
     from aligner.text.wrapping import looks_wrapped
@@ -62,6 +63,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
         if not (options["lines"] or text.source) and looks_wrapped(text.text):
             click.echo(f"align: {text.name} looks hard-wrapped; --lines sentences makes each sentence a line", err=True)
 
+    start_gpu(options["device"])
     from aligner import api
     from aligner.engine.phones.missing import missing_note, missing_words
     from aligner.formats.results.summary import summarise

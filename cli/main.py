@@ -1,19 +1,49 @@
 """The entry point of the `align` program. It imports next to nothing, so that it handles Ctrl-C from the start."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
 from types import FrameType
 
+from aligner.base.collector import defer_collections
+
 
 def main(args: list[str] | None = None) -> None:
-    """With no `args`, this is the whole process."""
-    if args is None:
-        # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and it grows for hours.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-        os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
-    if args is not None or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    """Run a command. With no `args`, this is the whole process, which will end with the command's status."""
+    if args is not None:
         return _dispatch(args)
+    # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and it grows for hours.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+    defer_collections()
+    status: list[int] = []
+    atexit.register(_leave, status)  # before any library's handler, so that it runs after them
+    try:
+        _dispatch_until_interrupted()
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            status.append(stop.code)
+        raise
+
+
+def _leave(status: list[int]) -> None:
+    """End the process, if its status is known, without the half a second that Python takes to free PyTorch."""
+    gc.unfreeze()  # should Python clear up after all, Triton would report frozen objects as leaks
+    if not status:
+        return
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (OSError, ValueError, AttributeError):  # Python knows what to say of a stream that is full or closed
+        return
+    os._exit(status[0])
+
+
+def _dispatch_until_interrupted() -> None:
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        return _dispatch(None)
     interrupted = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:

@@ -1,4 +1,4 @@
-"""Get all that a first run on a GPU needs ready side by side: its kernels, its libraries and the language identifier.
+"""Get all that a first run on a GPU needs ready side by side: its kernels and its libraries.
 
 The run itself would compile or load them one after another, though little of that needs the interpreter's lock.
 """
@@ -32,7 +32,6 @@ from aligner.kernels._dispatch import uses_triton
 from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.kernels.viterbi import viterbi
-from aligner.text.language import text_scores
 
 _SIZE = 64  # of tokens, frames and letters
 _DTW_ROWS = (400, 200)  # the kernel has one form for a window of fast speech, and one for slow
@@ -52,7 +51,6 @@ def warm_up(model: Model, calibration: Calibration) -> None:
 def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     """Each calls its kernels with the kinds of argument that a run gives them."""
     sound, letters = np.zeros(2 * LONGEST, np.float32), np.arange(_SIZE) % len(SYMBOLS)
-    yield partial(text_scores, ["en"], "")
     yield partial(log_mels, [sound[:LONGEST]], model.dims.n_mels, model.device)
     yield partial(find_anchors, letters, letters)
     yield lambda: sums(covered(np.array([[0, 1]]), _SIZE), np.array([[0, 1]]))

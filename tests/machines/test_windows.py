@@ -12,7 +12,7 @@ from aligner import api
 from aligner.audio import sndfile
 from aligner.audio.read import open_audio
 from aligner.base import files
-from aligner.cli.main import main
+from aligner.cli.dispatch import dispatch
 
 WINDOWS = SimpleNamespace(platform="win32")
 
@@ -24,9 +24,8 @@ def test_wildcards_are_expanded_where_no_shell_does_it(system, named, tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": system}))
     monkeypatch.setattr(sys, "argv", ["align", "clips", "*.json", "-o", "dataset"])
-    monkeypatch.setattr("signal.getsignal", lambda number: None)
     with pytest.raises(SystemExit):
-        main()
+        dispatch(None)
     assert sorted(line.split(": ")[1] for line in capsys.readouterr().err.splitlines() if ".json: " in line) == named
 
 

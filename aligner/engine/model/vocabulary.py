@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
+from types import SimpleNamespace
 
 import torch
 from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
@@ -130,7 +132,7 @@ def _vocabulary(
     encoding, signs = tokenizer.encoding, (*".,?!;:-\"'—…。，、？！", "...", "--", '."', ',"', '?"', '!"')
     spelt = [encoding.encode_ordinary(space + sign) for sign in signs for space in ("", " ")]
     # Whisper's list takes the first token of " -" and of " ♪", which in some fine-tunes is the space of every word.
-    non_speech = [token for token in tokenizer.non_speech_tokens if encoding.decode_tokens_bytes([token]) != [b" "]]
+    non_speech = [token for token in _non_speech(tokenizer) if encoding.decode_tokens_bytes([token]) != [b" "]]
     never_heard = torch.tensor([*non_speech, *special])
     never_spelling = torch.tensor([*(tokens[0] for tokens in spelt if len(tokens) == 1), *special])
     # In some fine-tunes a lone space opens every word, so there it is no blank.
@@ -139,3 +141,10 @@ def _vocabulary(
     never_first = torch.tensor([tokenizer.eot] if opens_words else [tokenizer.eot, *blank])
     languages = {code: tokenizer.to_language_token(code) for code in codes}
     return Vocabulary(tokenizer, languages, multilingual, never_heard, never_spelling, never_first, n_tokens)
+
+
+def _non_speech(tokenizer: Tokenizer) -> tuple[int, ...]:
+    """Get Whisper's list of signs by plain encoding, for which tiktoken compiles no pattern of 1,600 special tokens."""
+    plain = copy(tokenizer)
+    plain.encoding = SimpleNamespace(encode=tokenizer.encoding.encode_ordinary)
+    return plain.non_speech_tokens

@@ -1,0 +1,68 @@
+"""Start the GPU's driver and Triton while PyTorch is imported. Both take long, and leave the interpreter's lock free.
+
+Nothing here is needed: what is missing or fails is left for PyTorch and Triton to do, or to explain, in their own time.
+"""
+
+import ctypes
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Thread
+
+_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_HOMES_OF_TRITON_KEY = ("triton.runtime.cache", "triton.compiler.compiler")  # from Triton 3.5 on, and before
+_TURN_S = 2e-4
+
+
+def start_gpu(device: str) -> list[Thread]:
+    """Begin to make `device` ready, if it means a GPU that PyTorch may use, and give the threads that do so.
+
+    A process that is forked from this one afterwards cannot use CUDA.
+    """
+    named = re.fullmatch(r"auto|cuda(?::(\d{1,2}))?", device)
+    if not named or not _torch_has_cuda():
+        return []
+    try:
+        driver = ctypes.CDLL(_DRIVER)
+    except OSError:
+        return []
+    os.environ.setdefault("CUDA_MODULE_LOADING", "LAZY")  # as PyTorch asks, too late for a driver that has started
+    context = Thread(target=_make_context, args=(driver, int(named[1] or 0)))
+    context.start()
+    return [context, *_hash_triton()]
+
+
+def _torch_has_cuda() -> bool:
+    spec = find_spec("torch")
+    return bool(spec and spec.origin and any(Path(spec.origin).parent.glob("lib/*torch_cuda.*")))
+
+
+def _make_context(driver: ctypes.CDLL, number: int) -> None:
+    """Make the GPU's primary context, which is the one that PyTorch takes. The driver gives 0 for success."""
+    device, context = ctypes.c_int(), ctypes.c_void_p()
+    if driver.cuInit(0) == 0 and driver.cuDeviceGet(ctypes.byref(device), number) == 0:
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+
+
+def _hash_triton() -> list[Thread]:
+    """Have Triton hash its own library, of up to 500 MB, as it must before it can find a kernel in its cache."""
+    for home in _HOMES_OF_TRITON_KEY:
+        with suppress(Exception):  # a broken Triton raises many kinds, and the kernels' first call reports them
+            thread = Thread(target=_with_short_turns, args=(import_module(home).triton_key,))
+            thread.start()
+            return [thread]
+    return []
+
+
+def _with_short_turns(work: Callable[[], object]) -> None:
+    """Do work that needs the interpreter's lock a thousand times. Python would make it wait 5 ms for each."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_S)
+    with suppress(Exception):
+        work()
+    sys.setswitchinterval(usual)
