@@ -1,6 +1,6 @@
 """Fit the shipped calibrations' timing: the speech detector, the read-out, the boundary decoder and confidence.
 
-    python scripts/fit_calibrations.py SPEECH FOLDER [--models tiny base small]
+    python scripts/fit_calibrations.py SPEECH FOLDER [--models tiny base small turbo]
 
 SPEECH is what make_training_speech.py wrote. FOLDER gets <model>-3.safetensors, with the other networks of the shipped
 calibration if the model has one. Each model's error on the held-out speakers is printed.

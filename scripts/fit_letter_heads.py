@@ -1,6 +1,6 @@
 """Fit the shipped calibrations' letter heads, which need far more speech than their other networks, and a GPU.
 
-    python scripts/fit_letter_heads.py SPEECH FOLDER [--models tiny base small]
+    python scripts/fit_letter_heads.py SPEECH FOLDER [--models tiny base small turbo]
 
 SPEECH and FOLDER are as for fit_calibrations.py. Each head replaces the one in FOLDER/<model>-3.safetensors.
 """

@@ -141,7 +141,7 @@ def main() -> None:
     fitter, clips, share = Fitter(base.device, rng), english(args.data / "train"), args.share
     examples = encode_scenes(base, scenes(clips, rng), 1.25 * share, fitter)
     heard = [Said.of(x.mel, x.encoded, x.words, x.times) for x in examples]
-    heard += [encoded(base, phrase) for phrase in short_phrases(clips[:: round(1 / share)], rng)]
+    heard += [encoded(base, phrase) for phrase in short_phrases(clips[:: max(1, round(1 / share))], rng)]
     windows = 2 * heard + list(spectra(clips, 2.5 * share, rng))
     torch.manual_seed(0)
     network = PhoneNetwork(base.dims.n_audio_state).to(base.device)
@@ -156,7 +156,7 @@ def main() -> None:
     save(network.cpu(), path)
 
     some = [window for window, _ in zip(scenes(clips, rng), range(1 + round(40 * share)), strict=False)]
-    for name in ("tiny", "small"):
+    for name in ("tiny", "small", "turbo"):
         if (path := calibration_path(args.folder, name)).exists():
             save(carried_over(network, base, load_model(name, base.device), some), path)
 

@@ -1,6 +1,6 @@
 """Teach the shipped calibrations' speech detectors and letter heads to hear nothing in a window with no speech.
 
-    python scripts/fit_speechless.py SPEECH FOLDER [--models tiny base small]
+    python scripts/fit_speechless.py SPEECH FOLDER [--models tiny base small turbo]
 
 It follows fit_letter_heads.py, and has the same arguments. It takes a few minutes for each model on one CPU core.
 """

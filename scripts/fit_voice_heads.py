@@ -174,7 +174,7 @@ def _length(vectors: Tensor) -> float:
 def fit_head(model: Model, voices: dict[str, np.ndarray], steps: int, seconds: float, batch: int) -> VoiceHead:
     torch.manual_seed(0)
     d, n_batches = model.dims, min(steps, 100)
-    head = VoiceHead(d.n_audio_state, d.n_mels, layers_for(d.n_audio_layer)).to(model.device)
+    head = VoiceHead(d.n_audio_state, layers_for(d.n_audio_layer)).to(model.device)
     maker = SceneMaker([own for who, own in voices.items() if not is_held_out(who)], d.n_mels, model.device)
     learn(model, head, maker, steps, seconds, batch)
     with torch.no_grad():

@@ -23,7 +23,7 @@ def parse_arguments(usage: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=usage.splitlines()[0])
     parser.add_argument("speech", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small"])
+    parser.add_argument("--models", nargs="+", default=["tiny", "base", "small", "turbo"])
     return parser.parse_args()
 
 

@@ -51,6 +51,16 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     return Ragged(torch.maximum(mel + (gain * (level > _DIGITAL_SILENCE))[..., None], floor).half(), n_steps.tolist())
 
 
+def with_bands(mel: Tensor, n_mels: int) -> Tensor:
+    """Convert log-mel features [..., bands] to fewer bands, to within about 1 dB of computing those from the sound."""
+    if mel.shape[-1] == n_mels:
+        return mel
+    power = torch.pow(1e4, mel.float())
+    with torch.autocast(mel.device.type, enabled=False):
+        merged = power @ _conversion(mel.device, mel.shape[-1], n_mels)
+    return (torch.maximum(merged, power.amin(-1, keepdim=True)).log10_() / 4).to(mel.dtype)
+
+
 def silence_of(mel: Tensor, own: Tensor) -> Tensor:
     """[batch, 1, 1]: the value that zeros would get in each window. `own` [batch, steps] marks its real steps."""
     return (_usual_peak(mel.amax(2).float(), own).clamp(min=_QUIET) - _RANGE)[..., None].to(mel.dtype)
@@ -91,3 +101,11 @@ def _signals(windows: Sequence[np.ndarray], size: int, device: torch.device) -> 
 def _filters(device: torch.device, n_mels: int) -> Tensor:
     """Whisper keeps these for its other callers too, who may need gradients."""
     return mel_filters(device, n_mels).T
+
+
+@cache
+@torch.inference_mode(False)
+def _conversion(device: torch.device, n_from: int, n_to: int) -> Tensor:
+    """[n_from, n_to]: the mix of one bank's filters that is nearest to each of the other's."""
+    source, target = (_filters(torch.device("cpu"), n).double() for n in (n_from, n_to))
+    return (torch.linalg.pinv(source, rtol=0.01) @ target).to(device, torch.float32)

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from aligner.engine.mel import with_bands
 from aligner.engine.ragged import within
 
 HOP = 4  # encoder frames to a voice vector
@@ -15,7 +16,7 @@ _WIDTH = 192
 _DILATIONS = (1, 2, 3)
 _CHANNELS = (16, 32, 32, 48)
 _STRIDES = ((2, 2), (2, 2), (1, 1), (1, 2))  # over time and frequency
-_MELS_TO_A_BAND = 8
+_N_MELS, _MELS_TO_A_BAND = 80, 8
 _MARGIN = 16  # steps of log-mel features: more than the convolutions reach
 
 
@@ -32,7 +33,7 @@ class VoiceHead(nn.Module):
     which keeps detail that the first loses when there are few voices to learn from.
     """
 
-    def __init__(self, encoder_width: int, n_mels: int, layers: Sequence[int]) -> None:
+    def __init__(self, encoder_width: int, layers: Sequence[int]) -> None:
         super().__init__()
         self.layers = tuple(layers)
         self.register_buffer("layer_numbers", torch.tensor(self.layers))
@@ -42,7 +43,7 @@ class VoiceHead(nn.Module):
         self.spectral = nn.Sequential()
         for before, after, stride in zip((1, *_CHANNELS), _CHANNELS, _STRIDES, strict=False):
             self.spectral.extend([nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()])
-        n_spectral = _CHANNELS[-1] * n_mels // _MELS_TO_A_BAND
+        n_spectral = _CHANNELS[-1] * _N_MELS // _MELS_TO_A_BAND
         self.from_spectral = nn.Linear(n_spectral, _WIDTH)
         self.blocks = nn.ModuleList(_Layer(3 * _WIDTH, _WIDTH) for _ in _DILATIONS)
         self.widen = _Layer(_WIDTH, 3 * _WIDTH)
@@ -52,8 +53,7 @@ class VoiceHead(nn.Module):
     @classmethod
     def shaped_like(cls, tensors: Mapping[str, Tensor], prefix: str) -> "VoiceHead":
         """A head that can load the stored `tensors` whose names start with `prefix`."""
-        n_mels = tensors[f"{prefix}discriminant.weight"].shape[1] // _CHANNELS[-1] * _MELS_TO_A_BAND
-        return cls(tensors[f"{prefix}taps.0.weight"].shape[1], n_mels, tensors[f"{prefix}layer_numbers"].tolist())
+        return cls(tensors[f"{prefix}taps.0.weight"].shape[1], tensors[f"{prefix}layer_numbers"].tolist())
 
     def forward(self, mels: Tensor, states: Sequence[Tensor], n_frames: Tensor) -> Tensor:
         """Voice vectors [batch, frames / HOP, width]. The direction of their sum over a stretch is its voice.
@@ -67,7 +67,7 @@ class VoiceHead(nn.Module):
         """The learned part of each voice vector, and what the discriminant is given."""
         dtype, longest = self.out.linear.weight.dtype, mels.shape[1] // 2
         size = longest + -longest % HOP
-        own = mels.to(dtype) * within(2 * n_frames, mels.shape[1])[..., None]
+        own = with_bands(mels, _N_MELS).to(dtype) * within(2 * n_frames, mels.shape[1])[..., None]
         image = F.pad(own, (0, 0, 0, _MARGIN))[..., None].permute(0, 3, 1, 2)  # with its channel last in memory
         spectral = self.spectral(image).permute(0, 2, 3, 1).flatten(2)[:, : size // 2]
         x = torch.cat([tap(state[:, :longest].to(dtype)) for tap, state in zip(self.taps, states, strict=True)], -1)

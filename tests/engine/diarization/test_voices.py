@@ -94,7 +94,7 @@ def test_a_calibration_with_no_head_says_so_and_still_takes_turns(pipeline, pair
 
 def test_a_head_for_128_mels_is_stored_beside_the_rest_and_ignores_its_neighbours(tmp_path):
     calibration = Calibration.load(SHIPPED["tiny"])
-    calibration.voice = VoiceHead(384, 128, layers_for(32))
+    calibration.voice = VoiceHead(384, layers_for(32))
     calibration.save(tmp_path / "new")
     old, new = map(safetensors.torch.load_file, (SHIPPED["tiny"], tmp_path / "new"))
     assert all(torch.equal(old[key], new[key]) for key in old if not key.startswith("voice."))
