@@ -7,10 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+from aligner.base.machine import n_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
-_ASKED = os.environ.get("OMP_NUM_THREADS", "")  # as PyTorch heeds it
-N_THREADS = max(1, min(16, int(_ASKED) if _ASKED.isdecimal() else os.cpu_count() or 1))
+N_THREADS = min(16, n_cores())
 N_DECODING_THREADS = max(1, 3 * N_THREADS // 4)  # for the items that wait, beside the model's own threads
 
 

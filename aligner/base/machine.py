@@ -1,0 +1,40 @@
+"""What this process may use of its machine, found without importing PyTorch."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+_ASSUMED_BYTES = 8 << 30  # where the system does not say
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def n_cores() -> int:
+    """Count the cores to keep busy. OMP_NUM_THREADS decides, as it does for PyTorch."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(1, int(asked))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_bytes() -> int:
+    """Give the size of the machine's memory, or the lower limit of a container or a cluster's job."""
+    try:
+        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    except (AttributeError, ValueError, OSError):
+        return _ASSUMED_BYTES
+    with suppress(OSError):
+        for line in _OWN_GROUPS.read_text().splitlines():
+            own = Path(line.split(":", 2)[-1].lstrip("/"))
+            for group in (own, *own.parents):
+                for file in (_GROUPS / group / "memory.max", _GROUPS / "memory" / group / "memory.limit_in_bytes"):
+                    with suppress(OSError, ValueError):
+                        limits.append(int(file.read_text()))
+    return min(limits)
+
+
+def may_use_gpu(device: str) -> bool:
+    """Guess whether a model on that device will run on a GPU. For "auto", NVIDIA's driver is the sign."""
+    if device != "auto":
+        return device.startswith("cuda")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and (os.path.exists("/dev/nvidiactl") or bool(shutil.which("nvidia-smi")))

@@ -1,0 +1,98 @@
+"""Calls in threads and in child processes. The objects are the standard library's, which a child can import."""
+
+import io
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from functools import partial
+from operator import call
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aligner.base.channel import receive, send
+from aligner.base.child import ChildDied
+from aligner.base.pool import Pool
+
+PARENT = """
+import operator
+from aligner.base.pool import Pool
+work = '''
+import os, time
+try:
+    os.write(2, b"working\\\\n")
+    [time.sleep(0.01) for _ in range(6000)]
+finally:
+    os.write(2, b"tidied\\\\n")
+'''
+pool = Pool(operator.call, 1, True)
+try:
+    pool.submit("__call__", exec, work, {}).result()
+except KeyboardInterrupt:
+    pool.close()
+"""
+
+
+@given(st.lists(st.tuples(st.sampled_from(["u1", "i2", "f4", "f8"]), st.integers(0, 100_000)), max_size=4), st.text())
+def test_values_arrive_as_they_were_sent(kinds, text):
+    arrays = [np.arange(size).astype(kind) for kind, size in kinds]
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        threading.Thread(target=send, args=(theirs, (text, arrays))).start()
+        words, found = receive(ours)
+    assert words == text
+    assert [(one.dtype, one.tobytes()) for one in found] == [(one.dtype, one.tobytes()) for one in arrays]
+    assert all(one.flags.carray for one in found)
+
+
+def test_a_child_answers_logs_and_is_replaced_when_it_dies(caplog):
+    with closing(Pool(call, 1, in_children=True)) as pool:
+        ask = partial(pool.submit, "__call__")
+        first = ask(os.getpid).result()
+        ask(logging.getLogger("aligner").warning, "%s is damaged", "a.wav").result()
+        assert caplog.messages == ["a.wav is damaged"]
+        assert isinstance(ask(int, "x").exception(), ValueError)
+        assert isinstance(ask(os._exit, 1).exception(), ChildDied)
+        second = ask(os.getpid).result()
+    assert len({first, second, os.getpid()}) == 3
+    assert not any(map(psutil.pid_exists, (first, second)))
+
+
+@pytest.mark.parametrize("program", ["absent", "false"])
+def test_the_threads_work_where_no_child_starts(program, monkeypatch):
+    monkeypatch.setattr(sys, "executable", program)
+    with closing(Pool(call, 1, in_children=True)) as pool:
+        assert pool.submit("__call__", os.getpid).result() == os.getpid()
+
+
+def test_urgent_calls_go_first():
+    gate, done = threading.Event(), io.StringIO()
+    with closing(Pool(call, 1, in_children=False)) as pool:
+        pool.submit("__call__", gate.wait, urgent=True)
+        replies = [pool.submit("__call__", done.write, name, urgent=name.isupper()) for name in "aBcD"]
+        gate.set()
+        assert all(reply.result() for reply in replies)
+    assert done.getvalue() == "BDac"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_a_child_tidies_up_and_ends_with_its_parent(stop):
+    def heed_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [sys.executable, "-c", PARENT]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c, process_group=0
+    ) as parent:
+        assert parent.stderr.readline() == "working\n"
+        os.killpg(parent.pid, getattr(signal, stop))  # as a terminal does
+        assert parent.communicate(timeout=30)[1] == "tidied\n"  # the pipe ends only when the child has gone too
