@@ -14,7 +14,7 @@ from aligner.base.collector import resume_collections
 from aligner.base.files import StrPath, adapter_files
 from aligner.base.progress import Bars, Hook
 from aligner.base.threads import N_DECODING_THREADS
-from aligner.engine.groups import Groups
+from aligner.engine.groups import Groups, limits_on
 from aligner.engine.model.default import FOR_ALIGNING, default_for_transcribing
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.request import Outcome, Request, open_request
@@ -119,14 +119,13 @@ class Aligner:
         files = [open_subtitles(each, options.get("encoding")) for each in subtitles]
         return list(sync_all(self._pipeline, request, files))
 
-    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+    def run(self, requests: Sequence[Request | AlignerError]) -> list[Outcome]:
         """Align requests that are open already, in one batch. This is for callers that queue their own."""
         return self._pipeline.run(requests)
 
     def _each(self, items: Iterable[Any], options: Options, strict: bool) -> Iterator[Outcome]:
         pool, opened = ThreadPoolExecutor(N_DECODING_THREADS), Groups(items, options)
-        most_s, most_items = (2 * 3600, 4096) if self.device.type == "cuda" else (240, 16)
-        groups = opened.of(most_s, most_items, pool)
+        groups = opened.of(*limits_on(self.device), pool)
         try:
             group = next(groups, [])
             while group:

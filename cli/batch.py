@@ -16,8 +16,8 @@ from aligner.engine.transcription.hints import open_hints
 from aligner.flags import format_options, model_options, request_options
 from aligner.formats.tables.rttm_reader import read_rttm
 from aligner.jobs.batch.run import Shard, Tally, run_batch
+from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store
-from aligner.jobs.batch.worker import Settings
 from aligner.options import FLAGS
 
 _EPILOG = """\b
@@ -45,6 +45,7 @@ def _merge(context: click.Context, option: click.Parameter, value: str | None) -
 @click.option("--merge", metavar="FILE", callback=_merge, help="Also put all results in one .jsonl or .ctm file.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do one of N shares, numbered from 0 or from 1.")
 @click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
+@click.option("--workers-per-gpu", type=click.IntRange(1, 16), metavar="N", help="With --ray, share each GPU among N.")
 @click.option("--sync", is_flag=True, help="Put each recording's subtitles in step, as `align sync` does.")
 @format_options("Write this format beside each JSON")
 @request_options()
@@ -55,6 +56,7 @@ def batch(
     merge: str | None,
     shard: Shard,
     ray: bool,
+    workers_per_gpu: int | None,
     sync: bool,
     format: str | None,
     subtitles: writers.Subtitles,
@@ -79,6 +81,8 @@ def batch(
         )
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
+    if workers_per_gpu and not ray:
+        raise click.UsageError("--workers-per-gpu needs --ray")
     if reading["phones"] or reading["dictionary"]:
         choose_lexicon(reading["dictionary"])  # refused once, and not for each item
     open_hints(reading)  # the same
@@ -87,9 +91,12 @@ def batch(
     if reading["turns"]:
         read_rttm(reading["turns"])
     store = Store(output, writers.choose(output, format or "json"), subtitles)
+    settings = Settings(options, reading, sync)
     try:
         with showing_progress():
-            tally = run_batch(source, store, Settings(options, reading, sync), shard=shard, merge=merge, on_ray=ray)
+            tally = run_batch(
+                source, store, settings, shard=shard, merge=merge, on_ray=ray, workers_per_gpu=workers_per_gpu or 1
+            )
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished items are kept, and the same command goes on", err=True)
         sys.exit(1)

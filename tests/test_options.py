@@ -6,7 +6,7 @@ import pytest
 from aligner.cli.align import align
 from aligner.cli.batch import batch
 from aligner.engine.request import open_request
-from aligner.jobs.batch.worker import Settings
+from aligner.jobs.batch.settings import Settings
 from aligner.options import FLAGS
 from aligner.serve.options import OPTIONS
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 import soxr
 
 from aligner.audio.array import float_scale, is_fit, open_array
-from aligner.audio.damage import Span
+from aligner.audio.damage import Damage, Span
 from aligner.audio.file import AudioFile, as_file
 from aligner.audio.headers import Layout, inspect
 from aligner.audio.mix import mix_down
@@ -27,6 +28,7 @@ log = logging.getLogger("aligner")
 
 BOOST = "centre_boost_db"  # its key in a result's `made_with`
 _MOST_BOOST_DB = 100
+_LONGEST_DECODED_S = 600  # at once; a longer recording is streamed
 _ARRAY = "the audio array"
 _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
 _NUMBERS = int | float | np.integer | np.floating
@@ -73,6 +75,16 @@ class Recording:
         return self._source.has_centre and self._channel is None
 
     @property
+    def may_be_surround(self) -> bool:
+        """Whether its channels are mixed, and the third may be a centre. Players guess so of any six or eight."""
+        return self.has_centre or self.n_channels in (6, 8)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it may be too long to hold in memory."""
+        return (self.duration_hint or math.inf) > _LONGEST_DECODED_S
+
+    @property
     def tracks(self) -> Tracks | None:
         """The file's audio streams, if it has several."""
         return self._source.tracks
@@ -88,6 +100,13 @@ class Recording:
         """The stretches read so far in which damage leaves times in doubt, in seconds from this part's start."""
         spans = self._source.damage.unsure() if self._source.damage else []
         return [(start_s - self._offset_s, end_s - self._offset_s) for start_s, end_s in spans]
+
+    def portable(self) -> "Recording":
+        """Return a file's recording in a form that can be pickled. It opens the file again only if it is read."""
+        assert self._file
+        again = _Reopened(self._file, self.track, self._source.damage)
+        source = self._source._replace(read=again.read, skim=self._source.skim and again.skim)
+        return replace(self, _source=source, _streams={})
 
     def on_track(self, number: int) -> "Recording":
         """Return the same part and channel of another audio stream."""
@@ -169,6 +188,25 @@ class Recording:
             raise AudioError(f"{self.name}: there is no sound in it{where}")
 
 
+@dataclass(frozen=True)
+class _Reopened:
+    """Reads a file that another process has opened, and adds to the `damage` that was found there."""
+
+    file: AudioFile
+    track: int | None
+    damage: Damage | None
+
+    @cached_property
+    def _source(self) -> Source:
+        return _open_file(self.file, self.track, self.damage)
+
+    def read(self, offset_s: float) -> Iterator[Samples]:
+        return self._source.read(offset_s)
+
+    def skim(self, offset_s: float) -> Iterator[Samples]:
+        return (self._source.skim or self._source.read)(offset_s)
+
+
 def open_audio(
     audio: Any,
     *,
@@ -235,22 +273,22 @@ def _recording(
     return recording
 
 
-def _open_file(file: AudioFile, audio_stream: int | None) -> Source:
-    source = _decoded(file, _inspect_file(file), audio_stream)
+def _open_file(file: AudioFile, audio_stream: int | None, damage: Damage | None = None) -> Source:
+    source = _decoded(file, _inspect_file(file), audio_stream, damage or Damage(file.name))
     return _scaled(source, file, audio_stream) if source.is_unscaled else source
 
 
-def _decoded(file: AudioFile, layout: Layout, audio_stream: int | None) -> Source:
-    if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(file)):
+def _decoded(file: AudioFile, layout: Layout, audio_stream: int | None, damage: Damage) -> Source:
+    if layout is Layout.PLAIN and audio_stream in (None, 1) and (source := open_sndfile(file, damage)):
         return source
     try:
         from aligner.audio.container import open_container  # PyAV is a large import.
     except ImportError:
-        if audio_stream in (None, 1) and (source := open_sndfile(file)):  # libsndfile reads a plain MP3 too
+        if audio_stream in (None, 1) and (source := open_sndfile(file, damage)):  # libsndfile reads a plain MP3 too
             return source
         raise AudioError(f"{file.name}: reading this needs PyAV; run `pip install av`") from None
 
-    return open_container(file, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV)
+    return open_container(file, audio_stream, to_the_end=layout is Layout.UNSIZED_WAV, damage=damage)
 
 
 def _scaled(source: Source, file: AudioFile, audio_stream: int | None) -> Source:

@@ -31,7 +31,7 @@ class _Sequential(soundfile.SoundFile):
         return False
 
 
-def open_sndfile(file: AudioFile) -> Source | None:
+def open_sndfile(file: AudioFile, damage: Damage) -> Source | None:
     """Open a file with libsndfile. None if that cannot read it whole, and FFmpeg may."""
     # As bytes, a name that is not valid in the locale's encoding still opens.
     location = file.location if sys.platform == "win32" else os.fsencode(file.location)
@@ -48,7 +48,6 @@ def open_sndfile(file: AudioFile) -> Source | None:
             raise cut_off(file.name)
         order = wav_order(file.location, n_channels) if kind == "OGG" else None
         has_centre = bool(order) or _has_centre(sound)
-    damage = Damage(file.name)
 
     @cache
     def through_ffmpeg(is_damaged: bool) -> Source:

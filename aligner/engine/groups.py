@@ -4,11 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
+import torch
+
 from aligner.engine.request import Request, open_request
 from aligner.errors import AlignerError
 from aligner.options import NAMES
 
 _ARGUMENTS = NAMES | {"audio", "transcript"}
+
+
+def limits_on(device: torch.device) -> tuple[float, int]:
+    """Give the seconds of sound and the number of items, either of which fills a group."""
+    return (2 * 3600, 4096) if device.type == "cuda" else (240, 16)
 
 
 class Groups:

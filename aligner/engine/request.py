@@ -24,7 +24,6 @@ from aligner.text.lines import with_lines
 from aligner.text.transcript import Transcript
 from aligner.text.words import has_words
 
-_LONGEST_DECODED_S = 600
 _OF_THE_SOUND = ("sample_rate", "channel", "audio_stream", "offset", "duration")
 
 Part = tuple[int, np.ndarray]  # a window's first sample, and its samples
@@ -75,8 +74,7 @@ class Request:
 
     @property
     def may_be_surround(self) -> bool:
-        """Whether its channels are mixed, and the third may be a centre. Players guess so of any six or eight."""
-        return (self.recording.has_centre or self.recording.n_channels in (6, 8)) and not self.may_overlap
+        return self.recording.may_be_surround and not self.may_overlap
 
     @property
     def has_choices(self) -> bool:
@@ -91,10 +89,15 @@ class Request:
     def decoding_in(self, pool: Executor) -> "Request":
         """Starts decoding while the model works on other requests. A long recording waits, and is streamed."""
         is_split = self.recording.n_channels > 1 and self.may_overlap
-        is_long = (self.recording.duration_hint or np.inf) > _LONGEST_DECODED_S
-        if is_split or is_long or self.recording.held or self.has_choices:
+        if is_split or self.recording.is_long or self.recording.held or self.has_choices:
             return self
         return replace(self, decoded=pool.submit(list, self.parts()))
+
+    def with_samples(self, samples: np.ndarray) -> "Request":
+        """Return the request with its whole recording, which has been decoded elsewhere."""
+        decoded: Future[list[Part]] = Future()
+        decoded.set_result(list(cut([samples])))
+        return replace(self, decoded=decoded)
 
     def parts(self) -> Iterable[Part]:
         return self.decoded.result() if self.decoded else cut(self.recording.blocks(any_size=True))

@@ -125,6 +125,7 @@ def test_a_batch_of_version_1_stays_done(batch, tmp_path):
         (["in", "-o", "out", "--shard", "3/2"], 2, "I/N"),
         (["in", "-o", "out", "--merge", "all.srt"], 2, ".jsonl or .ctm"),
         (["in", "-o", "out", "--ray", "--device", "cuda:1"], 2, "CUDA_VISIBLE_DEVICES"),
+        (["in", "-o", "out", "--workers-per-gpu", "2"], 2, "needs --ray"),
     ],
 )
 def test_refusals(batch, folder, tmp_path, args, status, cause):

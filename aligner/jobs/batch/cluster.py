@@ -1,4 +1,4 @@
-"""Run a batch on Ray Data, with one model for each GPU or group of cores.
+"""Run a batch on Ray Data, with a model for each GPU, share of a GPU or group of cores.
 
 The workers read the audio and write the results themselves, so only names and report rows travel. When a worker dies,
 Ray gives its parcel to another, which skips the items that were finished.
@@ -22,12 +22,14 @@ from aligner.corpus.items import Item
 from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.session import ray_session
+from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store
-from aligner.jobs.batch.worker import Settings, make_worker
+from aligner.jobs.batch.worker import make_worker
 
 _log = logging.getLogger("aligner")
 _WAVE = 100_000  # items that Ray holds at once; each wave loads the models anew
 _MOST_CORES = 4  # for one model: more workers gain more than more threads do
+_SHARES = 10_000  # the finest parts in which Ray counts a GPU
 _MOST_DEATHS = 2  # of workers, on one parcel or item
 
 
@@ -35,7 +37,7 @@ _MOST_DEATHS = 2  # of workers, on one parcel or item
 class _Crew:
     n_workers: int
     n_cores: int
-    n_gpus: int
+    gpu_share: float  # of one GPU, for each worker
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,12 @@ class _Reply:
 class AlignParcels:
     """Lives in a Ray worker. A row holds a pickled list of items, and comes back as a pickled reply."""
 
-    def __init__(self, settings: Settings, store: Store, scratch: str) -> None:
+    def __init__(self, settings: Settings, store: Store, scratch: str, gpu_share: float = 0.0) -> None:
         self._worker, self._folder, self._scratch = make_worker(settings, store), store.folder, scratch
         self._records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         _log.addHandler(QueueHandler(self._records))
+        if 0 < gpu_share < 1:
+            _keep_to_share(gpu_share)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
         outcomes, error = [], None
@@ -81,27 +85,37 @@ class AlignParcels:
         return [outcome for i, item in enumerate(items) for outcome in self._run(f"{key}-{i}", [item])]
 
 
-def run_on_ray(items: Iterator[Item], settings: Settings, store: Store, scratch: str) -> Iterator[Outcome]:
+def _keep_to_share(gpu_share: float) -> None:
+    """Cap this process's GPU memory, which Ray leaves to its workers. Batches shrink until they fit."""
+    import torch
+
+    with suppress(RuntimeError, AssertionError):  # loading the model says why there is no GPU
+        torch.cuda.set_per_process_memory_fraction(gpu_share)
+
+
+def run_on_ray(
+    items: Iterator[Item], settings: Settings, store: Store, scratch: str, workers_per_gpu: int = 1
+) -> Iterator[Outcome]:
     """An outcome for each item, in order. `scratch` is a name in the output folder that is this run's alone."""
     with ray_session(), _fresh_folder(scratch):
         import ray
 
         _configure()
-        crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"))
-        settings = settings.from_anywhere()
-        settings = settings if crew.n_gpus else replace(settings, loading=settings.loading | {"device": "cpu"})
+        crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"), workers_per_gpu)
+        settings, store = settings.from_anywhere(), replace(store, merged=())
+        settings = settings if crew.gpu_share else replace(settings, loading=settings.loading | {"device": "cpu"})
         keys = map(str, count())
         while wave := list(islice(items, _WAVE)):
-            size = min(256 if crew.n_gpus else 32, math.ceil(len(wave) / (4 * crew.n_workers)))
+            size = min(256 if crew.gpu_share else 32, math.ceil(len(wave) / (4 * crew.n_workers)))
             parcels = [
                 {"key": next(keys), "parcel": pickle.dumps(wave[i : i + size])} for i in range(0, len(wave), size)
             ]
             replies = ray.data.from_items(parcels, override_num_blocks=len(parcels)).map(
                 AlignParcels,
-                fn_constructor_args=(settings, store, scratch),
+                fn_constructor_args=(settings, store, scratch, crew.gpu_share),
                 compute=ray.data.ActorPoolStrategy(size=min(crew.n_workers, len(parcels))),
                 num_cpus=crew.n_cores,
-                num_gpus=crew.n_gpus,
+                num_gpus=crew.gpu_share,
             )
             try:
                 for row in replies.iter_rows():
@@ -140,12 +154,14 @@ def _configure() -> None:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
 
 
-def _crew(resources: dict[str, float], device: str) -> _Crew:
+def _crew(resources: dict[str, float], device: str, workers_per_gpu: int = 1) -> _Crew:
     n_cores, n_gpus = max(1, int(resources.get("CPU", 0))), int(resources.get("GPU", 0))
     if device == "cuda" and not n_gpus:
         raise ModelError("device cuda: Ray finds no GPU; use --device cpu")
     if n_gpus and device != "cpu":
-        return _Crew(n_gpus, min(_MOST_CORES, n_cores // n_gpus), 1)
+        n_workers = n_gpus * workers_per_gpu
+        share = math.floor(_SHARES / workers_per_gpu) / _SHARES
+        return _Crew(n_workers, min(_MOST_CORES, n_cores // n_workers), share)
     asked = os.environ.get("OMP_NUM_THREADS", "")
     each = max(1, min(int(asked), n_cores) if asked.isdecimal() else min(_MOST_CORES, n_cores // 2))
     return _Crew(n_cores // each, each, 0)

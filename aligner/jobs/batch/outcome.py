@@ -16,7 +16,8 @@ from aligner.result import Alignment
 class Outcome:
     """An item's row in the report, whose columns are these fields up to `warnings`.
 
-    `notices` are for standard error, and so is `mismatch` if that is the verdict.
+    `notices` are for standard error, and so is `mismatch` if that is the verdict. `merged` may hold the item's part of
+    each merged file.
     """
 
     id: str
@@ -36,6 +37,7 @@ class Outcome:
     notices: tuple[str, ...] = ()
     mismatch: str = ""
     unpronounced: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, item: Item, result: Alignment, staying: Sequence[str] = (), reused: bool = False) -> "Outcome":

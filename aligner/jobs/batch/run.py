@@ -23,11 +23,12 @@ from aligner.corpus.suffixes import TRANSCRIPT_SUFFIXES
 from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.results.ownership import Ledger, looks_like_result, stays
 from aligner.jobs.batch.outcome import Outcome
-from aligner.jobs.batch.report import HEADER, Report, is_foreign, merged_lines, report_row
+from aligner.jobs.batch.report import HEADER, Report, is_foreign, report_row
+from aligner.jobs.batch.settings import Settings
+from aligner.jobs.batch.steps import merged_parts
 from aligner.jobs.batch.store import Store
 from aligner.jobs.batch.sync import with_subtitles
-from aligner.jobs.batch.worker import Settings, make_worker
-from aligner.result import Alignment
+from aligner.jobs.batch.worker import make_worker
 
 _log = logging.getLogger("aligner")
 _REPORT = "report.tsv"
@@ -65,6 +66,7 @@ def run_batch(
     shard: Shard | None = None,
     merge: str | None = None,
     on_ray: bool = False,
+    workers_per_gpu: int = 1,
 ) -> Tally:
     shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
@@ -82,12 +84,15 @@ def run_batch(
         with ExitStack() as stack:
             write_report = stack.enter_context(table.writing(lambda: n_reused < verdicts.total()))
             merged = _open_merged(merge, phones, stack)
-            outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray)))
+            store = replace(store, merged=tuple(merged))
+            outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray, workers_per_gpu)))
             write_report(HEADER)
             for outcome in track(outcomes, "Items aligned", None):
                 write_report(report_row(outcome))
-                for path, write in () if outcome.error else merged.items():
-                    write(merged_lines(outcome.id, Alignment.load(store.path_of(outcome.id)), path))
+                if merged and not outcome.error:
+                    parts = outcome.merged or merged_parts(store, outcome.id)
+                    for write, part in zip(merged.values(), parts, strict=True):
+                        write(part)
                 verdicts[outcome.verdict] += 1
                 n_reused += outcome.reused
                 unpronounced.update(outcome.unpronounced)
@@ -163,14 +168,14 @@ def _find_items(source: str, store: Store, settings: Settings) -> Iterator[Item]
 
 
 def _outcomes(
-    items: Iterator[Item], settings: Settings, store: Store, report: str, on_ray: bool
+    items: Iterator[Item], settings: Settings, store: Store, report: str, on_ray: bool, workers_per_gpu: int
 ) -> Generator[Outcome, None, None]:
     if on_ray:
         from aligner.jobs.batch.cluster import run_on_ray
 
-        yield from run_on_ray(items, settings, store, os.path.abspath(f"{draft_of(report)}.d"))
+        yield from run_on_ray(items, settings, store, os.path.abspath(f"{draft_of(report)}.d"), workers_per_gpu)
     else:
-        yield from make_worker(settings, store).run(items)
+        yield from make_worker(settings, store).run(items, may_start_children=True)
 
 
 def _mention(outcome: Outcome, n_bad: int, n_noticed: int) -> None:

@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 class Store:
     """Each item gets our JSON, and a second file in `format`. `protected` are real paths that no result may take.
 
-    With `phones`, a CTM of words has one of phones beside it.
+    With `phones`, a CTM of words has one of phones beside it. `merged` are the files that gather all results.
     """
 
     folder: str
@@ -37,6 +37,7 @@ class Store:
     subtitles: writers.Subtitles = field(default_factory=writers.Subtitles)
     protected: frozenset[str] = frozenset()
     phones: bool = False
+    merged: tuple[str, ...] = ()
 
     @cached_property
     def styles(self) -> tuple[Style, ...]:

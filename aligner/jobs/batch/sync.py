@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from aligner.base.files import encode
 from aligner.corpus.items import Item
 from aligner.corpus.suffixes import AUDIO_SUFFIXES, SUBTITLE_SUFFIXES
-from aligner.errors import AlignerError, ModelError, TranscriptError
-from aligner.formats.results.origin import identified
+from aligner.errors import AlignerError, TranscriptError
+from aligner.formats.results.packed import pack
 from aligner.jobs.batch.beside import AS_TYPED, Style
-from aligner.jobs.batch.worker import Worker
+from aligner.jobs.batch.steps import Aligned, Due, Inputs, Steps
+from aligner.jobs.batch.store import Store
+from aligner.jobs.batch.worker import Group, Worker
 from aligner.result import Alignment
 from aligner.tasks.sync.file import SubtitleFile, open_subtitles
 from aligner.tasks.sync.synced import Synced, as_alignment, content
@@ -54,30 +55,33 @@ def _by_recording(folder: str) -> dict[str, list[str]]:
     return found
 
 
-class SyncWorker(Worker):
-    _content = b""  # of the subtitles that were synced last
-
+class SyncSteps(Steps):
     def _suffices(self, item: Item, saved: Alignment) -> bool:
-        return os.path.isfile(self._path_of(item))
+        return os.path.isfile(_path_of(item, self._store))
 
     def _check(self, item: Item) -> None:
         if not isinstance(item.transcript, Path):
             raise TranscriptError("to be synced, its text must name a subtitle file")
-        self._path_of(item)
+        _path_of(item, self._store)
 
-    def _ready(self, item: Item) -> dict[str, tuple[Style, bytes]]:
-        path = self._path_of(item)
-        format = _SAME_FORMAT.get(os.path.splitext(path)[1].lower()) or named_by(path)
-        return {path: (Style(format or AS_TYPED), self._content)}
+    def _open(self, item: Item, inputs: Inputs) -> Due:
+        return Due(inputs)
 
-    def _align(self, items: Sequence[Item]) -> Iterator[Alignment | AlignerError]:
-        """Sync each item. A recording's subtitles in several languages share one pass of the encoder."""
-        for _, same in groupby(items, lambda item: (item.audio, item.offset, item.duration)):
-            own = list(same)
-            files = [self._opened(item) for item in own]
-            results = iter(self._synced(own[0], [file for file in files if isinstance(file, SubtitleFile)]))
-            for item, file in zip(own, files, strict=True):
-                yield self._finished(item, next(results)) if isinstance(file, SubtitleFile) else file
+
+class SyncWorker(Worker):
+    _STEPS = SyncSteps
+
+    def _is_full(self, group: Group, following: Item) -> bool:
+        """A group holds one recording, whose subtitles in several languages share one pass of the encoder."""
+        return _sound_of(group.due[0][0]) != _sound_of(following)
+
+    def _align(self, due: Sequence[tuple[Item, Due]]) -> list[Aligned | AlignerError]:
+        files = [self._opened(item) for item, _ in due]
+        results = iter(self._synced(due[0][0], [file for file in files if isinstance(file, SubtitleFile)]))
+        return [
+            self._finished(item, own.inputs, next(results)) if isinstance(file, SubtitleFile) else file
+            for (item, own), file in zip(due, files, strict=True)
+        ]
 
     def _opened(self, item: Item) -> SubtitleFile | AlignerError:
         try:
@@ -90,19 +94,24 @@ class SyncWorker(Worker):
         part: Any = sound | {"offset": item.offset, "duration": item.duration}
         try:
             return self._model.sync_many(item.audio, files, **part)
-        except ModelError:
-            raise
         except AlignerError as error:
             return [error] * len(files)
 
-    def _finished(self, item: Item, synced: Synced | AlignerError) -> Alignment | AlignerError:
+    def _finished(self, item: Item, inputs: Inputs, synced: Synced | AlignerError) -> Aligned | AlignerError:
         if isinstance(synced, AlignerError):
             return synced
         try:
-            self._content = encode(content(synced, self._path_of(item)))
+            path = _path_of(item, self._store)
+            in_step = encode(content(synced, path))
         except AlignerError as error:
             return error
-        return identified(as_alignment(synced))
+        format = _SAME_FORMAT.get(os.path.splitext(path)[1].lower()) or named_by(path)
+        return Aligned(item, inputs, pack(as_alignment(synced)), {path: (Style(format or AS_TYPED), in_step)})
 
-    def _path_of(self, item: Item) -> str:
-        return self._store.place_of(item, os.path.splitext(item.transcript)[1])
+
+def _sound_of(item: Item) -> tuple[str, float, float | None]:
+    return item.audio, item.offset, item.duration
+
+
+def _path_of(item: Item, store: Store) -> str:
+    return store.place_of(item, os.path.splitext(item.transcript)[1])

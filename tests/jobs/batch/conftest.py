@@ -6,8 +6,8 @@ import pytest
 import soundfile
 
 from aligner.jobs.batch.run import run_batch
+from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store
-from aligner.jobs.batch.worker import Settings
 
 
 @pytest.fixture(scope="package")

@@ -9,7 +9,7 @@ import pytest
 
 from aligner import AlignerError
 from aligner.corpus.items import Item
-from aligner.jobs.batch.cluster import AlignParcels, _crew
+from aligner.jobs.batch.cluster import AlignParcels, _Crew, _crew
 from aligner.jobs.batch.store import Store
 
 
@@ -70,6 +70,7 @@ def test_a_worker_must_share_the_output_folder(settings, tmp_path):
 def test_one_model_for_each_gpu_or_group_of_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert _crew({"CPU": 64, "GPU": 8}, "auto").n_workers == 8
+    assert _crew({"CPU": 16, "GPU": 2}, "auto", 3) == _Crew(6, 2, 0.3333)
     assert _crew({"CPU": 64, "GPU": 8}, "cpu").n_workers == 16
     assert [_crew({"CPU": n}, "auto").n_workers for n in (1, 2, 8)] == [1, 2, 2]
     with pytest.raises(AlignerError, match="no GPU"):

@@ -128,22 +128,22 @@ def test_an_input_that_changes_during_its_alignment_is_done_again(
 ):
     """The change keeps the file's size and time, as `cp -p` of a silenced copy would."""
     folder = shutil.copytree(corpus / "0", tmp_path / "in", ignore=shutil.ignore_patterns("[23].*"))
-    path, align_many = folder / changed, tiny.align_many
+    path, align = folder / changed, tiny.run
     first, status = path.read_bytes(), path.stat()
 
     def put(content):
         path.write_bytes(content)
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    def meddling(items, **options):
+    def meddling(requests):
         put(first.upper() if changed == "0.txt" else first[:-20_000] + bytes(20_000))
-        results = list(align_many(items, **options))
+        results = align(requests)
         if undone:
             put(first)
         return results
 
     with monkeypatch.context() as patched:
-        patched.setattr(tiny, "align_many", meddling)
+        patched.setattr(tiny, "run", meddling)
         run(folder, tmp_path / "out")
     assert f"{changed} changed while it was being aligned" in caplog.text
     assert run(folder, tmp_path / "out").n_reused == 1

@@ -10,8 +10,8 @@ from aligner.base.files import drafting
 from aligner.corpus.items import Item
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.report import report_row
+from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store, stamp_of
-from aligner.jobs.batch.worker import Settings
 
 RESULT = Alignment.load(Path(__file__).parents[2] / "formats/result-v1.json")
 
