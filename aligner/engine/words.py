@@ -1,15 +1,16 @@
 """The table of words: all that could be spoken in some transcripts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from aligner.engine.table import Table, objects
 from aligner.text.transcript import Transcript
-from aligner.text.words import Span, split_words
+from aligner.text.words import Span, Spelling, split_words
 
 INSIDE, CLAUSE, SENTENCE = range(3)  # kinds of break; a line's edge counts as a sentence's
 BREAK_AFTER = {"": INSIDE} | dict.fromkeys(",;:，、", CLAUSE) | dict.fromkeys(".?!。？！", SENTENCE)
@@ -50,3 +51,15 @@ class Words(Table):
     def bounds(self) -> np.ndarray:
         """[recordings + 1]: each recording's first row, and then the number of rows."""
         return np.searchsorted(self.recording, np.arange(len(self.transcripts) + 1))
+
+
+def are_abbreviated(spellings: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(attrgetter("abbreviated"), spellings.tolist()), bool, len(spellings))
+
+
+def keys_of(spellings: Iterable[Spelling]) -> tuple[np.ndarray, np.ndarray]:
+    """Give the bytes of the words' keys end to end, and each word's span of them [words, 2]."""
+    keys = list(map(attrgetter("key"), spellings))
+    lengths = np.fromiter(map(len, keys), int, len(keys))
+    ends = lengths.cumsum()
+    return np.frombuffer("".join(keys).encode("ascii", "replace"), np.uint8), np.column_stack([ends - lengths, ends])

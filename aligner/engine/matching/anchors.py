@@ -11,10 +11,11 @@ import numba
 import numpy as np
 
 from aligner.engine.matching.emissions import SYMBOLS
-from aligner.engine.table import indices, sums
+from aligner.engine.table import sums
 
 _SEEDS = (12, 8, 5)  # letters. The longest fits 63 bits, and the shortest survives when half the letters are wrong.
 _MOST_HITS = 16  # of one seed; a commoner one says little
+_SCATTER = 0x5851F42D4C957F2D  # an odd multiplier, which spreads seeds over a hash table
 _CORRIDOR = 32  # diagonals, and hits to look back over
 
 
@@ -42,29 +43,56 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
 
 def find_hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
-    (heard_order, wanted), (text_order, known) = map(_sorted_seeds, (heard, text))
-    firsts, counts, seeds = np.zeros((3, len(heard)), int)  # of the longest seed that is in `known`
+    found = np.zeros((3, len(heard)), int)
+    firsts, counts, seeds = found
+    following = np.empty((_SEEDS[0] + 1, len(text)), np.int32)
+    wanted, known = _longest_seeds(heard), _longest_seeds(text)
     for seed in _SEEDS:
         unit = len(SYMBOLS) ** (_SEEDS[0] - seed)
-        lowest = wanted // unit * unit
-        found = np.searchsorted(known, lowest)
-        has = np.append(known, np.iinfo(np.int64).max)[found] < lowest + unit
-        rows, found = heard_order[has], found[has]
-        firsts[rows], counts[rows], seeds[rows] = found, np.searchsorted(known, lowest[has] + unit) - found, seed
-        heard_order, wanted = heard_order[~has], wanted[~has]
+        table = np.zeros((2 << len(text).bit_length(), 2), np.int32)
+        _look_up(wanted // unit, known // unit, seed, table, following[seed], found)
     counts[counts > _MOST_HITS] = 0
-    at_heard, at_text = np.arange(len(heard)).repeat(counts), indices(np.column_stack([firsts, firsts + counts]))
-    return at_heard, text_order[at_text], seeds[at_heard], counts[at_heard]
+    at_heard, rows = np.arange(len(heard)).repeat(counts), np.flatnonzero(counts)
+    at_text, hits, places = np.empty_like(at_heard), (counts.cumsum() - counts)[rows], firsts[rows]
+    for n_done in range(1, counts.max(initial=0) + 1):
+        at_text[hits] = places
+        more = np.flatnonzero(counts[rows] > n_done)
+        rows = rows[more]
+        hits, places = hits[more] + 1, following[seeds[rows], places[more]]
+    return at_heard, at_text, seeds[at_heard], counts[at_heard]
 
 
-def _sorted_seeds(letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The longest seed at each place as a number. Sorted, those that start alike lie together."""
+def _longest_seeds(letters: np.ndarray) -> np.ndarray:
+    """Write the longest seed at each place as a number. Blanks follow the last letter."""
     padded, seeds = np.append(letters, np.zeros(_SEEDS[0], int)), np.zeros(len(letters), np.int64)
     for shift in range(_SEEDS[0]):
         seeds *= len(SYMBOLS)
         seeds += padded[shift : shift + len(letters)]
-    order = np.argsort(seeds)
-    return order, seeds[order]
+    return seeds
+
+
+@numba.njit(cache=True, nogil=True)
+def _look_up(
+    wanted: np.ndarray, known: np.ndarray, seed: int, table: np.ndarray, following: np.ndarray, found: np.ndarray
+) -> None:
+    """Fill in the first place, the count and the length of each `wanted` seed that is `known` and not yet `found`.
+
+    `table` becomes a hash table of first places and counts, and `following` links each place to the next like it.
+    """
+    mask = len(table) - 1
+    for at in range(len(known) - 1, -1, -1):
+        slot = (known[at] * _SCATTER >> 32) & mask
+        while table[slot, 1] and known[table[slot, 0]] != known[at]:
+            slot = (slot + 1) & mask
+        following[at], table[slot, 0] = table[slot, 0], at
+        table[slot, 1] += 1
+    for at in range(len(wanted)):
+        if found[1, at]:
+            continue
+        slot = (wanted[at] * _SCATTER >> 32) & mask
+        while table[slot, 1] and known[table[slot, 0]] != wanted[at]:
+            slot = (slot + 1) & mask
+        found[0, at], found[1, at], found[2, at] = table[slot, 0], table[slot, 1], seed
 
 
 def _best_chain(

@@ -1,6 +1,5 @@
 """From the coarse path's frames to where each word surely is, and where it could be."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from aligner.engine.matching.path import OUTSIDE, CoarsePath
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, sums
-from aligner.engine.words import SENTENCE, Words
+from aligner.engine.words import SENTENCE, Words, are_abbreviated, keys_of
 
 
 class Extents(NamedTuple):
@@ -32,7 +31,7 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
     entries = np.flatnonzero(path.entered)
     spoken = np.flatnonzero(np.bincount(path.word[entries]))
-    abbreviated[spoken] = [word.abbreviated for word in words.spelling[spoken]]
+    abbreviated[spoken] = are_abbreviated(words.spelling[spoken])
     read = inside & (
         ((path.gain > 0) & ~_shared_letters(words, path, entries, spoken)) | (path.entered & emissions.onset)
     )
@@ -57,11 +56,13 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
 
 def _shared_letters(words: Words, path: CoarsePath, entries: np.ndarray, spoken: np.ndarray) -> np.ndarray:
     """Marks the frames of a first letter that the word before ends in, as in "off from": either word may own them."""
-    keys, repeats = [word.key for word in words.spelling[spoken]], np.zeros(len(words), bool)
-    repeats[spoken[1:]] = [len(key) > 1 and before[-1] == key[0] for before, key in pairwise(keys)]
+    codes, spans = keys_of(words.spelling[spoken])
+    repeats = np.zeros(len(words), bool)
+    repeats[spoken[1:]] = (np.diff(spans[1:])[:, 0] > 1) & (codes[spans[1:, 0]] == codes[spans[1:, 0] - 1])
     owners = path.word[entries]
     is_shared = repeats[owners] & (np.diff(owners, prepend=OUTSIDE) != 0)
-    return covered(np.column_stack([entries, np.append(entries, len(path.word))[1:]])[is_shared], len(path.word))
+    shared = np.flatnonzero(is_shared)
+    return covered(np.append(entries, len(path.word))[np.column_stack([shared, shared + 1])], len(path.word))
 
 
 def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) -> Extents:

@@ -154,8 +154,9 @@ def _untranscribed(
 def stumbles_of(timed: TimedWords) -> Iterator[tuple[int, Untranscribed]]:
     """Yield each take that the speaker goes back over, with its window. Its times are on the windows' axis."""
     is_timed = is_stumble(timed.word) & ~np.isnan(timed.times[:, 0])
-    ends_take = np.array([False, *(bool(word.mark) for word in timed.spelling[:-1])])
-    for first, after in runs_within(is_timed, ends_take.cumsum()).tolist():
+    ends_take = np.zeros(len(timed), bool)
+    ends_take[is_timed] = [bool(word.mark) for word in timed.spelling[is_timed]]
+    for first, after in runs_within(is_timed, ends_take.cumsum() - ends_take).tolist():
         kind = "false_start" if timed.word[first] == FALSE_START else "repeat"
         start, end, text = timed.times[first, 0], timed.times[after - 1, 1], "".join(timed.typed[first:after])
         yield int(timed.window[first]), Untranscribed(float(start), float(end), text.strip(), kind=kind)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,14 @@ from aligner.engine.model.script import MARK, Script
 from aligner.engine.networks.readout import WIDTH as READOUT_WIDTH
 from aligner.engine.ragged import to_device
 from aligner.engine.timing.attention_path import AttentionPath
+from aligner.engine.words import keys_of
 
 BAND = 48  # steps
 N_MELS = 40
 N_FEATURES = N_MELS + 2 * READOUT_WIDTH + 14
 LETTERS = " abcdefghijklmnopqrstuvwxyz?"  # a space for none, and a question mark for any other sign
 N_SPELT = 3  # letters on either side of a boundary
-_CODES = bytes(LETTERS.find(chr(code)) % len(LETTERS) for code in range(256))
+_CODES = np.array([LETTERS.find(chr(code)) % len(LETTERS) for code in range(256)], np.uint8)
 _SHORTEST_PAUSE = 5  # steps
 
 
@@ -81,13 +81,11 @@ def cut_bands(attention: AttentionPath, mel: Tensor) -> Bands:
 def _spelt_ends(scripts: Sequence[Script]) -> np.ndarray:
     """Give each word's first and last letters as [batch, 1 + words + 1, 2, N_SPELT], with none around the words."""
     counts = np.array([script.n_words for script in scripts])
-    keys = list(map(attrgetter("key"), chain.from_iterable(script.words for script in scripts)))
-    codes = np.frombuffer("".join(keys).encode("ascii", "replace").translate(_CODES), np.uint8)
-    lengths = np.fromiter(map(len, keys), int, len(keys))[:, None, None]
+    codes, spans = keys_of(chain.from_iterable(script.words for script in scripts))
+    firsts, lengths = spans[:, :1, None], np.diff(spans)[..., None]
     places = np.arange(N_SPELT) + (lengths - N_SPELT) * np.array([[0], [1]])  # in each word
-    firsts = lengths.cumsum(0) - lengths
     spelt = np.zeros((len(scripts), counts.max() + 2, 2, N_SPELT), np.uint8)
-    own = codes.take(firsts + places, mode="clip") * ((places >= 0) & (places < lengths))
+    own = _CODES[codes].take(firsts + places, mode="clip") * ((places >= 0) & (places < lengths))
     spelt[:, 1:-1][np.arange(counts.max()) < counts[:, None]] = own
     return spelt
 

@@ -9,14 +9,14 @@ from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.policy import Policy
 from aligner.engine.table import covered, indices, objects, runs_within, stretches, sums
 from aligner.engine.timing.tables import TimedWords
-from aligner.engine.words import INSIDE, Words
+from aligner.engine.words import INSIDE, Words, are_abbreviated
 
 _SHORTEST_WORD_S = 2 * FRAME_S
 
 
 def review(timed: TimedWords, windows: Windows, emissions: Emissions, policy: Policy) -> TimedWords:
     """Take the times from words that neither letters nor attention bear out, if squeezed in or lying on silence."""
-    abbreviated = np.array([word.abbreviated for word in timed.spelling.tolist()], bool)  # any letters fit these
+    abbreviated = are_abbreviated(timed.spelling)  # any letters fit these
     hopeless = (timed.confidence < policy.hopeless) & ((timed.gain < 0) | abbreviated)
     spans = runs_within(hopeless, windows.recording[timed.window])
     absent = spans[(sums(timed.gain, spans) < -policy.plain_gain) | (sums(abbreviated, spans) > 0)]
@@ -51,7 +51,8 @@ def with_whole_sentences(timed: TimedWords, words: Words, policy: Policy) -> Tim
     if not len(tears):
         return timed
     edges = np.union1d(1 + np.flatnonzero(~goes_on), [0, *tears, len(timed)])
-    too_fast = _is_too_fast(timed, np.column_stack([edges[:-1], edges[1:]]), policy)
+    beside = np.unique(np.searchsorted(edges, tears)[:, None] - [1, 0])
+    too_fast = _is_too_fast(timed, np.column_stack([edges[beside], edges[beside + 1]]), policy)
     times, confidence = timed.times.copy(), timed.confidence.copy()
     for tear in tears[too_fast[tears - 1] != too_fast[tears]]:
         before, _, after = edges[np.searchsorted(edges, tear) + np.arange(-1, 2)]
