@@ -22,6 +22,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -110,6 +111,8 @@ def profile() -> None:
 
     def load(self: Any, plain: Callable[[Any], Any] = worker.Worker._model.func) -> Any:
         with step("importing PyTorch and the engine"):
+            self._settings.before_loading()
+            self._settings = replace(self._settings, before_loading=None)
             from aligner.api import Aligner
         with step("loading the model and kernels"):
             model = plain(self)

@@ -2,12 +2,14 @@
 
 import re
 import sys
+from functools import partial
 from typing import Any
 
 import click
 
 from aligner import writers
 from aligner.cli.align import MISMATCH
+from aligner.cli.head_start import start_gpu
 from aligner.cli.terminal import say, showing_progress
 from aligner.engine.diarization.asked import check_speaker_options, open_samples, speaker_options
 from aligner.engine.phones.choose import choose_lexicon
@@ -91,7 +93,7 @@ def batch(
     if reading["turns"]:
         read_rttm(reading["turns"])
     store = Store(output, writers.choose(output, format or "json"), subtitles)
-    settings = Settings(options, reading, sync)
+    settings = Settings(options, reading, sync, partial(start_gpu, options["device"]))
     try:
         with showing_progress():
             tally = run_batch(

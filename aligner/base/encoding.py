@@ -6,10 +6,7 @@ import logging
 import os
 import re
 from contextlib import suppress
-from functools import partial
 from typing import TextIO
-
-import chardet
 
 from aligner.errors import TranscriptError, option
 
@@ -22,7 +19,7 @@ _CANDIDATES = """
     iso8859-2 iso8859-5 iso8859-7 iso8859-15 mac-roman cp850 cp852 cp866 koi8-r koi8-u
     cp932 euc_jis_2004 iso2022_jp_2 gb18030 big5hkscs cp949
 """
-_detect = partial(chardet.detect, include_encodings=_CANDIDATES.split(), compat_names=False)
+_PRINTABLE_ASCII = re.compile(rb"[\t\n\r -~]+")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1b\ufffd]")
 # A terminal's colours, the Ctrl-Z that ended a text in DOS, and the zeros that some programs pad with.
@@ -63,7 +60,16 @@ def codec_of(data: bytes, name: str, encoding: str | None = None) -> str:
     """Choose the codec. A byte-order mark outranks `encoding`, so that one option serves a folder of mixed files."""
     named = None if encoding is None else _codec(encoding, name)
     named = None if data.startswith(_MARKS) else named
-    return named or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    return named or _detect(data)
+
+
+def _detect(data: bytes) -> str:
+    if _PRINTABLE_ASCII.fullmatch(data):
+        return "ascii"
+    import chardet  # a slow import
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES.split(), compat_names=False)
+    return found["encoding"] or "utf-8"
 
 
 def _codec(encoding: str, name: str) -> str:

@@ -49,7 +49,8 @@ def drafting(path: str, settle: Callable[[str], str] | None = None) -> Iterator[
     """
     with refusing(path):
         _check_replaceable(path)
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(path) or "."):  # even trying to make it locks its parent
+            os.makedirs(folder, exist_ok=True)
         stream = open(draft_of(path), "ab")  # noqa: SIM115
     if not _lock(stream):
         stream.close()

@@ -48,10 +48,11 @@ def with_own_names(items: Iterable[Item], suffixes: Sequence[str], taken: Iterab
     """Add ~2, ~3 and so on to a name whose files, one for each suffix, an earlier item has or are `taken`."""
     with scratch_database() as database:
         database.execute("CREATE TABLE files (name BLOB PRIMARY KEY, n_asked INTEGER) WITHOUT ROWID")
-        ask = "INSERT INTO files VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET n_asked = n_asked + 1"
 
         def n_asked(file: str) -> int:
-            database.execute(ask, [key := fold(file)])
+            if database.execute("INSERT OR IGNORE INTO files VALUES (?, 1)", [key := fold(file)]).rowcount:
+                return 1
+            database.execute("UPDATE files SET n_asked = n_asked + 1 WHERE name = ?", [key])
             return database.execute("SELECT n_asked FROM files WHERE name = ?", [key]).fetchone()[0]
 
         for file in taken:

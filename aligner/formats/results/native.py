@@ -78,7 +78,7 @@ def content_of(alignment: Alignment) -> dict[str, Any]:
         "verdict": alignment.verdict,
         "made_with": dict(alignment.made_with),
         "text": alignment.text,
-        "words": [_stored(word, _WORD) for word in alignment.words],
+        "words": list(map(_stored_word, alignment.words)),
         "lines": [_stored(line, _LINE) for line in alignment.lines],
         "untranscribed": [_stored(part, _UNTRANSCRIBED) for part in alignment.untranscribed],
     }
@@ -99,20 +99,26 @@ def render(alignment: Alignment, request: Request) -> str:
     """Write the JSON with one record a line, so that results can be read, searched and compared as text."""
     parts = []
     for key, value in to_dict(alignment).items():
-        text = dumps(value, request)
         if key in ("words", "lines", "untranscribed", "fillers") and value and isinstance(value, list):
-            if '"phones": [' in text:
-                rows = ",\n  ".join(dumps(record, request) for record in value)
-            else:  # Inside a string the quote would be escaped, so this matches between records only.
-                rows = text[1:-1].replace('}, {"', '},\n  {"')
-            text = f"[\n  {rows}\n ]"
+            text = f"[\n  {_rows(value, request)}\n ]"
+        else:
+            text = dumps(value, request)
         parts.append(f" {dumps(key, request)}: {text}")
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
+def _rows(records: list[Any], request: Request) -> str:
+    """Write each record on a line of its own. One call does them all, unless they hold phones."""
+    has_phones = any(isinstance(record, dict) and isinstance(record.get("phones"), list) for record in records[:16])
+    if has_phones or '"phones": [' in (text := dumps(records, request)):
+        return ",\n  ".join([dumps(record, request) for record in records])
+    # Inside a string the quote would be escaped, so this matches between records only.
+    return text[1:-1].replace('}, {"', '},\n  {"')
+
+
 def dumps(value: Any, request: Request) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_python_number)
+        return _ENCODER.encode(value)
     except RecursionError:
         raise OutputError(f"{request.name}: the result is nested too deeply to be stored as JSON") from None
     except (TypeError, ValueError) as error:
@@ -182,7 +188,23 @@ def _is_whole(value: Any) -> TypeGuard[float]:
     return type(value) is int or (type(value) is float and value.is_integer())
 
 
-def _stored(record: Word | Line | Untranscribed, schema: _Schema) -> dict[str, Any]:
+def _stored_word(word: Word) -> dict[str, Any]:
+    """Do as `_stored` does, but faster."""
+    stored = {
+        "text": word.text,
+        "start": word.start,
+        "end": word.end,
+        "confidence": word.confidence,
+        "status": word.status,
+        "char_start": word.char_start,
+        "char_end": word.char_end,
+    }
+    if word.extra or word.heard or word.edited or word.phones:
+        stored |= (word.extra or {}) | write_optional(word)
+    return stored
+
+
+def _stored(record: Line | Untranscribed, schema: _Schema) -> dict[str, Any]:
     stored = {
         key: value for key in schema if (value := getattr(record, key)) is not None or key not in _LEFT_OUT_IF_NULL
     }
@@ -193,6 +215,9 @@ def _python_number(value: Any) -> Any:
     if hasattr(value, "item"):
         return value.item()
     raise TypeError(f"it holds a {type(value).__name__}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_python_number)
 
 
 def _from_dict(stored: dict[str, Any], folder: str) -> Alignment:

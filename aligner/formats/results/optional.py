@@ -40,8 +40,10 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
 
 
 def _stored_phone(phone: Phone) -> dict[str, Any]:
-    marks = {key: value for key in ("stress", "tone", "opens_syllable") if (value := getattr(phone, key))}
-    return {"text": phone.text, "start": phone.start, "end": phone.end} | marks
+    stored = {"text": phone.text, "start": phone.start, "end": phone.end}
+    if phone.stress or phone.tone or phone.opens_syllable:
+        stored |= {key: value for key in ("stress", "tone", "opens_syllable") if (value := getattr(phone, key))}
+    return stored
 
 
 def read_optional(record: type, fields: dict[str, Any]) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from aligner.result import Alignment
 class Outcome:
     """An item's row in the report, whose columns are these fields up to `warnings`.
 
-    `notices` are for standard error, and so is `mismatch` if that is the verdict. `merged` may hold the item's part of
-    each merged file.
+    `notices` are for standard error, and so is `mismatch` if that is the verdict. `row` and `merged` may hold the
+    item's part of the report and of each merged file, so that the model's process has only to write them.
     """
 
     id: str
@@ -37,6 +37,7 @@ class Outcome:
     notices: tuple[str, ...] = ()
     mismatch: str = ""
     unpronounced: tuple[str, ...] = ()
+    row: str = ""
     merged: tuple[str, ...] = ()
 
     @classmethod

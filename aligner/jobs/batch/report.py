@@ -60,7 +60,7 @@ class Report:
 
 
 def report_row(outcome: Outcome) -> str:
-    return _row([_cell(getattr(outcome, column)) for column in COLUMNS])
+    return outcome.row or _row([_cell(getattr(outcome, column)) for column in COLUMNS])
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,7 @@
 """The options of a batch, and what its results depend on."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,15 @@ _ON_DISK = ("model", "calibration", "adapter", *(name for name, flag in FLAGS.it
 
 @dataclass(frozen=True)
 class Settings:
-    """The keyword arguments of `Aligner`, the `Options` of each request, and whether subtitles are synced."""
+    """The keyword arguments of `Aligner`, the `Options` of each request, and whether subtitles are synced.
+
+    `before_loading` is called if the model turns out to be needed in this process, before PyTorch is imported.
+    """
 
     loading: dict[str, Any]
     reading: dict[str, Any]
     sync: bool = False
+    before_loading: Callable[[], object] | None = None
 
     def identity(self) -> dict[str, Any]:
         """What a result depends on. The device changes only rounding, so a job may move to another machine."""

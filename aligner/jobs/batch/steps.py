@@ -27,7 +27,7 @@ from aligner.formats.results.packed import Packed, unpack
 from aligner.formats.tables.rttm_reader import read_turns
 from aligner.jobs.batch.beside import Style
 from aligner.jobs.batch.outcome import Outcome
-from aligner.jobs.batch.report import merged_lines
+from aligner.jobs.batch.report import merged_lines, report_row
 from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store, marks_of, stamp_of
 from aligner.result import Alignment
@@ -142,7 +142,7 @@ class Steps:
         beside = self._store.beside(item, saved)
         due, staying = beside.plan(self._store.asked(item))
         beside.write(saved, due, beside.render(saved, due))
-        outcome = self._with_merged(Outcome.of(item, saved, staying, reused=True))
+        outcome = self._with_text(Outcome.of(item, saved, staying, reused=True))
         if outcome.edited:
             though = "" if stamp_of(saved) == inputs.stamp else ", though its inputs or options have changed"
             notice = (
@@ -160,16 +160,17 @@ class Steps:
             if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
                 _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
             staying = self._store.save(item, None if changed else inputs.stamp, result, saved, files)
-            return self._with_merged(Outcome.of(item, result, staying))
+            return self._with_text(Outcome.of(item, result, staying))
         except Exception as error:
             return _failure(item, error)
 
-    def _with_merged(self, outcome: Outcome) -> Outcome:
-        """Add the item's lines of the merged files. A long result's are left to the writer, to bound what waits."""
+    def _with_text(self, outcome: Outcome) -> Outcome:
+        """Add the item's row and merged lines. A long result's lines are left to the writer, to bound what waits."""
+        merged: tuple[str, ...] = ()
         if self._store.merged and (outcome.words or 0) <= _MOST_CARRIED:
             with suppress(AlignerError):  # the writer meets it again, and stops the run
-                return replace(outcome, merged=merged_parts(self._store, outcome.id))
-        return outcome
+                merged = merged_parts(self._store, outcome.id)
+        return replace(outcome, row=report_row(outcome), merged=merged)
 
 
 def merged_parts(store: Store, name: str) -> tuple[str, ...]:

@@ -118,10 +118,15 @@ class Store:
     def place_of(self, item: Item, suffix: str) -> str:
         """The path of one of the item's files. Raises if that is not ours to write."""
         path = os.path.join(self.folder, item.name + suffix)
-        real = os.path.realpath(path)
-        if not os.path.join(os.path.realpath(os.path.dirname(path)), "").startswith(self._inside):
+        folder, name = os.path.split(path)
+        real_folder = os.path.realpath(folder) if os.path.dirname(item.name) else self._inside
+        if not os.path.join(real_folder, "").startswith(self._inside):
             raise OutputError(f"{path}: a link on the way leads out of the output folder")
-        if real in self.protected or (os.path.exists(real) and any(_same(real, source) for source in item.files)):
+        is_taken = os.path.lexists(path)
+        real = os.path.realpath(path) if is_taken else os.path.join(real_folder, name)
+        if real in self.protected or (
+            is_taken and os.path.exists(real) and any(_same(real, source) for source in item.files)
+        ):
             raise OutputError(f"{path}: writing it would replace another file of this job; choose another folder")
         return path
 

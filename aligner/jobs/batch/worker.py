@@ -159,6 +159,8 @@ class Worker:
 
     @cached_property
     def _model(self) -> "Aligner":
+        if self._settings.before_loading:
+            self._settings.before_loading()
         from aligner.api import Aligner
         from aligner.engine.model.vocabulary import language_code
 
