@@ -14,6 +14,7 @@ from aligner.audio.file import AudioFile
 from aligner.audio.headers import has_fragment
 from aligner.audio.mending import Mending, counted_s, find_mending
 from aligner.audio.packets import Decoder, decode
+from aligner.audio.parts import Unjoinable, is_worth_parts, pieces_in_parts
 from aligner.audio.source import Samples, Source, Tracks
 from aligner.errors import AudioError
 
@@ -158,6 +159,21 @@ class _Track:
     damage: Damage
 
     def read(self, offset_s: float) -> Iterator[Samples]:
+        n_given = 0
+        try:
+            with suppress(Unjoinable):
+                for block in self._read(offset_s, may_part=not offset_s):
+                    n_given += len(block)
+                    yield block
+                return
+            for block in self._read(offset_s, may_part=False):
+                if len(block) > n_given:
+                    yield block[n_given:]
+                n_given = max(0, n_given - len(block))
+        finally:
+            self.damage.report(offset_s)
+
+    def _read(self, offset_s: float, may_part: bool) -> Iterator[Samples]:
         try:
             with _open(self.file, self.options) as container:
                 stream = container.streams[self.index]
@@ -175,7 +191,12 @@ class _Track:
                 clock = Clock(self.rate, zero_s, offset_s, mending.stamps if mending else self.stamps, self.damage)
                 packets = restamp(stream, decoder.packets()) if restamp else decoder.packets()
                 places = sorted(mending.places if mending else [], key=lambda place: -place.bears_from_s)
-                for block in clock.place(decoder.pieces(packets, from_s)):
+                is_whole = not (restamp or places or from_s or self.stamps.may_restart)
+                if may_part and is_whole and is_worth_parts(stream, (container.duration or 0) / av.time_base):
+                    pieces = pieces_in_parts(decoder, stream)
+                else:
+                    pieces = decoder.pieces(packets, from_s)
+                for block in clock.place(pieces):
                     while places and places[-1].bears_from_s <= clock.now_s:
                         self.damage.add(places.pop())
                     yield block
@@ -187,8 +208,6 @@ class _Track:
                     self._check_end(container, decoder, clock)
         except (av.FFmpegError, OSError) as error:
             raise AudioError(f"{self.file.name}: the file is damaged ({str(error.strerror).lower()})") from None
-        finally:
-            self.damage.report(offset_s)
 
     def skim(self, offset_s: float) -> Iterator[Samples]:
         with suppress(av.FFmpegError, OSError), _open(self.file, self.options) as container:

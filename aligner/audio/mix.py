@@ -28,7 +28,10 @@ def mix_down(blocks: Iterable[Samples], boost_db: float = 0) -> Iterator[Samples
             block = block * _weights(n_channels, boost_db)
         previous = signs
         signs = _signs(block, np.ones(n_channels, np.float32) if previous is None else previous)
-        mono = np.einsum("fc,c->f", block, signs / n_channels)
+        if n_channels == 2:  # the same, several times as fast
+            mono = block[:, 0] * (signs[0] / 2) + block[:, 1] * (signs[1] / 2)
+        else:
+            mono = np.einsum("fc,c->f", block, signs / n_channels)
         if previous is not None and (signs != previous).any():
             start = block[:_FADE_FRAMES]
             fade = np.linspace(1, 0, len(start), dtype=np.float32)

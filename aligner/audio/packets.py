@@ -1,7 +1,7 @@
 """Decode one stream of a container, and keep the signs of damage that FFmpeg passes over without a word."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import av
@@ -13,6 +13,7 @@ from aligner.audio.source import Samples
 # What a container may spend on its own structure between two packets, and on each packet.
 _STRUCTURE_BYTES, _PACKET_HEADER_BYTES = 128, 24
 _MOST_RETRIES = 1000
+_MOST_PLANES = 8  # PyAV miscounts the planes of a frame with so many
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")
 
 
@@ -37,6 +38,17 @@ def decode(packet: av.Packet) -> list[av.AudioFrame] | None:
         return None
 
 
+def interleaved(frames: Sequence[av.AudioFrame]) -> Samples:
+    """Join frames of planar floats, all of one size and layout, as [samples, channels]."""
+    size = frames[0].samples
+    planes: list[Any] = [frame.planes for frame in frames]
+    samples = np.empty((len(frames), size, len(planes[0])), np.float32)
+    for row, own in enumerate(planes):
+        for channel, plane in enumerate(own):
+            samples[row, :, channel] = np.frombuffer(plane, np.float32, size)
+    return samples.reshape(-1, samples.shape[2])
+
+
 class Decoder:
     """One pass through a container, in one rate and layout: a broadcast changes them midway.
 
@@ -45,7 +57,9 @@ class Decoder:
     """
 
     def __init__(self, container: InputContainer, index: int, rate: int, layout: av.AudioLayout) -> None:
-        self._container, self._index, self._rate, self._layout = container, index, rate, layout
+        self._container, self._index = container, index
+        self.rate, self.layout = rate, layout
+        self._own_kind = ("fltp", layout.name, rate)
         self._n_channels = len(layout.channels)
         self._latest: dict[int, av.Packet] = {}
         self._resampler: av.AudioResampler | None = None
@@ -61,7 +75,17 @@ class Decoder:
     @property
     def bytes_per_s(self) -> float:
         """What the packets of all streams have taken for a second of sound."""
-        return self._n_bytes * self._rate / self._n_samples if self._n_bytes and self._n_samples else math.inf
+        return self._n_bytes * self.rate / self._n_samples if self._n_bytes and self._n_samples else math.inf
+
+    @property
+    def is_unbroken(self) -> bool:
+        """Whether nothing has failed or been passed over since the last sound."""
+        return not (self.n_failing or self._n_passed)
+
+    def count(self, n_packets: int, n_samples: int) -> None:
+        """Take note of packets that another decoder has turned into sound."""
+        self.n_packets += n_packets
+        self._n_samples += n_samples
 
     def pieces(self, packets: Iterable[av.Packet], from_s: float | None = None) -> Iterator[Piece]:
         """Decode the stream's packets, from the first that is stamped `from_s` or later."""
@@ -91,7 +115,7 @@ class Decoder:
         """The stream's own, as FFmpeg finds them."""
         at, n_explained = None, 0
         for packet in self._all_packets():
-            position, size, index = packet.pos, packet.size, packet.stream.index
+            position, size, index = packet.pos, packet.size, packet.stream_index
             is_own = index == self._index
             if size:
                 self._latest[index] = packet
@@ -125,8 +149,12 @@ class Decoder:
     def _converted(self, frame: av.AudioFrame) -> Iterator[Piece]:
         time_s, frame.pts = frame.time, None
         kind = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if kind == self._own_kind and self._n_channels < _MOST_PLANES:
+            self._resampler = None
+            yield Piece(time_s, interleaved([frame]))
+            return
         if self._resampler is None or kind != self._kind:
-            self._kind, self._resampler = kind, av.AudioResampler("flt", self._layout, self._rate)
+            self._kind, self._resampler = kind, av.AudioResampler("flt", self.layout, self.rate)
         try:
             converted = self._resampler.resample(frame)
         except av.FFmpegError:  # Damaged bytes can pass for a frame with any number of channels.

@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from itertools import takewhile
+from itertools import islice
 
 import numpy as np
 import soundfile
@@ -15,13 +16,15 @@ from aligner.audio.file import AudioFile
 from aligner.audio.headers import cut_off
 from aligner.audio.ogg import Pages, check_pages, wav_order
 from aligner.audio.source import Samples, Source
-from aligner.base.threads import map_ahead
+from aligner.base.threads import N_THREADS, map_ahead
 from aligner.errors import AudioError
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
 _BEFORE_THREADS_S = 10  # of a FLAC file are decoded by the reader's own thread, since it may want no more
 _PART = 1 << 20  # samples, of all channels together
+_OPUS_BEFORE_THREADS_S, _OPUS_PART_S = 30, 60
+_OPUS_RUN_UP_S = 8  # its speech mode takes some seconds to forget where it started
 
 
 class _Sequential(soundfile.SoundFile):
@@ -42,6 +45,7 @@ def open_sndfile(file: AudioFile, damage: Damage) -> Source | None:
     with sound:
         rate, n_channels, n_frames, kind = sound.samplerate, sound.channels, sound.frames, sound.format
         is_unscaled = sound.subtype in ("FLOAT", "DOUBLE")
+        has_opus_parts = sound.subtype == "OPUS" and n_channels <= 2 and N_THREADS > 1
         if not 0 < n_frames < _UNKNOWN_LENGTH or not sound.seekable():
             return None
         if kind == "FLAC" and not _has_last_frame(sound):
@@ -60,7 +64,6 @@ def open_sndfile(file: AudioFile, damage: Damage) -> Source | None:
     def read(offset_s: float) -> Iterator[Samples]:
         at, part_size = round(offset_s * rate), _PART // n_channels
         is_clip = kind in ("OGG", "FLAC") and n_frames <= part_size and not at
-        size, threads_at = n_frames if is_clip else rate, at + _BEFORE_THREADS_S * rate
         if at >= n_frames:
             return
         # libsndfile skips a damaged Ogg page without a word, which would make all later times early.
@@ -70,14 +73,15 @@ def open_sndfile(file: AudioFile, damage: Damage) -> Source | None:
                 with _Sequential(location) as sound:
                     if at:
                         sound.seek(at)
-                    while len(block := sound.read(size, dtype="float32", always_2d=True)):
+                    if is_clip:
+                        blocks = _blocks(sound, n_frames)
+                    elif kind == "FLAC":
+                        blocks = _flac_in_parts(sound, location, at, part_size)
+                    else:
+                        blocks = _opus_in_parts(sound, location, at) if has_opus_parts else _blocks(sound, rate)
+                    for block in blocks:
                         at += len(block)
                         yield block[:, order] if order else block
-                        if kind == "FLAC" and at == threads_at < n_frames - part_size:
-                            for part in _in_parts(location, at, n_frames, part_size):
-                                at += len(part)
-                                yield part
-                            sound.seek(at)
             except soundfile.SoundFileError:
                 # It also gives up at the uneven time stamps of Opus that was copied out of WebM. Players do not.
                 if kind not in ("OGG", "FLAC"):
@@ -111,18 +115,66 @@ def _has_centre(sound: soundfile.SoundFile) -> bool:
     return bool(mask and int(mask[1], 16) & 0b111 == 0b111)
 
 
-def _in_parts(location: str | bytes, first: int, n_frames: int, size: int) -> Iterator[Samples]:
-    """Decode parts of `size` frames side by side. They stop short of the file's end, and of any damage."""
+def _blocks(sound: _Sequential, size: int) -> Iterator[Samples]:
+    while len(block := sound.read(size, dtype="float32", always_2d=True)):
+        yield block
 
-    def decode(at: int) -> Samples:
-        try:
-            with _Sequential(location) as sound:
-                sound.seek(at)
-                return sound.read(size, dtype="float32", always_2d=True)
-        except soundfile.SoundFileError:
-            return np.zeros(0, np.float32)
 
-    return takewhile(lambda part: len(part) == size, map_ahead(decode, range(first, n_frames - size, size)))
+def _flac_in_parts(sound: _Sequential, location: str | bytes, at: int, size: int) -> Iterator[Samples]:
+    """Decode from frame `at`, where `sound` stands, in parts of `size` frames side by side, as far as any damage."""
+    n_frames = sound.frames
+
+    def decode(start: int) -> Samples | None:
+        with suppress(soundfile.SoundFileError), _Sequential(location) as own:
+            own.seek(start)
+            part = own.read(n_wanted := min(size, n_frames - start), dtype="float32", always_2d=True)
+            return part if len(part) == n_wanted else None
+        return None
+
+    for block in islice(_blocks(sound, sound.samplerate), _BEFORE_THREADS_S):
+        at += len(block)
+        yield block
+    if at < n_frames - size:
+        for part in map_ahead(decode, range(at, n_frames, size)):
+            if part is None:
+                break
+            at += len(part)
+            yield part
+        else:
+            return
+        sound.seek(at)
+    yield from _blocks(sound, sound.samplerate)
+
+
+def _opus_in_parts(sound: _Sequential, location: str | bytes, at: int) -> Iterator[Samples]:
+    """Decode from frame `at`, where `sound` stands, in parts side by side.
+
+    A part counts only if the last second of its run-up equals the second before it, bit for bit. Otherwise the decoder
+    that gave that second goes on.
+    """
+    rate, n_frames = sound.samplerate, sound.frames
+    size, run_up = _OPUS_PART_S * rate, _OPUS_RUN_UP_S * rate
+
+    def decode(start: int) -> tuple[_Sequential, Samples] | None:
+        with suppress(soundfile.SoundFileError):
+            own = _Sequential(location)  # it is closed when it is dropped
+            own.seek(start - run_up)
+            part = own.read(n_wanted := run_up + min(size, n_frames - start), dtype="float32", always_2d=True)
+            return (own, part[run_up - rate :]) if len(part) == n_wanted else None
+        return None
+
+    block = np.zeros((0, sound.channels), np.float32)
+    for block in islice(_blocks(sound, rate), _OPUS_BEFORE_THREADS_S):
+        at += len(block)
+        yield block
+    for found in map_ahead(decode, range(at, n_frames, size)) if at < n_frames - size else ():
+        if found and np.array_equal(found[1][:rate], block[-rate:]):
+            sound, block = found[0], found[1][rate:]
+            yield block
+        else:
+            for block in islice(_blocks(sound, rate), _OPUS_PART_S):
+                yield block
+    yield from _blocks(sound, rate)
 
 
 def _has_last_frame(file: soundfile.SoundFile) -> bool:

@@ -80,6 +80,8 @@ class Child:
 
 def _start(end: socket.socket) -> subprocess.Popen[bytes]:
     """Start a child at that end. It is in a group of its own, so that Ctrl-C reaches only the parent."""
+    if getattr(sys, "frozen", False) or "python" not in os.path.basename(sys.executable or "").lower():
+        raise OSError("Python is embedded in another program")
     command = [sys.executable, "-P", "-c", _PROGRAM]
     environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     if sys.platform == "win32":

@@ -1,6 +1,7 @@
 """Call an object's methods side by side, in threads or in child processes."""
 
 import queue
+import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
@@ -47,7 +48,7 @@ class Pool:
             self._put(_STOP, "", ())
         for child in list(self._children.values()):
             child.interrupt()
-        for thread in self._threads:
+        for thread in () if sys.is_finalizing() else self._threads:  # by then they no longer run
             thread.join()
 
     def _put(self, rank: int, method: str, arguments: tuple[object, ...]) -> Future[Any]:

@@ -16,12 +16,12 @@ def encode():
         path.write_bytes(made[key])
         return path
 
-    def encode(path, codec, sound, *, rate=16_000, options=None, skip=range(0)):
+    def encode(path, codec, sound, *, rate=16_000, options=None, skip=range(0), tuning=None):
         """Mono, with a picture where the format needs one. The packets at the indices `skip` are left out."""
         with av.open(str(path), "w", options=options) as container:
             if path.suffix == ".mxf":
                 pictures = container.add_stream("mpeg2video", 25, width=16, height=16)
-            stream = container.add_stream(codec, rate, layout="mono", bit_rate=32_000)
+            stream = container.add_stream(codec, rate, tuning, layout="mono", bit_rate=32_000)
             packets = []
             for at in range(0, len(sound), rate // 25):
                 if path.suffix == ".mxf":

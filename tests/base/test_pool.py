@@ -66,11 +66,15 @@ def test_a_child_answers_logs_and_is_replaced_when_it_dies(caplog):
     assert not any(map(psutil.pid_exists, (first, second)))
 
 
-@pytest.mark.parametrize("program", ["absent", "false"])
-def test_the_threads_work_where_no_child_starts(program, monkeypatch):
-    monkeypatch.setattr(sys, "executable", program)
+@pytest.mark.parametrize("program", ["absent/python", "python", "editor"])
+def test_the_threads_work_where_no_child_starts(program, tmp_path, monkeypatch):
+    for name, line in {"python": "exit 1", "editor": "touch $0.opened"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / program))
     with closing(Pool(call, 1, in_children=True)) as pool:
         assert pool.submit("__call__", os.getpid).result() == os.getpid()
+    assert not (tmp_path / "editor.opened").exists()
 
 
 def test_urgent_calls_go_first():
