@@ -22,6 +22,7 @@ from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store
 from aligner.options import FLAGS
 
+_TURN_S = 1e-3  # a child process idles while its thread here waits for the interpreter's lock, by default 5 ms a time
 _EPILOG = """\b
 Exit status: 0 done, 1 bad input or a failed item, 2 wrong usage,
 3 a transcript is not of its audio. 1 outranks 3.
@@ -94,6 +95,7 @@ def batch(
         read_rttm(reading["turns"])
     store = Store(output, writers.choose(output, format or "json"), subtitles)
     settings = Settings(options, reading, sync, partial(start_gpu, options["device"]))
+    sys.setswitchinterval(_TURN_S)
     try:
         with showing_progress():
             tally = run_batch(

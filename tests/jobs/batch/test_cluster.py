@@ -75,3 +75,11 @@ def test_one_model_for_each_gpu_or_group_of_cores(monkeypatch):
     assert [_crew({"CPU": n}, "auto").n_workers for n in (1, 2, 8)] == [1, 2, 2]
     with pytest.raises(AlignerError, match="no GPU"):
         _crew({"CPU": 8}, "cuda")
+
+
+@pytest.mark.parametrize(("share", "caps"), [(0.0, []), (0.25, [0.25]), (1.0, [])])
+def test_a_worker_keeps_to_its_share_of_a_gpu(settings, tmp_path, monkeypatch, share, caps):
+    found = []
+    monkeypatch.setattr("torch.cuda.set_per_process_memory_fraction", found.append)
+    AlignParcels(settings, Store(str(tmp_path)), str(tmp_path), share)
+    assert found == caps
