@@ -35,7 +35,9 @@ STAGES = (
     (match, "doubtful_windows"),
     (match, "encode_for_transcribing"),
     (match, "detect_languages"),
+    (match, "follow_languages"),
     (Transcriber, "transcribe"),
+    (match, "foreign_speech"),
     (match, "rescore_doubtful"),
     (match, "find_stumbles"),
     (match, "assign_words"),
@@ -44,9 +46,11 @@ STAGES = (
     (pipeline, "time_words"),
     (pipeline, "review"),
     (pipeline, "doubt_forced_text"),
+    (pipeline, "doubt_misheard"),
     (pipeline, "assemble"),
     (pipeline, "with_line_languages"),
     (pipeline, "time_phones"),
+    (pipeline.Diarizer, "with_speakers"),
 )
 
 

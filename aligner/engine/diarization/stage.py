@@ -39,7 +39,7 @@ class Diarizer:
         calibration = self._timer.calibration
         if not (calibration and calibration.voice):
             lacking = f"the calibration {calibration.card.name}" if calibration else self._timer.model.name
-            ways = f"use {option('model')} tiny, base or small with its own, or give {option('turns')}"
+            ways = f"use {option('model')} tiny, base, small or turbo with its own, or give {option('turns')}"
             return ModelError(f"{lacking} has no voice head, so it cannot tell speakers apart; {ways}")
         try:
             self._prints(item.diarization)

@@ -23,7 +23,8 @@ from aligner.engine.request import Request
 from aligner.engine.table import sums
 from aligner.engine.timing.tables import PlacedWords
 from aligner.engine.timing.timer import Timer
-from aligner.engine.transcription.switches import follow_languages
+from aligner.engine.transcription.mixed import foreign_speech
+from aligner.engine.transcription.switches import follow_languages, may_switch
 from aligner.engine.transcription.table import Transcription
 from aligner.engine.transcription.transcriber import Transcriber
 from aligner.engine.words import Words
@@ -52,11 +53,10 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     doubtful = doubtful_windows(words, windows, emissions, path, policy) | ~has_text
     windows = encode_for_transcribing(windows, doubtful)
     languages = detect_languages(model, requests, windows, emissions.speech)
-    whole = windows
-    windows, languages = follow_languages(model, requests, windows, languages, emissions)
+    whole, transcriber = windows, Transcriber(model, timer, requests, languages, emissions, policy)
+    windows, languages, heard = _transcribe(transcriber, whole, doubtful, words)
     part_of = whole.at(windows.frames[:, 0])  # a window is split where the language changes
     doubtful, has_text = doubtful[part_of], has_text[part_of]
-    heard = Transcriber(model, timer, requests, languages, emissions, policy).transcribe(windows[doubtful], words)
     if not has_text.all():
         words = Words.of([one.transcript or heard.as_transcript(i, languages[i]) for i, one in enumerate(requests)])
     if doubtful.any():
@@ -77,6 +77,26 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     placed = with_fillers(placed, path, emissions, windows, languages, policy)
     windows, placed = split_crowded(windows, takes.restored(placed) if takes else placed)
     return Match(words, windows, emissions, by_head, languages, placed, heard)
+
+
+def _transcribe(
+    transcriber: Transcriber, whole: Windows, wanted: np.ndarray, words: Words
+) -> tuple[Windows, list[str], Transcription]:
+    """Transcribe the `wanted` windows, each part in its own language. Give all windows, and each recording's."""
+    model, emissions = transcriber.model, transcriber.emissions
+    is_free = may_switch(model, transcriber.requests, whole, emissions)
+
+    def attempt(foreign: np.ndarray) -> tuple[Windows, list[str], Transcription]:
+        windows, languages = follow_languages(model, whole, is_free, list(transcriber.languages), emissions, foreign)
+        some = windows[wanted[whole.at(windows.frames[:, 0])]]
+        return windows, languages, replace(transcriber, languages=languages).transcribe(some, words)
+
+    windows, languages, heard = attempt(np.zeros(0, int))
+    if is_free.any() and not whole.model.hears_language_in_parts:
+        foreign = foreign_speech(windows[is_free[whole.at(windows.frames[:, 0])]], languages, heard, emissions)
+        if len(foreign):
+            return attempt(foreign)
+    return windows, languages, heard
 
 
 def assign_words(

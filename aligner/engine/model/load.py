@@ -23,6 +23,7 @@ _log = logging.getLogger("aligner")
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _BFLOAT16, _INT8 = ("avx512_bf16", "amx_bf16"), ("avx512_vnni",)  # without such units, neither gains much on float32
 _WIDEST_TRIED_IN_INT8 = 768
+_DEEPEST_HEARD_IN_PARTS = 12  # encoder layers
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,11 @@ class Model:
     def can_share_batches(self) -> bool:
         """A CPU's bfloat16 and 8-bit products round by the batch's shape, enough to change a hard recording's words."""
         return self.device.type != "cpu" or self.precision == "float32"
+
+    @property
+    def hears_language_in_parts(self) -> bool:
+        """Whether a few frames of an encoding, or one with little padding, tell the language. `turbo`'s say English."""
+        return self.dims.n_audio_layer <= _DEEPEST_HEARD_IN_PARTS
 
     @property
     def precision(self) -> str:

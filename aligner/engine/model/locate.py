@@ -104,7 +104,7 @@ def read_config(folder: Path, name: object) -> dict:
 
 def _timers_of(official: str | None) -> tuple[str, ...]:
     """List the repositories that may have to time a model's words. A fine-tune's size is not known from its name."""
-    if official in ("tiny", "base", "small"):
+    if official in ("tiny", "base", "small", "large-v3-turbo"):
         return ()
     if official is None:
         return ("openai/whisper-base", "openai/whisper-small")

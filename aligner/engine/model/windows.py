@@ -206,6 +206,8 @@ def encode_requests(
     n_chars = np.array([len(request.transcript.text) if request.transcript else 0 for request in requests])
     is_whole = (n_chars == 0) | pads_whole
     is_clip = (n_chars >= policy.shortest_clip) & (np.bincount(windows.recording) == 1)
+    if windows.model.vocabulary.multilingual and not windows.model.hears_language_in_parts:
+        is_clip &= np.array([bool(request.language) for request in requests])
     paddings = np.select([is_whole, is_clip], [Padding.WHOLE, Padding.CUT], Padding.ample_on(windows.model.device))
     return encode_windows(windows, paddings[windows.recording], listener)
 

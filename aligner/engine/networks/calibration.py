@@ -20,7 +20,7 @@ from aligner.engine.networks.voice import VoiceHead
 from aligner.errors import ModelError
 
 FORMAT_VERSION = 4
-SHIPPED = {model: Path(__file__).with_name(f"{model}-3.safetensors") for model in ("tiny", "base", "small")}
+SHIPPED = {model: Path(__file__).with_name(f"{model}-3.safetensors") for model in ("tiny", "base", "small", "turbo")}
 
 
 @dataclass(frozen=True)

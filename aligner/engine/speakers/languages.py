@@ -40,7 +40,8 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
     frames = bounds[list(numbers), None] + (times / FRAME_S).astype(int)
     frames = frames.clip(*windows.frames[windows.at(frames.sum(1) // 2)].T[..., None])
     frames[:, 1] = frames[:, 1].clip(frames[:, 0] + 1, frames[:, 0] + round(_LONGEST_S / FRAME_S))
-    by_sound = language_votes(windows.model, encode_windows(windows.parts(frames), Padding.CUT))[:, :-1]
+    padding = Padding.CUT if windows.model.hears_language_in_parts else Padding.ample_on(windows.model.device)
+    by_sound = language_votes(windows.model, encode_windows(windows.parts(frames), padding))[:, :-1]
 
     foreign: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for number, row, text, sound in zip(numbers, rows, by_text, by_sound, strict=True):

@@ -51,7 +51,7 @@ def with_whole_sentences(timed: TimedWords, words: Words, policy: Policy) -> Tim
     if not len(tears):
         return timed
     edges = np.union1d(1 + np.flatnonzero(~goes_on), [0, *tears, len(timed)])
-    beside = np.unique(np.searchsorted(edges, tears)[:, None] - [1, 0])
+    beside = np.unique(np.searchsorted(edges, tears)[:, None] - np.array([1, 0]))
     too_fast = _is_too_fast(timed, np.column_stack([edges[beside], edges[beside + 1]]), policy)
     times, confidence = timed.times.copy(), timed.confidence.copy()
     for tear in tears[too_fast[tears - 1] != too_fast[tears]]:

@@ -12,6 +12,7 @@ from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows, encode_windows, replace_windows
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, runs_within, sums
+from aligner.engine.transcription.mixed import votes_by_window
 from aligner.engine.transcription.pauses import phrases_of
 
 # Scores are in nats. All from sentences of six languages in turn, against meetings, calls and learners of English.
@@ -24,20 +25,29 @@ _LEAD = 7.5  # and by how much that must lead the recording's over the run. An a
 _LEAD_AGAIN = 3.5  # if the recording has such a run of that language elsewhere
 
 
-def follow_languages(
-    model: Model, requests: Sequence[Request], windows: Windows, languages: list[str], emissions: Emissions
-) -> tuple[Windows, list[str]]:
-    """Split the windows where the language changes, and name each one's. A recording's is its most spoken.
-
-    Only a recording with no text and no language given may change. `model` is the one that will transcribe.
-    """
+def may_switch(model: Model, requests: Sequence[Request], windows: Windows, emissions: Emissions) -> np.ndarray:
+    """Mark the windows of recordings with no text and no language given. `model` is the one that will transcribe."""
     is_free = np.array([request.transcript is None and not request.language for request in requests])
     can_tell = model.vocabulary.multilingual and windows.model.vocabulary.multilingual and emissions.has_letters
-    if not (can_tell and is_free.any()) or model.vocabulary.tuned_language:
+    return is_free[windows.recording] & (can_tell and not model.vocabulary.tuned_language)
+
+
+def follow_languages(
+    model: Model, windows: Windows, is_free: np.ndarray, languages: list[str], emissions: Emissions, foreign: np.ndarray
+) -> tuple[Windows, list[str]]:
+    """Split the free windows where the language changes, and name each one's. A recording's is its most spoken.
+
+    `foreign` has any frames that are known to be in another language than their windows.
+    """
+    if not is_free.any():
         return windows, languages
-    sounded, free = emissions.head_blank < 0, windows[is_free[windows.recording]]
+    sounded, free = emissions.head_blank < 0, windows[is_free]
     phrases = phrases_of(sounded, free.frames)
-    votes, n_sounded = phrase_votes(free, phrases), sums(sounded, phrases)
+    n_sounded = sums(sounded, phrases)
+    if windows.model.hears_language_in_parts:
+        votes = phrase_votes(free, phrases)
+    else:
+        votes = votes_by_window(free, phrases, np.isin(np.arange(len(free)), free.at(foreign)))
     codes = objects(list(windows.model.vocabulary.languages))
     votes[:, ~np.isin(codes, list(model.vocabulary.languages))] = -np.inf
 

@@ -18,6 +18,7 @@ from huggingface_hub import file_download
 from aligner import AlignerError
 from aligner.engine.model.adapter import read_adapter
 from aligner.engine.model.checkpoint import EMBEDDING, PROJECTION, read_checkpoint
+from aligner.engine.model.locate import ALIASES
 from aligner.engine.networks.calibration import SHIPPED
 
 SIZES = dict.fromkeys(["d_model", "max_source_positions", "max_target_positions", "num_mel_bins", "vocab_size"], 4)
@@ -220,7 +221,7 @@ def follow_advice(hub, tmp_path):
         ("someone/tuned@v1", ["base", "small"]),
         ("openai/whisper-large-v3", ["small"]),
         ("openai/whisper-base.en", ["base"]),
-        *((f"openai/whisper-{name}", []) for name in SHIPPED),
+        *((f"openai/whisper-{ALIASES.get(name, name)}", []) for name in SHIPPED),
     ],
 )
 def test_the_advice_for_a_machine_with_no_network_brings_the_timing_model_too(hub, follow_advice, name, timers):

@@ -72,8 +72,8 @@ def test_a_window_gets_the_same_times_in_a_ragged_batch(samples, timing, monkeyp
 def test_shipped_calibrations_are_small_and_credited(model):
     calibration = Calibration.load(SHIPPED[model])
     card = calibration.card
-    assert calibration.letters
-    assert SHIPPED[model].stat().st_size < 4_500_000
+    assert calibration.letters and calibration.phones and calibration.voice
+    assert SHIPPED[model].stat().st_size < 5_000_000
     assert (card.name, card.model) == (f"{model}-3", model)
     assert "LibriSpeech" in card.fitted_on
 

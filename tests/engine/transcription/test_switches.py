@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from aligner.engine.model import load
+from aligner.engine.transcription import switches
 from aligner.engine.transcription.switches import choose_by_phrase
 
 GERMAN = Path(__file__).parents[4] / "shared/data/languages/de-005.opus"
@@ -29,12 +31,17 @@ def test_a_syllable_does_not():
 
 
 @pytest.mark.skipif(not GERMAN.exists(), reason="needs ../shared")
-def test_each_sentence_is_written_in_its_own_language(tiny, sound):
+@pytest.mark.parametrize("as_turbo", [False, True])
+def test_each_sentence_is_written_in_its_own_language(tiny, sound, as_turbo, monkeypatch):
+    if as_turbo:  # whose phrases all sound English, unless each is encoded alone
+        monkeypatch.setattr(load, "_DEEPEST_HEARD_IN_PARTS", 0)
+        monkeypatch.setattr(switches, "phrase_votes", None)
     english = sound[0][:52_800]
     both = np.concatenate([english, soundfile.read(GERMAN, dtype="float32")[0]])
     result, beside = tiny.align_many([(both, None), (english, "The old lighthouse stands at the end of the harbor.")])
     assert beside.verdict == "match"
-    assert (result.language, [line.language for line in result.lines]) == ("de", ["en", "de"])
+    assert (result.language, result.lines[0].language, result.lines[-1].language) == ("de", "en", "de")
+    assert len(result.lines) == 2 or as_turbo  # alone, the first German phrase is too short for tiny
     assert result.lines[0].text == "The old lighthouse stands at the end of the harbor."
-    assert "zu bilden, die als" in result.lines[1].text
+    assert "zu bilden, die als" in result.lines[-1].text
     assert result.lines[0].end < 3.3 < result.lines[1].start
