@@ -88,7 +88,7 @@ def _path(flag: str, metavar: str, help: str, default: str | None = None) -> Cal
 
 
 _TIMINGS = click.Choice(["calibrated", "whisper"])
-_PRECISIONS = click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8"])
+_PRECISIONS = click.Choice(["auto", "float32", "float16", "bfloat16", "fp8", "int8", "int16"])
 _MODELS = "tiny, base, small, medium, turbo, large, a Hugging Face name or folder, or a .pt file."
 _loading_options = _together(
     valued("--device", "auto|cpu|cuda[:N]", str, "Where the model runs.", "auto"),
@@ -99,7 +99,7 @@ _loading_options = _together(
         "--precision",
         "NAME",
         _PRECISIONS,
-        "float32, float16, bfloat16, int8 (CPU), or fp8 to halve the weights.",
+        "float32, float16, bfloat16, int8 or int16 (CPU), or fp8 to halve the weights.",
         "auto",
     ),
 )

@@ -38,6 +38,7 @@ def variants(device: torch.device) -> Iterator[tuple[str, str, AbstractContextMa
     yield "float32", "float32", nullcontext()
     yield "auto", "auto", nullcontext()
     if device.type == "cpu":
+        yield "int16", "int16", nullcontext()
         yield "int8", "int8", nullcontext()
     yield "fp8, widened", "fp8", patch("aligner.kernels.linear._has_fp8_units", lambda device: False)
     if device.type == "cuda" and _has_fp8_units(device):

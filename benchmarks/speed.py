@@ -2,19 +2,27 @@
 
 long    one recording with its .txt and .words.tsv; with --peers, beside whisper.transcribe and stable-ts
 clips   a folder of timed clips; with --peers, beside Whisper's find_alignment
+
+With --cold, `long` also times whole commands in turn: ours, that of each --checkout (a folder with another version's
+source), and with --peers stable-ts's, for which the recording must be mono at 16 kHz.
 """
 
 import argparse
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import types
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
+import torch
 import whisper
 from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, stock_model, timed
 from stages import print_stages
@@ -28,6 +36,19 @@ from aligner.jobs.training.clips import Clip
 from aligner.text.words import _known_pieces
 
 T = TypeVar("T")
+HERE = Path(__file__).resolve().parents[1]
+OUR_COMMAND = "from aligner.cli.main import main; main()"
+# As its own command does, but with no torchaudio or ffmpeg, and told the language.
+STABLE_TS_COMMAND = """
+import pathlib, sys, types
+sys.modules.setdefault("torchaudio", types.ModuleType("torchaudio"))
+import soundfile, stable_whisper, torch
+audio, weights, device = sys.argv[1:]
+model = stable_whisper.load_model(weights, device=device)
+model.alignment_heads = torch.load(weights, mmap=True)["heads"].to_sparse().to(device)
+samples, text = soundfile.read(audio, dtype="float32")[0], pathlib.Path(audio).with_suffix(".txt").read_text()
+model.align(samples, text, language="en", verbose=None).save_as_json("stable-ts.json")
+"""
 
 
 def afresh(work: Callable[[], T]) -> Callable[[], T]:
@@ -42,23 +63,47 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
     return run
 
 
-def process_s(script: str, *arguments: Any, **environment: str) -> float:
-    command = [sys.executable, "-c", script, *arguments]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment))[0]
+def process_s(folder: str, script: str, *arguments: Any, **environment: str) -> float:
+    """Time a new process. It runs in `folder`, so that only `environment` says which checkout it imports."""
+    command, start = [sys.executable, "-c", script, *arguments], time.perf_counter()
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | environment)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - start
 
 
 def print_commands(args: argparse.Namespace, device: str) -> None:
-    """Each is a new process."""
-    options = [f"--{name}={value}" for name in ("model", "calibration", "device") if (value := getattr(args, name))]
+    """Time whole commands in turn. Each first runs once untimed on a sample, which fills its caches."""
+    named = {name: value for name in ("model", "calibration") if (value := getattr(args, name))}
+    named = {name: os.path.abspath(value) if os.path.exists(value) else value for name, value in named.items()}
+    options = [f"--{name}={value}" for name, value in named.items()] + [f"--device={args.device}"]
     with tempfile.TemporaryDirectory() as folder:
-        command = ["from aligner.cli.main import main; main()", args.path, args.path.with_suffix(".txt"), *options]
-        command += ["-o", Path(folder, "result.json")]
-        print(f"  starting torch {process_s(f'import torch; torch.ones(1, device={device!r}).item()'):.1f} s;", end=" ")
-        print(f"the whole command {process_s(*command):.1f} s;", end=" ")
-        print(
-            f"with empty caches {process_s(*command, TRITON_CACHE_DIR=folder, NUMBA_CACHE_DIR=folder):.1f} s",
-            flush=True,
-        )
+
+        def ours(checkout: Path, audio: Path, **environment: str) -> float:
+            arguments = [audio, audio.with_suffix(".txt"), *options, "-o", f"{uuid4()}.json"]
+            return process_s(folder, OUR_COMMAND, *arguments, PYTHONPATH=str(checkout.resolve()), **environment)
+
+        commands: dict[str, Callable[[Path], float]] = {
+            "starting torch": lambda _: process_s(folder, f"import torch; torch.ones(1, device={device!r}).item()"),
+            "our command": partial(ours, HERE),
+            **{f"that of {checkout}": partial(ours, checkout) for checkout in args.checkout},
+        }
+        if args.peers:
+            weights = Path(folder, "stock.pt")
+            stock = stock_model(args.model, "cpu")
+            halved = {key: value.half() for key, value in stock.state_dict().items()}  # as OpenAI publishes them
+            heads = stock.alignment_heads.to_dense()
+            torch.save({"dims": vars(stock.dims), "model_state_dict": halved, "heads": heads}, weights)
+            commands["stable-ts's"] = lambda audio: process_s(folder, STABLE_TS_COMMAND, audio, weights, device)
+        for command in commands.values():
+            command(HERE / "samples/lighthouse.flac")
+        path = args.path.resolve()
+        rounds = [[command(path) for command in commands.values()] for _ in range(args.rounds)]
+        medians = dict(zip(commands, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+        for name, seconds in medians.items():
+            print(f"  {name}: {seconds:.1f} s, {seconds / medians['our command']:.2f}x", flush=True)
+        empty_s = ours(HERE, path, TRITON_CACHE_DIR=folder, NUMBA_CACHE_DIR=folder)
+        print(f"  ours with empty caches: {empty_s:.1f} s", flush=True)
 
 
 def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
@@ -132,7 +177,9 @@ def main() -> None:
     parser.add_argument("part", choices=("long", "clips"))
     parser.add_argument("path", type=Path)
     parser.add_argument("--peers", nargs="?", const="all", choices=["all", "stable-ts"])
-    parser.add_argument("--cold", action="store_true", help="also time the whole command in a new process")
+    parser.add_argument("--cold", action="store_true", help="also time whole commands, each in a new process")
+    parser.add_argument("--checkout", type=Path, action="append", default=[], help="another version, for --cold")
+    parser.add_argument("--rounds", type=int, default=3, help="of whole commands")
     parser.add_argument(
         "--cut", type=float, nargs="+", default=[math.inf], help="cut the clips to each of these seconds"
     )

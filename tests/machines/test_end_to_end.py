@@ -48,7 +48,8 @@ class Machine:
 
 
 MACHINES = {
-    "avx2": Machine("float32", ("avx2",)),
+    "no units": Machine("float32"),
+    "avx2": Machine("int16", ("avx2",)),
     "vnni": Machine("int8", ("avx2", "avx512_vnni")),
     "bfloat16 units": Machine("bfloat16", ("avx2", "avx512_vnni", "avx512_bf16")),
     "avx2 in int8": Machine("int8", ("avx2",), "int8"),
@@ -156,7 +157,7 @@ def test_no_text(model, speech):
 
 
 def test_hints(model, speech):
-    if model.machine.device == "cpu" and model.machine.precision not in ("float32", "fp8"):
+    if model.machine.device == "cpu" and model.machine.precision not in ("float32", "int16", "fp8"):
         pytest.skip("a processor that only imitates the precision is slow, and takes no other branch")
     clip = speech("lighthouse.flac", 0, 1)
     result = model.align(clip.sound, prompt="A story of the sea.", beam_size=2, vocabulary=["harbour", "Kowloon"])

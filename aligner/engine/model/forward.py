@@ -11,6 +11,7 @@ from whisper.model import MultiHeadAttention
 
 from aligner.engine.mel import silence_of
 from aligner.engine.model.attention import attend
+from aligner.engine.model.int16.attention import attend_in_int16
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.private_ops import gelu_in_place, linear_gelu
@@ -89,11 +90,12 @@ def _encoder_states(model: Model, mels: Ragged, padding: Padding, lengths: list[
     x = F.gelu(_convolve(encoder.conv2, F.gelu(_convolve(encoder.conv1, x.to(model.dtype)))))
     mask = padding.mask(lengths, device, model.dtype)
     update = encoder.positional_embedding[padding.positions(lengths, device)]
+    attention = attend_in_int16 if model.precision == "int16" else attend
     for block in encoder.blocks:
         x, normed = add_norm(x, update, block.attn_ln)
         yield normed
         q, k, v = _project(block.attn, normed)
-        x, normed = add_norm(x, block.attn.out(_merge(attend(q, k, v, mask))), block.mlp_ln)
+        x, normed = add_norm(x, block.attn.out(_merge(attention(q, k, v, mask))), block.mlp_ln)
         update = _feed_forward(block.mlp, normed)
     yield add_norm(x, update, encoder.ln_post)[1]
 
@@ -156,6 +158,8 @@ def decode(
 
 def logits_of(model: Model, states: Tensor) -> Tensor:
     """Compute the logits of every token but the time stamps, in the model's precision."""
+    if model.to_logits:
+        return model.to_logits(states)
     return F.linear(states, model.decoder.token_embedding.weight[: model.vocabulary.n_tokens])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from aligner.engine.model.forward import BareMemory, Memory, decode, logits_of, project_memory
 from aligner.engine.model.load import Model
@@ -97,7 +97,7 @@ def _memory(model: Model, windows: Windows) -> Memory | BareMemory:
 
 
 def _memory_of(model: Model, encoded: Ragged, padding: Padding) -> Memory | BareMemory:
-    if not isinstance(model.decoder.blocks[0].cross_attn.key, nn.Linear):  # as in fp8
+    if model.precision == "fp8":
         return project_memory(model, encoded, padding)
     mask = padding.mask(encoded.lengths, model.device, model.dtype)
     return BareMemory(encoded.values.to(model.device, model.dtype), mask)

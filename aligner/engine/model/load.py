@@ -14,6 +14,7 @@ from whisper.model import AudioEncoder, ModelDimensions, TextDecoder
 
 from aligner.engine.model.adapter import Adapter, read_adapter
 from aligner.engine.model.checkpoint import EMBEDDING, PROJECTION, Checkpoint, read_checkpoint
+from aligner.engine.model.int16.linear import Int16Linear
 from aligner.engine.model.quantised import Fp8Linear, Int7Linear, Int8Linear
 from aligner.engine.model.vocabulary import N_TOKENS, Vocabulary, vocabulary_of
 from aligner.engine.model.weights import place_weights
@@ -44,7 +45,8 @@ class Model:
     dtype: torch.dtype
     adapter: str | None = None
     base_fingerprint: str | None = None
-    narrow_weights: str | None = None  # "fp8" or "int8", if linear layers hold theirs so
+    narrow_weights: str | None = None  # "fp8", "int8" or "int16", if linear layers hold theirs so
+    to_logits: nn.Module | None = None  # if it is not the product with the token embedding itself
 
     @property
     def can_share_batches(self) -> bool:
@@ -67,22 +69,48 @@ class Model:
 
 def load_model(name: str, device: torch.device, precision: str = "auto", adapter: str | None = None) -> Model:
     fastest = torch.float16 if device.type == "cuda" else torch.bfloat16 if _cpu_has(_BFLOAT16) else torch.float32
-    dtypes = {"auto": fastest, **_PRECISIONS, "fp8": fastest, "int8": torch.float32}
+    dtypes = {"auto": fastest, **_PRECISIONS, "fp8": fastest, "int8": torch.float32, "int16": torch.float32}
     if precision not in dtypes:
         raise ModelError(f"unknown precision {precision!r}: give {', '.join(dtypes)}")
-    if precision == "int8" and device.type != "cpu":
+    if precision in ("int8", "int16") and device.type != "cpu":
         cpu, fp8 = option("device", "cpu"), option("precision", "fp8")
-        raise ModelError(f"int8 is for a CPU: use {cpu}, or {fp8} to hold a GPU's weights in 8 bits")
+        raise ModelError(f"{precision} is for a CPU: use {cpu}, or {fp8} to hold a GPU's weights in 8 bits")
     checkpoint = read_checkpoint(name)
     if checkpoint.dims.n_vocab < N_TOKENS and not checkpoint.encoding:
         raise ModelError(f"{name}: its vocabulary is not Whisper's, and it has no tokenizer.json")
     tuning = None if adapter is None else read_adapter(adapter, checkpoint, name)
     model = build_model(name, checkpoint, device, dtypes[precision], fp8=precision == "fp8", adapter=tuning)
-    int8_is_best = fastest == torch.float32 and _cpu_has(_INT8) and model.dims.n_audio_state <= _WIDEST_TRIED_IN_INT8
-    if precision == "int8" or (precision == "auto" and int8_is_best):
+    if precision == "auto" and fastest == torch.float32:
+        precision = _fastest_without_bfloat16(model.dims)
+    if precision == "int16":
+        return _in_int16(model)
+    if precision == "int8":
         _replace_linears(model.encoder, Int7Linear if _cpu_has(("avx2",)) and not _cpu_has(_INT8) else Int8Linear)
         return replace(model, narrow_weights="int8")
     return model
+
+
+def _fastest_without_bfloat16(dims: ModelDimensions) -> str:
+    if _cpu_has(_INT8) and dims.n_audio_state <= _WIDEST_TRIED_IN_INT8:
+        return "int8"
+    return "int16" if _cpu_has(("avx2",)) and not _cpu_has(("avx512_f",)) else "float32"
+
+
+def _in_int16(model: Model) -> Model:
+    """Have a float32 model's products run in 16-bit integers."""
+    attentions = [block.cross_attn for block in model.decoder.blocks]
+    read_bare = {layer for attention in attentions for layer in (attention.key, attention.value)}
+
+    def in_int16(layer: nn.Linear) -> Int16Linear:
+        rounded = Int16Linear(layer.weight, layer.bias)
+        if layer in read_bare:  # a `BareMemory` multiplies by these itself
+            rounded.weight, rounded.bias = layer.weight, layer.bias
+        return rounded
+
+    _replace_linears(model.encoder, in_int16)
+    _replace_linears(model.decoder, in_int16)
+    to_logits = Int16Linear(model.decoder.token_embedding.weight[: model.vocabulary.n_tokens])
+    return replace(model, narrow_weights="int16", to_logits=to_logits)
 
 
 def build_model(
@@ -160,7 +188,7 @@ def _cpu_has(units: tuple[str, ...]) -> bool:
 
 
 def _replace_linears(network: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> None:
-    for parent in list(network.modules()):
+    for parent in [module for module in network.modules() if not isinstance(module, nn.Linear)]:
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
                 setattr(parent, name, kind(child))

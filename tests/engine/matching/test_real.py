@@ -76,7 +76,12 @@ def test_a_line_is_its_complete_take(tiny, samples):
 @pytest.mark.model
 @pytest.mark.parametrize(
     "precision",
-    ["float32", "bfloat16", pytest.param("int8", marks=pytest.mark.xfail(reason="an aligned word ends 0.27 s late"))],
+    [
+        "float32",
+        "bfloat16",
+        "int16",
+        pytest.param("int8", marks=pytest.mark.xfail(reason="an aligned word ends 0.27 s late")),
+    ],
 )
 def test_a_word_with_no_written_vowels_is_right_or_uncertain(precision):
     model = aligner.Aligner("tiny", device="cpu", precision=precision)

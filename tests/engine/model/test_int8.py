@@ -38,26 +38,30 @@ def test_a_pytorch_that_cannot_name_the_units_gets_float32(monkeypatch):
 
 @pytest.mark.model
 @pytest.mark.parametrize(
-    ("units", "dtype", "int8"),
+    ("units", "precision"),
     [
-        ({}, torch.float32, False),
-        ({"avx512_vnni"}, torch.float32, True),
-        ({"avx512_vnni", "avx512_bf16"}, torch.bfloat16, False),
-        ({"amx_bf16"}, torch.bfloat16, False),
+        ({}, "float32"),
+        ({"avx2"}, "int16"),
+        ({"avx2", "avx512_f"}, "float32"),
+        ({"avx512_vnni"}, "int8"),
+        ({"avx512_vnni", "avx512_bf16"}, "bfloat16"),
+        ({"amx_bf16"}, "bfloat16"),
     ],
 )
-def test_auto_follows_the_processors_units(monkeypatch, units, dtype, int8):
+def test_auto_follows_the_processors_units(monkeypatch, units, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(units, True), raising=False)
     model = load.load_model("tiny", CPU)
-    assert (model.dtype, isinstance(model.encoder.blocks[0].attn.key, Int8Linear)) == (dtype, int8)
+    assert model.precision == precision
+    assert isinstance(model.encoder.blocks[0].attn.key, Int8Linear) == (precision == "int8")
 
 
 @pytest.mark.model
-def test_int8_gives_float32s_times_and_is_refused_on_a_gpu(samples):
+@pytest.mark.parametrize("precision", ["int8", "int16"])
+def test_integers_give_float32s_times_and_are_refused_on_a_gpu(samples, precision):
     pair = samples / "lighthouse.flac", samples / "lighthouse.txt"
     exact, rounded = (
-        aligner.Aligner("tiny", device="cpu", precision=name).align(*pair) for name in ("float32", "int8")
+        aligner.Aligner("tiny", device="cpu", precision=name).align(*pair) for name in ("float32", precision)
     )
     assert [word.start for word in rounded.words] == pytest.approx([word.start for word in exact.words], abs=0.02)
-    with pytest.raises(aligner.AlignerError, match="int8 is for a CPU"):
-        load.load_model("tiny", torch.device("cuda"), "int8")
+    with pytest.raises(aligner.AlignerError, match=f"{precision} is for a CPU"):
+        load.load_model("tiny", torch.device("cuda"), precision)
