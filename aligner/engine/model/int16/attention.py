@@ -29,8 +29,8 @@ def attend_in_int16(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None)
     biases = F.pad(bias, (0, -n_keys % COLUMNS), value=_NEVER).numpy()
 
     def work(head: tuple[int, int]) -> None:
-        own = (np.ascontiguousarray(x) for x in (queries[head], keys[head], values[head].T))
-        results[head] = _attend(*own, biases[head[0]])[:n_queries, :width]
+        own_q, own_k, own_v = (np.ascontiguousarray(x[head]) for x in (queries, keys, values))
+        results[head] = _attend(own_q, own_k, own_v.T.copy(), biases[head[0]])[:n_queries, :width]
 
     run_each(work, list(product(range(batch), range(n_heads))))
     return out
@@ -46,12 +46,13 @@ def _attend(q: np.ndarray, k: np.ndarray, v: np.ndarray, bias: np.ndarray) -> np
     scores, totals = np.empty((_QUERIES, len(bias)), np.float32), np.empty(_QUERIES, np.float32)
     no_bias = np.zeros(len(values.scales), np.float32)
     out = np.empty((len(q) + ROWS, len(no_bias)), np.float32)
+    first_panel = len(q[:0])  # for a literal 0, numba would compile the product again
     for first in range(0, len(q), _QUERIES):
         some, found = q[first : first + _QUERIES], out[first:]
-        multiply(some, keys, bias, scores, np.int64(0), len(keys.panels))
+        multiply(some, keys, bias, scores, first_panel, len(keys.panels))
         for i in range(len(some)):
             totals[i] = _exponentiate(scores[i])
-        multiply(scores[: len(some)], values, no_bias, found, np.int64(0), len(values.panels))
+        multiply(scores[: len(some)], values, no_bias, found, first_panel, len(values.panels))
         for i in range(len(some)):
             share = np.float32(1) / totals[i]
             for j in range(found.shape[1]):
@@ -60,7 +61,7 @@ def _attend(q: np.ndarray, k: np.ndarray, v: np.ndarray, bias: np.ndarray) -> np
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _exponentiate(scores: np.ndarray) -> float:
+def _exponentiate(scores: np.ndarray) -> np.float32:
     """Replace each score by 2 to the power of its distance from the highest, and give their sum."""
     bits, highest = scores.view(np.int32), np.int32(-(1 << 31))
     for j in range(len(bits)):

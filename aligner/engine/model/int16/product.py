@@ -51,7 +51,8 @@ def multiply(x: np.ndarray, weight: Packed, bias: np.ndarray, out: np.ndarray, f
         at = number * COLUMNS
         panel, own_scales, own_bias = weight.panels[number], weight.scales[at:], bias[at:]
         for row in range(0, n_rows, ROWS):
-            multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, out[row:, at:])
+            tile = out[row:, at:]
+            multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, tile)  # type: ignore[call-arg]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -56,5 +56,5 @@ def _openmp() -> Callable[..., object] | None:
     """Find `GOMP_parallel`, which compilers call for a parallel region, in the runtime that PyTorch is linked to."""
     extension = find_spec("torch._C")
     with suppress(OSError, AttributeError):  # as on Windows
-        return ctypes.CDLL(extension and extension.origin).GOMP_parallel
+        return ctypes.CDLL(extension.origin if extension else None).GOMP_parallel
     return None
