@@ -50,7 +50,7 @@ class Model:
 
     @property
     def can_share_batches(self) -> bool:
-        """A CPU's bfloat16 and 8-bit products round by the batch's shape, enough to change a hard recording's words."""
+        """A CPU's narrow products magnify what a batch's shape changes, enough to move a hard recording's words."""
         return self.device.type != "cpu" or self.precision == "float32"
 
     @property

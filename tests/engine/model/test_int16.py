@@ -60,6 +60,12 @@ def test_attention_is_near_pytorchs(n_queries, n_keys, width, sharpness, masked)
     torch.testing.assert_close(attend_in_int16(sharpness * q, k, v, mask if masked else None), exact, atol=5e-3, rtol=0)
 
 
+def test_attention_is_the_same_when_threads_share_a_head(two_threads):
+    torch.manual_seed(0)
+    x = torch.randn(1, 1, 400, 64)
+    assert torch.equal(attend_in_int16(x, x, x)[:, :, 150:250], attend_in_int16(x[:, :, 150:250], x, x))
+
+
 def test_tasks_run_side_by_side_and_once_each(two_threads):
     both, done = threading.Barrier(2, timeout=30), []
     team.run_each(lambda task: done.append((both.wait(), task)[1]), range(6))

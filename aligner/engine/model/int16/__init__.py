@@ -1,4 +1,5 @@
 """Whisper's products in 16-bit integers, for a processor with only AVX2.
 
-It multiplies twice as many of those at a time as of float32, and no more of 8-bit ones. PyTorch has no such product.
+It multiplies those nearly as fast as 8-bit ones, which would move the words of hard recordings. PyTorch has no such
+product. numba's cache notices a change only in a function's own file: after changing one of these, touch them all.
 """

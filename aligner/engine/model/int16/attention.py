@@ -5,14 +5,16 @@ from itertools import product
 
 import numba
 import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.engine.model.int16.product import multiply, pack
-from aligner.engine.model.int16.team import run_each
+from aligner.engine.model.int16.team import even_parts, run_each
 from aligner.engine.model.int16.tile import COLUMNS, ROWS
 
 _QUERIES = 4 * ROWS  # at a time
+_FEWEST_QUERIES = 180  # that are worth packing the keys and values again for
 _NEVER = -1e30  # a finite score, as fast arithmetic needs
 _LOWEST = np.float32(-40)  # in bits under the highest score; its square is still a normal float
 _LOG2_E = math.log2(math.e)
@@ -28,11 +30,17 @@ def attend_in_int16(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None)
     queries, keys, values, results = (x.detach().numpy() for x in (q, k, v, out))
     biases = F.pad(bias, (0, -n_keys % COLUMNS), value=_NEVER).numpy()
 
-    def work(head: tuple[int, int]) -> None:
-        own_q, own_k, own_v = (np.ascontiguousarray(x[head]) for x in (queries, keys, values))
-        results[head] = _attend(own_q, own_k, own_v.T.copy(), biases[head[0]])[:n_queries, :width]
+    def work(task: tuple[int, int, range]) -> None:
+        item, head, rows = task
+        own = item, head, slice(rows.start, rows.stop)
+        by_channel = values[item, head].copy().T.copy()  # gathering first is quicker than transposing at once
+        operands = queries[own].copy(), keys[item, head].copy(), by_channel
+        results[own] = _attend(*operands, biases[item])[: len(rows), :width]
 
-    run_each(work, list(product(range(batch), range(n_heads))))
+    n_threads = torch.get_num_threads()
+    n_parts = n_threads // math.gcd(n_threads, batch * n_heads)  # so that the threads get equal shares
+    parts = even_parts(n_queries, max(1, min(n_parts, n_queries // _FEWEST_QUERIES)))
+    run_each(work, product(range(batch), range(n_heads), parts))
     return out
 
 

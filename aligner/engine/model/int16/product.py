@@ -12,6 +12,7 @@ import numpy as np
 from aligner.engine.model.int16.tile import COLUMNS, ROWS, multiply_tile
 
 _LENGTH = 32_700
+_BLOCK_ROWS = 24 * ROWS  # rounded together, and then kept in the processor's cache
 _LEAST = np.float32(1e-30)  # added to a squared length, so that a row of zeros has a scale
 
 
@@ -45,14 +46,15 @@ def multiply(x: np.ndarray, weight: Packed, bias: np.ndarray, out: np.ndarray, f
 
     `out` needs room for whole tiles, and `bias` for whole panels.
     """
-    n_rows = -(-len(x) // ROWS) * ROWS
-    integers, scales = _rounded(x, n_rows)
-    for number in range(first, end):
-        at = number * COLUMNS
-        panel, own_scales, own_bias = weight.panels[number], weight.scales[at:], bias[at:]
-        for row in range(0, n_rows, ROWS):
-            tile = out[row:, at:]
-            multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, tile)  # type: ignore[call-arg]
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block = x[start : start + _BLOCK_ROWS]
+        integers, scales = _rounded(block, -(-len(block) // ROWS) * ROWS)
+        for number in range(first, end):
+            at = number * COLUMNS
+            panel, own_scales, own_bias = weight.panels[number], weight.scales[at:], bias[at:]
+            for row in range(0, len(integers), ROWS):
+                tile = out[start + row :, at:]
+                multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, tile)  # type: ignore[call-arg]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

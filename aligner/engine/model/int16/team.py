@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import TypeVar
 
 import torch
@@ -15,6 +16,12 @@ from aligner.base.threads import threads
 T = TypeVar("T")
 _Member = ctypes.CFUNCTYPE(None, ctypes.py_object)
 _call = _Member(lambda work: work())
+
+
+def even_parts(length: int, n_parts: int) -> list[range]:
+    """Divide `range(length)` into at most `n_parts`, of which none is empty."""
+    edges = sorted({length * part // n_parts for part in range(n_parts + 1)})
+    return [range(start, stop) for start, stop in pairwise(edges)]
 
 
 def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
