@@ -22,6 +22,7 @@ class Likeness(NamedTuple):
         return cls(policy.SHORT_ALLOWANCE, policy.AMPLE_S, policy.LOPSIDED_ALLOWANCE, policy.MOST_LOPSIDED)
 
 
+COSINE = Likeness(0.0, np.inf, 0.0, 1.0)
 WARD = Likeness(0.0, np.inf, 0.0, 1.0, by_ward=True)
 
 

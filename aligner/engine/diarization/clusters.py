@@ -11,8 +11,9 @@ import numpy as np
 
 from aligner.engine.chain import best_path
 from aligner.engine.diarization import policy
-from aligner.engine.diarization.agglomerate import WARD, Likeness, agglomerate
+from aligner.engine.diarization.agglomerate import COSINE, WARD, Likeness, agglomerate
 from aligner.engine.diarization.speech import NOBODY, Speech
+from aligner.engine.networks.voice import LEARNED_WIDTH
 
 _RULED_OUT = -1e6
 _MOST_SAMPLED = 96
@@ -44,6 +45,8 @@ def find_speakers(speech: Speech, voices: np.ndarray, fewest: int, most: int) ->
         speaker[rows[own.joined(_halves(own, piece[rows]), policy.SAME, 1) == 1]] = speaker.max() + 1
     if speaker.max() + 1 > n_speakers:
         speaker = words.settled(speaker, fewest)
+    if (fewer := words.joined_across_microphones(speaker, fewest)).max() < speaker.max():
+        speaker = words.settled(fewer, fewest)
     return speaker, words.scores(speaker)
 
 
@@ -139,6 +142,12 @@ class _Words:
         sums, seconds = totals(self.voices, speaker), np.bincount(speaker, self.speech.seconds)
         is_named = np.bincount(speaker, self.speech.label != NOBODY) > 0
         return agglomerate(sums, seconds, is_named, Likeness.of_speakers(), least, fewest, most or len(sums))[speaker]
+
+    def joined_across_microphones(self, speaker: np.ndarray, fewest: int) -> np.ndarray:
+        """Join the speakers whom only the discriminant tells apart. It hears another microphone as another voice."""
+        sums, seconds = totals(self.voices, speaker)[:, :LEARNED_WIDTH], np.bincount(speaker, self.speech.seconds)
+        is_named = np.bincount(speaker, self.speech.label != NOBODY) > 0
+        return agglomerate(sums, seconds, is_named, COSINE, policy.SAME_LEARNED, fewest, len(sums))[speaker]
 
 
 def levelled(voices: np.ndarray, speech: Speech) -> np.ndarray:

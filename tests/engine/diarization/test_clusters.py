@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from aligner.engine.chain import best_path
 from aligner.engine.diarization.clusters import find_speakers, levelled, unit
 from aligner.engine.diarization.speech import NOBODY, Speech
+from aligner.engine.networks.voice import LEARNED_WIDTH
 
 
 def conversation(turns, words=8, seed=0):
@@ -67,3 +68,11 @@ def test_memory_grows_no_faster_than_the_recording():
 
     peak(8)
     assert peak(4000) < 4 * peak(1000)
+
+
+def test_a_voice_stays_one_when_its_microphone_changes():
+    speech, learned, who = conversation([0, 1] * 40)
+    _, discriminant, _ = conversation([0, 1] * 20 + [2, 1] * 20, seed=1)
+    voices = np.hstack([np.pad(learned, ((0, 0), (0, LEARNED_WIDTH - 48))), 1.5 * discriminant])
+    assert are_alike(find_speakers(speech, voices, 1, 200)[0], who)
+    assert find_speakers(speech, voices, 3, 200)[0].max() == 2
