@@ -1,6 +1,7 @@
 """`Aligner` and `align`: their arguments, and loading the models."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -138,7 +139,8 @@ class Aligner:
                     yield outcome if isinstance(outcome, AlignerError) else identified(outcome)
                 group = ahead
         finally:
-            pool.shutdown(cancel_futures=True)
+            if not sys.is_finalizing():  # as it is for results that were never all read, when the pool's module is gone
+                pool.shutdown(cancel_futures=True)
         if opened.failure:
             raise opened.failure
 

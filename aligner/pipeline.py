@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from aligner.base.collector import collections_paused
 from aligner.base.progress import Hook, reporting_to
 from aligner.engine.diarization.stage import Diarizer
 from aligner.engine.matching.match import match_text
@@ -72,7 +73,8 @@ class Pipeline:
             self.choose_sound(item) if isinstance(item, Request) else item for item in map(diarizer.checked, items)
         ]
         align = partial(self._read_and_align, diarizer=diarizer)
-        with reporting_to(self.progress):
+        is_brief = self.timer.model.device.type == "cuda"  # so that one full collection would add half to its time
+        with reporting_to(self.progress), collections_paused() if is_brief else nullcontext():
             outcomes = with_conversations(items, align, self.policy, self.timer.threshold)
         for place, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
             if isinstance(item, Request) and isinstance(outcome, Alignment):

@@ -24,8 +24,9 @@ from uuid import uuid4
 
 import torch
 import whisper
+from checkouts import path_for
 from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, stock_model, timed
-from stages import print_stages
+from stages import busy_s, print_stages
 from whisper.timing import find_alignment
 
 import aligner
@@ -81,7 +82,7 @@ def print_commands(args: argparse.Namespace, device: str) -> None:
 
         def ours(checkout: Path, audio: Path, **environment: str) -> float:
             arguments = [audio, audio.with_suffix(".txt"), *options, "-o", f"{uuid4()}.json"]
-            return process_s(folder, OUR_COMMAND, *arguments, PYTHONPATH=str(checkout.resolve()), **environment)
+            return process_s(folder, OUR_COMMAND, *arguments, PYTHONPATH=path_for(checkout), **environment)
 
         commands: dict[str, Callable[[Path], float]] = {
             "starting torch": lambda _: process_s(folder, f"import torch; torch.ones(1, device={device!r}).item()"),
@@ -118,6 +119,12 @@ def long(model: aligner.Aligner, args: argparse.Namespace) -> None:
         print_stages(work)
         file_s, _ = timed(afresh(lambda: model.align(args.path, text)), 3)
         print(f"  first call {first_s:.1f} s; from the file {file_s:.2f} s", flush=True)
+        variants = {"with phones": (text, {"phones": True}), "with speakers": (text, {"diarize": True})}
+        variants |= {"with no text": (None, {}), "with no text and speakers": (None, {"diarize": True})}
+        for name, (transcript, options) in variants.items():
+            seconds, _ = timed(afresh(partial(model.align, samples, transcript, **options)), 5)
+            print(f"  {name}: {seconds:.2f} s", flush=True)
+        print(f"  the GPU is busy for {1000 * busy_s(work):.0f} ms", flush=True)
     if args.cold:
         print_commands(args, str(device))
     if not args.peers:

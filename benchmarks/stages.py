@@ -130,3 +130,15 @@ def print_stages(work: Callable[[], object]) -> None:
     seconds["opening and freeing"] = total - seconds.total()
     rows = (f"{title} {1000 * s:.0f} ({1000 * floors[title]:.1f})" for title, s in seconds.items())
     print("  stages, ms (H100 floor):", "; ".join(rows), flush=True)
+
+
+def busy_s(work: Callable[[], object]) -> float:
+    """Measure for how long a GPU computes or copies during the work. The profiler slows later launches."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        timed(work)
+    spans = [event.time_range for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+    total_us = done_us = 0.0
+    for span in sorted(spans, key=lambda span: span.start):
+        total_us += max(0, span.end - max(span.start, done_us))
+        done_us = max(done_us, span.end)
+    return total_us / 1e6

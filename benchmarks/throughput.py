@@ -28,6 +28,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from checkouts import path_for
+
 HERE = Path(__file__).resolve().parents[1]
 ALIGN = ["-c", "from aligner.cli.main import main; main()"]
 PROFILED = ["-c", f"import runpy; runpy.run_path({str(Path(__file__).resolve())!r})['profile']()"]
@@ -64,7 +66,7 @@ def decoding(recordings: list[Path], n_cores: int) -> tuple[float, float]:
 def command(checkout: Path, folder: Path, options: list[str], program: list[str] = ALIGN) -> tuple[float, float]:
     """Give the seconds of a command, and those after its first result. That leaves out what starting takes."""
     with tempfile.TemporaryDirectory() as output:
-        environment = os.environ | {"PYTHONPATH": str(checkout), "STARTED_AT": str(start := time.time())}
+        environment = os.environ | {"PYTHONPATH": path_for(checkout), "STARTED_AT": str(start := time.time())}
         words: list[Any] = [sys.executable, *program, "batch", folder, "-o", output, *options]
         done = subprocess.run(words, cwd=output, env=environment, stderr=subprocess.PIPE, text=True)
         end = time.time()

@@ -66,6 +66,11 @@ def multiplies_fast(tensor: Tensor) -> bool:
     return not tensor.is_cuda or _capability(tensor.device) >= _OLDEST_FOR_PRODUCTS
 
 
+def is_hopper(device: torch.device) -> bool:
+    """Whether Triton works there, on a GPU of the H100's generation."""
+    return device.type == "cuda" and _capability(device)[0] == 9 and _has_triton(device)
+
+
 @cache
 def _capability(device: torch.device) -> tuple[int, int]:
     return torch.cuda.get_device_capability(device)

@@ -15,7 +15,9 @@ from torch import Tensor
 from triton.language.extra import libdevice
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from aligner.kernels import _tiles
 from aligner.kernels._dispatch import LAUNCH_OPTIONS
+from aligner.kernels._tiles import dot, fits_descriptor, load_tile
 
 _SUM_TILE = 64  # positions, and frames
 # The sums of a tile take half of a thread's registers. Two programs fit a multiprocessor and hide each other's waits.
@@ -32,37 +34,6 @@ def _size(sizes: "tl.tensor | None", item: tl.tensor, most: tl.tensor) -> tl.ten
     if sizes is not None:
         most = tl.minimum(tl.maximum(tl.load(sizes + item), 0), most).to(tl.int32)
     return most
-
-
-@triton.jit
-def _load(
-    source: "tl.tensor | tl.tensor_descriptor",
-    strides: "tl.tuple | None",
-    item: tl.tensor,
-    first_head: tl.tensor,
-    first_row: tl.tensor,
-    heads: tl.tensor,
-    rows: tl.tensor,
-    SHAPE: tl.constexpr,
-    WIDTH: tl.constexpr,
-) -> tl.tensor:
-    """A tile [heads, rows, width], from a descriptor if there are no strides. Rows past `rows` may hold anything."""
-    if strides is None:
-        tile = source.load([item, first_head, first_row, 0]).reshape(SHAPE)
-    else:
-        head = first_head + tl.arange(0, SHAPE[0])[:, None, None]
-        row = first_row + tl.arange(0, SHAPE[1])[None, :, None]
-        column = tl.arange(0, SHAPE[2])[None, None, :]
-        source += item.to(tl.int64) * strides[0] + head.to(tl.int64) * strides[1] + row.to(tl.int64) * strides[2]
-        tile = tl.load(source + column, (head < heads) & (row < rows) & (column < WIDTH), 0.0)
-    return tile
-
-
-@triton.jit
-def _dot(a: tl.tensor, b: tl.tensor, total: "tl.tensor | None", INTERPRETED: tl.constexpr) -> tl.tensor:
-    if INTERPRETED:  # the interpreter multiplies bfloat16 wrongly
-        a, b = a.to(tl.float32), b.to(tl.float32)
-    return tl.dot(a, b, total, input_precision="tf32x3")
 
 
 @_kernel
@@ -91,13 +62,13 @@ def mix_shifts(
     item, head = matrix // heads, matrix % heads
     rows, columns = _size(n_positions, item, positions), _size(n_frames, item, frames)
     if (first_position < rows) & (columns > 0):
-        q = _load(queries, query_strides, item, head, first_position, heads, rows, (1, TILE, PADDED), WIDTH)
+        q = load_tile(queries, query_strides, item, head, first_position, heads, rows, (1, TILE, PADDED), WIDTH)
         q = q.reshape(TILE, PADDED)
         peak = tl.full([TILE], -float("inf"), tl.float32)
         total = tl.zeros([TILE], tl.float32)
         for first_frame in range(0, columns, TILE):
-            k = _load(keys, key_strides, item, head, first_frame, heads, columns, (1, TILE, PADDED), WIDTH)
-            logits = _dot(q, k.reshape(TILE, PADDED).T, None, INTERPRETED)
+            k = load_tile(keys, key_strides, item, head, first_frame, heads, columns, (1, TILE, PADDED), WIDTH)
+            logits = dot(q, k.reshape(TILE, PADDED).T, None, INTERPRETED)
             if first_frame + TILE > columns:
                 logits = tl.where(tl.arange(0, TILE)[None, :] < columns - first_frame, logits, -float("inf"))
             higher = tl.maximum(peak, tl.max(logits, 1) * scale)
@@ -150,18 +121,18 @@ def mix_tiles(
 
     mixed = tl.zeros([PARTS * CHANNELS, CELLS], tl.float32)
     for first_head in range(0, tl.where((first_position < rows) & (first_frame < columns), heads, 0), HEADS):
-        q = _load(
+        q = load_tile(
             queries, query_strides, item, first_head, first_position, heads, rows, (HEADS, POSITIONS, PADDED), WIDTH
         )
-        k = _load(keys, key_strides, item, first_head, first_frame, heads, columns, (HEADS, FRAMES, PADDED), WIDTH)
+        k = load_tile(keys, key_strides, item, first_head, first_frame, heads, columns, (HEADS, FRAMES, PADDED), WIDTH)
         head = first_head + tl.arange(0, HEADS)[:, None]
         shift = tl.load(shifts + head * positions, (head < heads) & (position[None, :] < rows), 0.0)
         w = tl.load(weight + first_head * PARTS * PARTS * WEIGHT_ROW)
-        ratio = 1 + tl.exp2(_dot(q, k.permute(0, 2, 1), None, INTERPRETED) * scale - shift[:, :, None])
+        ratio = 1 + tl.exp2(dot(q, k.permute(0, 2, 1), None, INTERPRETED) * scale - shift[:, :, None])
         # tl.log2 is a long polynomial. The other is one instruction, but the interpreter lacks it.
         features = tl.log2(ratio) if INTERPRETED else libdevice.fast_log2f(ratio)
         features = tl.where(live, features, 0.0).to(w.dtype)
-        mixed = _dot(w.T, features.reshape(16, CELLS), mixed, INTERPRETED)
+        mixed = dot(w.T, features.reshape(16, CELLS), mixed, INTERPRETED)
 
     tile = mixed.reshape(PARTS, CHANNELS, CELLS).permute(0, 2, 1).reshape(POSITIONS, FRAMES, CHANNELS)
     if query_strides is None:
@@ -184,7 +155,7 @@ def mix_attention(
     if out.numel() == 0:  # an empty grid cannot be launched
         return out
     shifts = weight.new_empty(batch, heads, positions)
-    bulk = uses_tma(queries.device) and all(map(_fits_descriptor, (queries, keys, out)))
+    bulk = _tiles.uses_tma(queries.device) and all(map(fits_descriptor, (queries, keys, out)))
     padded = max(triton.next_power_of_2(width), 16)
 
     def source(x: Tensor, *block: int) -> tuple[Any, tuple[int, ...] | None]:
@@ -207,15 +178,6 @@ def mix_attention(
         grid = (batch * -(-positions // _POSITIONS) * -(-frames // _FRAMES), -(-channels // _CHANNELS))
         mix_tiles[grid](*sources, *shared, spread, target, _HEADS, *tile, channels, *constants, **options)
     return out
-
-
-def uses_tma(device: torch.device) -> bool:
-    """The one place that picks the form, so that tests and the benchmark can ask for either."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] == 9
-
-
-def _fits_descriptor(x: Tensor) -> bool:
-    return x.data_ptr() % 16 == 0 and all(stride > 0 and stride * x.itemsize % 16 == 0 for stride in x.stride()[:3])
 
 
 def _spread(weight: Tensor, dtype: torch.dtype) -> Tensor:

@@ -162,3 +162,16 @@ def viterbi(
             inside, outside = now, {place: (total, [*so_far, -1]) for place, (total, so_far) in flown.items()}
         path += max(ready(inside, outside, end))[1]
     return torch.tensor(path, dtype=torch.int32)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+    scores = queries.double() @ keys.double().mT / math.sqrt(queries.shape[3])
+    return (scores if bias is None else scores + bias[:, None, None]).softmax(-1) @ values.double()
+
+
+def log_mel(samples: Tensor, spans: Tensor, n_steps: int, hop: int, filters: Tensor) -> Tensor:
+    reach = len(filters) - 1
+    places = (hop * torch.arange(n_steps)[:, None] + torch.arange(-reach, reach)).abs()
+    frames = [samples[start + places.clamp(max=length - 1)] * (places < length) for start, length in spans.T.tolist()]
+    spectra = torch.fft.rfft(torch.stack(frames).double() * torch.hann_window(2 * reach, dtype=torch.float64))
+    return ((spectra.abs().square() @ filters.double()).clamp(min=1e-10).log10() + 4) / 4

@@ -16,7 +16,7 @@ import triton
 from torch import nn
 from triton.backends.compiler import GPUTarget
 
-from aligner.kernels import _cells, _norm, dtw, linear, median, merge, mix, rope, viterbi
+from aligner.kernels import _attention, _cells, _mel, _norm, dtw, linear, median, merge, mix, rope, viterbi
 
 FP8 = torch.float8_e4m3fn
 
@@ -56,6 +56,11 @@ OPS: dict[str, Callable[[], Any]] = {
     "linear": lambda: linear.fp8_linear(half(16, 384), half(384, 384).to(FP8), torch.ones(384), half(384)),
     "norm": lambda: _norm.add_norm(half(2, 8, 384), half(8, 384), nn.LayerNorm(384).half()),
     "cells": read_out,
+    "attention": lambda: [
+        _attention.attend(half(2, 8, n, 64), half(2, 8, 200, 64), half(2, 8, 200, 64), bias)
+        for n, bias in ((200, None), (1, half(2, 200)))
+    ],
+    "mel": lambda: _mel.log_mel(torch.zeros(999), torch.tensor([[0], [999]]), 10, 160, torch.zeros(201, 80)),
 }
 
 
@@ -85,7 +90,7 @@ def compile_for(capability: int) -> bool:
             "_dispatch.uses_triton": lambda tensor: True,
             "_dispatch._give_up": lambda op, device, error: errors.append((op, error)),
             "_dispatch.multiplies_fast": lambda tensor: capability >= 80,
-            "_mix_triton.uses_tma": lambda device: capability == 90,
+            "_tiles.uses_tma": lambda device: capability == 90,
             "linear._has_fp8_units": lambda device: capability >= 89,
         }.items():
             stack.enter_context(patch(f"aligner.kernels.{name}", stand_in))

@@ -55,20 +55,24 @@ def _cut_point(samples: np.ndarray, latest: int) -> int:
     first = _EARLIEST_CUT - _CONTEXT
     power = np.empty((len(samples) - first) // _HOP)
     _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, ("C", "W")), power)
-    return first + _HOP * _quietest(power, _CONTEXT // _HOP, (latest - first) // _HOP)
+    floor = 1e-4 * np.partition(power, len(power) // 2)[len(power) // 2] + 1e-16
+    return first + _HOP * _quietest(power.cumsum(), floor, _CONTEXT // _HOP, (latest - first) // _HOP)
 
 
-def _quietest(power: np.ndarray, first: int, last: int) -> int:
-    """The frame in [first, last) that lies deepest in a pause, given the power of 20 ms frames.
+@numba.njit(cache=True, nogil=True)
+def _quietest(so_far: np.ndarray, floor: float, first: int, last: int) -> int:
+    """Find the frame in [first, last) that lies deepest in a pause, given the running sum of 20 ms frames' power.
 
     Several spans vote, so that a real pause beats the brief closure of a stop consonant.
     """
-    so_far, floor = power.cumsum(), 1e-4 * np.partition(power, len(power) // 2)[len(power) // 2] + 1e-16
-    level = np.exp(np.arange(last - first) * (-0.5 / (last - first)))  # among equals, fewer and fuller windows
-    for reach in _REACHES:
-        around = so_far[first + reach : last + reach] - so_far[first - reach - 1 : last - reach - 1]
-        level *= around / (2 * reach + 1) + floor
-    return first + int(level.argmin())
+    best, lowest = first, np.inf
+    for frame in range(first, last):
+        level = np.exp((frame - first) * (-0.5 / (last - first)))  # among equals, fewer and fuller windows
+        for reach in _REACHES:
+            level *= (so_far[frame + reach] - so_far[frame - reach - 1]) / (2 * reach + 1) + floor
+        if level < lowest:
+            best, lowest = frame, level
+    return best
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

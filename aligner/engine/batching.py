@@ -20,8 +20,13 @@ class Abandoned(Exception):
 
 @cache
 def room_of(device: torch.device) -> int:
-    """Bytes that were free on a GPU at first use. If others take them later, `in_batches` makes do with less."""
-    return torch.cuda.mem_get_info(device)[0]
+    """Bytes that were free on a GPU at first use, within the share that this process is held to.
+
+    If others take them later, `in_batches` makes do with less.
+    """
+    free, total = torch.cuda.mem_get_info(device)
+    share = getattr(torch.cuda, "get_per_process_memory_fraction", lambda device: 1.0)(device)  # from PyTorch 2.6 on
+    return min(free, int(share * total) - torch.cuda.memory_reserved(device))
 
 
 def in_batches(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, R]]:

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from whisper.audio import HOP_LENGTH, N_FFT, N_SAMPLES, mel_filters
+from whisper.audio import HOP_LENGTH, N_SAMPLES, mel_filters
 
 from aligner.audio.bulk import join
 from aligner.engine.echo import FEWEST_STEPS, echo_delays, likenesses, without_echo
 from aligner.engine.ragged import Ragged, to_device, within
+from aligner.kernels._mel import log_mel
 
 STEP_S = 0.01  # one row of features; an encoder frame is two
 WINDOW_STEPS = N_SAMPLES // HOP_LENGTH
@@ -34,17 +35,15 @@ def log_mels(windows: Sequence[np.ndarray], n_mels: int, device: torch.device) -
     lengths = np.fromiter(map(len, windows), np.int64)
     n_steps = 2 * np.maximum(1, -(-lengths // (2 * HOP_LENGTH)))
     longest = int(n_steps.max())
-    size = longest * HOP_LENGTH + N_FFT
-    n_together = max(1, _SAMPLES_AT_ONCE // size - 1)  # a GPU works on these while the next are copied
-    signals = (_signals(windows[at : at + n_together], size, device) for at in range(0, len(windows), n_together))
-    mel = torch.cat([_log_mel(signal, n_mels)[:, :longest] for signal in signals])
+    n_together = max(1, _SAMPLES_AT_ONCE // (longest * HOP_LENGTH))  # a GPU works on these while the next are copied
+    firsts = range(0, len(windows), n_together)
+    mel = torch.cat([_log_mel(*_signals(windows[at : at + n_together], device), longest, n_mels) for at in firsts])
     own = within(to_device(n_steps, device), longest)
     if longest >= FEWEST_STEPS:
         delays = echo_delays(likenesses(mel, own).cpu().numpy(), n_steps)
         for row in np.flatnonzero(delays).tolist():
-            signal = _signals(windows[row : row + 1], size, device)
-            signal[0, : lengths[row]] = without_echo(signal[0, : lengths[row]], int(delays[row]))
-            mel[row] = _log_mel(signal, n_mels)[0, :longest]
+            signal, span = _signals(windows[row : row + 1], device)
+            mel[row] = _log_mel(without_echo(signal, int(delays[row])), span, longest, n_mels)[0]
     usual = _usual_peak(level := mel.amax(2), own)
     gain = torch.minimum(_QUIET - usual, _QUIET - F.max_pool1d(level, 2 * _REACH + 1, 1, _REACH) + _CREST).clamp(min=0)
     floor = (usual.clamp(min=_QUIET) - _RANGE)[..., None]
@@ -80,20 +79,16 @@ def _usual_peak(level: Tensor, own: Tensor) -> Tensor:
     )
 
 
-def _log_mel(signal: Tensor, n_mels: int) -> Tensor:
-    hann = torch.hann_window(N_FFT, dtype=torch.float32, device=signal.device)
-    spectrum = torch.stft(signal, N_FFT, HOP_LENGTH, window=hann, return_complex=True).mT
-    power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
-    return ((power @ _filters(signal.device, n_mels)).clamp_(min=1e-10).log10_() + 4) / 4
+def _log_mel(samples: Tensor, spans: Tensor, n_steps: int, n_mels: int) -> Tensor:
+    return log_mel(samples, spans, n_steps, HOP_LENGTH, _filters(samples.device, n_mels))
 
 
-def _signals(windows: Sequence[np.ndarray], size: int, device: torch.device) -> Tensor:
-    """[windows, size], padded with zeros. They travel end to end."""
+def _signals(windows: Sequence[np.ndarray], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Send the windows to the device end to end, with their starts and lengths as [2, windows]."""
     lengths = np.fromiter(map(len, windows), np.int64)
-    joined = torch.empty(lengths.sum() + size, dtype=torch.float32, pin_memory=device.type == "cuda")
+    joined = torch.empty(lengths.sum(), dtype=torch.float32, pin_memory=device.type == "cuda")
     join(windows, joined.numpy())
-    starts, own = to_device(np.stack([lengths.cumsum() - lengths, lengths]), device)
-    return joined.to(device, non_blocking=True).unfold(0, size, 1)[starts].masked_fill_(~within(own, size), 0)
+    return joined.to(device, non_blocking=True), to_device(np.stack([lengths.cumsum() - lengths, lengths]), device)
 
 
 @cache

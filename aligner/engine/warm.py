@@ -18,6 +18,7 @@ from aligner.engine.matching.anchors import find_anchors
 from aligner.engine.matching.emissions import SYMBOLS
 from aligner.engine.matching.restarts import find_restarts
 from aligner.engine.mel import log_mels
+from aligner.engine.model.attention import has_our_kernel
 from aligner.engine.model.forward import encode
 from aligner.engine.model.load import Model
 from aligner.engine.networks.calibration import Calibration
@@ -27,6 +28,7 @@ from aligner.engine.ragged import Ragged
 from aligner.engine.table import covered, sums
 from aligner.engine.timing.attention_path import MEDIAN_WIDTH
 from aligner.engine.timing.bands import BAND, N_FEATURES, N_SPELT
+from aligner.kernels._attention import attend
 from aligner.kernels._cells import add_convolved, convolve, pair_rows
 from aligner.kernels._dispatch import uses_triton
 from aligner.kernels.dtw import dtw
@@ -71,6 +73,8 @@ def _triton_jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
         yield partial(dtw, zeros(1, rows, _SIZE), sizes, sizes, zeros(1, rows, dtype=torch.bool))
     heads = zeros(1, calibration.card.n_heads, _SIZE, dims.n_text_state // dims.n_text_head, dtype=model.dtype)
     yield partial(readout.mix, heads, heads, sizes, sizes)
+    if has_our_kernel(model.device, model.dtype):
+        yield from (partial(attend, heads[:, :, :n_queries], heads, heads) for n_queries in (1, _SIZE))
     terms, real = own(1, _SIZE, WIDTH), own(1, 1, _SIZE, _SIZE)
     yield partial(pair_rows, own(1, _SIZE + 1, _SIZE, 2 * WIDTH), terms, terms, real)
     cells = own(1, _SIZE, _SIZE, WIDTH).permute(0, 3, 1, 2)

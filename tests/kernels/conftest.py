@@ -26,6 +26,21 @@ def device(request):
             yield "cpu"
 
 
+@pytest.fixture(scope="class", params=["plain", "tma"])
+def form(request, device):
+    """The device again, with the Triton path held to one way of moving its tiles."""
+    with pytest.MonkeyPatch.context() as patch:
+        if _dispatch.uses_triton(torch.zeros(0, device=device)):
+            from aligner.kernels import _tiles
+
+            if request.param == "tma" and device == "cuda" and not _tiles.uses_tma(torch.device(device)):
+                pytest.skip("needs a Hopper GPU")
+            patch.setattr(_tiles, "uses_tma", lambda device: request.param == "tma")
+        elif request.param == "tma":
+            pytest.skip("the CPU path has one form")
+        yield device
+
+
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)

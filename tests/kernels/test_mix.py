@@ -13,21 +13,6 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 computes_on_padding = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, in the interpreter
 
 
-@pytest.fixture(scope="class", params=["plain", "tma"])
-def form(request, device):
-    """The device again, with the Triton path held to one way of moving its tiles."""
-    with pytest.MonkeyPatch.context() as patch:
-        if _dispatch.uses_triton(torch.zeros(0, device=device)):
-            from aligner.kernels import _mix_triton
-
-            if request.param == "tma" and device == "cuda" and not _mix_triton.uses_tma(torch.device(device)):
-                pytest.skip("needs a Hopper GPU")
-            patch.setattr(_mix_triton, "uses_tma", lambda device: request.param == "tma")
-        elif request.param == "tma":
-            pytest.skip("the CPU path has one form")
-        yield device
-
-
 def inputs(device, batch=2, heads=3, positions=5, frames=20, width=64, channels=32, dtype=torch.float16):
     """Views, as a model's projections give them."""
     queries = 3 * torch.randn(batch, positions, heads, width, device=device, dtype=dtype)

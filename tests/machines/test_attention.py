@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from aligner.engine.model import attention
 from aligner.engine.model.attention import _by_products, _by_torch
 from aligner.engine.model.private_ops import efficient_attention, flash_attention
+from aligner.kernels import _dispatch
 
 HALF, BRAIN, SINGLE = torch.float16, torch.bfloat16, torch.float32
 
@@ -44,3 +45,29 @@ def test_every_route_leaves_out_the_keys_past_an_items_end(route, lengths, n_que
     for item, length in enumerate(lengths):
         weights = (q[item] @ k[item, :, :length].mT / 8**0.5).softmax(-1)
         torch.testing.assert_close(found[item], weights @ v[item, :, :length])
+
+
+@pytest.mark.parametrize(
+    ("capability", "has_triton", "dtype", "is_ours"),
+    [
+        ((9, 0), True, HALF, True),
+        ((9, 0), True, BRAIN, True),
+        ((9, 0), True, SINGLE, False),
+        ((9, 0), False, HALF, False),
+        ((8, 0), True, HALF, False),
+    ],
+)
+def test_our_kernel_serves_hopper_in_half_precision(capability, has_triton, dtype, is_ours, monkeypatch):
+    monkeypatch.setattr(_dispatch, "_capability", lambda device: capability)
+    monkeypatch.setattr(_dispatch, "_has_triton", lambda device: has_triton)
+    assert attention.has_our_kernel(torch.device("cuda"), dtype) == is_ours
+
+
+def test_a_full_batch_takes_our_kernel_with_its_mask(monkeypatch):
+    q, k, v = torch.randn(3, 2, 2, 20, 16)
+    mask = (torch.arange(32) < torch.tensor([[20], [9]])).float().log()[:, None, None]
+    usual = attention.attend(q, k, v, mask)
+    monkeypatch.setattr(attention, "has_our_kernel", lambda *case: True)
+    monkeypatch.setattr(attention, "_KEYS_FOR_OUR_KERNEL", 80)
+    monkeypatch.setattr(attention, "_route", None)
+    torch.testing.assert_close(attention.attend(q, k, v, mask), usual)

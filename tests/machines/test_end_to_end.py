@@ -29,6 +29,10 @@ def with_a_gpus_choices(patch):
     patch.setattr(forward, "_fuses_gelu", lambda x: True)
 
 
+def with_our_attention(patch):
+    patch.setattr(attention, "_KEYS_FOR_OUR_KERNEL", 0)
+
+
 def as_a_t4(patch):
     patch.setattr(_dispatch, "_capability", lambda device: (7, 5))
     patch.setattr(attention, "_route", lambda *case: private_ops.efficient_attention)
@@ -58,6 +62,8 @@ MACHINES = {
     ),
     "gpu": Machine("float16", device="cuda"),
     **{f"gpu in {name}": Machine(name, asked=name, device="cuda") for name in ("bfloat16", "fp8", "float32")},
+    "gpu as with a full batch": Machine("float16", device="cuda", patch=with_our_attention),
+    "gpu as with a full batch, in bfloat16": Machine("bfloat16", (), "bfloat16", "cuda", with_our_attention),
     "gpu as a T4": Machine("float16", device="cuda", patch=as_a_t4),
     "gpu without Triton": Machine("float16", device="cuda", patch=without_triton),
     "gpu without private ops": Machine("float16", device="cuda", patch=without_private_ops),

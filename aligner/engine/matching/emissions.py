@@ -1,7 +1,7 @@
 """What is in each frame of the sound: whether it is speech, and a score for each letter."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import exp
@@ -50,8 +50,13 @@ class Emissions:
         return F.pad(scores.amax(1, keepdim=True) - scores, (0, 1)).cpu().numpy()
 
 
-def compute_emissions(windows: Windows, calibration: Calibration | None, policy: Policy) -> Emissions:
-    """Run the speech detector and the letter head on the encodings. With no letter head, every frame is blank."""
+def compute_emissions(
+    windows: Windows, calibration: Calibration | None, policy: Policy, meanwhile: Callable[[], object] = bool
+) -> Emissions:
+    """Run the speech detector and the letter head on the encodings. With no letter head, every frame is blank.
+
+    `meanwhile` may be called while a GPU is at work.
+    """
     device, size = windows.store.device, int(windows.bounds[-1])
     scores = letter_scores(torch.ones(1, 1, device=device), torch.zeros(1, device=device), policy).repeat(size, 1)
     if not calibration:
@@ -72,6 +77,7 @@ def compute_emissions(windows: Windows, calibration: Calibration | None, policy:
             marks[1, places] = odds > 0
 
     list(windows.in_batches(windows.model, read))
+    meanwhile()
     speech, voice = marks.cpu().numpy()
     blank = scores[:, 0].float().cpu().numpy()
     return Emissions(speech, voice, _onsets(voice, blank < 0, policy), scores, calibration, blank)

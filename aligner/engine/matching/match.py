@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from aligner.engine.matching.doubt import doubtful_windows, rescore_doubtful
-from aligner.engine.matching.emissions import Emissions, compute_emissions
+from aligner.engine.matching.emissions import Emissions, compute_emissions, symbols_of
 from aligner.engine.matching.extents import Extents, extents_of, find_room
 from aligner.engine.matching.fillers import with_fillers
 from aligner.engine.matching.moves import in_spoken_order
@@ -44,9 +45,16 @@ class Match:
 
 def match_text(requests: Sequence[Request], windows: Windows, model: Model, timer: Timer, policy: Policy) -> Match:
     """Find a coarse path through each text. `model` transcribes the windows that have no text, or leave doubt."""
-    words = as_typed = Words.of([request.transcript or Transcript.plain("") for request in requests])
-    count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache while a GPU encodes
-    emissions = by_head = compute_emissions(windows, timer.calibration, policy)
+
+    @cache
+    def read_text() -> Words:
+        words = Words.of([request.transcript or Transcript.plain("") for request in requests])
+        count_tokens(timer.model.vocabulary, words.spelling)  # these two fill caches
+        symbols_of(words.spelling)
+        return words
+
+    emissions = by_head = compute_emissions(windows, timer.calibration, policy, meanwhile=read_text)
+    words = as_typed = read_text()
     path = head_path = find_coarse_path(build_trellis(words, emissions, windows.bounds, policy), emissions, policy)
 
     has_text = np.array([request.transcript is not None for request in requests])[windows.recording]

@@ -8,8 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from aligner.engine.model.private_ops import efficient_attention, flash_attention
+from aligner.kernels import _attention, _dispatch
 
 _CACHED_CELLS = 1 << 21
+_KEYS_FOR_OUR_KERNEL = 1 << 17  # of all heads. With fewer, Triton's slower launch loses what the kernel gains
 
 Route = Callable[[Tensor, Tensor, Tensor, Tensor | None, bool], Tensor]
 
@@ -19,8 +21,15 @@ def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, causal: 
 
     `mask` [batch, 1, 1, keys rounded up to 16] is added to the scores.
     """
+    if not causal and q.shape[:2].numel() * k.shape[2] >= _KEYS_FOR_OUR_KERNEL and has_our_kernel(q.device, q.dtype):
+        return _attention.attend(q, k, v, None if mask is None else mask[:, 0, 0, : k.shape[2]])
     bias = None if mask is None else mask.expand(*q.shape[:3], -1)[..., : k.shape[2]]
     return _route(q.device, q.dtype, mask is not None, causal)(q, k, v, bias, causal)
+
+
+def has_our_kernel(device: torch.device, dtype: torch.dtype) -> bool:
+    """Tell whether our Triton kernel is the faster. It is on Hopper, for which PyTorch's own two were not built."""
+    return dtype.itemsize == 2 and _dispatch.is_hopper(device)
 
 
 @cache
