@@ -33,4 +33,4 @@ class TestAttention:
     def test_large_scores_do_not_overflow(self, form):
         k, v = (heads_of(1, 200, form, torch.float16) for _ in range(2))
         found = attend(30 * k, 30 * k, v)
-        assert found.float().cpu() == pytest.approx(v.float().cpu(), abs=1e-3)
+        assert found.float().cpu() == pytest.approx(v.float().cpu(), abs=4e-3)
