@@ -19,6 +19,7 @@ from aligner.engine.groups import Groups, limits_on
 from aligner.engine.model.default import FOR_ALIGNING, default_for_transcribing
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.request import Outcome, Request, open_request
+from aligner.engine.speakers.languages import may_need_identifier
 from aligner.engine.timing.choose import choose_timer
 from aligner.engine.timing.timer import CalibratedTimer
 from aligner.engine.warm import warm_up
@@ -28,6 +29,7 @@ from aligner.options import Options
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment
 from aligner.tasks.stream.stream import Stream
+from aligner.text.language import load_identifier_ahead
 from aligner.text.transcript import Transcript
 from aligner.version import VERSION
 
@@ -200,6 +202,8 @@ def align(
     The model is `base`, or to transcribe, `turbo` on a GPU and `small` on a CPU.
     """
     request = open_request(audio, transcript, **options)
+    if request.transcript and may_need_identifier(request.transcript.lines):
+        load_identifier_ahead()
     if model is None and transcript is None and calibration is None and adapter is None:  # those two are for `base`
         picked = pick_device(str(device))
         model = default_for_transcribing(picked)

@@ -30,7 +30,6 @@ from stages import busy_s, print_stages
 from whisper.timing import find_alignment
 
 import aligner
-from aligner.engine.matching.emissions import _known as _known_symbols
 from aligner.engine.model.script import _speller
 from aligner.jobs.evaluation.score import compare
 from aligner.jobs.training.clips import Clip
@@ -57,7 +56,7 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
 
     def run() -> T:
         _speller.cache_clear()
-        for memo in (*_known_pieces.values(), _known_symbols):
+        for memo in _known_pieces.values():
             memo.clear()
         return work()
 

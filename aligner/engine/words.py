@@ -53,8 +53,8 @@ class Words(Table):
         return np.searchsorted(self.recording, np.arange(len(self.transcripts) + 1))
 
 
-def are_abbreviated(spellings: np.ndarray) -> np.ndarray:
-    return np.fromiter(map(attrgetter("abbreviated"), spellings.tolist()), bool, len(spellings))
+def are_abbreviated(spellings: Iterable[Spelling]) -> np.ndarray:
+    return np.fromiter(map(attrgetter("abbreviated"), spellings), bool)
 
 
 def keys_of(spellings: Iterable[Spelling]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Choose a recording's language from its sound and its transcript together."""
 
+import os
+import re
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -13,7 +15,14 @@ _LITTLE_SPEECH = 0.3
 _TEXT_WEIGHT = 0.3  # the identifier counts overlapping n-grams as if each were new evidence
 _SAMPLE = 1500  # characters
 _SAME_AS = {"jv": "jw", "wuu": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "hbo": "he", "grc": "el", "uzs": "uz"}
+_ENGLISH = re.compile(
+    r"\b(the|and|of|you|it|that|with|this|have|they|she|what|were|from|but|not|his|are|which|would|there|their|been"
+    r"|when|should|could|about|into|than|then|them|said|your|our|who|him|how|because|only|very|does)\b",
+    re.IGNORECASE,
+)
 _lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread that is still loading
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def choose_languages(
@@ -34,6 +43,22 @@ def choose_languages(
         if text and not (text.isascii() and codes[chosen[i]] == "en" and leads[i] > _PLAINLY):
             chosen[i] = (scores[i] + text_scores(codes, text)).argmax()
     return [codes[i] for i in chosen]
+
+
+def is_plain_english(line: str) -> bool:
+    """Tell English by its commonest words, which spares most lines the identifier."""
+    return line.isascii() and bool(_ENGLISH.search(line))
+
+
+def load_identifier_ahead() -> None:
+    """Start loading the identifier in a thread. That takes half a second, nearly all without the interpreter's lock."""
+
+    def load() -> None:
+        with _lock:
+            _identifier()
+
+    if not _identifier.cache_info().currsize:
+        threading.Thread(target=load, daemon=True).start()
 
 
 def text_scores(codes: Sequence[str], text: str) -> np.ndarray:

@@ -11,18 +11,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from aligner.base.memo import Memo
 from aligner.engine.model.windows import Windows
 from aligner.engine.networks.calibration import Calibration
 from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import sizes, to_device
 from aligner.engine.table import indices, stretches
+from aligner.engine.words import are_abbreviated, keys_of
 from aligner.text.words import Spelling
 
 SYMBOLS = "_abcdefghijklmnopqrstuvwxyz0123456789*"  # the head's classes, the digits, and a wildcard
 _DOUBLED = re.compile(r"([a-z])(?=\1)")
-_CODES = bytes(SYMBOLS.find(chr(code)) % len(SYMBOLS) for code in range(256))
+_CODES = np.array([SYMBOLS.find(chr(code), 1) % len(SYMBOLS) for code in range(256)])
 
 
 @dataclass(frozen=True)
@@ -111,24 +111,23 @@ def letter_scores(shares: Tensor, speech: Tensor, policy: Policy) -> Tensor:
 
 
 def symbols_of(spellings: Sequence[Spelling] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The words' symbols end to end, and each word's span of them [words, 2]."""
-    own = list(map(_known.__getitem__, spellings))
-    lengths = np.fromiter(map(len, own), int, len(own))
-    ends = lengths.cumsum()
-    return np.frombuffer(b"".join(own), np.uint8).astype(int), np.column_stack([ends - lengths, ends])
+    """Give the words' symbols end to end, and each word's span of them [words, 2].
+
+    A doubled letter is one symbol. An abbreviation ends in a wildcard, and an address starts with one too.
+    """
+    codes, spans = keys_of(spellings)
+    symbols, counts = _CODES[codes], np.ones(len(codes), int)
+    counts[:-1] = (symbols[:-1] != symbols[1:]) | (symbols[1:] >= N_CLASSES)
+    counts[spans[:, 1] - 1] = 1
+    ends = counts.cumsum()[spans[:, 1] - 1]
+    symbols = symbols[counts > 0]
+    if lettered := [row for row in np.flatnonzero(are_abbreviated(spellings)).tolist() if spellings[row].key.isalpha()]:
+        addresses = [row for row in lettered if not spellings[row].body.isalpha()]
+        symbols = np.insert(symbols, np.append(ends[lettered], np.append(0, ends)[addresses]), SYMBOLS.index("*"))
+        ends += np.bincount(lettered + addresses, minlength=len(ends)).cumsum()
+    return symbols, np.column_stack([np.append(0, ends)[:-1], ends])
 
 
 def without_doubles(key: str) -> str:
     """Write each doubled letter once, since it is one sound."""
     return _DOUBLED.sub("", key)
-
-
-def _symbols(word: Spelling) -> bytes:
-    """An abbreviation ends in a wildcard, and an address starts with one too."""
-    key = without_doubles(word.key)
-    if word.abbreviated and key.isalpha():
-        key = f"{key}*" if word.body.isalpha() else f"*{key}*"
-    return key.replace("_", "*").encode("ascii", "replace").translate(_CODES)
-
-
-_known = Memo(_symbols)

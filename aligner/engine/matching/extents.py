@@ -43,8 +43,10 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
     groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
     owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
-    merit = gains - _to_neighbours(words, owner, groups).min(1).clip(max=len(inside)) * FRAME_S
-    best = groups[np.lexsort((-merit, owner))[np.diff(owner, prepend=OUTSIDE) != 0]]
+    merit = gains - np.minimum(*_to_neighbours(words, owner, groups).T).clip(max=len(inside)) * FRAME_S
+    firsts = np.flatnonzero(np.diff(owner, prepend=OUTSIDE))
+    is_best = merit == np.maximum.reduceat(merit, firsts).repeat(np.diff(firsts, append=len(owner)))
+    best = groups[(winners := np.flatnonzero(is_best))[np.searchsorted(winners, firsts)]]
     gain = np.bincount(path.word + 1, path.gain, len(words) + 1)[spoken + 1]
 
     n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
@@ -71,7 +73,8 @@ def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) 
     apart = _to_neighbours(words, word, letters)
     on_speech, leads = sums(emissions.speech, letters + np.array([0, 1])) > 0, apart[:, 1] < apart[:, 0]
     neighbour_on_speech = np.where(leads, np.roll(on_speech, -1), np.roll(on_speech, 1))
-    stray = ~on_speech & neighbour_on_speech & np.isfinite(apart.min(1)) & (apart.min(1) * FRAME_S > gain.clip(1))
+    nearest = np.minimum(*apart.T)
+    stray = ~on_speech & neighbour_on_speech & np.isfinite(nearest) & (nearest * FRAME_S > gain.clip(1))
     beside = np.where(leads, np.roll(letters[:, 0], -1) - 1, np.roll(letters[:, 1], 1) + 1)
     return Extents(word, np.where(stray[:, None], beside[:, None], letters), earliest * ~stray, gain * ~stray)
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from aligner.engine.matching.doubt import doubtful_windows, rescore_doubtful
-from aligner.engine.matching.emissions import Emissions, compute_emissions, symbols_of
+from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import Extents, extents_of, find_room
 from aligner.engine.matching.fillers import with_fillers
 from aligner.engine.matching.moves import in_spoken_order
@@ -49,8 +49,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     @cache
     def read_text() -> Words:
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
-        count_tokens(timer.model.vocabulary, words.spelling)  # these two fill caches
-        symbols_of(words.spelling)
+        count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache
         return words
 
     emissions = by_head = compute_emissions(windows, timer.calibration, policy, meanwhile=read_text)

@@ -1,6 +1,5 @@
 """A language for each line, where the text and the sound both say that lines differ."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,11 +11,9 @@ from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import FRAME_S, Windows, encode_windows
 from aligner.engine.speakers import policy
 from aligner.result import Alignment, Line
-from aligner.text.language import text_scores
+from aligner.text.language import is_plain_english, text_scores
 
 _LONGEST_S = 6.0  # of a line's sound
-# Loading the identifier takes most of a second, which plain English should not pay.
-_ENGLISH = re.compile(r"\b(the|and|of|you|it|that|with|this|have|they|she|what|were|from|but|not|his|are)\b", re.I)
 
 
 def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[Alignment]:
@@ -52,6 +49,11 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
     return changed
 
 
+def may_need_identifier(lines: Sequence[Line]) -> bool:
+    """Tell from a transcript's lines whether `with_line_languages` is likely to ask about any."""
+    return len(lines) > 1 and any(_has_telling_letters(line) and not is_plain_english(line.text) for line in lines)
+
+
 def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | None:
     """From each language's score by the text, and its log probability by the sound."""
     best = int((text + sound).argmax())
@@ -65,7 +67,7 @@ def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | Non
 def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
     """The spoken lines whose text is likelier to be in another language, with its score for each."""
     for row, line in enumerate(result.lines):
-        if not (result.language == "en" and line.text.isascii() and _ENGLISH.search(line.text)) and _can_tell(line):
+        if not (result.language == "en" and is_plain_english(line.text)) and _can_tell(line):
             scores = text_scores(codes, line.text.removeprefix(line.speaker or ""))
             if scores.max() - scores[codes.index(result.language)] >= policy.OTHER_LANGUAGE:
                 yield row, scores
@@ -73,7 +75,11 @@ def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.nda
 
 def _can_tell(line: Line) -> bool:
     is_long = (line.end or 0) - (line.start or 0) >= policy.SHORTEST_TELLING_S
-    return is_long and sum(map(str.isalpha, set(line.text.lower()))) >= policy.FEWEST_LETTERS
+    return is_long and _has_telling_letters(line)
+
+
+def _has_telling_letters(line: Line) -> bool:
+    return sum(map(str.isalpha, set(line.text.lower()))) >= policy.FEWEST_LETTERS
 
 
 def _labelled(result: Alignment, foreign: dict[int, str]) -> Iterator[Line]:

@@ -21,6 +21,7 @@ from aligner.jobs.batch.parcels import FEWEST_FOR_CHILDREN, Plan, Preparing, Sav
 from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.steps import Aligned, Due, Steps, explained
 from aligner.jobs.batch.store import Store
+from aligner.text.language import load_identifier_ahead
 
 if TYPE_CHECKING:
     from aligner.api import Aligner
@@ -74,6 +75,8 @@ class Worker:
         with closing(Pool(self._steps, plan.n_hands, plan.in_children)) as pool:
             prepared = Preparing(chain(first, remaining), pool, plan.n_ahead)
             if self._looks_new(first[0]):
+                if has_many_items and not self._settings.reading.get("language"):
+                    load_identifier_ahead()  # some item's sound will leave its language in doubt
                 _ = self._model  # loaded now, while the pool starts and decodes
             yield from self._outcomes(prepared, pool)
 

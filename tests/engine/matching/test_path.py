@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.engine.matching.emissions import Emissions, letter_scores, symbols_of
+from aligner.engine.matching.emissions import SYMBOLS, Emissions, letter_scores, symbols_of
 from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
 from aligner.engine.words import Words
 from aligner.text.transcript import Transcript
+from aligner.text.words import plain_words
 
 FRAMES_A_LETTER = 3
 
@@ -86,3 +87,20 @@ def test_a_chapter_is_found_in_its_book():
 
 def test_another_text_matches_nothing():
     assert pairs(prose(3000, 4), prose(3000, 5)) == {}
+
+
+@given(st.lists(st.sampled_from(["a", "all", "Lloyd", "km", "U.S.A.", "1100", "x@y.zz", "%", "_", "Straße", "ää"])))
+def test_a_doubled_letter_is_one_symbol_and_an_abbreviation_has_wildcards(typed):
+    spelt = {
+        "all": "al",
+        "Lloyd": "loyd",
+        "km": "km*",
+        "U.S.A.": "*usa*",
+        "x@y.zz": "*xyz*",
+        "%": "*",
+        "Straße": "strase",
+        "ää": "a",
+    }
+    symbols, spans = symbols_of([word for *_, word in plain_words(" ".join(typed))])
+    found = ["".join(SYMBOLS[symbol] for symbol in symbols[a:b]) for a, b in spans]
+    assert found == [spelt.get(word, word) for word in typed if word != "_"]
