@@ -14,14 +14,14 @@ SETTLED = 0.002  # the share of the words that may still move in the last of the
 RESTARTS = 3  # ways in which each speaker is halved at the end, in case they are two
 
 # Whether two groups of words have one speaker. Their likeness is the cosine of their voices, plus allowances
-SHORT_ALLOWANCE = 0.55  # times the root of the sum of their inverse seconds: little speech gives a rough voice
+SHORT_ALLOWANCE = 0.45  # times the root of the sum of their inverse seconds: little speech gives a rough voice
 AMPLE_S = 25.0  # more speech than this counts as this much: a voice drifts
 LOPSIDED_ALLOWANCE = 0.1  # times the log of their ratio: whoever talks long has some odd moments
 MOST_LOPSIDED = 20.0
-SAME = 0.88  # the likeness from which they are joined
+SAME = 0.84  # the likeness from which they are joined
 PLAINLY_SAME = 1.0  # and from which that need not wait until the words are shared out again
-SAME_LEARNED = 0.88  # the cosine of their vectors' learned parts alone, from which they are joined in the end
-KNOWN = 0.87  # from which a speaker gets the name of a voice sample
+SAME_LEARNED = 0.9  # the cosine of their vectors' learned parts alone, from which they are joined in the end
+KNOWN = 0.82  # from which a speaker gets the name of a voice sample
 ROUGHEST_S = 3.0  # less speech than this gets no more allowance towards a name
 SHORTEST_SAMPLE_S = 1.0  # of speech
 
