@@ -11,7 +11,7 @@ import numpy as np
 
 from aligner.engine.chain import best_path
 from aligner.engine.diarization import policy
-from aligner.engine.diarization.agglomerate import COSINE, WARD, Likeness, agglomerate
+from aligner.engine.diarization.agglomerate import COSINE, WARD, Likeness, agglomerate, compare
 from aligner.engine.diarization.speech import NOBODY, Speech
 from aligner.engine.networks.voice import LEARNED_WIDTH
 
@@ -42,7 +42,9 @@ def find_speakers(speech: Speech, voices: np.ndarray, fewest: int, most: int) ->
     for who in range(min(n_speakers, most - n_speakers)):
         rows = np.flatnonzero(speaker == who)
         own = words.part(rows)
-        speaker[rows[own.joined(_halves(own, piece[rows]), policy.SAME, 1) == 1]] = speaker.max() + 1
+        speaker[rows[own.joined(_halves(own, piece[rows], policy.HOPELESS_HALVES), policy.SAME, 1) == 1]] = (
+            speaker.max() + 1
+        )
     if speaker.max() + 1 > n_speakers:
         speaker = words.settled(speaker, fewest)
     if (fewer := words.joined_across_microphones(speaker, fewest)).max() < speaker.max():
@@ -57,14 +59,15 @@ def _with_closest_pair_halved(words: "_Words", piece: np.ndarray, speaker: np.nd
     if fewer.max() + 1 == n_speakers:  # labels keep all apart
         return speaker
     rows = np.flatnonzero(fewer == np.bincount(fewer[np.unique(speaker, return_index=True)[1]]).argmax())
-    fewer[rows[_halves(words.part(rows), piece[rows]) == 1]] = n_speakers - 1
+    fewer[rows[_halves(words.part(rows), piece[rows], np.inf) == 1]] = n_speakers - 1
     return fewer if fewer.max() + 1 == n_speakers and words.fit(fewer) > words.fit(speaker) else speaker
 
 
-def _halves(words: "_Words", piece: np.ndarray) -> np.ndarray:
+def _halves(words: "_Words", piece: np.ndarray, too_alike: float) -> np.ndarray:
     """Divide the words between two speakers, or leave them to one if that fits as well or any has a label.
 
     The pieces are halved along each of the directions in which they differ most, and the likeliest outcome is kept.
+    If all start out `too_alike`, none is worth refitting.
     """
     if (words.speech.label != NOBODY).any():
         return np.zeros_like(piece)
@@ -72,7 +75,11 @@ def _halves(words: "_Words", piece: np.ndarray) -> np.ndarray:
     pieces = totals(words.voices, piece)
     centre = unit(pieces.sum(0))
     sides = _principal_components(pieces - np.outer(pieces @ centre, centre), policy.RESTARTS).T > 0
-    return max((words.settled(_renumbered(side.astype(int))[piece], 1) for side in sides), key=words.fit)
+    seconds, likeness = np.bincount(piece, words.speech.seconds), Likeness.of_speakers()
+    halves = [_renumbered(side.astype(int)) for side in sides]
+    if all(compare(totals(pieces, one), np.bincount(one, seconds), likeness)[0, -1] > too_alike for one in halves):
+        return np.zeros_like(piece)
+    return max((words.settled(one[piece], 1) for one in halves), key=words.fit)
 
 
 def _principal_components(rows: np.ndarray, n: int) -> np.ndarray:

@@ -20,6 +20,7 @@ LOPSIDED_ALLOWANCE = 0.1  # times the log of their ratio: whoever talks long has
 MOST_LOPSIDED = 20.0
 SAME = 0.84  # the likeness from which they are joined
 PLAINLY_SAME = 1.0  # and from which that need not wait until the words are shared out again
+HOPELESS_HALVES = 0.92  # the likeness from which refitting never made two speakers of one
 SAME_LEARNED = 0.9  # the cosine of their vectors' learned parts alone, from which they are joined in the end
 KNOWN = 0.82  # from which a speaker gets the name of a voice sample
 ROUGHEST_S = 3.0  # less speech than this gets no more allowance towards a name
