@@ -74,7 +74,7 @@ def main() -> None:
         "read-out alone": lambda: without(refine=False),
         "no median": lambda: without(median_width=1),
     }
-    rows |= {name: lambda name=name: aligner.Aligner(name) for name in ("tiny", "small")}
+    rows |= {name: lambda name=name: aligner.Aligner(name) for name in ("tiny", "small", "turbo")}
     known = [*rows, *SETS]
     if not set(wanted := args.only or known) <= set(known):
         parser.error(f"the rows are: {', '.join(known)}")
