@@ -166,7 +166,7 @@ class _Track:
                     n_given += len(block)
                     yield block
                 return
-            for block in self._read(offset_s, may_part=False):
+            for block in self._read(offset_s, may_part=False):  # again by one decoder, from past what was given
                 if len(block) > n_given:
                     yield block[n_given:]
                 n_given = max(0, n_given - len(block))

@@ -1,15 +1,16 @@
 """Call an object's methods side by side, in threads or in child processes."""
 
+import logging
 import queue
 import sys
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
 from aligner.base.child import Child, ChildDied
 
+_log = logging.getLogger("aligner")
 _STOP, _URGENT, _USUAL = range(3)
 
 
@@ -83,11 +84,12 @@ class Pool:
         self._drop_child(thread)
         if not self._in_children or self._is_closed:
             return
-        with suppress(OSError, ChildDied):
+        try:
             self._children[thread] = Child()
             self._children[thread].hold(self._target)
-            return
-        self._drop_child(thread)
+        except Exception as error:
+            _log.debug("no child process could be started, so a thread does its work", exc_info=error)
+            self._drop_child(thread)
 
     def _drop_child(self, thread: int) -> None:
         if child := self._children.pop(thread, None):

@@ -100,3 +100,8 @@ def test_a_child_tidies_up_and_ends_with_its_parent(stop):
         assert parent.stderr.readline() == "working\n"
         os.killpg(parent.pid, getattr(signal, stop))  # as a terminal does
         assert parent.communicate(timeout=30)[1] == "tidied\n"  # the pipe ends only when the child has gone too
+
+
+def test_an_object_that_cannot_be_sent_is_served_by_the_thread():
+    with closing(Pool(lambda: os.getpid(), 1, True)) as pool:
+        assert pool.submit("__call__").result(timeout=30) == os.getpid()

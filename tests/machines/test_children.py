@@ -61,7 +61,18 @@ def test_a_container_s_limit_counts(own, limit, tmp_path, monkeypatch):
     assert machine.memory_bytes() == 1000
 
 
-def test_a_system_that_states_neither_affinity_nor_memory(monkeypatch):
+@pytest.mark.parametrize(("quota", "n_cores"), [("250000 100000", 3), ("max 100000", 64)])
+def test_so_does_its_quota_of_cores(quota, n_cores, tmp_path, monkeypatch):
+    (tmp_path / "own").write_text("0::/job")
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "os", SimpleNamespace(environ={}, cpu_count=lambda: 64))
+    assert machine.n_cores() == n_cores
+
+
+def test_a_system_that_states_neither_affinity_nor_memory(monkeypatch, tmp_path):
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "none")
     monkeypatch.setattr(machine, "os", SimpleNamespace(environ={}, cpu_count=lambda: 6))
     assert (machine.n_cores(), machine.memory_bytes()) == (6, 8 * GIB)
 

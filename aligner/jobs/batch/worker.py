@@ -74,14 +74,15 @@ class Worker:
         plan = Plan.of(str(self._settings.loading.get("device", "auto")), has_many_items)
         with closing(Pool(self._steps, plan.n_hands, plan.in_children)) as pool:
             prepared = Preparing(chain(first, remaining), pool, plan.n_ahead)
-            if self._looks_new(first[0]):
+            if self._looks_new(first):
                 if has_many_items and not self._settings.reading.get("language"):
                     load_identifier_ahead()  # some item's sound will leave its language in doubt
                 _ = self._model  # loaded now, while the pool starts and decodes
             yield from self._outcomes(prepared, pool)
 
-    def _looks_new(self, item: Item) -> bool:
-        return not item.problem and os.path.isfile(item.audio) and not os.path.exists(self._store.path_of(item.name))
+    def _looks_new(self, items: Sequence[Item]) -> bool:
+        has_results = any(os.path.exists(self._store.path_of(item.name)) for item in items if not item.problem)
+        return not (has_results or items[0].problem) and os.path.isfile(items[0].audio)
 
     def _outcomes(self, prepared: Preparing, pool: Pool) -> Iterator[Outcome]:
         unsaved: deque[Saving] = deque()

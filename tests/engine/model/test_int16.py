@@ -1,4 +1,6 @@
+import signal
 import threading
+from contextlib import suppress
 
 import pytest
 import torch
@@ -80,3 +82,18 @@ def test_a_tasks_error_reaches_the_caller(two_threads, error):
 
     with pytest.raises(error):
         team.run_each(work, range(6))
+
+
+def test_ctrl_c_is_not_lost_at_the_edge_of_a_callback(monkeypatch):
+    def start_team(*arguments):
+        with suppress(KeyboardInterrupt):  # as ctypes does
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(team, "_openmp", lambda: start_team)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            team._in_parallel(bool, 2)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -172,3 +172,12 @@ def test_a_corpus_in_lj_speech_s_layout(run, corpus, tmp_path):
     assert run(wavs.parent, tmp_path / "out").n_reused == 2
     shutil.copy(corpus / "0/0.txt", wavs)
     assert run(wavs.parent, tmp_path / "out").verdicts == {"match": 1, "failed": 1}
+
+
+def test_a_bad_first_item_does_not_load_the_model_for_a_finished_batch(corpus, run, tmp_path, monkeypatch):
+    folder = shutil.copytree(corpus / "0", tmp_path / "in", ignore=shutil.ignore_patterns("[123].*"))
+    (folder / "!.wav").touch()
+    (folder / "!.txt").write_text("Nothing.")
+    run(folder, tmp_path / "out")
+    monkeypatch.setattr("aligner.api.Aligner", None)
+    assert run(folder, tmp_path / "out").verdicts == {"failed": 1, "match": 1}

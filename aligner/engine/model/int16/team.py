@@ -1,12 +1,15 @@
 """Run tasks on PyTorch's own OpenMP threads. Those spin between its ops, and would take the cores from any others."""
 
 import ctypes
+import signal
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from itertools import pairwise
+from types import FrameType
 from typing import TypeVar
 
 import torch
@@ -36,7 +39,7 @@ def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
                 except IndexError:
                     return
                 work(task)
-        except BaseException as error:  # none, not even Ctrl-C, can pass through OpenMP
+        except BaseException as error:  # none can pass through OpenMP
             errors.append(error)
 
     n_threads = torch.get_num_threads()
@@ -49,13 +52,30 @@ def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
 
 def _in_parallel(work: Callable[[], None], n_threads: int) -> None:
     if start_team := _openmp():
-        start_team(_call, ctypes.py_object(work), n_threads, 0)
+        with _interrupt_held():
+            start_team(_call, ctypes.py_object(work), n_threads, 0)
         return
     helpers = [threads().submit(work) for _ in range(n_threads - 1)]
     work()
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+
+
+@contextmanager
+def _interrupt_held() -> Iterator[None]:
+    """Handle Ctrl-C only after the block. ctypes would swallow one that came as a callback starts or ends."""
+    handler, held = signal.getsignal(signal.SIGINT), list[FrameType | None]()
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda number, frame: held.append(frame))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(signal.SIGINT, held[0])
 
 
 @cache
