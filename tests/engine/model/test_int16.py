@@ -1,6 +1,6 @@
 import signal
 import threading
-from contextlib import suppress
+import time
 
 import pytest
 import torch
@@ -84,16 +84,16 @@ def test_a_tasks_error_reaches_the_caller(two_threads, error):
         team.run_each(work, range(6))
 
 
-def test_ctrl_c_is_not_lost_at_the_edge_of_a_callback(monkeypatch):
-    def start_team(*arguments):
-        with suppress(KeyboardInterrupt):  # as ctypes does
-            signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(team, "_openmp", lambda: start_team)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
+@pytest.mark.parametrize("two_threads", ["OpenMP"], indirect=True)
+def test_what_a_signals_handler_raises_is_never_lost(two_threads):
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            team._in_parallel(bool, 2)
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        for _ in range(40):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
+                while signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+                    team.run_each(bool, range(2))
+                time.sleep(1)
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGVTALRM, before)

@@ -1,15 +1,12 @@
 """Run tasks on PyTorch's own OpenMP threads. Those spin between its ops, and would take the cores from any others."""
 
 import ctypes
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from itertools import pairwise
-from types import FrameType
 from typing import TypeVar
 
 import torch
@@ -18,7 +15,7 @@ from aligner.base.threads import threads
 
 T = TypeVar("T")
 _Member = ctypes.CFUNCTYPE(None, ctypes.py_object)
-_call = _Member(lambda work: work())
+_call = _Member(next)
 
 
 def even_parts(length: int, n_parts: int) -> list[range]:
@@ -31,51 +28,41 @@ def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
     """Do `work` on every task, on as many threads as PyTorch uses. It should free the interpreter's lock."""
     waiting, errors = deque(tasks), list[BaseException]()
 
-    def take_tasks() -> None:
+    def take_tasks() -> Iterator[None]:
+        """ctypes swallows what its callback raises, Ctrl-C too. So a thread enters Python only inside this `try`."""
         try:
+            yield
             while not errors:
                 try:
                     task = waiting.popleft()
                 except IndexError:
                     return
                 work(task)
-        except BaseException as error:  # none can pass through OpenMP
+        except BaseException as error:
             errors.append(error)
 
-    n_threads = torch.get_num_threads()
-    if min(n_threads, len(waiting)) > 1:
-        _in_parallel(take_tasks, n_threads)
-    take_tasks()
+    n_threads = torch.get_num_threads() if len(waiting) > 1 else 1
+    members = [take_tasks() for _ in range(n_threads)]
+    for member in members:
+        next(member)
+    turns = map(list, members)
+    if n_threads > 1:
+        _in_parallel(turns, n_threads)
+    list(turns)
     if errors:
         raise errors[0]
 
 
-def _in_parallel(work: Callable[[], None], n_threads: int) -> None:
+def _in_parallel(turns: Iterator[object], n_threads: int) -> None:
+    """Have up to so many threads each take the next of the `turns`."""
     if start_team := _openmp():
-        with _interrupt_held():
-            start_team(_call, ctypes.py_object(work), n_threads, 0)
+        start_team(_call, ctypes.py_object(turns), n_threads, 0)
         return
-    helpers = [threads().submit(work) for _ in range(n_threads - 1)]
-    work()
+    helpers = [threads().submit(next, turns) for _ in range(n_threads - 1)]
+    next(turns)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
-
-
-@contextmanager
-def _interrupt_held() -> Iterator[None]:
-    """Handle Ctrl-C only after the block. ctypes would swallow one that came as a callback starts or ends."""
-    handler, held = signal.getsignal(signal.SIGINT), list[FrameType | None]()
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda number, frame: held.append(frame))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if held:
-            handler(signal.SIGINT, held[0])
 
 
 @cache
