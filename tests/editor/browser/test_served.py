@@ -106,6 +106,7 @@ def test_edits_and_redo_are_offered_after_the_file_has_changed(browser, served, 
     open_doubtful(page, served)
     page.press("n", "e", "harbor.", Keys.ENTER, "n", Keys.DELETE)
     page.press("z", holding=Keys.CONTROL)
+    until(lambda: page.get("saving.draft.original(saving.draft.version).then(Boolean)"))  # IndexedDB takes a moment
     replace(doubtful, words=doubtful.words[1:]).save(path)
     for _ in range(2):  # not answering loses nothing
         page.driver.refresh()
