@@ -95,7 +95,7 @@ FLOORS = (
 def print_stages(work: Callable[[], object]) -> None:
     """One more run. It waits for the device after each stage, so it takes a little longer than the timed ones.
 
-    A stage includes all that it calls: `transcribe` times its own words, and `rescore_doubtful` finds its own paths.
+    A stage includes all that it calls but another stage: `transcribe` times its own words.
     """
     seconds: Counter[str] = Counter()
     floors: Counter[str] = Counter()
@@ -108,7 +108,10 @@ def print_stages(work: Callable[[], object]) -> None:
             result = stage(*args, **kwargs)
             if torch.cuda.is_available():
                 torch.cuda.synchronize()
-            seconds[running.pop()] += time.perf_counter() - start
+            elapsed = time.perf_counter() - start
+            seconds[running.pop()] += elapsed
+            if running:
+                seconds[running[-1]] -= elapsed
             return result
 
         return watch
