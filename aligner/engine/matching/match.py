@@ -92,18 +92,25 @@ def _transcribe(
     """Transcribe the `wanted` windows, each part in its own language. Give all windows, and each recording's."""
     model, emissions = transcriber.model, transcriber.emissions
     is_free = may_switch(model, transcriber.requests, whole, emissions)
+    voted = list(transcriber.languages)
+    windows, languages = follow_languages(model, whole, is_free, voted, emissions, np.zeros(0, int))
+    part_of = whole.at(windows.frames[:, 0])
+    heard = replace(transcriber, languages=languages).transcribe(windows[wanted[part_of]], words)
 
-    def attempt(foreign: np.ndarray) -> tuple[Windows, list[str], Transcription]:
-        windows, languages = follow_languages(model, whole, is_free, list(transcriber.languages), emissions, foreign)
-        some = windows[wanted[whole.at(windows.frames[:, 0])]]
-        return windows, languages, replace(transcriber, languages=languages).transcribe(some, words)
+    # Quick votes may miss the edge of a switch, and with a deep encoder a whole one.
+    is_unsure = is_free[part_of] & ((windows.language != "") | (not whole.model.hears_language_in_parts))
+    if not (is_unsure.any() and len(foreign := foreign_speech(windows[is_unsure], languages, heard, emissions))):
+        return windows, languages, heard
+    done = set(_as_transcribed(windows, languages))
+    windows, languages = follow_languages(model, whole, is_free, voted, emissions, foreign)
+    is_new = np.array([one not in done for one in _as_transcribed(windows, languages)])
+    more = replace(transcriber, languages=languages).transcribe(windows[is_new], words)
+    heard = heard[~is_new[windows.at(heard.frames.sum(1) // 2)]] + more
+    return windows, languages, heard[np.argsort(heard.times[:, 0], kind="stable")]
 
-    windows, languages, heard = attempt(np.zeros(0, int))
-    if is_free.any() and not whole.model.hears_language_in_parts:
-        foreign = foreign_speech(windows[is_free[whole.at(windows.frames[:, 0])]], languages, heard, emissions)
-        if len(foreign):
-            return attempt(foreign)
-    return windows, languages, heard
+
+def _as_transcribed(windows: Windows, languages: list[str]) -> list[tuple[int, int, str]]:
+    return list(zip(*windows.frames.T.tolist(), windows.languages(languages), strict=True))
 
 
 def assign_words(

@@ -7,12 +7,11 @@ import numpy as np
 
 from aligner.engine.chain import best_path
 from aligner.engine.matching.emissions import Emissions
-from aligner.engine.model.language import phrase_votes
 from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows, encode_windows, replace_windows
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, runs_within, sums
-from aligner.engine.transcription.mixed import votes_by_window
+from aligner.engine.transcription.mixed import language_votes_of
 from aligner.engine.transcription.pauses import phrases_of
 
 # Scores are in nats. All from sentences of six languages in turn, against meetings, calls and learners of English.
@@ -43,11 +42,7 @@ def follow_languages(
         return windows, languages
     sounded, free = emissions.head_blank < 0, windows[is_free]
     phrases = phrases_of(sounded, free.frames)
-    n_sounded = sums(sounded, phrases)
-    if windows.model.hears_language_in_parts:
-        votes = phrase_votes(free, phrases)
-    else:
-        votes = votes_by_window(free, phrases, np.isin(np.arange(len(free)), free.at(foreign)))
+    votes, n_sounded = language_votes_of(free, phrases, foreign), sums(sounded, phrases)
     codes = objects(list(windows.model.vocabulary.languages))
     votes[:, ~np.isin(codes, list(model.vocabulary.languages))] = -np.inf
 

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from aligner.engine.model import load
-from aligner.engine.transcription import switches
+from aligner.engine.transcription import mixed
 from aligner.engine.transcription.switches import choose_by_phrase
 
 GERMAN = Path(__file__).parents[4] / "shared/data/languages/de-005.opus"
@@ -35,7 +35,7 @@ def test_a_syllable_does_not():
 def test_each_sentence_is_written_in_its_own_language(tiny, sound, as_turbo, monkeypatch):
     if as_turbo:  # whose phrases all sound English, unless each is encoded alone
         monkeypatch.setattr(load, "_DEEPEST_HEARD_IN_PARTS", 0)
-        monkeypatch.setattr(switches, "phrase_votes", None)
+        monkeypatch.setattr(mixed, "phrase_votes", None)
     english = sound[0][:52_800]
     both = np.concatenate([english, soundfile.read(GERMAN, dtype="float32")[0]])
     result, beside = tiny.align_many([(both, None), (english, "The old lighthouse stands at the end of the harbor.")])
@@ -45,3 +45,17 @@ def test_each_sentence_is_written_in_its_own_language(tiny, sound, as_turbo, mon
     assert result.lines[0].text == "The old lighthouse stands at the end of the harbor."
     assert "zu bilden, die als" in result.lines[-1].text
     assert result.lines[0].end < 3.3 < result.lines[1].start
+
+
+@pytest.mark.skipif(not GERMAN.exists(), reason="needs ../shared")
+def test_a_phrase_whose_quick_vote_was_wrong_is_heard_again(tiny, sound, monkeypatch):
+    def last_as_first(windows, phrases, plain=mixed.phrase_votes):
+        votes = plain(windows, phrases)
+        votes[-1] = votes[0]
+        return votes
+
+    monkeypatch.setattr(mixed, "phrase_votes", last_as_first)
+    monkeypatch.setattr(mixed, "_MOST_UNEXPLAINED", 0)  # tiny spells out what larger models translate
+    german = [soundfile.read(GERMAN.with_stem(name), dtype="float32")[0] for name in ("de-004", "de-005")]
+    result = tiny.align(np.concatenate([sound[0][:110_000], *german]))
+    assert (result.lines[0].language, result.lines[-1].language) == ("en", "de")
