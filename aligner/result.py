@@ -55,6 +55,7 @@ class Word:
     `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times. `phones`, if they were
     asked for, tile the word. `edited` says that a person changed or accepted it. An uncertain word may have `heard`,
     which is what seems to be said instead. `guessed` says that the dictionary lacks it, and its phones are a guess.
+    `break_before` is what a person wants before it in subtitles: "cue", "row" or "none".
     """
 
     text: str
@@ -69,6 +70,7 @@ class Word:
     edited: bool = field(default=False, repr=False)
     heard: str | None = field(default=None, repr=False)
     guessed: bool = field(default=False, repr=False)
+    break_before: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,7 @@ class Alignment:
 
     Words and lines are in the order of the text. Those of one speaker are also in the order of time, unless a
     passage is said elsewhere than where the text has it. `warnings` are those about the recording, such as damage.
+    `reviewed` says that a person has checked it.
     """
 
     audio: str | None
@@ -165,6 +168,7 @@ class Alignment:
     fillers: tuple[Filler, ...] = field(default=(), repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
     identity: Identity = field(default=Identity(), compare=False, repr=False)
+    reviewed: bool = field(default=False, repr=False)
 
     def save(self, path: str | os.PathLike[str], *, format: str | None = None, **options: Unpack[_Options]) -> None:
         """Write the result in `format`, or in the format that the extension names.

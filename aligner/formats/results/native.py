@@ -199,7 +199,7 @@ def _stored_word(word: Word) -> dict[str, Any]:
         "char_start": word.char_start,
         "char_end": word.char_end,
     }
-    if word.extra or word.heard or word.edited or word.phones:
+    if word.extra or word.heard or word.edited or word.phones or word.break_before:
         stored |= (word.extra or {}) | write_optional(word)
     return stored
 

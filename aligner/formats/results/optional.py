@@ -16,6 +16,8 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
             stored["heard"] = record.heard
         if record.edited:
             stored["edited"] = True
+        if record.break_before:
+            stored["break"] = record.break_before
         if record.phones:
             stored["phones"] = [_stored_phone(one) for one in record.phones]
             if record.guessed:
@@ -36,6 +38,8 @@ def write_optional(record: Alignment | Word | Line | Untranscribed) -> dict[str,
             ]
         if record.warnings:
             stored["warnings"] = list(record.warnings)
+        if record.reviewed:
+            stored["reviewed"] = True
     return stored
 
 
@@ -51,7 +55,8 @@ def read_optional(record: type, fields: dict[str, Any]) -> dict[str, Any]:
     if not (extra := fields.get("extra")):
         return fields
     found = {key: value for key, read in _READERS.get(record, {}).items() if (value := read(extra.get(key)))}
-    return fields | found | {"extra": {key: value for key, value in extra.items() if key not in found} or None}
+    unknown = {key: value for key, value in extra.items() if key not in found}
+    return fields | {_FIELDS.get(key, key): value for key, value in found.items()} | {"extra": unknown or None}
 
 
 def _spans(value: Any, record: type, needed: set[str], **optional: type) -> tuple[Any, ...]:
@@ -78,14 +83,20 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else ()
 
 
+_FIELDS = {"break": "break_before"}  # where the key is a keyword of Python's
 _READERS: dict[type, dict[str, Callable[[Any], Any]]] = {
     Word: {
         "edited": lambda value: value is True,
         "phones": lambda value: _spans(value, Phone, {"text"}, stress=str, tone=str, opens_syllable=bool),
         "guessed": lambda value: value is True,
         "heard": _text,
+        "break": lambda value: value if value in ("cue", "row", "none") else None,
     },
     Line: {"language": _text, "speaker_uncertain": lambda value: value is True},
     Untranscribed: {"kind": lambda value: value if value in ("repeat", "false_start") else None},
-    Alignment: {"fillers": lambda value: _spans(value, Filler, set(), speaker=str), "warnings": _texts},
+    Alignment: {
+        "fillers": lambda value: _spans(value, Filler, set(), speaker=str),
+        "warnings": _texts,
+        "reviewed": lambda value: value is True,
+    },
 }

@@ -36,3 +36,15 @@ def test_a_users_own_values_under_those_names_are_kept(own, tmp_path):
     stored["lines"][0]["language"] = own
     (tmp_path / "a.json").write_text(json.dumps(stored))
     assert json.loads(Alignment.load(tmp_path / "a.json").render("json")) == stored
+
+
+@pytest.mark.parametrize("wanted, reviewed", [("cue", True), ("row", True), ("none", True), ("page", "by Ana")])
+def test_breaks_and_the_review_mark_are_read_and_stored_again(tmp_path, wanted, reviewed):
+    word = {"text": "Hi", "start": 0.1, "end": 0.5, "status": "aligned", "char_start": 0, "char_end": 2}
+    stored = {"format_version": 1, "language": "en", "duration": 1, "verdict": "match", "text": "Hi", "lines": []}
+    path = tmp_path / "result.json"
+    path.write_text(json.dumps(stored | {"words": [word | {"break": wanted}], "reviewed": reviewed}))
+    result = Alignment.load(path)
+    is_ours = reviewed is True
+    assert (result.words[0].break_before, result.reviewed) == ((wanted, True) if is_ours else (None, False))
+    assert (result.to_dict()["words"][0]["break"], result.to_dict()["reviewed"]) == (wanted, reviewed)
