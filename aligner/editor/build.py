@@ -13,6 +13,7 @@ from typing import Any
 from aligner.base.files import encode
 from aligner.base.timestamps import format_time
 from aligner.editor.clips import CLIP_S, MARGIN_S, encode_sound
+from aligner.editor.linking import link
 from aligner.editor.paths import without_paths
 from aligner.formats.request import Request
 from aligner.formats.results import native
@@ -53,7 +54,7 @@ def editor(
     return fill(
         asset("page.html"),
         style=asset("base.css") + asset("page.css"),
-        script="\n".join(asset(f"{name}.js") for name in (*_EDITING, *_KEEPING, *_SHOWING, *_COMMANDS)),
+        script=scripts(*_EDITING, *_KEEPING, *_SHOWING, *_COMMANDS),
         connects="links" in data,
         title=escape(title),
         language=escape(alignment.language),
@@ -72,6 +73,11 @@ def fill(template: str, *, style: str, script: str, connects: bool, **html: str)
     policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
     policy += "; base-uri 'none'" + ("; connect-src 'self'" if connects else "")
     return Template(template).substitute(html, policy=policy, style=style, script=script)
+
+
+def scripts(*names: str) -> str:
+    """Join the scripts of these names, and the modules that they import."""
+    return link((f"{name}.js" for name in names), asset)
 
 
 def asset(name: str) -> str:
