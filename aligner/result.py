@@ -5,12 +5,16 @@ Each record's `extra` holds the keys of a loaded file that this version does not
 
 import os
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from operator import attrgetter
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 if TYPE_CHECKING:
     import numpy as np
+    import pyarrow
     from torch import Tensor
 
 Audio: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | np.ndarray | Tensor | None"
@@ -48,8 +52,35 @@ class Phone:
     opens_syllable: bool = field(default=False, repr=False)
 
 
+class _Linked:
+    """A record that is told something by the result that it becomes a part of.
+
+    The link is no field, so that it costs nothing to make a record, and `replace` gives one that has none.
+    """
+
+    __slots__ = ("_link",)
+    _link: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names: tuple[str, ...] = self.__match_args__  # type: ignore[attr-defined]
+        values = attrgetter(*names)(self)
+        return (_restored, (type(self), values, self._link)) if hasattr(self, "_link") else (type(self), values)
+
+
+def _restored(kind: type, values: tuple[Any, ...], link: Any) -> Any:
+    return _linked(kind(*values), link)
+
+
+def _linked(record: Any, link: Any) -> Any:
+    """Give the record with that link: itself, or a copy if another result has linked it otherwise."""
+    if (old := getattr(record, "_link", link)) is not link and not (isinstance(old, str) and old == link):
+        record = replace(record)
+    object.__setattr__(record, "_link", link)
+    return record
+
+
 @dataclass(frozen=True, slots=True)
-class Word:
+class Word(_Linked):
     """`Alignment.text[char_start:char_end]`, and when it is spoken.
 
     `status` is "aligned", "uncertain", "unspoken" or "note". The last two have no times. `phones`, if they were
@@ -72,9 +103,14 @@ class Word:
     guessed: bool = field(default=False, repr=False)
     break_before: str | None = field(default=None, repr=False)
 
+    @property
+    def speaker(self) -> str | None:
+        """That of its line."""
+        return getattr(self, "_link", None)
+
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class Line(_Linked):
     """A line of the transcript or a subtitle cue. `source` keeps what is needed to write the cue again.
 
     `language` is set where the lines of a recording differ in it. `speaker_uncertain` says that the speaker was told
@@ -91,6 +127,12 @@ class Line:
     extra: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     language: str | None = None
     speaker_uncertain: bool = field(default=False, repr=False)
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """Those of its result's words that lie in it."""
+        words = getattr(self, "_link", ())
+        return tuple(words[_within(self, words)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +212,12 @@ class Alignment:
     identity: Identity = field(default=Identity(), compare=False, repr=False)
     reviewed: bool = field(default=False, repr=False)
 
+    def __post_init__(self) -> None:
+        """Tell each line of the words, and if there are or were speakers, each word of its own."""
+        if any(line.speaker for line in self.lines) or (self.words and hasattr(self.words[0], "_link")):
+            object.__setattr__(self, "words", _with_speakers(self.words, self.lines))
+        object.__setattr__(self, "lines", tuple([_linked(line, self.words) for line in self.lines]))
+
     def save(self, path: str | os.PathLike[str], *, format: str | None = None, **options: Unpack[_Options]) -> None:
         """Write the result in `format`, or in the format that the extension names.
 
@@ -196,6 +244,27 @@ class Alignment:
         """The result as it is stored in JSON."""
         return _writers().to_dict(self)
 
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Alignment":
+        """The result that `to_dict` gave, or that was parsed from its JSON."""
+        return import_module("aligner.formats.results.native").from_stored(stored, "the dict")
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """A table with a row for each word."""
+        return import_module("aligner.formats.results.arrow").table_of(self)
+
+
+def _within(line: Line, words: Sequence[Word]) -> slice:
+    return slice(*(bisect_left(words, at, key=attrgetter("char_start")) for at in (line.char_start, line.char_end)))
+
+
+def _with_speakers(words: Sequence[Word], lines: Sequence[Line]) -> tuple[Word, ...]:
+    speakers: list[str | None] = [None] * len(words)
+    for line in lines:
+        own = _within(line, words)
+        speakers[own] = [line.speaker] * (own.stop - own.start)
+    return tuple(map(_linked, words, speakers))
+
 
 def words_by_line(alignment: Alignment) -> list[range]:
     """For each line, the indices of its words."""
@@ -204,7 +273,7 @@ def words_by_line(alignment: Alignment) -> list[range]:
 
 
 def _writers() -> ModuleType:
-    """Import the writers, which are built on these records. It is the one import that goes against the layers."""
+    """Import the writers, which are built on these records. Only a result's methods go against the layers."""
     from aligner import writers
 
     return writers

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -201,3 +202,37 @@ def test_a_result_that_another_program_wrote_back(tmp_path):
     again = Alignment.load(tmp_path / "a.json")
     assert again == Alignment.load(STORED)
     assert again.render("vtt") == Alignment.load(STORED).render("vtt")
+
+
+def test_a_result_comes_back_from_its_dict():
+    result = Alignment.load(STORED)
+    assert Alignment.from_dict(result.to_dict()) == result
+    with pytest.raises(OutputError, match="the dict: is a damaged result: 'words' is missing"):
+        Alignment.from_dict(stored() | {"words": None})
+
+
+def test_lines_know_their_words_and_words_their_speakers():
+    result = Alignment.load(STORED)
+    for one in (result, pickle.loads(pickle.dumps(result))):
+        assert [[word.text for word in line.words] for line in one.lines] == [["HOST:", "Hello", "café."], ["Never."]]
+        assert [word.speaker for word in one.words] == ["Ana", "Ana", "Ana", None]
+    assert pickle.loads(pickle.dumps(result.lines[0])).words[1].speaker == "Ana"
+
+
+@pytest.mark.parametrize("speaker", ["Ben", None])
+def test_a_changed_result_leaves_the_old_one_its_words_and_speakers(speaker):
+    old = Alignment.load(STORED)
+    renamed = replace(old, lines=(replace(old.lines[0], speaker=speaker), old.lines[1]))
+    shorter = replace(old, words=old.words[:2])
+    assert [word.speaker for word in renamed.lines[0].words] == [speaker] * 3
+    assert [len(line.words) for line in shorter.lines] == [2, 0]
+    assert [[word.speaker for word in line.words] for line in old.lines] == [["Ana"] * 3, [None]]
+
+
+def test_a_result_is_a_table_of_words():
+    pytest.importorskip("pyarrow")
+    result = Alignment.load(STORED)
+    table = result.to_arrow()
+    assert table["start"].to_pylist() == [None, 0.42, 0.9, None]
+    assert table["speaker"].to_pylist() == ["Ana", "Ana", "Ana", None]
+    assert replace(result, words=()).to_arrow().schema == table.schema

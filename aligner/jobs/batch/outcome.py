@@ -14,7 +14,7 @@ from aligner.result import Alignment
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """An item's row in the report, whose columns are these fields up to `warnings`.
+    """An item's row in the report, whose columns are the fields before `reused`.
 
     `notices` are for standard error, and so is `mismatch` if that is the verdict. `row` and `merged` may hold the
     item's part of the report and of each merged file, so that the model's process has only to write them.
@@ -33,6 +33,7 @@ class Outcome:
     error: str = ""
     edited: bool = False
     warnings: str = ""
+    reviewed: bool = False
     reused: bool = False
     notices: tuple[str, ...] = ()
     mismatch: str = ""
@@ -59,6 +60,7 @@ class Outcome:
             audio=item.audio,
             edited=not result.identity.is_new and has_edits(result),
             warnings=" | ".join([*result.warnings, *(stays(os.path.basename(path)) for path in staying)]),
+            reviewed=result.reviewed,
             reused=reused,
             notices=tuple(map(stays, staying)),
             mismatch=_out_of_step(item) if "sync" in result.made_with else mismatch_of(item.audio),
