@@ -9,11 +9,12 @@ import numpy as np
 
 from aligner.base.strings import count
 from aligner.engine.diarization.asked import Diarization, check_length
-from aligner.engine.diarization.clusters import find_speakers, levelled, totals
+from aligner.engine.diarization.clusters import find_speakers
 from aligner.engine.diarization.lines import Spoken
 from aligner.engine.diarization.naming import names_by_labels, names_by_voices, numbers
 from aligner.engine.diarization.turns import follow_turns
 from aligner.engine.diarization.voiceprints import Track, VoiceListener, voiceprint
+from aligner.engine.diarization.voices import levelled, totals
 from aligner.engine.model.windows import Windows
 from aligner.engine.request import Outcome, Request
 from aligner.engine.timing.timer import Timer

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner.engine.chain import best_path
-from aligner.engine.diarization.clusters import find_speakers, levelled, unit
+from aligner.engine.diarization.clusters import find_speakers
 from aligner.engine.diarization.speech import NOBODY, Speech
+from aligner.engine.diarization.voices import levelled, unit
 from aligner.engine.networks.voice import LEARNED_WIDTH
 
 
@@ -76,3 +77,22 @@ def test_a_voice_stays_one_when_its_microphone_changes():
     voices = np.hstack([np.pad(learned, ((0, 0), (0, LEARNED_WIDTH - 48))), 1.5 * discriminant])
     assert are_alike(find_speakers(speech, voices, 1, 200)[0], who)
     assert find_speakers(speech, voices, 3, 200)[0].max() == 2
+
+
+def like_voices(turns, cosine):
+    """Two voices with this cosine, whose words differ far more in a few directions that tell nothing of them."""
+    speech, _, who = conversation(turns, words=10)
+    rng, vectors = np.random.default_rng(0), np.zeros((len(who), LEARNED_WIDTH), np.float32)
+    vectors[:, :2] = np.array([[1, 0], [cosine, (1 - cosine**2) ** 0.5]])[who]
+    vectors[:, 2:5] = 0.7 * rng.normal(size=(len(who), 3))
+    return speech, levelled(vectors + 0.02 * rng.normal(size=vectors.shape).astype(np.float32), speech), who
+
+
+def test_like_voices_are_two_if_they_answer_each_other():
+    speech, voices, who = like_voices([0, 1] * 10, 0.735)
+    assert are_alike(find_speakers(speech, voices, 1, 200)[0], who)
+
+
+def test_a_voice_that_changes_as_much_only_once_stays_one():
+    speech, voices, _ = like_voices([0] * 10 + [1] * 10, 0.735)
+    assert find_speakers(speech, voices, 1, 200)[0].max() == 0
