@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from aligner import writers
+from aligner.formats.request import SPEAKER_MARKS
 from aligner.options import FLAGS, Flag
 
 Command = Callable[..., Any]
@@ -126,6 +127,12 @@ _cue_options = _together(
         "Snap cues to video frames, two frames apart or more. Also the rate of MicroDVD that has none.",
     ),
     click.option("--drop-notes", is_flag=True, help="Keep speaker labels and stage notes out of subtitles."),
+    valued(
+        "--speaker-marks",
+        "dash|name|none",
+        click.Choice(SPEAKER_MARKS, case_sensitive=False),
+        "How subtitles show a change of speaker.  [default: by name; by a dash if speakers only have numbers]",
+    ),
     click.option("--syllables", is_flag=True, help="Give a TextGrid or ELAN file a tier of syllables, from phones."),
 )
 

@@ -11,24 +11,24 @@ from aligner.text.words import Span, split_words
 
 # These stand before a name, so a capital after them opens no sentence. ICU's own lists exist for seven languages, lack
 # "Dr." and "St.", and hold "Go." and "No.".
-_TITLES = (
+TITLES = (
     "Mr Mrs Ms Messrs Mx Dr Drs Prof St Ste Mt Ft Rev Revd Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Cmdr Lt Lieut"
     " Sgt Cpl Pvt Adm Insp Supt Det Wm Chas Geo Thos Jas vs viz cf"
     " Mme Mmes Mlle Mlles MM Mgr Sr Sra Sres Srta Dra Dña Sta Sto Lic Ing Av Avda Exmo Sig Dott Avv Dhr Mevr dhr mevr"
     " Hr Hrn Frl Dipl bzw ca vgl Vgl sog geb inkl evtl ggf hl prof dr mgr inż ul św tzw np"
     " ул им св тов проф акад гр оз пос डॉ श्री"
 )
-_BEFORE_NUMBER = "no nos nr núm n p pp pág s vol vols ch chap kap cap fig figs abb art abs sec op bd vv ver стр рис гл"
-_MONTHS = "jan feb mar apr jun jul aug sep sept oct nov dec"
+BEFORE_NUMBER = "no nos nr núm n p pp pág s vol vols ch chap kap cap fig figs abb art abs sec op bd vv ver стр рис гл"
+MONTHS = "jan feb mar apr jun jul aug sep sept oct nov dec"
 _TITLE = regex.compile(
     r"""(?r)(?<![\p{L}\p{M}\d'’°])
     (?: \L<titles> | \L<shouted> | (?!I\.)\p{Lu} | (?<=^|(?<![\p{L}])\p{Lu}\.\ ?)I | [гсzuvd]
       | e\.\ ?g | i\.\ ?e | \p{Ll}\.\ \p{Ll} | т\.\ ?е | ^\d{1,3} | ^[IVX]{1,5} )\.\s*$""",
     regex.VERBOSE,
-    titles=_TITLES.split(),
-    shouted=[title.upper() for title in _TITLES.split()[:10]],
+    titles=TITLES.split(),
+    shouted=[title.upper() for title in TITLES.split()[:10]],
 )
-_COUNTS = regex.compile(r"(?ri)\b\L<short>\.\s*$", short=f"{_BEFORE_NUMBER} {_MONTHS}".split())
+_COUNTS = regex.compile(r"(?ri)\b\L<short>\.\s*$", short=f"{BEFORE_NUMBER} {MONTHS}".split())
 _NUMBER = regex.compile(r"\d|[IVXLC]+\b(?!['’ ]\p{Ll})")
 _ORDINAL = regex.compile(r"(?ri)\b(?:[aiz]u?m|vom|beim|d(?:e[mnrs]|ie|as)|(?:sein|ihr)e[mnrs]?)\s\d{1,3}\.\s*$")
 _INITIALS = regex.compile(r"(?r)(?<![\p{L}.])(?:\p{Lu}\.){2,}\s*$")

@@ -59,6 +59,11 @@ def names_its_speaker(line: Line) -> bool:
     return labelled or any(name == line.speaker for _, _, name in possible_names(line.text))
 
 
+def labelled_speakers(lines: Sequence[Line]) -> set[str]:
+    """The speakers whom a label in the text names."""
+    return {line.speaker for line in lines if line.speaker and names_its_speaker(line)}
+
+
 def unnamed_speaker(line: Line) -> str:
     """The line's speaker, unless its text already opens with that name as a label."""
     return line.speaker if line.speaker and not names_its_speaker(line) else ""

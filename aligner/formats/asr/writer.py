@@ -43,7 +43,7 @@ def _sentences(alignment: Alignment) -> Iterator[tuple[list[dict[str, Any]], str
         chunks = chunks_of(alignment.text, line, words)
         spaced = [alignment.language not in _UNSPACED]
         spaced += [a.end < b.start for a, b in pairwise(chunks)]
-        for first, stop in Breaker(alignment.text, chunks, _MAX_CHARS, 1, _MAX_SECONDS).cues():
+        for first, stop in Breaker(alignment, chunks, _MAX_CHARS, 1, _MAX_SECONDS).cues():
             timed = [
                 {
                     "word": " " * space + squeeze(alignment.text[chunk.start : chunk.end]),

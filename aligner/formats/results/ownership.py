@@ -35,7 +35,7 @@ _SNIFFED = 4096  # bytes; a tool that sorts keys leaves that one elsewhere than 
 
 def has_edits(result: Alignment) -> bool:
     """Whether anybody has changed a result since it was made, in the editor or otherwise."""
-    if any(word.edited for word in result.words):
+    if result.reviewed or any(word.edited for word in result.words):
         return True
     if result.identity.result:
         return result.identity.result != digest_of(result)

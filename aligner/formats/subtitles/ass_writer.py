@@ -9,7 +9,8 @@ from aligner.base.strings import one_line
 from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.formats.subtitles.ass_reader import field_names
-from aligner.formats.subtitles.cues import Cue, make_cues, source_format
+from aligner.formats.subtitles.cue import Cue, source_format
+from aligner.formats.subtitles.cues import make_cues
 from aligner.formats.subtitles.markup import (
     WORD_JOINER,
     direction_mark,
@@ -21,6 +22,7 @@ from aligner.formats.subtitles.markup import (
 )
 from aligner.formats.subtitles.styles import style_of
 from aligner.result import Alignment
+from aligner.text.speakers import labelled_speakers
 
 _HEADER = """\
 [Script Info]
@@ -53,6 +55,7 @@ def render(alignment: Alignment, request: Request) -> str:
         own = _HEADER.format(encoding=_ANY_DIRECTION if has_right_to_left(alignment.text) else "1")
         header = header + "\n" + own.rpartition("\n")[2] if header else own
     is_usually_right_to_left = is_mostly_right_to_left(alignment.text)
+    labelled = labelled_speakers(alignment.lines) if same else set()
     names, rows = field_names(header.rpartition("\n")[2]), [header]
     for cue in with_the_rest(alignment, make_cues(alignment, request, ticks_per_s=100, has_voices=True), "ass"):
         if isinstance(cue, str):
@@ -66,10 +69,12 @@ def render(alignment: Alignment, request: Request) -> str:
             text = _directed(text, runs_right_to_left(cue.text(alignment), is_usually_right_to_left))
             if file.get("header") and style_of(alignment, cue.line).get("encoding") != _ANY_DIRECTION:
                 text = _in_any_direction(text)
+        # A file that names its speakers by labels goes on doing so.
+        speaker = None if cue.line.speaker in labelled else cue.line.speaker
         fields = {
             **_DEFAULTS,
-            "Name": one_line(cue.line.speaker or "").replace(",", ";"),
             **((cue.line.source or {}).get("fields", {}) if same else {}),
+            **({"Name": one_line(speaker).replace(",", ";")} if speaker else {}),
             "Start": _clock(cue.start),
             "End": _clock(cue.end),
             "Text": text.replace("\n", r"\N"),

@@ -9,40 +9,44 @@ from functools import cache
 from itertools import accumulate, pairwise
 
 from aligner.base.strings import n_visible, squeeze
-from aligner.result import Line, Word
+from aligner.formats.subtitles.bonds import bonds, key_of
+from aligner.formats.subtitles.grammar import Grammar, grammar_of
+from aligner.result import Alignment, Line, Word
 
 Span = tuple[int, int]
 
 # What it costs to break after a word. The other costs are weighed against these.
-_SENTENCE, _CLAUSE, _PHRASE, _ANYWHERE, _INSIDE_PHRASE, _BOUND = 0.0, 3.0, 7.0, 11.0, 17.0, 30.0
-_CUE, _ORPHAN, _NO_SPEECH = 4.0, 40.0, 200.0
-_STOP_S = 0.4  # a pause that stands for a full stop in scripts with no spaces, where Whisper often writes none
+SENTENCE, CLAUSE, PHRASE, ANYWHERE, INSIDE_PHRASE, BOUND = 0.0, 3.0, 7.0, 11.0, 17.0, 60.0
+CUE, ORPHAN, NO_SPEECH, OVER_LIMIT = 4.0, 40.0, 200.0, 1000.0
+STOP_S = 0.4  # a pause that stands for a full stop in scripts with no spaces, where Whisper often writes none
 
-_CLOSERS = "\"'”’»«›)]}」』）》〉】 "
-_SENTENCE_ENDS = tuple(".!?…。！？؟।॥۔։።♪")
-_CLAUSE_ENDS = tuple(",;:—–、，；：،؛")
-_TITLE = re.compile(r"(?:Mr|Mrs|Ms|Dr|Prof|St|Mme|Mlle|Sr|Sra|[A-HJ-Z])\.")
-_OPENS_PHRASE = re.compile(
-    "and|but|or|nor|so|because|that|which|who|whose|when|where|while|if|unless|until|although|though|than|as"
-    "|in|on|at|to|for|with|without|from|by|into|over|under|through|before|after|about|between"
-)
-_LEANS_FORWARD = re.compile("an?|the|of|my|your|his|its|our|their|every|very|i|we|he|she|they")
-_PARTICLE = re.compile("[ぁ-ゖー々的了着过過們们吗嗎呢吧]")
+CLOSERS = "\"'”’»«›)]}」』）》〉】 "
+SENTENCE_ENDS = tuple(".!?…。！？؟।॥۔։።♪")
+CLAUSE_ENDS = tuple(",;:—–、，；：،؛")
+PARTICLE = re.compile("[ぁ-ゖー々的了着过過們们吗嗎呢吧]")
 # Scripts with no spaces between words: Thai, Lao, Burmese, Khmer, kana and Han.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_HIRAGANA, _HAN = re.compile("[ぁ-ゖ]"), re.compile("[\u3400-\u9fff]")
-_OPENS_CHINESE_PHRASE = re.compile(
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+# The two characters around a break inside a numeral, a date, a number with its measure word, or a name in katakana.
+ONE_TERM = re.compile("[0-9０-９〇二三四五六七八九十百千万萬亿億两兩第・].|[年月時时点][0-9０-９]|[ァ-ヺー][ァ-ヺ]")
+HIRAGANA, HAN = re.compile("[ぁ-ゖ]"), re.compile("[\u3400-\u9fff]")
+OPENS_CHINESE_PHRASE = re.compile(
     "[在把被从從对對向给給和与與跟或但而因请請]|[但可]是|因[为為]|所以|如果|而且|然[后後]"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """A word with the loose punctuation that belongs to it: `text[start:end]`, which is never broken."""
+    """A word with the loose punctuation that belongs to it: `text[start:end]`, which is never broken.
+
+    `label` is shown before it. `wish` is the break that has to come before it: "cue", "row" or "none".
+    """
 
     start: int
     end: int
     word: Word
+    line: Line
+    label: str = ""
+    wish: str | None = None
 
 
 def chunks_of(text: str, line: Line, words: Sequence[Word]) -> list[Chunk]:
@@ -55,19 +59,19 @@ def chunks_of(text: str, line: Line, words: Sequence[Word]) -> list[Chunk]:
     chunks, start = [], line.char_start
     for (_, after, word), (before, _, _) in pairwise(cores):
         end, next_start = _cut(text, after, before)
-        chunks.append(Chunk(start, end, word))
+        chunks.append(Chunk(start, end, word, line))
         start = next_start
-    return [*chunks, Chunk(start, line.char_end, words[-1])]
+    return [*chunks, Chunk(start, line.char_end, words[-1], line)]
 
 
 def _cut(text: str, after: int, before: int) -> Span:
-    """The space to cut at in `text[after:before]`: the last one, unless something after an earlier one opens."""
+    """The space to cut at in `text[after:before]`: the last, unless an earlier one ends a row or something opens."""
     cut = (before, before)
     for space in re.finditer(r"[^\S\u00a0\u202f]+", text[after:before]):
         cut = (after + space.start(), after + space.end())
         mark = text[cut[1] : cut[1] + 1] or " "
-        turn = mark in "-–—" and text[cut[0] - 1 : cut[0]] in _SENTENCE_ENDS
-        if turn or mark in "¿¡#" or unicodedata.category(mark) in ("Ps", "Pi"):
+        turn = mark in "-–—" and text[cut[0] - 1 : cut[0]] in SENTENCE_ENDS
+        if turn or "\n" in space[0] or mark in "¿¡#" or unicodedata.category(mark) in ("Ps", "Pi"):
             break
     return cut
 
@@ -76,26 +80,23 @@ class Breaker:
     """Finds the cheapest cuts by dynamic programming. A span (i, j) stands for `chunks[i:j]`."""
 
     def __init__(
-        self, text: str, chunks: list[Chunk], max_chars: int, max_lines: int, max_seconds: float, label: str = ""
+        self, alignment: Alignment, chunks: Sequence[Chunk], max_chars: int, max_lines: int, max_seconds: float
     ) -> None:
-        """`label` takes room before the first chunk."""
+        """The chunks may wish for "row" or "none". Whoever calls has already cut them at each "cue"."""
         self._chunks, self._max_chars, self._max_lines, self._max_seconds = chunks, max_chars, max_lines, max_seconds
-        texts = [squeeze(text[chunk.start : chunk.end]) for chunk in chunks]
-        texts[0] = label + texts[0]
+        texts = [squeeze(alignment.text[chunk.start : chunk.end]) for chunk in chunks]
+        self._wishes = [*(chunk.wish for chunk in chunks), None]
         self._spaces = [int(a.end < b.start) for a, b in pairwise(chunks)] + [0]
-        self._offsets = [0, *accumulate(n_visible(t) + space for t, space in zip(texts, self._spaces, strict=True))]
+        widths = (n_visible(chunk.label + text) for chunk, text in zip(chunks, texts, strict=True))
+        self._offsets = [0, *accumulate(width + space for width, space in zip(widths, self._spaces, strict=True))]
         self._pauses = _pauses([chunk.word for chunk in chunks])
+        grammar = grammar_of(chunks[0].line.language or alignment.language)
+        bound = bonds(texts, grammar)
         self._costs = [
-            max(0.0, _break_cost(texts[k], texts[k + 1], a, b, pause) - 12 * min(pause, 0.8))
+            max(0.0, _break_cost(texts[k], texts[k + 1], a, b, pause, bound[k], grammar) - 12 * min(pause, 0.8))
             for k, ((a, b), pause) in enumerate(zip(pairwise(chunks), self._pauses, strict=False))
         ] + [0.0]
-        # Where a row that starts at each chunk must end. A chunk that is wider than a row gets one to itself.
-        self._reach, j = [], 0
-        for i in range(len(chunks)):
-            j = max(j, i + 1)
-            while j < len(chunks) and self._width(i, j + 1) <= max_chars:
-                j += 1
-            self._reach.append(j)
+        self._reach = [self._row_end(i) for i in range(len(chunks))]
 
     def cues(self) -> list[Span]:
         n = len(self._chunks)
@@ -121,7 +122,8 @@ class Breaker:
 
         def row_cost(i: int, j: int) -> float:
             lonely = j - i == 1 and self._width(i, j) < even * 0.7
-            return 40 * ((self._width(i, j) - even) / self._max_chars) ** 2 + 10 * lonely
+            uneven = (self._width(i, j) - even) / self._max_chars
+            return 40 * uneven * uneven + 10 * lonely
 
         @cache
         def cheapest(i: int, left: int) -> tuple[float, tuple[int, ...]]:
@@ -129,31 +131,54 @@ class Breaker:
                 return (row_cost(i, stop) if self._reach[i] >= stop else math.inf), (i, stop)
             options: list[tuple[float, tuple[int, ...]]] = [(math.inf, ())]
             for j in range(i + 1, min(self._reach[i], stop - 1) + 1):
+                if self._wishes[j] == "none":
+                    continue
                 cost, edges = cheapest(j, left - 1)
                 options.append((cost + row_cost(i, j) + self._costs[j - 1], (i, *edges)))
             return min(options)
 
         return list(pairwise(cheapest(first, n_rows)[1]))
 
+    def _row_end(self, i: int) -> int:
+        """Where a row that starts at chunk `i` must end. What is too wide and cannot be broken gets a row to itself."""
+        end = 0
+        for j in range(i + 1, len(self._chunks) + 1):
+            if end and self._width(i, j) > self._max_chars:
+                break
+            if self._wishes[j] != "none":
+                end = j
+            if self._wishes[j] == "row":
+                break
+        return end
+
     def _cues_from(self, i: int) -> list[tuple[int, float]]:
-        """Every end that a cue starting at chunk `i` can have, and that cue's cost."""
+        """Every end that a cue starting at chunk `i` can have, and that cue's cost.
+
+        It goes past the limits only if a person's wishes leave it no end within them.
+        """
         stop = i
         for _ in range(self._max_lines):
             if (stop := self._reach[stop]) == len(self._chunks):
                 break
-        found, first_s, held = [], None, 0.0
-        for j in range(i + 1, stop + 1):
+        found: list[tuple[int, float]] = []
+        first_s, held = None, 0.0
+        for j in range(i + 1, len(self._chunks) + 1):
             word = self._chunks[j - 1].word
+            is_over = j > stop
             if word.start is not None and word.end is not None:
                 if first_s is None:
                     first_s = word.start
                 elif word.end - first_s > self._max_seconds:
-                    break
+                    is_over = True
+            if is_over and found:
+                break
             unused = max(0.0, 1 - self._width(i, j) / (self._max_chars * self._max_lines))
-            cost = _CUE + held + self._costs[j - 1] + 8 * unused**3
-            found.append((j, cost + _ORPHAN * (j - i == 1) + _NO_SPEECH * (first_s is None)))
+            cost = CUE + held + self._costs[j - 1] + 8 * unused * unused * unused
+            if self._wishes[j] is None:
+                cost += ORPHAN * (j - i == 1) + NO_SPEECH * (first_s is None)
+                found.append((j, cost + OVER_LIMIT * is_over))
             # A cue that runs on past a long pause or a full stop gives away what is not yet said.
-            held += min(12.0, 8 * max(0.0, self._pauses[j - 1] - 0.5)) + 3 * (self._costs[j - 1] == _SENTENCE)
+            held += min(12.0, 8 * max(0.0, self._pauses[j - 1] - 0.5)) + 3 * (self._costs[j - 1] == SENTENCE)
         return found
 
     def _width(self, i: int, j: int) -> int:
@@ -169,38 +194,44 @@ def _pauses(words: Sequence[Word]) -> list[float]:
     return pauses[::-1]
 
 
-def _break_cost(left: str, right: str, first: Chunk, second: Chunk, pause_s: float) -> float:
+def _break_cost(
+    left: str, right: str, first: Chunk, second: Chunk, pause_s: float, is_bound: bool, grammar: Grammar
+) -> float:
     before, after = first.word, second.word
     if before is after:
-        return _INSIDE_PHRASE
-    if (before.status == "note" and left.endswith((":", "："))) or _TITLE.fullmatch(left):
-        return _BOUND
+        return BOUND if is_bound else INSIDE_PHRASE
+    if before.status == "note" and left.endswith((":", "：")):
+        return BOUND
     if after.status == "note" and after.text.endswith((":", "：")):
-        return _SENTENCE
-    bare = left.rstrip(_CLOSERS)
-    if bare.endswith(_SENTENCE_ENDS):
-        return _CLAUSE if right[:1].islower() else _SENTENCE
-    if bare.endswith(_CLAUSE_ENDS) or "note" in (before.status, after.status):
-        return _CLAUSE
-    if _UNSPACED.match(right) or _UNSPACED.match(left[-1:]):
-        return _SENTENCE if pause_s >= _STOP_S else _unspaced_cost(left, right, first.end < second.start)
-    left = left.lower()
-    if _LEANS_FORWARD.fullmatch(left) or _OPENS_PHRASE.fullmatch(left):
-        return _INSIDE_PHRASE
-    if _OPENS_PHRASE.fullmatch(right):
-        return _PHRASE
+        return SENTENCE
+    if is_bound and "note" not in (before.status, after.status):
+        return BOUND
+    bare = left.rstrip(CLOSERS)
+    if bare.endswith(SENTENCE_ENDS):
+        return CLAUSE if right[:1].islower() else SENTENCE
+    if bare.endswith(CLAUSE_ENDS) or "note" in (before.status, after.status):
+        return CLAUSE
+    if UNSPACED.match(right) or UNSPACED.match(left[-1:]):
+        return SENTENCE if pause_s >= STOP_S else _unspaced_cost(left, right, first.end < second.start)
+    left, right = key_of(left), key_of(right)
+    if left in grammar.leans or left in grammar.opens or right.rstrip(".,;:!?") in grammar.trails:
+        return INSIDE_PHRASE
+    if right in grammar.opens:
+        return PHRASE
     # In languages that the lists do not cover, the shortest words are mostly articles and prepositions.
-    return _ANYWHERE + 2 * (len(left) <= 3 and left.isascii())
+    return ANYWHERE + 2 * (len(left) <= 3 and left.isascii())
 
 
 def _unspaced_cost(left: str, right: str, has_space: bool) -> float:
-    if _PARTICLE.match(right) or (left[-1:].isdigit() and _HAN.match(right)):  # a number keeps its measure word
-        return _BOUND if not has_space or left[-1:].isdigit() else _PHRASE
-    if has_space and _UNSPACED.match(left[-1:]) and _UNSPACED.match(right):  # there, a space is punctuation
-        return _CLAUSE
-    if _OPENS_CHINESE_PHRASE.fullmatch(left):
-        return _INSIDE_PHRASE
-    if _OPENS_CHINESE_PHRASE.fullmatch(right) or _HIRAGANA.match(left[-1:]):  # a Japanese phrase ends in kana
-        return _PHRASE
+    if PARTICLE.match(right):
+        return PHRASE if has_space else BOUND
+    if not has_space and ONE_TERM.fullmatch(left[-1:] + right[:1]):
+        return BOUND
+    if has_space and UNSPACED.match(left[-1:]) and UNSPACED.match(right):  # there, a space is punctuation
+        return CLAUSE
+    if OPENS_CHINESE_PHRASE.fullmatch(left):
+        return INSIDE_PHRASE
+    if OPENS_CHINESE_PHRASE.fullmatch(right) or HIRAGANA.match(left[-1:]):  # a Japanese phrase ends in kana
+        return PHRASE
     # A word that the dictionary lacks comes as single characters.
-    return _INSIDE_PHRASE if _HAN.fullmatch(left) and _HAN.fullmatch(right) else _ANYWHERE
+    return INSIDE_PHRASE if HAN.fullmatch(left) and HAN.fullmatch(right) else ANYWHERE

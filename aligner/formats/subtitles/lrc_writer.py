@@ -7,7 +7,8 @@ from itertools import accumulate
 from aligner.base.timestamps import format_time
 from aligner.formats.request import Request
 from aligner.formats.results.converted import is_converted
-from aligner.formats.subtitles.cues import Cue, make_cues, source_format
+from aligner.formats.subtitles.cue import Cue, source_format
+from aligner.formats.subtitles.cues import make_cues
 from aligner.formats.subtitles.markup import WORD_JOINER, spell, warn_of_tags
 from aligner.result import Alignment
 
@@ -23,7 +24,8 @@ def render(alignment: Alignment, request: Request) -> str:
     cues = make_cues(alignment, request, ticks_per_s=100)
     ends = accumulate((cue.end for cue in cues), max)  # of any cue so far, since a remark may lie inside another
     for cue, end, following in zip(cues, ends, [*cues[1:], None], strict=False):
-        cue.rows = [(cue.rows[0][0], cue.rows[-1][1])]
+        for part in cue.parts:
+            part.rows = [(part.rows[0][0], part.rows[-1][1])]
         text = spell(alignment, cue, "lrc", _disguise_stamps, _word_times(cue)).replace("\n", " ")
         # Straight after the line's time, a bracket would be read as another tag.
         guard = f"<{_clock(cue.start)}>" if text.startswith("[") else ""

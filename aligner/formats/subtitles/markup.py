@@ -4,12 +4,14 @@ import logging
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import pairwise
 
 import regex
 
 from aligner.base.strings import excerpt, one_line, some, squeeze
 from aligner.formats.request import Request
-from aligner.formats.subtitles.cues import Cue, clock_of, source_format
+from aligner.formats.subtitles.cue import Cue, Part, source_format
+from aligner.formats.subtitles.cues import clock_of
 from aligner.formats.subtitles.restamp import restamp
 from aligner.formats.subtitles.styles import translated_tags
 from aligner.result import Alignment
@@ -28,27 +30,40 @@ def spell(
     alignment: Alignment, cue: Cue, format: str, escape: Callable[[str], str], stamps: Mapping[int, str] | None = None
 ) -> str:
     """The cue, with "\\n" between its rows. `stamps` are put in at their offsets into `alignment.text`."""
-    source = source_format(alignment)
+    return "".join(part.gap + spell_part(alignment, cue, part, format, escape, stamps) for part in cue.parts)
+
+
+def spell_part(
+    alignment: Alignment,
+    cue: Cue,
+    part: Part,
+    format: str,
+    escape: Callable[[str], str],
+    stamps: Mapping[int, str] | None = None,
+) -> str:
+    source, line = source_format(alignment), part.line
     marks = []
     if source == format != "ttml":
-        markup = (cue.line.source or {}).get("markup", ())
-        marks = [(cue.line.char_start + at, length, typed) for at, length, typed in markup if cue.kept or not length]
+        markup = (line.source or {}).get("markup", ())
+        marks = [(line.char_start + at, length, typed) for at, length, typed in markup if cue.kept or not length]
+        if format == "ass" and part is not cue.parts[0]:  # the tags of the line before would hold on
+            marks.insert(0, (line.char_start, 0, r"{\r}"))
     elif source:
-        marks = [(cue.line.char_start + at, 0, tag) for at, tag in translated_tags(alignment, cue.line, format)]
-    # A word cue takes the tags from all of its line, so that those which are open around it still apply.
-    first, last = cue.rows[0][0], cue.rows[-1][1]
+        marks = [(line.char_start + at, 0, tag) for at, tag in translated_tags(alignment, line, format)]
+    # A piece of a line takes the tags from all of it, so that those which are open around it still apply.
+    first, last = part.rows[0][0], part.rows[-1][1]
     marks = [(min(max(at, first), last), length, typed) for at, length, typed in marks]
-    marks += [(at, 0, stamp) for at, stamp in (stamps or {}).items()]
-    marks += [(end, start - end, "\n") for (_, end), (start, _) in zip(cue.rows, cue.rows[1:], strict=False)]
+    marks += [(at, 0, stamp) for at, stamp in (stamps or {}).items() if first <= at <= last]
+    marks += [(end, start - end, "\n") for (_, end), (start, _) in pairwise(part.rows)]
 
     def plain(text: str) -> str:
         return "\n".join(escape(one_line(row)) for row in text.split("\n")) if cue.kept else escape(squeeze(text))
 
-    parts, done = [], first
+    pieces, done = [], first
     for at, length, typed in sorted(marks, key=lambda mark: (mark[0], mark[1] > 0)):
-        parts += [plain(alignment.text[done:at]), typed]
+        pieces += [plain(alignment.text[done:at]), typed]
         done = max(done, at + length)
-    spelled = escape(cue.label) + "".join(parts) + plain(alignment.text[done:last])
+    spelled = escape(part.label) + "".join(pieces) + plain(alignment.text[done:last])
     while source and not cue.kept and format in ("srt", "vtt") and EMPTY_ELEMENT.search(spelled):
         spelled = EMPTY_ELEMENT.sub("", spelled)
     return spelled

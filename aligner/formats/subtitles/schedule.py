@@ -10,7 +10,7 @@ from aligner.formats.request import Subtitles
 from aligner.formats.subtitles.follow import Times
 
 # A note with no gap to stand in takes this much from its neighbours.
-_SHORTEST_NOTE_S = 0.3
+SHORTEST_NOTE_S = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ def _with_notes_placed(wishes: list[Wish], duration_s: float, gap_s: float) -> l
         low = 0.0 if before is None else times[before][1]
         high = duration_s if after is None else times[after][0]
 
-        need = len(run) * (_SHORTEST_NOTE_S + gap_s)
+        need = len(run) * (SHORTEST_NOTE_S + gap_s)
         if before is not None:
             start, end = times[before]
             comfort = sum(wishes[k].least_s + gap_s for k in run)

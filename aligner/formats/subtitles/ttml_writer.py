@@ -16,7 +16,8 @@ from ttconv.time_code import SmpteTimeCode
 
 from aligner.base.timestamps import Rates, format_time
 from aligner.formats.request import Request
-from aligner.formats.subtitles.cues import Cue, clock_of, make_cues, source_format
+from aligner.formats.subtitles.cue import Cue, source_format
+from aligner.formats.subtitles.cues import clock_of, make_cues
 from aligner.formats.subtitles.follow import Times
 from aligner.formats.subtitles.markup import is_mostly_right_to_left, runs_right_to_left, spell, without_blank_rows
 from aligner.formats.subtitles.restamp import Move, restamp, within
@@ -40,10 +41,8 @@ _COARSEST_TICKS = 20  # in a second, that can still time a cue
 def render(alignment: Alignment, request: Request) -> str:
     cues = make_cues(alignment, request)
     original = (alignment.source or {}).get("document") if source_format(alignment) == "ttml" else None
-    has_same_cues = (
-        isinstance(original, str) and len(cues) == len(alignment.lines) and not any(cue.label for cue in cues)
-    )
-    if original and has_same_cues and read_ttml(original, request.name).text == alignment.text:
+    has_same_cues = len(cues) == len(alignment.lines) and all(cue.kept and not cue.parts[0].label for cue in cues)
+    if isinstance(original, str) and has_same_cues and read_ttml(original, request.name).text == alignment.text:
         return _DECLARATION + re.sub(r"\A\s*<\?xml.*?\?>\s*", "", _retimed(original, cues), flags=re.DOTALL)
 
     document = model.ContentDocument()

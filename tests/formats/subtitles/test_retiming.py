@@ -135,7 +135,7 @@ def talk(make):
 @pytest.mark.parametrize("format", ["srt", "vtt", "ass", "lrc", "ttml"])
 @pytest.mark.parametrize("fps", [None, 25])
 def test_people_who_speak_at_once_keep_their_own_times(talk, format, fps):
-    lines = read_transcript(talk.render(format, fps=fps)).lines
+    lines = read_transcript(talk.render(format, fps=fps, speaker_marks="none")).lines
     assert [(line.source["start"], line.text) for line in lines] == [(line.start, line.text) for line in talk.lines]
     if format != "lrc":
         assert [line.source["end"] for line in lines] == pytest.approx([5, 2.84, 6, 7.6], abs=0.01)

@@ -1,0 +1,69 @@
+"""Find the words that no cue should part: those of a name, of a numeral, and a numeral and its unit."""
+
+from collections.abc import Sequence
+
+import regex
+
+from aligner.formats.subtitles.grammar import NAME_LINKS, Grammar
+from aligner.text.sentences import BEFORE_NUMBER, MONTHS, TITLES
+
+SHORT_TITLES = frozenset(f"{title}." for title in TITLES.split())
+COUNTERS = frozenset(f"{short}." for short in f"{BEFORE_NUMBER} {MONTHS}".split())
+
+OPENING = regex.compile(r"^[^\p{L}\p{N}\p{Sc}§№#&]+")
+CLOSING = regex.compile(r"[^\p{L}\p{M}\p{N}]+$")
+INITIALS = regex.compile(r"(?!I\.$)(?:\p{Lu}\.-?){1,3}")
+NAME = regex.compile(r"(?:[dl]['’]|[ae]l-)?\p{Lu}(?:\p{Ll}|['’]\p{Lu}|\.)")
+FIGURES = regex.compile(r"\p{Sc}?\p{N}(?:[\p{N}.,:/'’–-]*\p{N})?|[IVX]{2,5}")
+ORDINAL = regex.compile(r"[0-9]{1,2}\.")
+SIGN = regex.compile(r"[A-Z]{0,2}\p{Sc}|[§№#]")
+ENDS_OPEN = regex.compile(r"[\p{L}\p{M}\p{N}&]$")
+
+
+def bonds(texts: Sequence[str], grammar: Grammar) -> list[bool]:
+    """Tell, for each of a line's words but the last, whether it is bound to the next."""
+    typed = [OPENING.sub("", text) for text in texts]
+    bare = [CLOSING.sub("", text) or text for text in typed]
+    keys = [key_of(text) for text in bare]
+    is_open = [bool(ENDS_OPEN.search(text)) for text in typed]  # no punctuation follows
+    is_name = [bool(NAME.match(text)) for text in typed]
+    is_numeral = [
+        bool(FIGURES.fullmatch(text)) or all(part in grammar.numbers for part in key.split("-"))
+        for text, key in zip(bare, keys, strict=True)
+    ]
+
+    def binds(k: int) -> bool:
+        left, right = typed[k], keys[k + 1]
+        if left in SHORT_TITLES or INITIALS.fullmatch(left):
+            return True
+        if grammar.has_dotted_ordinals and ORDINAL.fullmatch(left):
+            return True
+        if is_numeral[k + 1] and (left.lower() in COUNTERS or SIGN.fullmatch(left)):
+            return True
+        if not is_open[k]:
+            return False
+        if is_numeral[k]:
+            return right not in grammar.opens and right not in grammar.leans
+        if is_numeral[k + 1]:
+            return is_name[k] or keys[k] in grammar.leans
+        return is_name[k + 1] and (is_name[k] or keys[k] in grammar.titles)
+
+    bound = [binds(k) for k in range(len(texts) - 1)]
+    for k in range(len(texts) - 2):
+        if not (is_open[k] and is_open[k + 1]):
+            continue
+        link = keys[k + 1]
+        if is_numeral[k] and (link in grammar.parts or (link in grammar.links and is_numeral[k + 2])):
+            bound[k] = bound[k + 1] = True
+        elif is_name[k] and link in NAME_LINKS:
+            last = k + 2
+            if last + 1 < len(texts) and is_open[last] and keys[last] in NAME_LINKS:  # as in "van der"
+                last += 1
+            if is_name[last]:
+                bound[k:last] = [True] * (last - k)
+    return bound
+
+
+def key_of(word: str) -> str:
+    """Spell a word as the grammar's lists do."""
+    return word.lower().replace("’", "'")
