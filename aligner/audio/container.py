@@ -61,7 +61,7 @@ def open_container(
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if to_the_end else {})
     damage = damage or Damage(file.name)
     try:
-        with _open(file, options) as container:
+        with open_media(file, options) as container:
             tracks = _tracks_of(container)
             stream = _stream_of(container, tracks, audio_stream or tracks.default, file.name)
             duration_s = container.duration / av.time_base if container.duration else None
@@ -71,7 +71,7 @@ def open_container(
                 raise AudioError(f"{file.name}: there is no sound in it that can be decoded")
             stamps = _STAMPS.get(container.format.name, Stamps())
             stamps = replace(stamps, may_restart=False) if rate else stamps
-            rate, zero_s = rate or frame.sample_rate, _time_zero(container, frame)
+            rate, zero_s = rate or frame.sample_rate, time_zero(container, frame)
             if damage.is_unplaced and _FIRST_BLOCK_S < zero_s < _LONGEST_LOST_START_S:
                 damage.note(Loss.HOLE, 0, zero_s)
                 zero_s = 0.0
@@ -96,7 +96,7 @@ def open_container(
 def lone_codec(path: str) -> tuple[str, str] | None:
     """Name the container and the codec, if the file holds one unbroken stream of audio and no moving picture."""
     file, options = AudioFile(path, path), {"protocol_whitelist": "file"}
-    with suppress(av.FFmpegError, OSError), _open(file, options) as container:
+    with suppress(av.FFmpegError, OSError), open_media(file, options) as container:
         streams, still = container.streams, av.stream.Disposition.attached_pic
         if len(streams.audio) == 1 and all(video.disposition & still for video in streams.video):
             mending = _mending_of(file, options, streams.audio[0])
@@ -106,7 +106,7 @@ def lone_codec(path: str) -> tuple[str, str] | None:
 
 
 @contextmanager
-def _open(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
+def open_media(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
     """Open the container. A copy may be a stranger's upload, so FFmpeg gets it open and may open nothing itself."""
     with open(file.location, "rb") if file.is_copy else nullcontext(f"file:{file.location}") as source:
         options = options | {"protocol_whitelist": "none"} if file.is_copy else options
@@ -116,7 +116,7 @@ def _open(file: AudioFile, options: dict[str, str]) -> Iterator[InputContainer]:
 
 def _mending_of(file: AudioFile, options: dict[str, str], stream: av.stream.Stream) -> Mending | None:
     def find() -> Mending | None:
-        return find_mending(file.location, stream, lambda more: _open(file, options | more))
+        return find_mending(file.location, stream, lambda more: open_media(file, options | more))
 
     return file.remembered(f"mending of stream {stream.index}", find)
 
@@ -138,7 +138,7 @@ def _stream_of(container: InputContainer, tracks: Tracks, number: int, path: str
     return streams[number - 1]
 
 
-def _time_zero(container: InputContainer, first: av.AudioFrame) -> float:
+def time_zero(container: InputContainer, first: av.AudioFrame) -> float:
     """The time stamp at which a player shows 0:00."""
     start_s = (container.start_time or 0) / av.time_base
     # The stated start can even lie after the first sound: FFmpeg miscounts the delay of Opus below 48 kHz.
@@ -175,7 +175,7 @@ class _Track:
 
     def _read(self, offset_s: float, may_part: bool) -> Iterator[Samples]:
         try:
-            with _open(self.file, self.options) as container:
+            with open_media(self.file, self.options) as container:
                 stream = container.streams[self.index]
                 mending = _mending_of(self.file, self.options, stream)
                 restamp = mending.restamp if mending else None
@@ -210,7 +210,7 @@ class _Track:
             raise AudioError(f"{self.file.name}: the file is damaged ({str(error.strerror).lower()})") from None
 
     def skim(self, offset_s: float) -> Iterator[Samples]:
-        with suppress(av.FFmpegError, OSError), _open(self.file, self.options) as container:
+        with suppress(av.FFmpegError, OSError), open_media(self.file, self.options) as container:
             if offset_s:
                 container.seek(int((self.zero_s + offset_s) * av.time_base))
             decoder = Decoder(container, self.index, self.rate, self.layout)

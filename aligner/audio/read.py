@@ -149,6 +149,10 @@ class Recording:
         n_channels = self._source.n_channels
         return (block.reshape(-1, n_channels) for block in _resampled(blocks, self.own_rate, SAMPLE_RATE, n_channels))
 
+    def unmixed(self) -> Iterator[Samples]:
+        """All of the file's channels at its own rate, [frames, channels], a second or more at a time."""
+        return self._checked(_by_the_second(self._source, self._offset_s, self._duration_s, any_size=True))
+
     def filtered(self, mono: Callable[[Iterator[Samples]], Iterator[Samples]]) -> "Recording":
         """The recording that `mono` makes of this one's `channels`."""
 
