@@ -5,6 +5,7 @@ It is read off the times, so it stays true through any edit.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -23,7 +24,7 @@ def moved_passages(alignment: Alignment) -> list[range]:
     moved = []
     for track in _tracks_with_moves(alignment):
         runs = _runs(track)
-        kept = _heaviest_in_order(runs)
+        kept = heaviest_in_order([run[0][0] for run in runs], [len(run) for run in runs])
         moved += [range(run[0][2], run[-1][2] + 1) for number, run in enumerate(runs) if number not in kept]
     return sorted(moved, key=lambda passage: passage.start)
 
@@ -120,13 +121,13 @@ def _runs(track: list[_Timed]) -> list[list[_Timed]]:
     return runs
 
 
-def _heaviest_in_order(runs: list[list[_Timed]]) -> set[int]:
-    """Choose the runs with the most words that are in one order in text and time."""
+def heaviest_in_order(starts: Sequence[float], sizes: Sequence[int]) -> set[int]:
+    """Choose the runs with the most words that are in one order in text and time, from each one's start and size."""
     chains: list[tuple[float, int, tuple[int, ...]]] = []  # the last start, words and runs; the first two both rise
-    for number, run in enumerate(runs):
-        at = bisect_left(chains, (run[0][0],))
+    for number, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        at = bisect_left(chains, (start,))
         _, n_words, members = chains[at - 1] if at else (0.0, 0, ())
-        n_words += len(run)
+        n_words += size
         after = bisect_right(chains, n_words, lo=at, key=lambda chain: chain[1])
-        chains[at:after] = [(run[0][0], n_words, (*members, number))]
+        chains[at:after] = [(start, n_words, (*members, number))]
     return set(chains[-1][2])

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from aligner.base.digests import sampled_digest
 from aligner.base.files import StrPath
-from aligner.errors import AudioError
+from aligner.errors import AudioError, option
 from aligner.result import Alignment
 
 
@@ -45,6 +45,28 @@ def find_recording(result: Alignment) -> str:
     if others:
         raise AudioError(f"{others[0]} is another one, or has been changed")
     raise AudioError(f"{result.audio} is not there")
+
+
+def recording_for(result: Alignment, path: Path, moved_to: Path | None) -> Path:
+    """The recording of the result at `path`. If it has moved, it is at or under `moved_to`."""
+    try:
+        if not moved_to:
+            return Path(find_recording(result))
+        places = places_under(moved_to, result.audio)
+        if not places:
+            raise AudioError(f"{result.audio} is not in {moved_to}" if result.audio else "the result names none")
+        return next((place for place in places if is_its_recording(result, place)), places[0])
+    except AudioError as cause:
+        raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}") from None
+
+
+def places_under(moved_to: Path, named: str | None) -> list[Path]:
+    """The files whose paths from there end as `named` does, the longest first; or `moved_to`, if it is no folder."""
+    if not moved_to.is_dir():
+        return [moved_to]
+    stored = Path(named or "")
+    places = (moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts)))
+    return list(filter(os.path.isfile, places))
 
 
 def is_its_recording(result: Alignment, path: StrPath) -> bool:

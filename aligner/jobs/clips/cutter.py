@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from aligner.audio.levels import STEP_MS, measure_levels
 from aligner.audio.read import Recording
 from aligner.base.progress import Advance, stage
 from aligner.errors import AudioError, option
 from aligner.formats.results.origin import channel_of, offset_of
 from aligner.jobs.clips.layouts import Record
 from aligner.jobs.clips.lists import NOT_SPOKEN
-from aligner.jobs.clips.pauses import STEP_MS, measure_levels
 from aligner.jobs.clips.plan import Clip, Limits, plan_clips, unspoken_passages
 from aligner.jobs.clips.reading import Reading
 from aligner.jobs.clips.sources import open_channel

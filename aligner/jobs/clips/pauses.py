@@ -1,10 +1,11 @@
 """Where a clip may end and the next begin: in a pause, clear of both words, and at a quiet point."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from aligner.audio.levels import STEP_MS
 
 _NEVER = 2**30
 _SHORTEST_PAUSE_MS = 120  # inside a sentence; the closure of a stop is shorter
@@ -17,9 +18,6 @@ _QUIET_DB = 25  # below the speech around it
 _NOISE_DB = 8  # or this near to the noise floor
 _STRAY_DB, _STRAY_MS = 12, 80  # a sound this near to the level of speech, for this long, is no breath
 _AROUND_MS = 4000
-STEP_MS = 10
-_STEPS_PER_S = 1000 // STEP_MS
-_SILENCE = 1e-10  # a power below that of 16-bit samples
 
 
 class Spans:
@@ -118,14 +116,3 @@ def _around(levels: np.ndarray, at_ms: int) -> np.ndarray:
 def _percentile(levels: np.ndarray, percent: int) -> int:
     rank = len(levels) * percent // 100
     return int(np.partition(levels, rank)[rank])
-
-
-def measure_levels(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
-    """Whole decibels below full scale for each step, from blocks of one second. Only the last may be shorter."""
-    edges, levels = np.arange(_STEPS_PER_S) * rate // _STEPS_PER_S, bytearray()
-    for block in blocks:
-        starts = edges[edges < len(block)]
-        sizes = np.diff(starts, append=len(block))
-        mean, square = (np.add.reduceat(x, starts, dtype=np.float64) / sizes for x in (block, block * block))
-        levels += (10 * np.log10((square - mean**2).clip(_SILENCE, 1e3))).round().astype(np.int8).tobytes()
-    return np.frombuffer(levels, np.int8)

@@ -12,11 +12,12 @@ from aligner.base.digests import describe
 from aligner.base.progress import track
 from aligner.base.strings import count, some
 from aligner.errors import AlignerError, AudioError
+from aligner.formats.results.origin import places_under, recording_for
 from aligner.jobs.clips.cutter import Cutter
 from aligner.jobs.clips.lists import Lists, Report
 from aligner.jobs.clips.plan import Limits
 from aligner.jobs.clips.reading import load_reading
-from aligner.jobs.clips.sources import Source, find_sources, places_under, recording_for
+from aligner.jobs.clips.sources import Source, find_sources
 from aligner.jobs.clips.store import InTheWay, Store
 
 _log = logging.getLogger("aligner")

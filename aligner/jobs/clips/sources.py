@@ -9,8 +9,8 @@ from pathlib import Path
 
 from aligner.audio.read import Recording, open_audio
 from aligner.corpus.items import Item, with_own_names
-from aligner.errors import AudioError, OutputError, option
-from aligner.formats.results.origin import find_recording, is_its_recording, offset_of
+from aligner.errors import OutputError
+from aligner.formats.results.origin import offset_of
 from aligner.formats.results.ownership import looks_like_result
 from aligner.result import Alignment
 
@@ -55,28 +55,6 @@ def _plain(name: str) -> str:
     """One word that every file system and every manifest takes."""
     name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name).replace(os.sep, "-")).lstrip("._-")
     return name.encode()[-_LONGEST_NAME:].decode(errors="ignore") or "clip"
-
-
-def recording_for(result: Alignment, path: Path, moved_to: Path | None) -> Path:
-    """The recording of the result at `path`. If it has moved, it is at or under `moved_to`."""
-    try:
-        if not moved_to:
-            return Path(find_recording(result))
-        places = places_under(moved_to, result.audio)
-        if not places:
-            raise AudioError(f"{result.audio} is not in {moved_to}" if result.audio else "the result names none")
-        return next((place for place in places if is_its_recording(result, place)), places[0])
-    except AudioError as cause:
-        raise AudioError(f"{path}: needs its recording, and {cause}; say where it is with {option('audio')}") from None
-
-
-def places_under(moved_to: Path, named: str | None) -> list[Path]:
-    """The files whose paths from there end as `named` does, the longest first; or `moved_to`, if it is no folder."""
-    if not moved_to.is_dir():
-        return [moved_to]
-    stored = Path(named or "")
-    places = (moved_to.joinpath(*stored.parts[n:]) for n in range(stored.is_absolute(), len(stored.parts)))
-    return list(filter(os.path.isfile, places))
 
 
 def open_channel(result: Alignment, audio: Path, channel: int | None) -> Recording:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.jobs.clips.pauses import measure_levels
+from aligner.audio.levels import measure_levels
 from aligner.jobs.clips.plan import Limits, plan_clips
 from aligner.jobs.clips.reading import reading_of
 from aligner.jobs.clips.wording import Wording
