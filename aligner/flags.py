@@ -11,6 +11,7 @@ import click
 
 from aligner import writers
 from aligner.formats.request import SPEAKER_MARKS
+from aligner.formats.subtitles.appearance import read_style
 from aligner.options import FLAGS, Flag
 
 Command = Callable[..., Any]
@@ -133,6 +134,14 @@ _cue_options = _together(
         click.Choice(SPEAKER_MARKS, case_sensitive=False),
         "How subtitles show a change of speaker.  [default: by name; by a dash if speakers only have numbers]",
     ),
+    click.option("--short-captions", is_flag=True, help="Show a few words at a time; in ASS, light the spoken one."),
+    valued("--font", "NAME", str, "The font of ASS."),
+    valued("--font-size", "PIXELS", POSITIVE, "Its size.  [default: to suit the video]"),
+    click.option("--color", "--colour", "colour", metavar="#RRGGBB|NAME", help="The text's colour in ASS."),
+    valued("--highlight", "#RRGGBB|NAME", str, "A spoken word's colour in ASS."),
+    valued("--position", "top|middle|bottom|N%", str, "Where ASS is shown; N% is from the top."),
+    _path("--style", "FILE[#NAME]", "Take all these from a style of an ASS file."),
+    valued("--video-size", "WxH", str, "The picture to fit subtitles to.  [default for ASS: the recording's]"),
     click.option("--syllables", is_flag=True, help="Give a TextGrid or ELAN file a tier of syllables, from phones."),
 )
 
@@ -146,6 +155,8 @@ def format_options(format_help: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def gathered(*args: Any, **options: Any) -> Any:
             chosen = {each.name: options.pop(each.name) for each in fields(writers.Subtitles)}
+            if chosen["style"]:  # Only here is it a path. In the server's form it is the file's text.
+                chosen["style"] = read_style(chosen["style"])
             if chosen["syllables"] and "phones" in options:
                 options["phones"] = True
             return command(*args, subtitles=writers.Subtitles(**chosen), **options)

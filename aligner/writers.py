@@ -19,6 +19,7 @@ from aligner.formats.results.native import load as load
 from aligner.formats.results.native import to_dict as to_dict
 from aligner.formats.results.origin import as_seen_from, places_of
 from aligner.formats.results.ownership import Ledger, keep_edits, stays
+from aligner.formats.subtitles.appearance import read_style
 from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
@@ -150,6 +151,8 @@ def content(alignment: Alignment, format: str, **options: Any) -> str | bytes:
 
 
 def _request(name: str, audio: Audio = None, sample_rate: int | None = None, **subtitles: Any) -> Request:
+    if (style := subtitles.get("style")) is not None:
+        subtitles["style"] = read_style(style)
     return Request(name, audio, Subtitles(**subtitles), sample_rate)
 
 

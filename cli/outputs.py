@@ -14,6 +14,7 @@ from aligner.base import files
 from aligner.base.files import StrPath
 from aligner.errors import AlignerError, OutputError
 from aligner.flags import Command, format_options
+from aligner.formats.subtitles.appearance import style_file
 
 if TYPE_CHECKING:
     from aligner.result import Alignment
@@ -28,6 +29,7 @@ class Outputs:
     paths: tuple[StrPath, ...] = ()
     format: str | None = None
     subtitles: writers.Subtitles = field(default_factory=writers.Subtitles)
+    style_file: str | None = None
 
     @property
     def wants_scores(self) -> bool:
@@ -35,7 +37,7 @@ class Outputs:
 
     def check(self, inputs: Iterable[StrPath | None] = (), duration_s: float | None = None) -> None:
         """Refuse now what `write` would refuse after the work on a recording of that length."""
-        inputs = list(inputs)
+        inputs = [*inputs, self.style_file]
         seen = set()
         for path, format in self._targets():
             writers.check_duration(format, duration_s, _name_of(path))
@@ -97,7 +99,9 @@ def output_options(command: Command) -> Command:
     def gathered(
         *args: Any, output: tuple[str, ...], format: str | None, subtitles: writers.Subtitles, **options: Any
     ) -> Any:
-        return command(*args, outputs=Outputs(output, format, subtitles), **options)
+        style = click.get_current_context().params["style"]
+        outputs = Outputs(output, format, subtitles, style_file(style)[0] if style else None)
+        return command(*args, outputs=outputs, **options)
 
     return click.option(
         "-o",

@@ -16,7 +16,9 @@ EVENTS = ("dialogue", "comment", "picture", "sound", "movie", "command")
 _SECTION = re.compile(r"^[^\S\n]*\[Events\][^\S\n]*$", re.IGNORECASE | re.MULTILINE)
 _ESCAPES = {r"\N": "\n", r"\n": " ", r"\h": "\xa0", r"\{": "{", r"\}": "}"}
 _MARKUP = re.compile(r"(\\[Nnh{}]|\{[^{}]*\})")
-_KARAOKE = re.compile(r"\\(?:k[fot]?|K)[\d.]+")
+KARAOKE = re.compile(r"\\(?:k[fot]?|K)[\d.]+")
+# In our short captions, this puts a word's light out again. Like a karaoke tag, it holds an old time.
+_LIGHT = re.compile(r"\\k\d+\\1c&H\w{6}&\\t\(\d+,\d+,\\1c&H\w{6}&\)")
 _DRAWING = re.compile(r"\\p(\d+)")
 _WRAP_TAG = re.compile(r"\\q(\d)")
 _WRAP_STYLE = re.compile(r"^ *WrapStyle: *(\d)", re.IGNORECASE | re.MULTILINE)
@@ -58,7 +60,7 @@ def read_ass(text: str, name: str) -> Transcript:
     cues.sort(key=lambda cue: cue.source["start"])
     header = f"{text[: events.end()].strip()}\n{format_line}"
     footer = "\n".join([*unspoken, later_sections]).rstrip()
-    karaoke = bool(_KARAOKE.search(text)) or None
+    karaoke = bool(KARAOKE.search(text)) or None
     return join_cues(cues, name, {"format": "ass", "header": header, "footer": footer, "karaoke": karaoke})
 
 
@@ -122,5 +124,5 @@ def _pieces(typed: str, wrap_style: str) -> Iterator[Piece]:
             for scale in _DRAWING.findall(part):
                 drawing = bool(scale.strip("0"))
             wrap_style = [wrap_style, *_WRAP_TAG.findall(part)][-1]
-            tags = _KARAOKE.sub("", part)
+            tags = KARAOKE.sub("", _LIGHT.sub("", part))
             yield "", "" if tags == "{}" else tags

@@ -14,8 +14,9 @@ OPENING = regex.compile(r"^[^\p{L}\p{N}\p{Sc}§№#&]+")
 CLOSING = regex.compile(r"[^\p{L}\p{M}\p{N}]+$")
 INITIALS = regex.compile(r"(?!I\.$)(?:\p{Lu}\.-?){1,3}")
 NAME = regex.compile(r"(?:[dl]['’]|[ae]l-)?\p{Lu}(?:\p{Ll}|['’]\p{Lu}|\.)")
-FIGURES = regex.compile(r"\p{Sc}?\p{N}(?:[\p{N}.,:/'’–-]*\p{N})?|[IVX]{2,5}")
+FIGURES = regex.compile(r"\p{Sc}?\p{N}(?:[\p{N}.,:/'’–-]*\p{N})?(?:st|nd|rd|th|er|e|º|ª)?|[IVX]{2,5}")
 ORDINAL = regex.compile(r"[0-9]{1,2}\.")
+DAY_AND_YEAR = regex.compile(r"[0-9]{1,2}(?:st|nd|rd|th)?, [12][0-9]{3}")
 SIGN = regex.compile(r"[A-Z]{0,2}\p{Sc}|[§№#]")
 ENDS_OPEN = regex.compile(r"[\p{L}\p{M}\p{N}&]$")
 
@@ -40,12 +41,16 @@ def bonds(texts: Sequence[str], grammar: Grammar) -> list[bool]:
             return True
         if is_numeral[k + 1] and (left.lower() in COUNTERS or SIGN.fullmatch(left)):
             return True
+        if k and is_name[k - 1] and DAY_AND_YEAR.fullmatch(f"{left} {right}"):
+            return True
         if not is_open[k]:
             return False
         if is_numeral[k]:
             return right not in grammar.opens and right not in grammar.leans
         if is_numeral[k + 1]:
             return is_name[k] or keys[k] in grammar.leans
+        if typed[k + 1] in SHORT_TITLES:  # it opens a name, as in "Yesterday Dr. Miller"
+            return False
         return is_name[k + 1] and (is_name[k] or keys[k] in grammar.titles)
 
     bound = [binds(k) for k in range(len(texts) - 1)]

@@ -79,6 +79,9 @@ def _cut(text: str, after: int, before: int) -> Span:
 class Breaker:
     """Finds the cheapest cuts by dynamic programming. A span (i, j) stands for `chunks[i:j]`."""
 
+    _prefers_one_cue = True
+    _orphan_cost = ORPHAN
+
     def __init__(
         self, alignment: Alignment, chunks: Sequence[Chunk], max_chars: int, max_lines: int, max_seconds: float
     ) -> None:
@@ -103,7 +106,7 @@ class Breaker:
         best, came_from = [0.0] + [math.inf] * n, [0] * (n + 1)
         for i in range(n):
             for j, cost in self._cues_from(i):
-                if (i, j) == (0, n):
+                if (i, j) == (0, n) and self._prefers_one_cue:
                     return [(0, n)]
                 if best[i] + cost < best[j]:
                     best[j], came_from[j] = best[i] + cost, i
@@ -172,17 +175,39 @@ class Breaker:
                     is_over = True
             if is_over and found:
                 break
-            unused = max(0.0, 1 - self._width(i, j) / (self._max_chars * self._max_lines))
-            cost = CUE + held + self._costs[j - 1] + 8 * unused * unused * unused
             if self._wishes[j] is None:
-                cost += ORPHAN * (j - i == 1) + NO_SPEECH * (first_s is None)
+                cost = CUE + held + self._costs[j - 1] + self._size_cost(i, j)
+                cost += self._orphan_cost * (j - i == 1) + NO_SPEECH * (first_s is None)
                 found.append((j, cost + OVER_LIMIT * is_over))
-            # A cue that runs on past a long pause or a full stop gives away what is not yet said.
-            held += min(12.0, 8 * max(0.0, self._pauses[j - 1] - 0.5)) + 3 * (self._costs[j - 1] == SENTENCE)
+            held += self._cost_of_running_on(j - 1)
         return found
+
+    def _size_cost(self, i: int, j: int) -> float:
+        unused = max(0.0, 1 - self._width(i, j) / (self._max_chars * self._max_lines))
+        return 8 * unused * unused * unused
+
+    def _cost_of_running_on(self, k: int) -> float:
+        """A cue that runs on past a long pause or a full stop after chunk `k` gives away what is not yet said."""
+        return min(12.0, 8 * max(0.0, self._pauses[k] - 0.5)) + 3 * (self._costs[k] == SENTENCE)
 
     def _width(self, i: int, j: int) -> int:
         return self._offsets[j] - self._offsets[i] - self._spaces[j - 1]
+
+
+class ShortBreaker(Breaker):
+    """Cuts captions of a few words. One takes a second row only where that keeps a phrase or a term whole."""
+
+    _prefers_one_cue = False
+    _orphan_cost = 3.0
+
+    def _size_cost(self, i: int, j: int) -> float:
+        excess = self._width(i, j) / self._max_chars - 0.85
+        # A term that is too long for a row is better on two than in two cues.
+        row_breaks = sum(min(self._costs[end - 1], BOUND / 2) for _, end in self.rows(i, j)[:-1])
+        return (10 if excess > 0 else 6) * excess * excess + row_breaks
+
+    def _cost_of_running_on(self, k: int) -> float:
+        return min(30.0, 40 * max(0.0, self._pauses[k] - 0.2)) + 8 * max(0.0, CLAUSE + 1 - self._costs[k])
 
 
 def _pauses(words: Sequence[Word]) -> list[float]:

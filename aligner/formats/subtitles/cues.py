@@ -7,10 +7,12 @@ from itertools import groupby, pairwise
 from aligner.base.strings import count, excerpt, n_visible, some
 from aligner.base.timestamps import format_time
 from aligner.formats.request import Request, Subtitles
+from aligner.formats.results.converted import is_converted
 from aligner.formats.results.order import moved_passages
 from aligner.formats.subtitles.cue import Cue, is_unspoken, source_format
 from aligner.formats.subtitles.follow import Clock, follow
 from aligner.formats.subtitles.layout import Layout
+from aligner.formats.subtitles.look import Look, look_of
 from aligner.formats.subtitles.schedule import Grid, Wish, schedule
 from aligner.formats.subtitles.turns import with_turns_marked
 from aligner.result import Alignment
@@ -21,15 +23,28 @@ _log = logging.getLogger("aligner")
 USUAL = (42, 20.0)
 BY_LANGUAGE = {"zh": (16, 9.0), "yue": (16, 9.0), "ja": (13, 7.0), "ko": (16, 12.0)}
 SHORTEST_S = 5 / 6
+# The most characters in a row of a short caption, and how long one stays after its speech, so that none flickers.
+SHORT_ROW, SHORT_SQUARE_ROW, SHORT_STAY_S = 24, 11, 0.4
 
 
-def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000, has_voices: bool = False) -> list[Cue]:
+def make_cues(
+    alignment: Alignment, request: Request, ticks_per_s: int = 1000, has_voices: bool = False, look: Look | None = None
+) -> list[Cue]:
     """Make the cues in order of start, on a clock that counts `ticks_per_s`, and warn of what falls short.
 
-    Unless the format `has_voices` of its own, a change of speaker is shown in the text.
+    Unless the format `has_voices` of its own, a change of speaker is shown in the text. Rows fit the `look`.
     """
     options, grid = request.subtitles, Grid(request.subtitles.fps, ticks_per_s)
-    max_chars, chars_per_s = BY_LANGUAGE.get(alignment.language.lower().partition("-")[0], USUAL)
+    language = alignment.language.lower().partition("-")[0]
+    max_chars, chars_per_s = BY_LANGUAGE.get(language, USUAL)
+    if not look and (options.short_captions or options.video_size):
+        look = look_of(alignment, request)
+    if look:
+        max_chars = min(max_chars, look.row_chars(is_square=language in BY_LANGUAGE))
+    if options.short_captions:
+        max_chars = min(max_chars, SHORT_SQUARE_ROW if language in BY_LANGUAGE else SHORT_ROW)
+        if is_converted(alignment) and any(" " in word.text for word in alignment.words):
+            _log.warning("%s: short captions need each word's time; align the text with its recording", request.name)
     layout = Layout(alignment, options, options.max_chars or max_chars)
     cues = layout.cues()
     if not source_format(alignment):
@@ -48,7 +63,7 @@ def make_cues(alignment: Alignment, request: Request, ticks_per_s: int = 1000, h
 
     slack_s = 1 / min(options.fps or ticks_per_s, ticks_per_s)
     hurried = [cue for cue, seconds in zip(timed, reading_s, strict=True) if cue.end - cue.start + slack_s < seconds]
-    if hurried and not options.word_cues:
+    if hurried and not (options.word_cues or options.short_captions):
         _log.warning(
             "%s: %s too fast to read (over %g characters a second), at %s",
             request.name,
@@ -85,6 +100,8 @@ def _without_unspoken(cues: list[Cue]) -> tuple[list[Cue], list[Cue]]:
 def _wish(cue: Cue, reading_s: float, options: Subtitles) -> Wish:
     speech = cue.speech_times()
     least_s = 0.0 if speech and options.word_cues else min(max(reading_s, SHORTEST_S), options.max_seconds)
+    if speech and options.short_captions and not options.word_cues:
+        least_s = speech[1] - speech[0] + SHORT_STAY_S
     return Wish(speech, least_s)
 
 

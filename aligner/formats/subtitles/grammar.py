@@ -194,6 +194,8 @@ WORDS: dict[str, dict[str, str]] = {
         " εκατομμύρια",
         "titles": "κύριος κύριο κυρία",
     },
+    "he": {"opens": "של על אל עם את בין לפני אחרי בלי עד כמו אבל או כי אם כאשר אשר כדי", "leans": "לא כל גם רק"},
+    "ar": {"opens": "في من إلى على عن مع بين قبل بعد حتى أو لكن ثم لأن أن إن الذي التي", "leans": "لا لم لن قد كل"},
 }
 # The languages that write an ordinal as "3.".
 DOTTED_ORDINALS = ("de", "da", "no", "fi", "hu", "pl", "cs")

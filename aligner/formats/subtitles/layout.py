@@ -10,7 +10,7 @@ from aligner.formats.request import Subtitles
 from aligner.formats.results.converted import is_converted
 from aligner.formats.results.order import passage_starts
 from aligner.formats.source import cue_times
-from aligner.formats.subtitles.breaks import UNSPACED, Breaker, Chunk, Span, chunks_of
+from aligner.formats.subtitles.breaks import UNSPACED, Breaker, Chunk, ShortBreaker, Span, chunks_of
 from aligner.formats.subtitles.cue import Cue, Part, is_unspoken, source_format
 from aligner.formats.subtitles.follow import Times
 from aligner.result import Alignment, Line, Word, words_by_line
@@ -52,7 +52,8 @@ class Layout:
                 ends = [k + 1 for k, chunk in enumerate(own) if chunk.word.start is not None][:-1]
                 layout = [[span] for span in _between_words(list(pairwise([0, *ends, len(own)])), own)]
             else:
-                breaker = Breaker(self._alignment, own, self._max_chars, options.max_lines, options.max_seconds)
+                kind = ShortBreaker if options.short_captions else Breaker
+                breaker = kind(self._alignment, own, self._max_chars, options.max_lines, options.max_seconds)
                 layout = [breaker.rows(*span) for span in _between_words(breaker.cues(), own)]
             for rows in layout:
                 cue = self._cue([own[i:j] for i, j in rows])
@@ -101,6 +102,9 @@ class Layout:
     def _cues_of(self, run: list[_Shown]) -> list[Cue]:
         line, words = run[0].line, run[0].words
         is_reshaped = len(run) > 1 or any(word.break_before and self._wish(word) for word in words[1:])
+        is_timed = not self._stays(line) and any(word.start is not None for shown in run for word in shown.words)
+        if is_timed and self._options.short_captions:
+            return self.broken(self._chunks(run))
         if self._keeps_cues and is_reshaped:
             return [self._reshaped(own) for own in _at_wanted_cues(self._chunks(run))]
         words = () if self._stays(line) else words

@@ -16,7 +16,7 @@ _ASS_PLACE = re.compile(r"\\(an|a)(\d\d?)(?!\d)")
 _FIELDS = {"b": "bold", "i": "italic", "u": "underline"}
 _SAME_AS = {"em": "i", "strong": "b"}
 # SSA counts the places in another way than ASS, which follows a numeric keypad.
-_KEYPAD = {"1": "1", "2": "2", "3": "3", "5": "7", "6": "8", "7": "9", "9": "4", "10": "5", "11": "6"}
+KEYPAD = {"1": "1", "2": "2", "3": "3", "5": "7", "6": "8", "7": "9", "9": "4", "10": "5", "11": "6"}
 _BOTTOM_CENTRE = "2"
 _LIGHTEST_BOLD = 600
 
@@ -84,10 +84,10 @@ def _place(tags: list[str], style: Style, is_ssa: bool) -> str | None:
     """Return the place on the keypad that the first tag for it gives, or else an unusual one that the style gives."""
     for typed in tags:
         if typed.startswith("{") and (found := _ASS_PLACE.search(typed)):
-            return found[2] if found[1] == "an" else _KEYPAD.get(found[2])
+            return found[2] if found[1] == "an" else KEYPAD.get(found[2])
     typed = style.get("alignment", "")
-    place = _KEYPAD.get(typed) if is_ssa else typed
-    return place if place in _KEYPAD.values() and place != _BOTTOM_CENTRE else None
+    place = KEYPAD.get(typed) if is_ssa else typed
+    return place if place in KEYPAD.values() and place != _BOTTOM_CENTRE else None
 
 
 def _tag(mark: str, opens: bool, format: str) -> str:

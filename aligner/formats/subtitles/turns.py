@@ -44,7 +44,7 @@ def with_turns_marked(
 def _usual_style(alignment: Alignment, options: Subtitles) -> str:
     """Choose names, or dashes if the speakers only have numbers. Subtitles that came with speakers get no marks."""
     speakers = {line.speaker for line in alignment.lines if line.speaker and line.start is not None}
-    if len(speakers) < 2 or options.drop_notes or options.word_cues:
+    if len(speakers) < 2 or options.drop_notes or options.word_cues or options.short_captions:
         return "none"
     source = source_format(alignment)
     if source and DIARIZED not in alignment.made_with and (source in WITH_VOICES or labelled_speakers(alignment.lines)):

@@ -100,6 +100,7 @@ def test_every_wish_holds_whatever_the_limits(make, tokens, is_retimed, **option
             "we walked some 25_km with Anna_Maria_Lopez and paid two_hundred_and_five_dollars on May_3 to Dr._Ito",
         ),
         ("en", "prices rose by 5_per_cent when the Bank_of_England lent $40_million to J._R._Smith that same year"),
+        ("en", "they all came home on March_3rd,_2015 and stayed until the_21st_century was nearly half over"),
         ("de", "wir hörten am 3._Mai mit Ludwig_van_Beethoven bei 25_°C gut 10_000_Töne und gingen danach heim"),
         ("fr", "il a vendu 3_millions_de_livres à monsieur_Dupont pour 12,50_€ avant de voir Charles_de_Gaulle"),
         ("es", "llegaron el_5_de_mayo con treinta_y_dos_cajas para la señora_García que vive en Santa_Cruz ahora"),
