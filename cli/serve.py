@@ -48,10 +48,11 @@ def serve(results: Path | None, **options: Any) -> None:
     with open_socket(settings) as listener:  # before torch loads, so that a port in use is refused at once
         from aligner.api import Aligner
         from aligner.serve.app import create_app
-        from aligner.serve.review import review_router
+        from aligner.serve.review import note_progress, review_router
         from aligner.serve.service import Service
 
-        service = Service(Aligner(**options), replace(settings, port=listener.getsockname()[1]))
+        model = Aligner(**options, progress=note_progress)
+        service = Service(model, replace(settings, port=listener.getsockname()[1]))
         server = server_of(create_app(service, [review_router(service, results)]))
         service.warm_up()
         click.echo(f"align: listening on {url_of(service.settings)}", err=True)

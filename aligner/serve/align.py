@@ -31,6 +31,8 @@ _MEDIA_TYPES = {
     ".ttml": "application/ttml+xml",
     ".eaf": "application/xml",
     ".png": "image/png",
+    ".md": "text/markdown",
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
 }
 _FIELDS = {
     "audio": {"type": "string", "format": "binary", "description": "The recording: any audio or video file."},
@@ -73,16 +75,24 @@ async def answer_form(
             raise blaming_field(type(error)(with_own_names(str(error))), audio_field, "transcript") from None
         response = await run_in_threadpool(write, result, order)
     response.headers["X-Align-Verdict"] = result.verdict
-    warnings = [*missing_note(missing_words(result)), *with_those_of(result, warnings)]
-    for warning in map(with_own_names, warnings[:_MOST_WARNINGS]):
-        response.headers.append("X-Align-Warning", quote(encode(warning[:300].strip()), " ,;:()'\"=/"))
+    add_warnings(response, [*missing_note(missing_words(result)), *with_those_of(result, warnings)])
     return response
+
+
+def add_warnings(response: Response, warnings: list[str]) -> None:
+    """Give each a header. Commas are encoded, since clients join the headers of one name with them."""
+    for warning in map(with_own_names, warnings[:_MOST_WARNINGS]):
+        response.headers.append("X-Align-Warning", quote(encode(warning[:300].strip()), " ;:()'\"=/"))
 
 
 def rendered(result: Alignment, order: Order) -> Response:
     request = writers.Request(f"the {order.format} output", order.request.recording, order.subtitles)
-    kind = _MEDIA_TYPES.get(writers.extension_of(order.format), "text/plain")
-    return Response(encode(writers.render(result, order.format, request)), media_type=kind)
+    content = writers.render(result, order.format, request)
+    return Response(encode(content), media_type=media_type_of(order.format))
+
+
+def media_type_of(format: str) -> str:
+    return _MEDIA_TYPES.get(writers.extension_of(format), "text/plain")
 
 
 @contextmanager

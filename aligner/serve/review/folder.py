@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,9 +12,11 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from platformdirs import user_data_path
 from starlette.exceptions import HTTPException
 
-from aligner.base.files import encode, refusal, write_atomically
+from aligner.base.digests import file_version
+from aligner.base.files import StrPath, encode, refusal, write_atomically
 from aligner.editor.paths import with_paths_of, without_paths
 from aligner.errors import AudioError, OutputError
 from aligner.formats.results import native
@@ -24,7 +25,9 @@ from aligner.formats.results.ownership import sealed
 from aligner.jobs.batch.follow import following
 from aligner.result import Alignment
 
+_APPLICATION = "wavefront-aligner"
 _DROPPED = "dropped"
+_Version = tuple[int, int, int]  # as `file_version` gives it
 
 
 @dataclass(frozen=True)
@@ -35,36 +38,57 @@ class Opened:
     version: str
     result: Alignment
 
+    def edited_as(self, result: Alignment) -> Alignment:
+        """Complete what a page made of this result with what it was not told, such as where the recording is."""
+        if result.audio not in (self.result.audio, without_paths(self.result).audio):
+            raise HTTPException(400, "audio: an edited result cannot name another recording")
+        return with_paths_of(sealed(self.result), result)
+
 
 class Folder:
-    """A folder, one result or nothing. In the last two cases, dropped recordings go to a temporary folder."""
+    """A folder, one result or nothing. In the last two cases, dropped recordings go to the user's data folder.
 
-    def __init__(self, served: Path | None) -> None:
+    What earlier servers left there is served only by one that `is_private`, and that was given nothing else.
+    """
+
+    def __init__(self, served: Path | None, is_private: bool = False) -> None:
         self.single = served if served and not served.is_dir() else None
         if self.single:
             Alignment.load(self.single)
-        self._temporary = None if served and not self.single else tempfile.TemporaryDirectory(prefix="align-")
-        self._root = Path(self._temporary.name if self._temporary else str(served)).resolve()
+        self.is_given = served is not None and not self.single
+        self._root = (served if served and self.is_given else user_data_path(_APPLICATION, appauthor=False)).resolve()
+        self.dropped = self._root / _DROPPED
         self.title = served.resolve().name if served else ""
+        self._serves_all = self.is_given or (is_private and not self.single)
+        self._added: set[str] = set()
         self._writing = threading.Lock()
 
-    def close(self) -> None:
-        if self._temporary:
-            self._temporary.cleanup()
+    def files(self) -> Iterator[tuple[str, str, _Version]]:
+        """Yield the name, the real path and the version of each JSON file."""
+        if self._serves_all:
+            yield from self._files_under(str(self._root), "")
+        else:
+            for name in [self.single.name, *self._added] if self.single else [*self._added]:
+                yield from self._checked(name)
 
-    def is_lasting(self, name: str = "") -> bool:
-        """Whether this result, or else a dropped one, will outlive the server."""
-        return not self._temporary or (self.single is not None and name == self.single.name)
+    def _files_under(self, folder: str, prefix: str) -> Iterator[tuple[str, str, _Version]]:
+        """Only a link can lead out of the folder, so other files are spared the cost of `path_of`."""
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self._files_under(entry.path, f"{prefix}{entry.name}/")
+                elif entry.is_symlink():
+                    yield from self._checked(prefix + entry.name)
+                elif entry.name.lower().endswith(".json") and entry.is_file():
+                    with suppress(OSError):  # a batch that is running may take it away
+                        yield prefix + entry.name, entry.path, file_version(entry.path)
 
-    def paths(self) -> Iterator[tuple[str, Path]]:
-        """Each JSON file, by its name."""
-        if self.single:
-            yield self.single.name, self.single
-        for folder, subfolders, files in os.walk(self._root):
-            subfolders[:] = [each for each in subfolders if not each.startswith(".")]
-            for name in (Path(folder, file).relative_to(self._root).as_posix() for file in files):
-                with suppress(HTTPException):
-                    yield name, self.path_of(name)
+    def _checked(self, name: str) -> Iterator[tuple[str, str, _Version]]:
+        with suppress(HTTPException, OSError):
+            path = self.path_of(name).resolve()
+            yield name, str(path), file_version(path)
 
     def path_of(self, name: str) -> Path:
         """Every refusal is the same, so that none tells what exists elsewhere."""
@@ -75,6 +99,7 @@ class Folder:
         with suppress(OSError, ValueError, RuntimeError):  # a name that no file can have, or a loop of links
             if (
                 is_plain
+                and (self._serves_all or name in self._added)
                 and given.suffix.lower() == ".json"
                 and (joined := self._root / name).is_relative_to(self._root)
             ):
@@ -111,16 +136,14 @@ class Folder:
             if opened.version != replacing:
                 message = f"{name} has changed since it was opened"
                 raise HTTPException(412, message, {"ETag": f'"{opened.version}"'})
-            if result.audio not in (opened.result.audio, without_paths(opened.result).audio):
-                raise HTTPException(400, "audio: a saved result cannot name another recording")
-            result = with_paths_of(sealed(opened.result), result)
+            result = opened.edited_as(result)
             with following(opened.path, opened.result, result):
                 write_atomically(opened.path, written := encode(result.render("json")))
         return _version_of(written)
 
     def add(self, result: Alignment, recording: IO[bytes]) -> str:
         """Keeps a dropped recording and its result, under names that no file has. Returns the result's name."""
-        given, folder = Path((result.audio or "").lstrip(".") or "audio"), self._root / _DROPPED
+        given, folder = Path((result.audio or "").lstrip(".") or "audio"), self.dropped
         suffix = ".audio" if given.suffix.lower() == ".json" else given.suffix
         if folder.is_symlink():
             raise OutputError(f"{_DROPPED}: it is a link, and nothing is written outside the served folder")
@@ -129,6 +152,7 @@ class Folder:
             pairs = ((folder / f"{stem}{suffix}", folder / f"{stem}.json") for stem in stems)
             sound, path = next(pair for pair in pairs if not any(map(os.path.lexists, pair)))
             try:
+                self._root.mkdir(0o700, parents=True, exist_ok=True)
                 folder.mkdir(exist_ok=True)
                 with sound.open("xb") as file:
                     shutil.copyfileobj(recording, file)
@@ -137,7 +161,13 @@ class Folder:
                 with suppress(OSError):
                     sound.unlink()
                 raise (refusal(sound, error) if isinstance(error, OSError) else error) from None
-        return f"{_DROPPED}/{path.name}"
+        self._added.add(name := f"{_DROPPED}/{path.name}")
+        return name
+
+
+def draft_id(real_path: StrPath) -> str:
+    """Name a result for the browser, which keeps its draft under that."""
+    return hashlib.sha256(os.fsencode(real_path)).hexdigest()[:16]
 
 
 def _version_of(content: bytes) -> str:

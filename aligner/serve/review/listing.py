@@ -1,81 +1,120 @@
-"""A row for each result in a folder, the most doubtful first."""
+"""The rows of a folder's results, kept up to date, and the views of them that the list offers."""
 
 import re
 import threading
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+import time
+import unicodedata
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Annotated, Any, Literal, NamedTuple
+from urllib.parse import urlencode
 
-from aligner.base.digests import file_version
-from aligner.errors import OutputError
-from aligner.result import Alignment
-from aligner.serve.review.folder import Folder
+from pydantic import BaseModel, Field
 
-_WORDS_PER_S = 2.5  # to weigh untranscribed speech against words
-_OPENS_AS_RESULT = re.compile(rb'\W*"format_version"')
+from aligner.serve.review.folder import Folder, draft_id
+from aligner.serve.review.rows import Row, read_row
+
+_NUMBER = re.compile(r"\d+")
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """`doubt` is the share of the words and speech that nobody has vouched for. A damaged result has an `error`."""
+class Entry(NamedTuple):
+    """A row, the version of the file that it was read from, and its key in each order."""
 
-    name: str
-    verdict: str
-    doubt: float = 1.0
-    confidence: float = 0.0
-    duration_s: float = 0.0
-    uncertain: int = 0
-    unspoken: int = 0
-    untranscribed: int = 0
-    edited: int = 0
-    text: str = ""
-    error: str = ""
+    row: Row
+    version: tuple[int, int, int]
+    draft_id: str
+    by_name: tuple[str, str]
+    by_doubt: tuple[Any, ...]
+    by_length: tuple[Any, ...]
+
+
+class View(BaseModel):
+    """An order and a filter. Only the browser knows of drafts, so it gives their ids, with commas between."""
+
+    order: Literal["doubt", "name", "length"] = "doubt"
+    show: Literal["all", "unreviewed", "reviewed", "drafts"] = "all"
+    named: str = ""
+    drafts: Annotated[str, Field(pattern=r"^[0-9a-f,]*$")] = ""
+
+    def query(self) -> str:
+        """Spell what differs from the usual view, to follow other parameters of an address."""
+        own = self.model_dump(exclude_defaults=True, exclude=None if self.show == "drafts" else {"drafts"})
+        return f"&{urlencode(own)}" if own else ""
+
+    def ordered(self, entries: list[Entry]) -> list[Entry]:
+        return sorted(entries, key=attrgetter(f"by_{self.order}"))
+
+    def with_name(self, entries: list[Entry]) -> list[Entry]:
+        """Keep those whose names hold every word of `named`."""
+        for word in _folded(self.named).split():
+            entries = [entry for entry in entries if word in _folded(entry.row.name)]
+        return entries
+
+    def tests(self) -> dict[str, Callable[[Entry], bool]]:
+        """For each value of `show`, whether it shows an entry."""
+        drafts = set(self.drafts.split(","))
+        return {
+            "all": lambda entry: True,
+            "unreviewed": lambda entry: not entry.row.reviewed,
+            "reviewed": lambda entry: entry.row.reviewed,
+            "drafts": lambda entry: entry.draft_id in drafts,
+        }
+
+    def from_place_of(self, name: str, entries: list[Entry]) -> list[Entry]:
+        """List what is shown from where this result stands, shown or not, to the end. All, if there is none such."""
+        ordered = self.ordered(entries)
+        place = next((place for place, entry in enumerate(ordered) if entry.row.name == name), 0)
+        return self.shown(ordered[place:])
+
+    def shown(self, entries: list[Entry]) -> list[Entry]:
+        return list(filter(self.tests()[self.show], self.with_name(entries)))
 
 
 class Listing:
-    """A file is read again only when it has changed."""
+    """A file is read again only when it has changed. A correction leaves a result where it stood in the order."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._lock = folder, threading.Lock()
-        self._known: dict[tuple[str, int, int, int], Row | None] = {}
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._entries: dict[str, Entry] = {}
+        self._others: dict[str, tuple[int, int, int]] = {}  # the versions of JSON files that are no results
 
-    def rows(self) -> list[Row]:
+    def entries(self, within_s: float) -> tuple[list[Entry], int]:
+        """Read what is new for at most so long. Returns the entries, and how many files are still to be read."""
+        deadline = time.monotonic() + within_s
         with self._lock:
-            known = {}
-            for name, path in self._folder.paths():
-                with suppress(OSError):  # a batch that is running may take it away
-                    key = (name, *file_version(path))
-                    known[key] = self._known[key] if key in self._known else _read(name, path)
-            self._known = known
-        rows = filter(None, known.values())
-        return sorted(rows, key=lambda row: (row.verdict != "mismatch", -row.doubt, row.confidence, row.name))
+            files = {name: (path, version) for name, path, version in self._folder.files()}
+            known = self._others | {name: entry.version for name, entry in self._entries.items()}
+            due = [name for name, (_, version) in files.items() if known.get(name) != version]
+            due.sort(key=lambda name: name in known)  # a file that was just saved is last, and so is read first
+            while due:
+                name = due.pop()
+                self._read(name, *files[name])
+                if time.monotonic() > deadline:
+                    break
+            self._entries = {name: entry for name, entry in self._entries.items() if name in files}
+            return list(self._entries.values()), len(due)
+
+    def _read(self, name: str, path: str, version: tuple[int, int, int]) -> None:
+        old = self._entries.pop(name, None)
+        self._others.pop(name, None)
+        try:
+            with open(path, "rb", buffering=0) as file:
+                row = read_row(name, file.readall())
+        except FileNotFoundError:  # a batch that is running may take it away
+            row = None
+        except OSError as error:
+            row = Row(name, "damaged", error=f"cannot be read: {str(error.strerror).lower()}")
+        if row is None:
+            self._others[name] = version
+            return
+        by_name = (_NUMBER.sub(lambda number: number[0].zfill(20), name.casefold()), name)
+        by_doubt = (row.verdict != "mismatch", -row.doubt, row.confidence, by_name)
+        if old and not old.row.error and old.row.made in (None, row.made):
+            by_doubt = old.by_doubt
+        self._entries[name] = Entry(row, version, draft_id(path), by_name, by_doubt, (-row.duration_s, by_name))
 
 
-def _read(name: str, path: Path) -> Row | None:
-    """None for JSON that is no result, such as a manifest or Whisper's."""
-    try:
-        return _row(name, Alignment.load(path))
-    except OutputError as error:
-        with path.open("rb") as file:
-            is_ours = _OPENS_AS_RESULT.match(file.read(100))
-        return Row(name, "damaged", error=str(error).removeprefix(f"{path}: ")) if is_ours else None
-
-
-def _row(name: str, result: Alignment) -> Row:
-    words = [word for word in result.words if word.status != "note"]
-    timed = [word for word in words if word.start is not None]
-    uncertain = sum(word.status != "aligned" for word in timed)
-    unspoken = sum(word.start is None and not word.edited for word in words)
-    heard = _WORDS_PER_S * sum(part.end - part.start for part in result.untranscribed)
-    return Row(
-        name,
-        result.verdict,
-        doubt=(uncertain + unspoken + heard) / max(len(words) + heard, 1),
-        confidence=sum(word.confidence or 0 for word in timed) / max(len(timed), 1),
-        duration_s=result.duration,
-        uncertain=uncertain,
-        unspoken=unspoken,
-        untranscribed=len(result.untranscribed),
-        edited=sum(word.edited for word in result.words),
-        text=" ".join(result.text[:120].split()),
-    )
+def _folded(text: str) -> str:
+    """macOS stores an accented letter as a letter and an accent."""
+    return unicodedata.normalize("NFC", text).casefold()

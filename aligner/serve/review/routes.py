@@ -1,38 +1,33 @@
-"""The editor's routes. A result is named by its path in the served folder, as `?name=day1/a.json`."""
+"""The editor's pages, and the routes by which it reads, saves and hears a result."""
 
-import hashlib
-import json
 import os
-import shutil
-import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import asdict
+from contextlib import suppress
 from functools import lru_cache, partial
 from html import escape
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
-from urllib.parse import quote, unquote_to_bytes
 
-from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse
+from starlette.responses import FileResponse, RedirectResponse
 
 from aligner import writers
 from aligner.base.files import encode
 from aligner.corpus.suffixes import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
-from aligner.editor.build import asset, editor, fill
+from aligner.editor.build import asset, editor, fill, scripts
 from aligner.editor.clips import CLIP_S, Loudness, encode_clip, measure_loudness
+from aligner.formats.results.origin import offset_of
 from aligner.formats.results.sound import open_part
-from aligner.result import Alignment
-from aligner.serve.align import answer_form
-from aligner.serve.form import Field, Order, open_order
-from aligner.serve.review.folder import Folder
-from aligner.serve.review.listing import Listing
+from aligner.serve.review.download import download_router, formats_for
+from aligner.serve.review.dropping import dropping_router
+from aligner.serve.review.folder import Folder, Opened, draft_id
+from aligner.serve.review.links import Name, Viewed, as_json, link
+from aligner.serve.review.list_routes import list_router
 from aligner.serve.review.stretch import Stretch
+from aligner.serve.review.video import video_type
 from aligner.serve.service import Service
+from aligner.serve.settings import is_loopback
 
 # A page holds a version of its result, so a stored copy would be out of date.
 _PAGE_HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "frame-ancestors 'none'"}
@@ -43,30 +38,17 @@ _TRANSCRIPT_SUFFIXES = (
 )
 
 
-def _name(name: str, http: Request) -> str:
-    """From the query's own bytes, because a file's name need not be UTF-8."""
-    given = dict(part.partition(b"=")[::2] for part in http.scope["query_string"].split(b"&")).get(b"name")
-    return name if given is None or "\ufffd" not in name else os.fsdecode(unquote_to_bytes(given))
-
-
-Name = Annotated[str, Depends(_name)]
-
-
 def review_router(service: Service, results: Path | None) -> APIRouter:
-    folder = Folder(results)
-
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
-        folder.close()
-
-    router = APIRouter(lifespan=lifespan, tags=["editor"])
-    for part in (_pages(folder), _results(service, folder), _sound(service, folder)):
+    is_private = is_loopback(service.settings.host) and not service.settings.allowed_hosts
+    folder = Folder(results, is_private)
+    router = APIRouter(tags=["editor"])
+    with_model = [make(service, folder) for make in (dropping_router, _results, download_router, _sound)]
+    for part in (_pages(folder), list_router(folder), *with_model):
         router.include_router(part, prefix="/review")
 
     @router.get("/", include_in_schema=False)
     def home() -> Response:
-        return RedirectResponse(f"review/{_link('edit', folder.single.name) if folder.single else ''}")
+        return RedirectResponse(f"review/{link('edit', folder.single.name) if folder.single else ''}")
 
     return router
 
@@ -76,57 +58,57 @@ def _pages(folder: Folder) -> APIRouter:
 
     @router.get("/")
     def list_page() -> Response:
-        template, style, script = (asset(f"list.{kind}") for kind in ("html", "css", "js"))
-        kept = "in this folder, under dropped/" if folder.is_lasting() else "until the server stops"
-        title = escape(folder.title or "align serve")
-        suffixes = {"recordings": " ".join(sorted(AUDIO_SUFFIXES)), "transcripts": " ".join(_TRANSCRIPT_SUFFIXES)}
-        style, script = asset("base.css") + style, asset("direction.js") + script
-        return _page(fill(template, style=style, script=script, connects=True, title=title, kept=kept, **suffixes))
+        html = {
+            "title": escape(folder.title or "align serve"),
+            "folder": draft_id(folder.single or folder.dropped),
+            "kept": "this folder, under dropped/" if folder.is_given else escape(_from_home(folder.dropped)),
+            "recordings": " ".join(sorted(AUDIO_SUFFIXES)),
+            "transcripts": " ".join(_TRANSCRIPT_SUFFIXES),
+        }
+        style = asset("base.css") + asset("list.css")
+        return _page(fill(asset("list.html"), style=style, script=scripts("direction", "list"), connects=True, **html))
 
     @router.get("/edit")
-    def edit_page(name: Name) -> Response:
-        opened, in_place = folder.open(name), folder.is_lasting(name)
-        data = {
-            "id": hashlib.sha256(os.fsencode(opened.path.resolve())).hexdigest()[:16],
+    def edit_page(name: Name, view: Viewed) -> Response:
+        opened = folder.open(name)
+        links = {key: link(key, name) for key in ("result", "clip", "loudness", "stretch", "download")}
+        links["home"] = link("./", name, view, key="at")
+        if not folder.single:
+            links["next"] = link("next", name, view)
+        data: dict[str, Any] = {
+            "id": draft_id(opened.path.resolve()),
             "version": opened.version,
-            "inPlace": in_place,
-            "saveAs": f"{PurePosixPath(name).stem}{'.edited' * in_place}.json",
-            "links": {"home": "./", **{key: _link(key, name) for key in ("result", "clip", "loudness", "stretch")}},
+            "inPlace": True,
+            "saveAs": f"{PurePosixPath(name).stem}.edited.json",
+            "formats": list(formats_for(name)),
+            "links": links,
         }
+        if _video_of(folder, opened):
+            links["video"] = link("video", name)
+            data["videoOffset"] = offset_of(opened.result) or 0
         return _page(editor(opened.result, writers.Request(name), name, data))
 
     return router
 
 
+def _from_home(path: Path) -> str:
+    """Spell a path without the user's name, if it is in their home folder."""
+    with suppress(ValueError, RuntimeError):
+        return str("~" / path.relative_to(Path.home().resolve()))
+    return str(path)
+
+
+def _video_of(folder: Folder, opened: Opened) -> tuple[str, str] | None:
+    """Give the recording's path and media type, if it is there and has a picture."""
+    with suppress(HTTPException):
+        recording = folder.recording_of(opened)
+        if media_type := video_type(recording):
+            return recording, media_type
+    return None
+
+
 def _results(service: Service, folder: Folder) -> APIRouter:
-    router, listing = APIRouter(), Listing(folder)
-
-    @router.get("/results")
-    def list_results(named: str = "", limit: Annotated[int, Query(ge=1)] = 200) -> Response:
-        """The results whose names hold `named`, the most doubtful first."""
-        rows = [row for row in listing.rows() if named.casefold() in row.name.casefold()]
-        return _json(
-            {"total": len(rows), "results": [asdict(x) | {"page": _link("edit", x.name)} for x in rows[:limit]]}
-        )
-
-    @router.post("/results", status_code=201)
-    async def add_result(http: Request) -> Response:
-        """Align a form, as /v1/align does, and keep the recording and the result for editing."""
-        with tempfile.TemporaryFile() as recording:
-
-            def read(form: list[Field]) -> Order:
-                order, upload = open_order(form), dict(form)["audio"]
-                assert isinstance(upload, UploadFile)
-                upload.file.seek(0)
-                shutil.copyfileobj(upload.file, recording)
-                recording.seek(0)
-                return order
-
-            def write(result: Alignment, order: Order) -> Response:
-                name = folder.add(result, recording)
-                return _json({"name": name, "page": _link("edit", name)}, 201)
-
-            return await answer_form(service, http, read, write)
+    router = APIRouter()
 
     @router.get("/result")
     def get_result(name: Name) -> Response:
@@ -160,7 +142,7 @@ def _sound(service: Service, folder: Folder) -> APIRouter:
         opened = folder.open(name)
         recording = folder.recording_of(opened)
         found = loudness_of(name, recording, os.stat(recording).st_mtime_ns, opened.result.duration)
-        return _json(found.to_dict() | {"duration": found.duration_s})
+        return as_json(found.to_dict() | {"duration": found.duration_s})
 
     @router.get("/clip", include_in_schema=False)
     def clip(name: Name, index: Annotated[int, Query(ge=0, lt=10**9)]) -> Response:
@@ -170,26 +152,23 @@ def _sound(service: Service, folder: Folder) -> APIRouter:
         sound = encode_clip(partial(open_part, opened.result, folder.recording_of(opened)), index)
         return Response(sound, media_type="audio/webm")
 
+    @router.get("/video", include_in_schema=False)
+    def video(name: Name) -> Response:
+        if not (found := _video_of(folder, folder.open(name))):
+            raise HTTPException(404, f"the recording of {name} has no picture")
+        path, media_type = found
+        return FileResponse(path, headers={"X-Content-Type-Options": "nosniff"}, media_type=media_type)
+
     @router.post("/stretch")
     async def align_stretch(name: Name, stretch: Stretch, http: Request) -> Response:
         """Time some words again, in a stretch of a result's recording. Nothing is saved."""
         with service.requests.take():
             opened = await run_in_threadpool(folder.open, name)
             recording = await run_in_threadpool(folder.recording_of, opened)
-            return _json({"words": await stretch.time(opened.result, recording, partial(service.align, client=http))})
+            return as_json({"words": await stretch.time(opened.result, recording, partial(service.align, client=http))})
 
     return router
 
 
-def _link(route: str, name: str) -> str:
-    """Relative, so that it also works behind a proxy that adds a prefix."""
-    return f"{route}?name={quote(os.fsencode(name))}"
-
-
 def _page(html: str) -> Response:
     return Response(encode(html), headers=_PAGE_HEADERS, media_type="text/html")
-
-
-def _json(value: Any, status: int = 200) -> Response:
-    """In ASCII, which can also spell a file name that is not UTF-8."""
-    return Response(json.dumps(value), status, {"Cache-Control": "no-store"}, "application/json")
