@@ -16,7 +16,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request as HTTPRequest
 
 from aligner import writers
-from aligner.base.limits import MAX_TRANSCRIPT_CHARACTERS
+from aligner.base.encoding import decode
+from aligner.base.limits import MAX_TRANSCRIPT_BYTES, MAX_TRANSCRIPT_CHARACTERS
 from aligner.engine.request import Request, open_request
 from aligner.errors import AlignerError
 from aligner.formats.read import FILE_NAME
@@ -109,6 +110,8 @@ def _voice(value: str | UploadFile) -> Voice:
 
 
 def _option_value(name: str, value: str | UploadFile, folder: Path) -> str:
+    if name == "style" and not isinstance(value, str):  # the option takes the file's text
+        return decode(value.file.read(MAX_TRANSCRIPT_BYTES), _name_of(name, value))
     if name in FILES:
         if not isinstance(value, str):
             return str(_saved(name, value, folder))

@@ -68,6 +68,9 @@ def schema_of(name: str) -> dict[str, Any]:
     if name == "voice":
         about = "Diarize, and name whoever sounds like this sample as the file is named."
         return {"type": "array", "items": {"type": "string", "format": "binary"}, "description": about}
+    if name == "style":
+        about = "An ASS file whose Default or first style the captions take."
+        return {"type": "string", "format": "binary", "description": about}
     kinds = {click.types.IntParamType: "integer", click.types.FloatParamType: "number"}
     kind = next((kind for of, kind in kinds.items() if isinstance(option.type, of)), "string")
     schema: dict[str, Any] = {"type": "boolean" if option.is_flag else kind}

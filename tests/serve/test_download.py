@@ -79,3 +79,11 @@ def test_only_a_recording_with_a_picture_is_served_as_a_video(client, tmp_path, 
     data = data_of(client, "edit?name=v.json")
     answer = client.get(f"/review/{data['links']['video']}", headers={"Range": "bytes=10-99"})
     assert (answer.status_code, answer.content, data["videoOffset"]) == (206, video.read_bytes()[10:100], 0.5)
+
+
+def test_a_style_is_an_upload_and_never_a_path(client, tmp_path, clip, result):
+    (path := tmp_path / "house.ass").write_text(result.render("ass", font="Baskerville"), "utf-16")
+    form, audio = {"transcript": clip.text, "format": "ass"}, {"audio": ("a.wav", clip.wav)}
+    assert "Baskerville" in client.post("/v1/align", data=form, files=audio | {"style": path.read_bytes()}).text
+    address = f"/review/download?name=a.json&format=ass&style={path}"
+    assert client.post(address, content=(tmp_path / "a.json").read_bytes()).status_code == 400
