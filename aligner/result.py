@@ -34,6 +34,15 @@ class _Options(TypedDict, total=False):
     fps: float | None
     drop_notes: bool
     syllables: bool
+    speaker_marks: str | None
+    short_captions: bool
+    font: str | None
+    font_size: float | None
+    colour: str | None
+    highlight: str | None
+    position: str | None
+    style: str | os.PathLike[str] | None
+    video_size: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,16 +232,16 @@ class Alignment:
 
         `audio` is the recording for a page or a picture, if it is not at `self.audio`; `sample_rate` is an array's.
         `syllables` adds a tier of them. The other options shape subtitles; `max_chars` defaults to suit the language.
-        If a result with edits is in the way, a copy of it is kept.
+        If a file that may hold a person's work is in the way, a copy of it is kept.
         """
         _writers().save(self, path, format, **options)
 
     @overload
-    def render(self, format: Literal["png"], **options: Unpack[_Options]) -> bytes: ...  # type: ignore[overload-overlap]
+    def render(self, format: Literal["png", "docx"], **options: Unpack[_Options]) -> bytes: ...  # type: ignore[overload-overlap]
     @overload
     def render(self, format: str, **options: Unpack[_Options]) -> str: ...
     def render(self, format: str, **options: Unpack[_Options]) -> str | bytes:
-        """What `save` would write with these options, as a string. A picture is bytes."""
+        """What `save` would write with these options, as a string. A picture or a Word file is bytes."""
         return _writers().content(self, format, **options)
 
     @classmethod

@@ -5,6 +5,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from aligner.kernels._dispatch import is_hopper
+
 
 @triton.jit
 def load_tile(
@@ -39,7 +41,7 @@ def dot(a: tl.tensor, b: tl.tensor, total: "tl.tensor | None", INTERPRETED: tl.c
 
 def uses_tma(device: torch.device) -> bool:
     """The one place that picks the form, so that tests and the benchmark can ask for either."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] == 9
+    return is_hopper(device)
 
 
 def fits_descriptor(x: Tensor) -> bool:

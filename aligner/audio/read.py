@@ -62,6 +62,11 @@ class Recording:
         return self._source.held if whole else None
 
     @property
+    def location(self) -> str | None:
+        """Where its file can be read, which for a stream is a temporary copy."""
+        return self._file.location if self._file else None
+
+    @property
     def own_rate(self) -> int:
         return self._source.rate
 

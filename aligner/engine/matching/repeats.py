@@ -15,7 +15,7 @@ from aligner.engine.model.windows import Windows
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import to_device
 from aligner.engine.table import Table, covered, indices, stretches, sums
-from aligner.engine.words import Words
+from aligner.engine.words import Words, are_abbreviated
 
 # In frames of 20 ms
 _SAME_PLACE = 30  # between stray letters of one stumble
@@ -90,7 +90,7 @@ def stumbles_at(
     rows = spoken[indices(near)]
     spelling = words.spelling[rows]
     symbols, letters = symbols_of(spelling)
-    is_numeral = np.array([word.abbreviated for word in spelling], bool)  # any letters fit one
+    is_numeral = are_abbreviated(spelling)  # any letters fit one
     opens = covered(letters[~is_numeral, :1] + [0, 1], len(symbols))
     cells, edges = indices(spans), np.append(0, letters[np.diff(near)[:, 0].cumsum() - 1, 1])
     scores = by_head.scores[to_device(cells, by_head.scores.device)].float().cpu().numpy()

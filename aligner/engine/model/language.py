@@ -9,7 +9,7 @@ from torch import Tensor
 from aligner.engine.model.forward import BareMemory, Memory, decode, logits_of, project_memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
-from aligner.engine.model.windows import FRAME_S, Windows
+from aligner.engine.model.windows import FRAME_S, Windows, encode_windows
 from aligner.engine.ragged import Ragged, to_device
 from aligner.engine.request import Request
 from aligner.engine.table import sums
@@ -61,6 +61,12 @@ def language_votes(model: Model, windows: Windows) -> np.ndarray:
     )
     rows, log_probs = zip(*found, strict=True)
     return torch.cat(log_probs).cpu().numpy()[np.argsort(np.concatenate(rows))]
+
+
+def votes_alone(windows: Windows, spans: np.ndarray, padding: Padding | None = None) -> np.ndarray:
+    """[spans, languages]: the log probabilities when each span of frames is encoded alone, with ample `padding`."""
+    padding = Padding.ample_on(windows.model.device) if padding is None else padding
+    return language_votes(windows.model, encode_windows(windows.parts(spans), padding))[:, :-1]
 
 
 def phrase_votes(windows: Windows, phrases: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from aligner.engine.model.language import language_votes
+from aligner.engine.model.language import votes_alone
 from aligner.engine.model.padding import Padding
-from aligner.engine.model.windows import FRAME_S, Windows, encode_windows
+from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.speakers import policy
 from aligner.result import Alignment, Line
 from aligner.text.language import is_plain_english, text_scores
@@ -37,8 +37,7 @@ def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[
     frames = bounds[list(numbers), None] + (times / FRAME_S).astype(int)
     frames = frames.clip(*windows.frames[windows.at(frames.sum(1) // 2)].T[..., None])
     frames[:, 1] = frames[:, 1].clip(frames[:, 0] + 1, frames[:, 0] + round(_LONGEST_S / FRAME_S))
-    padding = Padding.CUT if windows.model.hears_language_in_parts else Padding.ample_on(windows.model.device)
-    by_sound = language_votes(windows.model, encode_windows(windows.parts(frames), padding))[:, :-1]
+    by_sound = votes_alone(windows, frames, Padding.CUT if windows.model.hears_language_in_parts else None)
 
     foreign: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for number, row, text, sound in zip(numbers, rows, by_text, by_sound, strict=True):

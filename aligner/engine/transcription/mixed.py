@@ -6,9 +6,8 @@ Encoding those one by one takes ten times as long, so the other windows are spar
 import numpy as np
 
 from aligner.engine.matching.emissions import Emissions
-from aligner.engine.model.language import language_votes, phrase_votes
-from aligner.engine.model.padding import Padding
-from aligner.engine.model.windows import Windows, encode_windows
+from aligner.engine.model.language import language_votes, phrase_votes, votes_alone
+from aligner.engine.model.windows import Windows
 from aligner.engine.table import objects, runs_within, sums
 from aligner.engine.transcription.letters import letters_of, misfits
 from aligner.engine.transcription.pauses import phrases_of
@@ -38,7 +37,7 @@ def language_votes_of(windows: Windows, phrases: np.ndarray, foreign: np.ndarray
         is_mixed |= np.sort(by_window)[:, -2] > np.log(_MOST_FOR_SECOND)
         votes = by_window[owners]
     if (alone := is_mixed[owners]).any():
-        votes[alone] = _votes_alone(windows, phrases[alone])
+        votes[alone] = votes_alone(windows, phrases[alone])
     return votes
 
 
@@ -59,10 +58,5 @@ def foreign_speech(windows: Windows, languages: list[str], heard: Transcription,
     suspects = np.column_stack([phrases[runs[:, 0], 0], phrases[runs[:, 1] - 1, 1]])
     if not len(suspects := suspects[sums(sounded, suspects) >= _FEWEST_SOUNDED]):
         return suspects[:, 0]
-    found = objects(list(windows.model.vocabulary.languages))[_votes_alone(windows, suspects).argmax(1)]
+    found = objects(list(windows.model.vocabulary.languages))[votes_alone(windows, suspects).argmax(1)]
     return suspects[found != spoken[windows.at(suspects[:, 0])], 0]
-
-
-def _votes_alone(windows: Windows, spans: np.ndarray) -> np.ndarray:
-    padding = Padding.ample_on(windows.model.device)
-    return language_votes(windows.model, encode_windows(windows.parts(spans), padding))[:, :-1]
