@@ -11,6 +11,7 @@ import torch
 from aligner.base.collector import collections_paused
 from aligner.base.progress import Hook, reporting_to
 from aligner.engine.diarization.stage import Diarizer
+from aligner.engine.matching.fillers import find_fillers
 from aligner.engine.matching.match import match_text
 from aligner.engine.matching.tracks import choose_sound
 from aligner.engine.model.load import Model
@@ -58,8 +59,10 @@ class Pipeline:
         timed = doubt_forced_text(timed, match, policy)
         # Nor are transcribed words that Whisper or the letter head is unsure of.
         timed = doubt_misheard(timed, match, requests, timer.threshold)
+        # Held vowels that no word has are hesitations.
+        timed, fillers = find_fillers(timed, match.windows, match.by_head, match.languages, policy)
         # From tables to results, with each word's status and the verdict.
-        results = assemble(requests, match, timed, timer.threshold, self.made_with, policy)
+        results = assemble(requests, match, timed, fillers, timer.threshold, self.made_with, policy)
         results = with_line_languages(results, match.windows)
         return time_phones(results, [request.lexicon for request in requests], match.windows, timer.calibration)
 

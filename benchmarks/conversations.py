@@ -1,10 +1,8 @@
-"""Accuracy and time on conversations: `python benchmarks/conversations.py dialogues|fillers FOLDER...`.
+"""Accuracy and time on conversations: `python benchmarks/conversations.py FOLDER...`.
 
-dialogues  Each folder has stereo.flac with HOST on channel 1 and GUEST on 2, mono.flac, turns.TextGrid, turns.txt, and
-           for each speaker NAME.words.tsv: start, end, word, and 1 if the other voice overlaps it. The peer in time
-           is one speaker alone: the mono file's length of HOST's clean turns, repeated.
-fillers    Each folder has recordings with transcripts. Their "uh", "um" and "euh" are cut from the text, and should be
-           reported where the whole text puts them. Any other report is false.
+Each folder has stereo.flac with HOST on channel 1 and GUEST on 2, mono.flac, turns.TextGrid, turns.txt, and for each
+speaker NAME.words.tsv: start, end, word, and 1 if the other voice overlaps it. The peer in time is one speaker alone:
+the mono file's length of HOST's clean turns, repeated.
 """
 
 import re
@@ -13,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import load, model_parser, print_machine, recordings
+from common import load, model_parser, print_machine
 
 import aligner
 from aligner.result import words_by_line
@@ -27,7 +25,6 @@ MODES = {
 }
 PLAIN = "mono, no labels"
 LABEL = re.compile(r"^(\w+): ", re.MULTILINE)
-FILLER = re.compile(r"\b(uh|um|euh)\b")
 
 
 def reference(folder: Path, name: str) -> list[list[str]]:
@@ -86,27 +83,9 @@ def dialogues(model: aligner.Aligner, folders: list[Path]) -> None:
         )
 
 
-def fillers(model: aligner.Aligner, folders: list[Path]) -> None:
-    for folder in folders:
-        n_said = n_found = n_false = minutes = 0
-        for path in recordings(folder):
-            text = path.with_suffix(".txt").read_text("utf-8")
-            whole = model.align(path, text).words if FILLER.search(text) else ()
-            said = [word for word in whole if FILLER.fullmatch(word.text) and word.start is not None]
-            result = model.align(path, FILLER.sub("", text))
-            meet = np.array(
-                [[one.start < word.end and word.start < one.end for one in result.fillers] for word in said]
-            )
-            meet = meet.reshape(len(said), len(result.fillers))
-            n_said, n_found = n_said + len(FILLER.findall(text)), n_found + meet.any(1).sum()
-            n_false, minutes = n_false + (~meet.any(0)).sum(), minutes + result.duration / 60
-        print(f"{folder.name}: {n_found} of {n_said} reported; {n_false} others in {minutes:.1f} minutes", flush=True)
-
-
 if __name__ == "__main__":
     parser = model_parser(__doc__)
-    parser.add_argument("what", choices=["dialogues", "fillers"])
     parser.add_argument("folders", type=Path, nargs="+")
     args = parser.parse_args()
     print_machine()
-    {"dialogues": dialogues, "fillers": fillers}[args.what](load(args), args.folders)
+    dialogues(load(args), args.folders)

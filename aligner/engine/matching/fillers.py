@@ -1,215 +1,175 @@
-"""Hesitations that the text leaves out: held vowels between two words, with none of the text's letters on them."""
+"""Hesitations that the text leaves out: held vowels between the timed words, in which no other word is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import regex
-import torch
 
-from aligner.engine.matching.emissions import Emissions
-from aligner.engine.matching.path import OUTSIDE, CoarsePath
+from aligner.engine.matching.emissions import SYMBOLS, Emissions
+from aligner.engine.matching.vowels import Contours, contours_of, first_dips, has_dips, held_vowels
+from aligner.engine.mel import STEP_S
 from aligner.engine.model.windows import Windows
+from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
-from aligner.engine.ragged import to_device
-from aligner.engine.table import covered, indices, objects, stretches, sums
-from aligner.engine.timing.tables import EXTRA, FILLER, PlacedWords
-from aligner.text.words import Spelling
+from aligner.engine.table import covered, stretches, sums
+from aligner.engine.timing.tables import EXTRA, TimedWords
+from aligner.engine.words import are_abbreviated, keys_of
 
 _AS_WRITTEN = frozenset(["uh", "uhh", "um", "umm", "uhm", "erm", "euh", "heu", "ehm", "ahm", "hmm"])
-_SAID = {"fr": "euh", "de": "äh", "es": "eh", "it": "eh", "nl": "eh", "ru": "э"}  # as Whisper writes it; else "uh"
-_OBSTRUENTS, _VOWELS = tuple("bcdfkpstvxz"), tuple("aehiouwy")
-_WRITES_VOWELS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}]")
-_FAR = 1 << 40  # frames
-_LOW, _HIGH = (0.06, 0.45), 0.7  # shares of the mel bands: about 200 to 1,400 Hz, and over 3 kHz
+_UM_IS_A_WORD = frozenset(["de", "is", "lb", "pt"])
+_SPELT_AS_SAID = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}][\p{Ll}\p{M}'-]{2,}")  # unlike "ok", "USB" or Hebrew
 
-# Lengths are in frames of 20 ms. All were chosen on the development recordings with fillers, read speech and song.
-_SHORTEST_FILLER, _LONGEST_FILLER = 9, 75
-_SHORTEST_RUN_ON = 11  # from a word's last letter to the end of a filler with no pause before it
-_PAUSE_BEFORE_FILLER = 10
-_DRAWN_OUT = 2  # from the end of a vowel to a letter that may be its own
-_MOST_LETTERS = 3  # the most frames of a filler in which the head reads a letter
-_MOST_HELD = 0.5  # the largest share of a recording's vowel frames that no letter claims: talk has 0.3, song 0.8
-_FAINTEST_VOWEL = 0.4  # under the usual one, in Whisper's units: 16 dB
+# What the letter head may read in a hesitation, as tables over its classes. The first class is no letter.
+_OPENS, _CLOSES, _GLIDES = (np.isin(list(SYMBOLS[:N_CLASSES]), list(some)) for some in ("aehou", "mnr", "aehilorwuy"))
+
+# Lengths are in steps of 10 ms. All were chosen on the development recordings, read speech and song.
+_SHORTEST, _LONGEST = 14, 150
+_PAUSE = 20
+_SHORTEST_RUN_ON = 20  # with no pause before it
+_SHORTEST_MISREAD = 30  # with a consonant read in one frame
+_FARTHEST = 150  # from the nearest word of the text
+_LETTER = 8  # the least time that a sound goes on after its letter is read
+_MOST_LETTERS = 3  # frames of a hesitation in which the head reads one
+_FEWEST_VOICED = 2  # frames of it that the head or the speech detector marks
+_LEAST_LETTERED = 0.15  # the share of the words' frames in which a letter is read: talk has 0.3, and song 0.07
 
 
-def with_fillers(
-    placed: PlacedWords,
-    path: CoarsePath,
-    emissions: Emissions,
+def find_fillers(
+    timed: TimedWords, windows: Windows, by_head: Emissions, languages: Sequence[str], policy: Policy
+) -> tuple[TimedWords, np.ndarray]:
+    """Give the words again, and the hesitations' times [fillers, 2] in seconds on the windows' axis, in order.
+
+    None overlaps a word: one that took a hesitation in is shortened, and an extra word that is one loses its times.
+    """
+    times, written = timed.times.copy(), _written_fillers(timed, windows, languages)
+    heard, found = _steps(times[written]), np.zeros((0, 2), int)
+    times[written] = np.nan
+    rows = np.flatnonzero(~np.isnan(times[:, 0]))
+    if by_head.has_letters and len(rows):
+        found, before = _search(timed[rows], windows, by_head, policy)
+        starts_s, shortened = found[before >= 0, 0] * STEP_S, rows[before[before >= 0]]
+        np.minimum.at(times[:, 1], shortened, starts_s)
+    is_missed = np.searchsorted(found[:, 0], heard[:, 1]) == np.searchsorted(found[:, 1], heard[:, 0], "right")
+    found = np.vstack([found, heard[is_missed & (_lengths(heard) >= _SHORTEST)]])
+    return replace(timed, times=times), found[np.argsort(found[:, 0])] * STEP_S
+
+
+def _written_fillers(timed: TimedWords, windows: Windows, languages: Sequence[str]) -> list[int]:
+    """Find the rows of the hesitations that Whisper wrote, unless they are part of longer untranscribed speech."""
+    is_extra = np.r_[False, timed.word == EXTRA, False]
+    alone = np.flatnonzero(is_extra[1:-1] & ~is_extra[:-2] & ~is_extra[2:] & ~np.isnan(timed.times[:, 0]))
+    spoken = windows[timed.window[alone]].languages(languages)
+    return [
+        row
+        for row, word, language in zip(alone.tolist(), timed.spelling[alone], spoken, strict=True)
+        if word.key in _AS_WRITTEN and not (word.key == "um" and language in _UM_IS_A_WORD)
+    ]
+
+
+def _search(words: TimedWords, windows: Windows, by_head: Emissions, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
+    """Find the hesitations' steps [fillers, 2], and the row of the word before each, or -1."""
+    letters = by_head.scores[:, :N_CLASSES].argmax(1).byte().cpu().numpy()
+    contours, is_voiced, spans = contours_of(windows), by_head.voice | by_head.speech, _steps(words.times)
+
+    # A word's own sound ends at the first dip after its last letter. What swells from there may be a hesitation.
+    last = _last_read(letters, words.letters[:, 1])
+    tails = np.column_stack([np.maximum(2 * last + _LETTER, spans[:, 0] + 1), spans[:, 1]])
+    own = np.column_stack([spans[:, 0], first_dips(contours, tails, _GLIDES[letters[last]])])
+    gaps = stretches(contours.is_measured, covered(own, len(contours.level)), 0)
+    gaps = gaps[(_lengths(gaps) >= _SHORTEST) & (sums(is_voiced, _frames(gaps)) >= _FEWEST_VOICED)]
+    found = held_vowels(contours, gaps, 2 * windows.frames[windows.at(gaps[:, 0] // 2)], spans, _SHORTEST)
+
+    recording = windows.recording[windows.at(found[:, 0] // 2)]
+    found = found[
+        (_lengths(found) <= _LONGEST)
+        & (sums(is_voiced, _frames(found)) >= _FEWEST_VOICED)
+        & _is_talk(words, windows, letters)[recording]
+        & _reads_as_hesitation(found, letters, spans, policy)
+    ]
+    before = np.searchsorted(spans[:, 0], found[:, 0], "right") - 1
+    kept = _is_no_part_of_a_word(found, before, words, windows, contours, letters, policy)
+    return found[kept], before[kept]
+
+
+def _is_talk(words: TimedWords, windows: Windows, letters: np.ndarray) -> np.ndarray:
+    """Mark the recordings that are not sung. In song, held vowels are the rule."""
+    recording, frames, n = windows.recording[words.window], words.frames, windows.recording[-1] + 1
+    n_lettered = np.bincount(recording, sums(letters > 0, frames), n)
+    return n_lettered >= _LEAST_LETTERED * np.bincount(recording, _lengths(frames), n)
+
+
+def _reads_as_hesitation(found: np.ndarray, letters: np.ndarray, spans: np.ndarray, policy: Policy) -> np.ndarray:
+    """Mark the vowels in which the head reads at most an "uh" or "um", with no consonant of another word beside."""
+    frames = _frames(found)
+    inside = frames[:, :1] + np.arange(_LONGEST // 2 + 1)
+    read = np.where(inside < frames[:, 1:], letters.take(inside, mode="clip"), 0)
+    is_closed = np.logical_or.accumulate(_CLOSES[read], 1)
+    n_read, is_in_order = (read > 0).sum(1), ((read == 0) | _CLOSES[read] | (_OPENS[read] & ~is_closed)).all(1)
+    is_misread = (n_read == 1) & ~_GLIDES[read].any(1) & (_lengths(found) >= _SHORTEST_MISREAD)  # as its abrupt onset
+    is_claimed = covered(np.vstack([_widened(_frames(spans), policy.lead), frames]), len(letters))
+    is_stray = (letters > 0) & ~(_OPENS | _CLOSES)[letters] & ~is_claimed
+    is_alone = sums(is_stray, _widened(frames, policy.reach)) == 0
+    return (is_in_order | is_misread) & (n_read <= _MOST_LETTERS) & is_alone
+
+
+def _is_no_part_of_a_word(
+    found: np.ndarray,
+    before: np.ndarray,
+    words: TimedWords,
     windows: Windows,
-    languages: Sequence[str],
+    contours: Contours,
+    letters: np.ndarray,
     policy: Policy,
-) -> PlacedWords:
-    """Add a row for each hesitation, so that it takes up its own sound and the words on either side stay off it."""
-    placed = _with_heard_fillers(placed)
-    if not (emissions.voice.any() and len(placed)):
-        return placed
-    found = list(_hesitations(placed, path, emissions, windows, languages, policy))
-    if not found:
-        return placed
-    rows, spans = np.array([row for row, _ in found]), np.array([span for _, span in found])
-    following = np.searchsorted(rows, np.arange(len(placed)), "right")
-    limits = np.append(0, spans[:, 1])[following], np.append(spans[:, 0], len(emissions.voice))[following]
-    low, high = (limit[:, None] for limit in limits)
-    kept = replace(
-        placed,
-        letters=placed.letters.clip(low, high),
-        room=placed.room.clip(low, high),
-        held=placed.held.clip(*limits),
-    )
-    window = windows.at(spans[:, 0])
-    said = [_SAID.get(languages[number], "uh") for number in windows.recording[window]]
-    spelling, zeros = objects([Spelling(" ", word, ",", "uh", False) for word in said]), np.zeros(len(rows), int)
-    added = PlacedWords(
-        window, spelling, zeros + FILLER, objects([""] * len(rows)), spans, spans, spans[:, 1], zeros, True
-    )
-    return (kept + added)[np.argsort(np.append(np.arange(len(placed)), rows - 0.5), kind="stable")]
-
-
-def _with_heard_fillers(placed: PlacedWords) -> PlacedWords:
-    """Mark the fillers that Whisper wrote, unless they are part of longer untranscribed speech."""
-    is_extra = np.r_[False, placed.word == EXTRA, False]
-    alone = np.flatnonzero(is_extra[1:-1] & ~is_extra[:-2] & ~is_extra[2:])
-    word = placed.word.copy()
-    word[[row for row in alone if placed.spelling[row].key in _AS_WRITTEN]] = FILLER
-    return replace(placed, word=word)
-
-
-class _HeldVowel(NamedTuple):
-    """A stretch of vowel that no letter of the text claims, and the nearest letters that were read around it."""
-
-    start: int  # its first frame
-    end: int
-    window: int
-    rows: range  # those of its recording's placed words
-    before: int  # the row of the word whose letter was read before it, or one less than the first row
-    after: int  # the same for the letter after it, or one past the last row
-    last_letter: int  # the frames of those two letters, which are far away if there are none
-    next_letter: int
-
-
-def _hesitations(
-    placed: PlacedWords,
-    path: CoarsePath,
-    emissions: Emissions,
-    windows: Windows,
-    languages: Sequence[str],
-    policy: Policy,
-) -> Iterator[tuple[int, tuple[int, int]]]:
-    """Yield each hesitation as the row of the word that it comes before, and its frames."""
-    is_letter = (emissions.scores[:, 0] < 0).cpu().numpy()
-    is_vowel = _vowels(windows, emissions.voice | emissions.speech)
-    letters = np.flatnonzero(is_letter & (path.word != OUTSIDE) & (path.gain > policy.bonus * path.entered))
-    spans = _unclaimed_vowels(is_vowel, is_letter, letters, windows, policy)
-    for held in _between_words(spans, letters, placed, path, windows):
-        n_quiet = held.start - held.last_letter - is_vowel[max(held.last_letter, 0) : held.start].sum()
-        if n_quiet >= _PAUSE_BEFORE_FILLER:
-            if _stands_alone(held, placed, emissions.speech):
-                yield held.after, (held.start, held.end)
-        elif (
-            start := _run_on_start(held, placed, path, languages[windows.recording[held.window]], policy)
-        ) is not None:
-            yield held.before + 1, (start, held.end)
-
-
-def _unclaimed_vowels(
-    is_vowel: np.ndarray, is_letter: np.ndarray, letters: np.ndarray, windows: Windows, policy: Policy
 ) -> np.ndarray:
-    """Find the spans [n, 2] of vowel that are as long as a filler, and hold none of the text's `letters`."""
-    spans = stretches(is_vowel, covered(letters[:, None] + [-policy.lead, 1], len(is_vowel)), 2)
-    spans = spans[(np.diff(spans)[:, 0] >= _SHORTEST_FILLER) & (sums(is_letter, spans) <= _MOST_LETTERS)]
-    lengths = np.diff(spans)[:, 0]
-    # In song, and over music, held vowels are the rule, so such a recording has no fillers.
-    recording = windows.recording[windows.at(spans[:, 0])]
-    n_vowel = np.bincount(windows.recording, sums(is_vowel, windows.frames))
-    n_held = np.bincount(recording, lengths, len(n_vowel))
-    is_speech = (n_held < _MOST_HELD * n_vowel) | (n_held <= _LONGEST_FILLER)
-    return spans[is_speech[recording] & (lengths <= _LONGEST_FILLER)]
+    """Mark the vowels that are near the text, and can belong to neither the word `before` them nor the next."""
+    sides = (before[:, None] + np.arange(2)).clip(0, len(words) - 1)  # these and all below are [vowels, 2]
+    recording = windows.recording[windows.at(found[:, :1] // 2)]
+    exists = (sides == before[:, None] + np.arange(2)) & (windows.recording[words.window[sides]] == recording)
+    edges = _steps(words.times[sides, [1, 0]])
+    apart = np.where(exists, (found - edges) * [1, -1], np.inf)
+    spelling, is_close = words.spelling[sides], apart < _PAUSE
+    is_near = ((apart <= _FARTHEST) & (words.word[sides] >= 0)).any(1)
+
+    # A word that the sound does not bear out may be this very sound, and a numeral has sounds that no letter shows.
+    is_lost = exists & (words.gain[sides] <= 0) & (words.confidence[sides] < policy.either_one)
+    is_open = is_close & (are_abbreviated(spelling.ravel()).reshape(-1, 2) | (words.word[sides] == EXTRA))
+
+    # The end of a word fades, and a hesitation starts anew. So does a next word that opens with a vowel.
+    dips, is_long = has_dips(contours, found), _lengths(found) >= _SHORTEST_RUN_ON
+    is_read_anew = sums(_OPENS[letters], found[:, :1] // 2 + np.array([0, policy.reach])) > 0
+    starts_anew = ~is_close[:, 0] | (is_long & (dips[:, 0] | (is_read_anew & (apart[:, 0] >= 0))))
+    codes, keys = keys_of(spelling[:, 1])
+    ends = dips[:, 1] | (apart[:, 1] > 0) | ~np.isin(codes[keys[:, 0]], list(b"aeiou"))
+
+    # Sound is taken from a word only if all of that word was read before it.
+    is_taken = apart[:, 0] < 0
+    last_read = letters[_last_read(letters, found[is_taken, 0] // 2)]
+    is_taken[is_taken] = [
+        not (word.key.endswith(SYMBOLS[letter]) and _SPELT_AS_SAID.fullmatch(word.body))
+        for word, letter in zip(spelling[is_taken, 0], last_read.tolist(), strict=True)
+    ]
+    return is_near & starts_anew & ends & ~is_taken & ~(is_lost | is_open).any(1)
 
 
-def _between_words(
-    spans: np.ndarray, letters: np.ndarray, placed: PlacedWords, path: CoarsePath, windows: Windows
-) -> Iterator[_HeldVowel]:
-    """Yield the spans that lie in one window, and not inside a word, with the words on either side."""
-    of_text = np.flatnonzero(placed.word >= 0)
-    first_rows = np.searchsorted(windows.recording[placed.window], np.arange(len(windows.bounds))).tolist()
-    around = np.r_[-1, letters, -1][np.searchsorted(letters, spans[:, 0])[:, None] + [0, 1]]  # -1 for no letter
-    sides = np.append(of_text, -1)[np.where(around < 0, -1, np.searchsorted(placed.word[of_text], path.word[around]))]
-    is_between = (sides[:, 0] != sides[:, 1]) | (sides[:, 0] < 0)
-    columns = (column[is_between].tolist() for column in (spans, windows.at(spans[:, 0]), around, sides))
-    for (start, end), window, (last_letter, next_letter), (before, after) in zip(*columns, strict=True):
-        recording = windows.recording[window]
-        rows = range(first_rows[recording], first_rows[recording + 1])
-        if len(rows) < 2:  # a lone word is drawn out, and every vowel is its own
-            continue
-        if before not in rows:
-            before, last_letter = rows.start - 1, -_FAR
-        if after not in rows:
-            after, next_letter = rows.stop, _FAR
-        near = placed.window[max(before, rows.start) : min(after + 1, rows.stop)]
-        if end <= windows.frames[window, 1] and near.min() <= window <= near.max():
-            yield _HeldVowel(start, end, window, rows, before, after, last_letter, next_letter)
+def _last_read(letters: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Find the last frame in which a letter is read, up to each of these. With none, give frame 0."""
+    read = np.append(0, np.flatnonzero(letters))
+    return read[np.searchsorted(read, frames, "right") - 1]
 
 
-def _stands_alone(held: _HeldVowel, placed: PlacedWords, speech: np.ndarray) -> bool:
-    """Tell whether a vowel that follows a pause is near the text, and can belong to none of its words."""
-    if min(held.start - held.last_letter, held.next_letter - held.end) > _LONGEST_FILLER:
-        return False
-    runs_into_next = held.after in held.rows and held.next_letter - held.end <= _DRAWN_OUT
-    if runs_into_next and placed.spelling[held.after].key.startswith(tuple("aeiou")):  # as in a slow "aaand"
-        return False
-    # A word whose letters were not read may be this very sound, unless it is a numeral that lies before it.
-    unread = range(held.before + 1, held.after)
-    if not all(placed.spelling[row].abbreviated and placed.letters[row, 1] < held.start for row in unread):
-        return False
-    sides = (held.after - 1, held.start - _PAUSE_BEFORE_FILLER), (held.after, held.end)
-    return not any(_may_reach(placed, row, speech, first) for row, first in sides if row in held.rows)
+def _steps(times: np.ndarray) -> np.ndarray:
+    return (times / STEP_S).round().astype(int)
 
 
-def _run_on_start(held: _HeldVowel, placed: PlacedWords, path: CoarsePath, language: str, policy: Policy) -> int | None:
-    """Find where a filler starts that runs on from a word, or None if the vowel may be that word's or the next's."""
-    if (
-        held.before not in held.rows[:-1]
-        or placed.word[held.before + 1] < 0
-        or placed.window[held.before] != held.window
-    ):
-        return None
-    left, right = placed.spelling[held.before], placed.spelling[held.before + 1]
-    if left.abbreviated or right.abbreviated or not left.key.endswith(_OBSTRUENTS) or right.key.startswith(_VOWELS):
-        return None
-    start, since = held.start, slice(held.last_letter, held.end)
-    has_unread_letters = (path.word[since] == path.word[held.last_letter])[path.entered[since]][1:].any()
-    if has_unread_letters:
-        if language != "fr":  # which leaves its last consonants unsaid
-            return None
-        start += policy.reach
-    is_next = start - held.last_letter <= 2 * policy.reach
-    return start if is_next and held.end - held.last_letter >= _SHORTEST_RUN_ON else None
+def _frames(steps: np.ndarray) -> np.ndarray:
+    """[spans, 2]: the frames that hold any of each span's steps."""
+    return (steps + np.arange(2)) // 2
 
 
-def _may_reach(placed: PlacedWords, row: int, speech: np.ndarray, first: int) -> bool:
-    """Whether this word has sounds that its letters do not show, and no pause from frame `first` on parts it off."""
-    word, between = placed.spelling[row], speech[max(first, 0) : first + _PAUSE_BEFORE_FILLER]
-    return (word.abbreviated or not _WRITES_VOWELS.search(word.body)) and 2 * between.sum() > len(between)
+def _widened(spans: np.ndarray, margin: int) -> np.ndarray:
+    return spans + np.array([-margin, margin])
 
 
-def _vowels(windows: Windows, voice: np.ndarray) -> np.ndarray:
-    """Marks frames of voice that are about as loud as the window's vowels, and louder low than high."""
-    vowel, device = np.zeros_like(voice), windows.store.device
-
-    def mark(rows: np.ndarray) -> None:
-        some = windows[rows]
-        mel = some.mels(windows.model).values[:, ::2]
-        first, after, top = (round(share * mel.shape[2]) for share in (*_LOW, _HIGH))
-        low, high = mel[..., first:after].amax(2).float(), mel[..., top:].float().mean(2)
-        real, frames = np.arange(mel.shape[1]) < some.n_frames[:, None], indices(some.frames)
-        real[real] = voice[frames]
-        voiced = to_device(real, device)
-        usual = low.masked_fill(~voiced, torch.nan).nanquantile(0.7, 1, keepdim=True)
-        found = voiced & (low > usual - _FAINTEST_VOWEL) & (low > high + _FAINTEST_VOWEL / 2)
-        vowel[frames[voice[frames]]] = found.cpu().numpy()[real]
-
-    list(windows.in_batches(windows.model, mark))
-    return vowel
+def _lengths(spans: np.ndarray) -> np.ndarray:
+    return spans[:, 1] - spans[:, 0]

@@ -9,7 +9,6 @@ import numpy as np
 from aligner.engine.matching.doubt import doubtful_windows, rescore_doubtful
 from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import Extents, extents_of, find_room
-from aligner.engine.matching.fillers import with_fillers
 from aligner.engine.matching.moves import in_spoken_order
 from aligner.engine.matching.path import OUTSIDE, CoarsePath, build_trellis, find_coarse_path
 from aligner.engine.matching.repeats import find_stumbles
@@ -81,7 +80,6 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
         emissions = as_the_head_reads(stumbles, emissions, by_head, policy)
         path = find_coarse_path(build_trellis(said, emissions, windows.bounds, policy), emissions, policy)
     placed = assign_words(said, path, heard, emissions, windows, policy)
-    placed = with_fillers(placed, path, emissions, windows, languages, policy)
     windows, placed = split_crowded(windows, takes.restored(placed) if takes else placed)
     return Match(words, windows, emissions, by_head, languages, placed, heard)
 

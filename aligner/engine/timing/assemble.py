@@ -14,7 +14,7 @@ from aligner.engine.policy import Policy
 from aligner.engine.request import Request
 from aligner.engine.table import covered, objects, records, runs_within, stretches, sums
 from aligner.engine.timing.review import uncovered_speech
-from aligner.engine.timing.tables import EXTRA, FALSE_START, FILLER, TimedWords, is_stumble
+from aligner.engine.timing.tables import EXTRA, FALSE_START, TimedWords, is_stumble
 from aligner.engine.words import Words
 from aligner.result import (
     MATCH_MAX_UNCERTAIN_SHARE,
@@ -34,11 +34,15 @@ def assemble(
     requests: Sequence[Request],
     match: Match,
     timed: TimedWords,
+    hesitations: np.ndarray,
     threshold: float,
     made_with: dict[str, Any],
     policy: Policy,
 ) -> list[Alignment]:
-    """Make a result for each request. A word whose confidence is under `threshold` is uncertain."""
+    """Make a result for each request. A word whose confidence is under `threshold` is uncertain.
+
+    `hesitations` [fillers, 2] are in seconds on the windows' axis.
+    """
     words, windows = match.words, match.windows
     origins_s, n = windows.bounds[:-1] * FRAME_S, len(requests)
     durations_s = np.bincount(windows.recording, windows.duration_s).round(3)
@@ -52,10 +56,11 @@ def assemble(
     for row, heard in zip(own.word[~sure].tolist(), own.heard[~sure], strict=True):
         every[row] = replace(every[row], heard=heard)
 
-    gaps = _untranscribed(timed, own, windows, match.emissions.speech, durations_s, policy)
-    hesitations = timed[(timed.word == FILLER) & (np.diff(timed.times)[:, 0] >= policy.tolerance * FRAME_S)]
+    hesitant = (hesitations / FRAME_S).round().astype(int)
+    speech = match.emissions.speech & ~covered(hesitant, len(match.emissions.speech))
+    gaps = _untranscribed(timed, own, windows, speech, durations_s, policy)
     fillers: list[tuple[Filler, ...]] = [()] * n
-    for i, span in zip(windows.recording[hesitations.window].tolist(), hesitations.times, strict=True):
+    for i, span in zip(windows.recording[windows.at(hesitant[:, 0])].tolist(), hesitations, strict=True):
         fillers[i] += (Filler(*np.minimum((span - origins_s[i]).round(3), durations_s[i]).tolist()),)
     timed_s = np.bincount(recording, np.diff(times)[:, 0], n)
     vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)

@@ -9,7 +9,7 @@ import numpy as np
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.table import Table
 
-EXTRA, FILLER, REPEAT, FALSE_START = -1, -2, -3, -4
+EXTRA, REPEAT, FALSE_START = -1, -2, -3
 SHORTEST_S = 0.01
 
 
@@ -22,12 +22,12 @@ def is_stumble(word: np.ndarray) -> np.ndarray:
 class PlacedWords(Table):
     """Words in the order spoken. Those that the text lacks take up their own sound.
 
-    They are extra words that Whisper heard, fillers such as "uh", and takes that the speaker goes back over.
+    They are extra words that Whisper heard, and takes that the speaker goes back over.
     """
 
     window: np.ndarray
     spelling: np.ndarray
-    word: np.ndarray  # its row in the table of words, or EXTRA, FILLER, REPEAT or FALSE_START
+    word: np.ndarray  # its row in the table of words, or EXTRA, REPEAT or FALSE_START
     typed: np.ndarray  # an extra word's text, with the space before it
     letters: np.ndarray  # [2]: the frames of its first and last letters on the coarse path
     room: np.ndarray  # [2]: the frames beyond which the sound is plainly another word's
