@@ -4,11 +4,11 @@ pympi rounds times to six decimals and does not escape quotes in a tier's name. 
 as 1, so files would not stay the same byte for byte.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from aligner.formats.request import Request
-from aligner.formats.tiers.intervals import tiled
+from aligner.formats.tiers.intervals import Interval, tiled
 from aligner.formats.tiers.result_tiers import tiers_of
 from aligner.result import Alignment
 
@@ -21,13 +21,15 @@ def render(alignment: Alignment, request: Request) -> str:
         source = {}
     tiers = list(source.get("tiers", ()))
     ours = tiers_of(alignment, [tier["name"] for tier in tiers], request)
-    start = min(0, source.get("start", 0), *(tier["start"] for tier in tiers))
+    start = float(min(0, source.get("start", 0), *(tier["start"] for tier in tiers))) or 0
     end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), _ROUNDING_S)
     own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
     if own_end > end - _ROUNDING_S and own_end > start + _ROUNDING_S:  # it has the recording's exact length
         end = own_end
+    end = float(end)
     for name, intervals in ours.items():
-        tiers.append({"name": name, "intervals": [(low, min(high, end), text) for low, high, text in intervals]})
+        clipped = [(low, min(high, end), text) for low, high, text in _with_floats(intervals)]
+        tiers.append({"name": name, "intervals": clipped})
 
     rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", f"xmin = {start} ", f"xmax = {end} "]
     rows += ["tiers? <exists> ", f"size = {len(tiers)} ", "item []: "]
@@ -45,14 +47,14 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
     if "points" in tier:
         yield f"points: size = {len(tier['points'])} "
         for number, (time, text) in enumerate(tier["points"], 1):
-            yield from (f"points [{number}]:", f"    number = {time} ", f"    mark = {_quoted(text)} ")
+            yield from (f"points [{number}]:", f"    number = {float(time)} ", f"    mark = {_quoted(text)} ")
         return
     if "start" in tier:  # the transcript's own goes back as it came, padded to the span that all tiers must share
-        intervals = list(tier["intervals"])
+        intervals = _with_floats(tier["intervals"])
         if start < tier["start"]:
-            intervals.insert(0, (start, tier["start"], ""))
+            intervals.insert(0, (start, float(tier["start"]), ""))
         if tier["end"] < end:
-            intervals.append((tier["end"], end, ""))
+            intervals.append((float(tier["end"]), end, ""))
     else:
         intervals = list(tiled(tier["intervals"], start, end))
     yield f"intervals: size = {len(intervals)} "
@@ -61,6 +63,11 @@ def _tier(tier: dict[str, Any], start: float, end: float) -> Iterator[str]:
         yield f"    xmin = {low} "
         yield f"    xmax = {high} "
         yield f"    text = {_quoted(text)} "
+
+
+def _with_floats(intervals: Iterable[Interval]) -> list[Interval]:
+    """A browser saves 1.0 as 1, which must not change the file."""
+    return [(float(low), float(high), text) for low, high, text in intervals]
 
 
 def _quoted(text: str) -> str:
