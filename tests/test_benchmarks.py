@@ -7,7 +7,6 @@ import pytest
 
 @pytest.fixture
 def benchmark_module(samples, monkeypatch):
-    """Only for the test, since benchmarks/kernels.py would shadow Hugging Face's package."""
     monkeypatch.syspath_prepend(samples.parent / "benchmarks")
     return import_module
 

@@ -1,4 +1,4 @@
-"""Times the kernels: `python benchmarks/kernels.py [OP...]`.
+"""Times the kernels: `python benchmarks/kernel_speed.py [OP...]`.
 
 "device" is the median time between CUDA events, with the L2 cache flushed before each call. "wall" is the
 mean time of calls made back to back, so it includes Python and the launch. Every result is checked first.
