@@ -18,7 +18,7 @@ from aligner.formats.request import Audio, Request, Subtitles
 from aligner.formats.results.native import load as load
 from aligner.formats.results.native import to_dict as to_dict
 from aligner.formats.results.origin import as_seen_from, places_of
-from aligner.formats.results.ownership import Ledger, keep_edits, stays
+from aligner.formats.results.ownership import Ledger, stays, write_named
 from aligner.formats.subtitles.appearance import read_style
 from aligner.result import Alignment
 
@@ -44,8 +44,12 @@ FORMATS = {
     "html": (".html", "editor.build.render"),
     "png": (".png", "formats.picture.render"),
     "table": (".txt", "formats.tables.writer.readable"),
+    "text": (".txt", "formats.reading.writer.text"),
+    "markdown": (".md", "formats.reading.writer.markdown"),
+    "docx": (".docx", "formats.reading.docx_writer.render"),
 }
 WITH_SOUND = ("html", "png")
+BINARY = ("png", "docx")
 WITH_TIERS = ("textgrid", "eaf")
 
 
@@ -122,9 +126,7 @@ def write(alignment: Alignment, path: StrPath, format: str, request: Request) ->
     if is_file:
         request = replace(request, folder=os.path.dirname(os.path.realpath(path)))
     data = render(alignment, format, request)
-    if is_file:
-        keep_edits(path, alignment if format == "json" else None)
-    write_atomically(path, data)
+    write_named(path, data, alignment if format == "json" else None)
     if is_file and format == "ctm":
         _write_phones(render(alignment, "phone-ctm", request), phones_beside(path), Ledger(path))
 

@@ -1,11 +1,12 @@
 """The options that say what to write, shared by every command that writes results."""
 
 import functools
+import logging
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -19,7 +20,9 @@ from aligner.formats.subtitles.appearance import style_file
 if TYPE_CHECKING:
     from aligner.result import Alignment
 
+_log = logging.getLogger("aligner")
 STDOUT = "-"
+AnyPath = TypeVar("AnyPath", bound=StrPath)
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,11 @@ class Outputs:
         for path, format in self._targets():
             writers.check_duration(format, duration_s, _name_of(path))
             if path == STDOUT:
-                if format == "png" and sys.stdout.isatty():
-                    raise OutputError("standard output: a picture cannot be shown in a terminal; give -o FILE.png")
+                if sys.stdout is None:
+                    raise OutputError("standard output is closed; give -o FILE")
+                if format in writers.BINARY and sys.stdout.isatty():
+                    kind = "a picture" if format == "png" else "a document"
+                    raise OutputError(f"standard output: {kind} cannot be shown in a terminal; give -o FILE.{format}")
                 continue
             files.check_writable(path, inputs)
             if (real := os.path.realpath(path)) in seen:
@@ -52,23 +58,22 @@ class Outputs:
 
     def write(self, alignment: "Alignment", audio: writers.Audio = None) -> None:
         """Write every output that can be written, and then raise the first failure."""
-        failures = []
-        for path, format in self._targets():
-            request = writers.Request(_name_of(path), audio, self.subtitles)
-            try:
-                if format in writers.WITH_SOUND and audio is not None:
-                    from aligner.formats.results.sound import recording_of
+        formats = dict(self._targets())
 
-                    audio = recording_of(alignment, request)  # once, since a pipe cannot be read again
-                    request = replace(request, audio=audio)
-                if path == STDOUT:
-                    _print(writers.render(alignment, format, request))
-                else:
-                    writers.write(alignment, path, format, request)
-            except AlignerError as error:
-                failures.append(error)
-        if failures:
-            raise failures[0]
+        def write_one(path: StrPath) -> None:
+            nonlocal audio
+            format, request = formats[path], writers.Request(_name_of(path), audio, self.subtitles)
+            if format in writers.WITH_SOUND and audio is not None:
+                from aligner.formats.results.sound import recording_of
+
+                audio = recording_of(alignment, request)  # once, since a pipe cannot be read again
+                request = replace(request, audio=audio)
+            if path == STDOUT:
+                _print(writers.render(alignment, format, request))
+            else:
+                writers.write(alignment, path, format, request)
+
+        write_each(formats, write_one)
 
     def _targets(self) -> list[tuple[StrPath, str]]:
         return [(path, writers.choose(path, self._format_for(path))) for path in self.paths or (STDOUT,)]
@@ -81,6 +86,23 @@ class Outputs:
         if self.format and named and len(self.paths) > 1:
             return self.format if writers.extension_of(named) == writers.extension_of(self.format) else named
         return self.format
+
+
+def write_each(paths: Iterable[AnyPath], write: Callable[[AnyPath], None]) -> None:
+    """Write every output, whatever fault another one has. Then name the failures, and raise the first."""
+    failures: list[tuple[AnyPath, Exception]] = []
+    for path in paths:
+        try:
+            write(path)
+        except Exception as error:
+            failures.append((path, error))
+    for number, (path, failure) in enumerate(failures):
+        if not isinstance(failure, AlignerError | BrokenPipeError):
+            _log.warning("%s: it was not written, because of %r", _name_of(path), failure)
+        elif number and isinstance(failure, AlignerError):
+            _log.warning("%s", failure)
+    if failures:
+        raise failures[0][1]
 
 
 def _name_of(path: StrPath) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from aligner.base.files import check_writable, write_atomically
+from aligner.base.files import check_writable
 from aligner.cli.align import MISMATCH
-from aligner.cli.outputs import STDOUT, input_path
+from aligner.cli.outputs import STDOUT, input_path, write_each
 from aligner.cli.terminal import say
 from aligner.errors import OutputError
 from aligner.flags import model_options, request_options
-from aligner.formats.results.ownership import keep_edits
+from aligner.formats.results.ownership import write_named
 
 _EPILOG = "Exit status: 0 done, 1 bad input, 2 wrong usage, 3 the subtitles are not of this audio."
 
@@ -59,12 +59,14 @@ def sync(audio: str, subtitles: str, paths: tuple[str, ...], encoding: str | Non
     from aligner.api import Aligner
 
     synced = Aligner(progress=sys.stderr.isatty(), **options).sync(recording, file, **picked)
-    for path in paths:
+
+    def write(path: str) -> None:
         if path == STDOUT:
             click.echo(content(synced, path), nl=False)
         else:
-            keep_edits(path)
-            write_atomically(path, content(synced, path))
+            write_named(path, content(synced, path))
+
+    write_each(paths, write)
     say(summarise(synced))
     if synced.verdict == "mismatch":
         sys.exit(MISMATCH)

@@ -27,6 +27,7 @@ _WHO = rf"{_BOLD}(?:(?P<name>{_NAME})|\[(?P<name>{_NAME})\]){_ROLE}{_BOLD}"
 _COLON = rf"(?P<colon>\h?[:：]){_BOLD}"
 # The start of a line: a stamp `before`, a `label`, or both. A label may hold an `inner` stamp, or have one `after` it.
 # The empty groups mark the doubtful labels: no space after the colon, no capital, or nothing but a name.
+# After a stamp in square brackets, any name may stand in them too.
 _HEAD = regex.compile(
     rf"""
     ^\h*(?:(?:>{{2,3}}|[-–—])\h*)?
@@ -36,6 +37,7 @@ _HEAD = regex.compile(
         {_BOLD}(?:{_COLON}(?=\s|$)|(?=\h*$))
       | {_WHO} {_COLON}(?:(?=\s|$)|(?<=：|[{UNSPACED}]:)|(?P<tight>)(?=[\p{{Lu}}"“¿¡]))
       | (?P<name>\p{{Ll}}{{1,20}}) {_COLON}(?P<lower>)(?=\s|$)
+      | (?<=\d\]\h+){_BOLD}\[(?P<name>[^\[\]\n]{{1,80}})\]{_COLON}(?=\s|$)
       | [\[(<](?P<name>{_NUMBERED})[\])>]
       | (?P<name>{_NUMBERED}) \h+(?P<inner>{_STAMP})
       | {_BOLD}(?P<name>{_NAME}){_BOLD}(?P<alone>)(?=\h*$)

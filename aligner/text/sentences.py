@@ -40,6 +40,7 @@ _GOES_ON = regex.compile(r"[-–—\s]*\p{Ll}|[,;:、，]|と|って")
 _OPENER = regex.compile(r"(?r)[\p{Ps}“‘]+$")
 _TRAILER = regex.compile(r"(?:(?:[»›”]\p{P}*(?=\s|$)|\[\d{1,3}\]|\.(?!\S))\s*)+")
 _NEW_TURN = regex.compile(r"(?<=\p{Sentence_Terminal}\s)[—–]\s?[¿¡]?\p{Lu}")
+_STOP = regex.compile(r"""(?r)[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\p{Pi}"'\s]*$""")
 _GREEK = regex.compile(r"\p{Greek}{3}")
 _LIKE_A_SPACE = regex.compile(r"[\s\p{Cs}]")  # ICU ends a sentence at every line end, and refuses surrogates
 _REACH = 40  # characters that a rule looks at
@@ -55,6 +56,12 @@ def find_sentences(text: str, paragraphs: list[Span]) -> list[Span]:
             cuts = _outside(words, cuts)
         sentences += [(a, a + len(text[a:b].rstrip())) for a, b in pairwise([start, *_outside(notes, cuts), end])]
     return sentences
+
+
+def ends_sentence(before: str, after: str) -> bool:
+    """Tell whether a sentence ends between a text and the word that follows it."""
+    before = before[-_REACH:]
+    return bool(_STOP.search(before)) and not _goes_on(f"{before} ", after)
 
 
 def _outside(spans: list[Span], cuts: list[int]) -> list[int]:

@@ -47,7 +47,7 @@ def test_subtitle_options_reach_the_writer():
     assert run("talk.json --format srt --word-cues --fps 10").stdout.count("00:00:00,400 --> 00:00:00,700") == 1
 
 
-@pytest.mark.parametrize("option", ["--fps 0", "--max-chars 0", "--max-seconds -1", "--format docx"])
+@pytest.mark.parametrize("option", ["--fps 0", "--max-chars 0", "--max-seconds -1", "--format odt"])
 def test_a_bad_option_is_wrong_usage(option):
     assert run(f"talk.json {option}").exit_code == 2
 
@@ -57,7 +57,7 @@ def test_a_bad_option_is_wrong_usage(option):
     [
         ("-o talk.json", "talk.json: writing it would replace the input"),
         ("-o ./a.srt", "named as an output twice"),
-        ("-o a.docx", "a.docx: the extension names no format"),
+        ("-o a.odt", "a.odt: the extension names no format"),
         ("-o no/a.vtt", "no/a.vtt: cannot be written: its folder does not exist"),
         ("--audio gone.wav", "gone.wav: no such file"),
     ],
@@ -145,3 +145,19 @@ def test_microdvd_takes_its_rate_from_fps():
 def test_a_result_on_standard_input_reads_as_by_name():
     piped = CliRunner().invoke(convert, ["-"], Path("talk.json").read_bytes(), catch_exceptions=False)
     assert piped.stdout == run("talk.json").stdout != ""
+
+
+def test_a_fault_in_one_writer_loses_no_other_output(monkeypatch, caplog):
+    monkeypatch.setattr("aligner.formats.subtitles.srt_vtt_writer.srt", lambda *args: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run("talk.json -o a.srt -o a.html -o a.vtt -o a.json")
+    assert sorted(path.name for path in Path().glob("a.*")) == ["a.json", "a.vtt"]
+    assert "a.srt: it was not written" in caplog.text
+    assert "a.html: needs the recording" in caplog.text
+
+
+def test_a_style_is_read_from_its_file_and_never_replaced():
+    run("talk.json -o house.ass --font Impact")
+    assert "Style: Default,Impact," in run("talk.json --format ass --short-captions --style house.ass").stdout
+    with pytest.raises(AlignerError, match="would replace the input"):
+        run("talk.json -o house.ass --style house.ass#Default")

@@ -1,18 +1,21 @@
 """Whose file is it? A person's work costs hours and ours costs seconds, so ours gives way.
 
     The file in the way                                 What happens
-    We wrote it, and it is unchanged                    It is replaced: `Ledger.may_replace`
+    We wrote it, and it is unchanged                    It is replaced: `Ledger.may_replace`, `write_named`
     Changed or never ours, under a name that we chose   It stays: `Ledger.may_replace`, `stays`
+    Changed or never ours, under a name that was given  It is replaced after a copy is kept: `write_named`
     A result with edits, in a batch                     Its item is kept: `has_edits`
     A result with edits, under a name that was given    It is replaced after a copy is kept: `keep_edits`
 
-A result holds its own digest. For any other file under a name that we chose, a `Ledger` does.
+A result holds its own digest. For any other file under a name that we chose, a `Ledger` does. A file under a name that
+was given has it in an extended attribute, so that the user's folder gains nothing, or else in a ledger too.
 """
 
 import json
 import logging
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from aligner.base.digests import digest, file_digest
-from aligner.base.files import StrPath, refusing, write_atomically
+from aligner.base.files import StrPath, encode, is_plain_file, refusing, replacing, write_atomically
 from aligner.errors import OutputError
 from aligner.formats.results import native
 from aligner.formats.results.identity import content_digest
@@ -29,6 +32,7 @@ from aligner.result import Alignment
 
 _log = logging.getLogger("aligner")
 _LEDGERS = ".align"
+_ATTRIBUTE = "user.align.digest"
 _LOOKS_LIKE_RESULT = re.compile(rb'\W*\{.*"format_version"\s*:', re.DOTALL)
 _SNIFFED = 4096  # bytes; a tool that sorts keys leaves that one elsewhere than first
 
@@ -74,11 +78,59 @@ def keep_edits(path: StrPath, successor: Alignment | None = None) -> None:
     with suppress(OutputError):  # what cannot be loaded was probably broken by an edit
         if not _has_more_than(native.load(path, quietly=True), successor):
             return
+    _log.warning("%s: the result that was there may have edits, so it is kept as %s", path, _copied(path))
+
+
+def write_named(path: StrPath, data: str | bytes, result: Alignment | None = None) -> None:
+    """Write a file whose name the user gave, after copying any that a person may have worked on.
+
+    `result` is what the data holds, if that is our JSON.
+    """
+    content = encode(data)
+    if not is_plain_file(path):
+        write_atomically(path, content)
+        return
+    written = digest(content)
+    if looks_like_result(path):
+        keep_edits(path, result)
+    elif os.path.exists(path) and not _is_dispensable(path, written):
+        _log.warning("%s: it was changed, or align did not write it, so it is kept as %s", path, _copied(path))
+    write_atomically(path, content)
+    if result is None:
+        _mark(path, written)
+
+
+def _is_dispensable(path: StrPath, successor: str) -> bool:
+    """Whether a file is empty, has the `successor`'s digest, or is as a command or a batch last wrote it."""
+    with refusing(path):
+        found = file_digest(path)
+    if found in (successor, digest(b"")):
+        return True
+    with suppress(AttributeError, OSError):  # only Linux has these attributes, and not on every file system
+        if os.getxattr(path, _ATTRIBUTE) == found.encode():
+            return True
+    real = os.path.realpath(path)
+    return any(Ledger(owner).may_replace(real) for owner in (real, os.path.splitext(real)[0] + ".json"))
+
+
+def _mark(path: StrPath, written: str) -> None:
+    """Note the digest of what we wrote. Should that fail, the price is one needless copy."""
+    try:
+        os.setxattr(path, _ATTRIBUTE, written.encode())
+    except (AttributeError, OSError):
+        with suppress(OutputError):
+            Ledger(real := os.path.realpath(path)).record(real, written)
+
+
+def _copied(path: StrPath) -> str:
+    """Copy a file, with its permissions, to the first free name of NAME.bak, NAME.bak2 and so on."""
     names = (f"{os.fspath(path)}.bak{n if n > 1 else ''}" for n in count(1))
     copy = next(name for name in names if not os.path.lexists(name))
-    with refusing(path):
-        write_atomically(copy, Path(path).read_bytes())
-    _log.warning("%s: the result that was there may have edits, so it is kept as %s", path, copy)
+    with refusing(path), open(path, "rb") as old, replacing(copy) as new:
+        with suppress(OSError):  # FAT and some network shares have no modes
+            shutil.copymode(path, new.name)
+        shutil.copyfileobj(old, new)
+    return copy
 
 
 def _has_more_than(old: Alignment, new: Alignment | None) -> bool:

@@ -63,7 +63,7 @@ class Layout:
         return cues
 
     def _shown_lines(self) -> Iterator[_Shown]:
-        """A label on a line of its own opens the next cue, and a time stamp there gives none."""
+        """A label on a line of its own opens the next cue, and a time stamp that opens a line is not shown."""
         alignment, label = self._alignment, ""
         for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
             words = alignment.words[indices.start : indices.stop]
@@ -76,6 +76,9 @@ class Layout:
                 if len(rest) == 1 and (name := _name_in(line, rest[0])):
                     label = f"{name}：" if "：" in line.text else f"{name}: "
                     continue
+            if not self._keeps_cues and words[0].status == "note" and STAMP.fullmatch(words[0].text):
+                text = alignment.text[words[0].char_end : line.char_end].lstrip()
+                line, words = replace(line, text=text, char_start=line.char_end - len(text)), words[1:]
             yield _Shown(line, words, label)
             label = ""
 

@@ -7,11 +7,11 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from aligner import writers
-from aligner.base.files import StrPath, check_writable, write_atomically
+from aligner.base.files import StrPath, check_writable
 from aligner.base.strings import count
 from aligner.base.timestamps import format_time
 from aligner.formats.results.converted import from_own_times
-from aligner.formats.results.ownership import keep_edits
+from aligner.formats.results.ownership import write_named
 from aligner.formats.results.summary import cue_numbers
 from aligner.formats.subtitles.follow import Clock, Times
 from aligner.formats.subtitles.microdvd_reader import ASSUMED_FPS, lacks_frame_rate
@@ -73,9 +73,7 @@ class Synced:
     def save(self, path: StrPath) -> None:
         """In the subtitles' own format and encoding, unless the extension names another format."""
         check_writable(path, [self._file.path, self._recording["audio"]])
-        data = content(self, path)
-        keep_edits(path)
-        write_atomically(path, data)
+        write_named(path, content(self, path))
 
 
 def from_placement(file: SubtitleFile, placement: Placement, recording: dict[str, Any]) -> Synced:
