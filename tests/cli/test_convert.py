@@ -161,3 +161,9 @@ def test_a_style_is_read_from_its_file_and_never_replaced():
     assert "Style: Default,Impact," in run("talk.json --format ass --short-captions --style house.ass").stdout
     with pytest.raises(AlignerError, match="would replace the input"):
         run("talk.json -o house.ass --style house.ass#Default")
+
+
+def test_a_closed_standard_output_is_refused(monkeypatch):
+    monkeypatch.setattr("sys.stdout", None)
+    with pytest.raises(AlignerError, match="standard output is closed"):
+        Outputs().check()

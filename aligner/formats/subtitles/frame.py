@@ -14,7 +14,7 @@ def frame_of(alignment: Alignment, request: Request) -> tuple[int, int] | None:
     with suppress(AudioError):
         audio = find_recording(alignment) if request.audio is None else request.audio
         path = (
-            audio if isinstance(audio, str | os.PathLike) else getattr(audio, "location", getattr(audio, "path", None))
+            audio if isinstance(audio, str | os.PathLike) else getattr(audio, "location", None)
         )
         if path and os.path.isfile(path):
             return _shown_size(os.fspath(path))

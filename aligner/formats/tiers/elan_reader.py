@@ -17,6 +17,7 @@ from aligner.text.transcript import Transcript
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 _NAMING_A_SLOT = {"TIME_SLOT_ID", "TIME_SLOT_REF1", "TIME_SLOT_REF2"}
+_NAMING_AN_ANNOTATION = {"ANNOTATION_ID", "ANNOTATION_REF", "PREVIOUS_ANNOTATION"}
 
 
 def is_elan(text: str) -> bool:
@@ -59,6 +60,10 @@ def open_elan(text: str, name: str) -> Any:
 
     root = parse_elan(text, name)
     root.attrib.setdefault(_SCHEMA, "")
+    for element in root.iter():  # pympi needs a digit in each name. What we write has the document's own again.
+        for key in element.attrib.keys() & _NAMING_AN_ANNOTATION:
+            if not re.search("[0-9]", element.attrib[key]):
+                element.attrib[key] += " 0"
     with tempfile.TemporaryDirectory() as folder:
         ElementTree.ElementTree(root).write(path := Path(folder) / "a.eaf", "utf-8")
         return Eaf(path, suppress_version_warning=True)

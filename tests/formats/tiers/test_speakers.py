@@ -93,14 +93,20 @@ def test_elan_keeps_its_own_tiers_and_another_reader_opens_it(tmp_path):
 
 
 @pytest.mark.parametrize("names", ["a{}", "slot-{}-ts9", "t{}x"])
-def test_time_slots_may_have_any_names(names):
+def test_time_slots_may_have_any_names(names, written):
     renamed = re.sub(r'"ts(\d)"', lambda found: f'"{names.format("zyxwvutsrq"[int(found[1])])}"', EAF)
     assert renamed != EAF
-    wanted, found = (elan.parse_string(timed(read_transcript(text)).render("eaf")) for text in (EAF, renamed))
+    wanted, found = (elan.read_eaf(written(timed(read_transcript(text)), "a.eaf")) for text in (EAF, renamed))
     for one, other in zip(wanted, found, strict=True):
         assert [(a.text, a.from_ts.sec, a.to_ts.sec) for a in one] == [
             (a.text, a.from_ts.sec, a.to_ts.sec) for a in other
         ]
+
+
+def test_annotations_may_have_names_with_no_digit():
+    renamed = re.sub(r'"a(\d)"', lambda found: f'"{"vwxyz"[int(found[1])]}"', EAF)
+    assert read_transcript(renamed).spans == read_transcript(EAF).spans
+    assert 'ANNOTATION_ID="x" ANNOTATION_REF="w"' in timed(read_transcript(renamed)).render("eaf")
 
 
 def test_tiers_are_named_by_speaker(tmp_path):
