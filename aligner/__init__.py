@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from aligner.api import Aligner, align
+    from aligner.jobs.cut.changes import Change
+    from aligner.jobs.cut.run import Cut, cut
     from aligner.result import Alignment, Filler, Line, Phone, Untranscribed, Word
     from aligner.tasks.patch_whisper.patch import patch_whisper
     from aligner.tasks.sync.synced import Synced
@@ -20,6 +22,8 @@ __all__ = [
     "Aligner",
     "AlignerError",
     "Alignment",
+    "Change",
+    "Cut",
     "Filler",
     "Line",
     "Phone",
@@ -27,6 +31,7 @@ __all__ = [
     "Untranscribed",
     "Word",
     "align",
+    "cut",
     "patch_whisper",
 ]
 
@@ -34,6 +39,8 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Aligner", "align"), "api"),
     **dict.fromkeys(("Alignment", "Filler", "Line", "Phone", "Untranscribed", "Word"), "result"),
+    **dict.fromkeys(("Cut", "cut"), "jobs.cut.run"),
+    "Change": "jobs.cut.changes",
     "Synced": "tasks.sync.synced",
     "patch_whisper": "tasks.patch_whisper.patch",
 }

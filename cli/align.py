@@ -18,6 +18,7 @@ Other commands, each with its own --help:
   align sync       put subtitles in step with a recording
   align book       make a read-along EPUB from a book and its audio
   align clips      cut results into a dataset of clips
+  align cut        edit a recording by editing its text
   align convert    write a saved result, subtitles or tiers in other formats
   align serve      keep the model warm behind HTTP, and correct results in a browser
   align score      hold results against reference times

@@ -11,7 +11,7 @@ import click
 
 from aligner.errors import AlignerError, as_flags
 
-COMMANDS = ("batch", "book", "calibrate", "clips", "convert", "score", "serve", "sync")
+COMMANDS = ("batch", "book", "calibrate", "clips", "convert", "cut", "score", "serve", "sync")
 
 
 class _Formatter(logging.Formatter):

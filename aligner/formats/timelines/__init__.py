@@ -1,0 +1,1 @@
+"""Timelines for editing programs, which refer to the original file."""

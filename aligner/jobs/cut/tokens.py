@@ -1,0 +1,118 @@
+"""A result's words and an edited text's, as tokens that can be compared.
+
+A token is a word or, in a script with no spaces, a character, since a deletion changes how those divide into words.
+"""
+
+import math
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import regex
+
+from aligner.result import Alignment, Word, words_by_line
+from aligner.text.labels import find_labels, possible_names
+from aligner.text.notes import Kind, find_notes
+from aligner.text.scripts import UNSPACED
+from aligner.text.transcript import Transcript
+from aligner.text.words import Span, plain_words
+
+_NOT_KEY = regex.compile(r"[^\p{L}\p{M}\p{N}]")
+_PART = regex.compile(rf"(?=[\p{{L}}\p{{N}}])[{UNSPACED}]\p{{M}}*|[^{UNSPACED}]+")
+_ENDS_SENTENCE = regex.compile(r"(?r)[\p{Sentence_Terminal}…]\W*$")
+
+
+class Token(NamedTuple):
+    """`word` counts the result's words, or the edited text's. `typed` is all of that word.
+
+    `time_s` is when it is said or, in an edited text that has times, when its line starts.
+    `pause_s` is the pause before it, and is negative inside a word.
+    """
+
+    key: str
+    typed: str
+    word: int
+    opens_sentence: bool
+    speaker: str | None = None
+    time_s: float = math.nan
+    pause_s: float = 0.0
+
+
+def key_of(text: str) -> str:
+    """Give what is left of a text when case, spaces and punctuation do not count."""
+    return _NOT_KEY.sub("", unicodedata.normalize("NFKC", text).casefold()) or text
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_ENDS_SENTENCE.search(text))
+
+
+def is_struck(word: Word) -> bool:
+    """Tell whether a word was struck out in the editor."""
+    return bool(word.extra and word.extra.get("struck") is True)
+
+
+def tokens_of_result(result: Alignment) -> list[Token]:
+    """List the tokens of all words but the notes and those that are struck out."""
+    tokens, last_end = [], 0.0
+    for line, indices in zip(result.lines, words_by_line(result), strict=True):
+        opens = True
+        for index in indices:
+            word = result.words[index]
+            if word.status == "note" or is_struck(word):
+                continue
+            start = math.nan if word.start is None else word.start
+            pause_s = 0.0 if word.start is None else max(word.start - last_end, 0.0)
+            for key in _keys(word.text):
+                tokens.append(Token(key, word.text, index, opens, line.speaker, start, pause_s))
+                opens, pause_s = False, -1.0
+            opens = ends_sentence(word.text)
+            last_end = last_end if word.end is None else word.end
+    return tokens
+
+
+def tokens_of_text(edited: Transcript, result: Alignment) -> list[Token]:
+    """List the tokens of an edited text, without the labels, stamps and notes that nobody says."""
+    text, skipped = edited.text, list(_unsaid(edited.text, result))
+    starts = [start for start, _ in skipped]
+    tokens: list[Token] = []
+    n_words, speaker = 0, None
+    for line in edited.lines:
+        speaker = line.speaker or next((name for *_, name in possible_names(line.text) if ":" in line.text), speaker)
+        opens, time_s = True, (line.source or {}).get("start", math.nan)
+        spans, at = [], line.char_start
+        for start, end in skipped[max(bisect_right(starts, at) - 1, 0) : bisect_right(starts, line.char_end)]:
+            spans.append((at, start))
+            at = max(at, end)
+        for span in (*spans, (at, line.char_end)):
+            for start, end, _ in plain_words(text, *span):
+                for key in _keys(text[start:end]):
+                    tokens.append(Token(key, text[start:end], n_words, opens, speaker, time_s))
+                    opens = False
+                opens = ends_sentence(text[start:end])
+                n_words += 1
+    return tokens
+
+
+def unsaid_keys(result: Alignment) -> set[str]:
+    """Give the keys of a result's notes and of its speakers' names."""
+    notes = [word.text for word in result.words if word.status == "note"]
+    return {key_of(text) for text in (*notes, *(line.speaker for line in result.lines if line.speaker))}
+
+
+def _unsaid(text: str, result: Alignment) -> Iterator[Span]:
+    """Find the notes of an edited text. Words in brackets, and what only looks like a label, may be speech."""
+    known, labels = unsaid_keys(result), {label.span for label in find_labels(text)}
+    said = " ".join(word.text for word in result.words if word.status != "note")
+    for (start, end), kind in find_notes(text):
+        typed = text[start:end]
+        if kind is not Kind.ASIDE or key_of(typed) in known or ((start, end) in labels and typed not in said):
+            yield start, end
+
+
+def _keys(typed: str) -> list[str]:
+    if typed.isascii() and typed.isalnum():
+        return [typed.lower()]
+    parts = (part for chunk in unicodedata.normalize("NFKC", typed).split() for part in _PART.findall(chunk))
+    return [key_of(part) for part in parts if any(map(str.isalnum, part))] or [typed]
