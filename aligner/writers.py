@@ -108,6 +108,10 @@ def render(alignment: Alignment, format: str, request: Request) -> str | bytes:
         from aligner.formats.subtitles.notes import without_notes
 
         alignment = without_notes(alignment, request.name)
+    elif request.subtitles.speaker_marks == "dash" and is_subtitles(format):
+        from aligner.formats.subtitles.notes import without_labels
+
+        alignment = without_labels(alignment)
     module, function = FORMATS[format][1].rsplit(".", 1)
     return getattr(import_module(f"aligner.{module}"), function)(alignment, request)
 

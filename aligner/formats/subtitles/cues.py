@@ -12,7 +12,7 @@ from aligner.formats.results.order import moved_passages
 from aligner.formats.subtitles.cue import Cue, is_unspoken, source_format
 from aligner.formats.subtitles.follow import Clock, follow
 from aligner.formats.subtitles.layout import Layout
-from aligner.formats.subtitles.look import Look, look_of
+from aligner.formats.subtitles.look import Look, players_look
 from aligner.formats.subtitles.schedule import Grid, Wish, schedule
 from aligner.formats.subtitles.turns import with_turns_marked
 from aligner.result import Alignment
@@ -35,16 +35,9 @@ def make_cues(
     Unless the format `has_voices` of its own, a change of speaker is shown in the text. Rows fit the `look`.
     """
     options, grid = request.subtitles, Grid(request.subtitles.fps, ticks_per_s)
-    language = alignment.language.lower().partition("-")[0]
-    max_chars, chars_per_s = BY_LANGUAGE.get(language, USUAL)
-    if not look and (options.short_captions or options.video_size):
-        look = look_of(alignment, request)
-    if look:
-        max_chars = min(max_chars, look.row_chars(is_square=language in BY_LANGUAGE))
-    if options.short_captions:
-        max_chars = min(max_chars, SHORT_SQUARE_ROW if language in BY_LANGUAGE else SHORT_ROW)
-        if is_converted(alignment) and any(" " in word.text for word in alignment.words):
-            _log.warning("%s: short captions need each word's time; align the text with its recording", request.name)
+    max_chars, chars_per_s = _limits(alignment, request, look)
+    if options.short_captions and is_converted(alignment) and any(" " in word.text for word in alignment.words):
+        _log.warning("%s: short captions need each word's time; align the text with its recording", request.name)
     layout = Layout(alignment, options, options.max_chars or max_chars)
     cues = layout.cues()
     if not source_format(alignment):
@@ -78,6 +71,20 @@ def clock_of(cues: list[Cue]) -> Clock:
     """Map old times to new as the cues moved, for what else the transcript's file had times for, such as drawings."""
     moved = [(source, cue) for cue in reversed(cues) if {"start", "end"} <= (source := cue.line.source or {}).keys()]
     return Clock([(old["start"], old["end"]) for old, _ in moved], [(cue.start, cue.end) for _, cue in moved])
+
+
+def _limits(alignment: Alignment, request: Request, look: Look | None) -> tuple[int, float]:
+    """Choose the characters of a row, for the language and the picture, and those that are read in a second."""
+    options, language = request.subtitles, alignment.language.lower().partition("-")[0]
+    max_chars, chars_per_s = BY_LANGUAGE.get(language, USUAL)
+    is_square = language in BY_LANGUAGE
+    if not look and (options.short_captions or options.video_size):
+        look = players_look(alignment, request)
+    if look:
+        max_chars = min(max_chars, look.row_chars(is_square))
+    if options.short_captions:
+        max_chars = min(max_chars, SHORT_SQUARE_ROW if is_square else SHORT_ROW)
+    return max_chars, chars_per_s
 
 
 def _without_unspoken(cues: list[Cue]) -> tuple[list[Cue], list[Cue]]:

@@ -13,9 +13,7 @@ def frame_of(alignment: Alignment, request: Request) -> tuple[int, int] | None:
     """Return the width and height of the recording's video as a player shows it, or None if there is none."""
     with suppress(AudioError):
         audio = find_recording(alignment) if request.audio is None else request.audio
-        path = (
-            audio if isinstance(audio, str | os.PathLike) else getattr(audio, "location", None)
-        )
+        path = audio if isinstance(audio, str | os.PathLike) else getattr(audio, "location", None)
         if path and os.path.isfile(path):
             return _shown_size(os.fspath(path))
     return None

@@ -49,6 +49,7 @@ class Look:
 
     @property
     def is_usual(self) -> bool:
+        """Whether a row holds as much as our usual one on a wide picture, give or take the rounding."""
         return self.row_chars(False) >= Look(_WIDE, _USUAL).row_chars(False) - 1
 
     def row_chars(self, is_square: bool) -> int:
@@ -67,10 +68,9 @@ class Look:
 
 
 def look_of(alignment: Alignment, request: Request) -> Look:
-    """Options outrank a borrowed style, and that our own. With no video, short captions are for an upright one."""
+    """Options outrank a borrowed style, and that our own."""
     options = request.subtitles
-    frame = appearance.frame_size(options.video_size) if options.video_size else frame_of(alignment, request)
-    width, height = frame = frame or (_UPRIGHT if options.short_captions else _WIDE)
+    width, height = frame = _frame(alignment, request)
     style = _USUAL | (_SHORT if options.short_captions else {})
     if height > width:
         style |= _SHORT_UPRIGHT if options.short_captions else _USUAL_UPRIGHT
@@ -80,6 +80,21 @@ def look_of(alignment: Alignment, request: Request) -> Look:
         fields |= _scaled(fields, min(frame) / min(own))
         style |= {name: value for name, value in fields.items() if name in style and name != "name"}
     return Look(frame, style | _chosen(options, style, height))
+
+
+def players_look(alignment: Alignment, request: Request) -> Look:
+    """How FFmpeg shows a format that has no style, such as SRT: in a font that follows the picture's height alone."""
+    width, height = _frame(alignment, request)
+    margin = f"{width * 10 / 384:g}"
+    return Look((width, height), _USUAL | {"fontsize": f"{height * 16 / 288:g}", "marginl": margin, "marginr": margin})
+
+
+def _frame(alignment: Alignment, request: Request) -> tuple[int, int]:
+    """With no video, short captions are for an upright one."""
+    options = request.subtitles
+    if options.video_size:
+        return appearance.frame_size(options.video_size)
+    return frame_of(alignment, request) or (_UPRIGHT if options.short_captions else _WIDE)
 
 
 def _scaled(style: dict[str, str], factor: float) -> dict[str, str]:

@@ -10,6 +10,7 @@ from aligner.base.strings import count, excerpt, some
 from aligner.formats.results.converted import is_converted, with_notes_found
 from aligner.formats.subtitles.markup import EMPTY_ELEMENT
 from aligner.result import Alignment, Line, Word, words_by_line
+from aligner.text.labels import possible_names
 
 _log = logging.getLogger("aligner")
 
@@ -27,13 +28,26 @@ def without_notes(alignment: Alignment, name: str) -> Alignment:
     """
     alignment = with_notes_found(alignment) if is_converted(alignment) else alignment
     _list_dropped([word.text for word in alignment.words if word.status == "note"], name)
+    return _without(alignment, {word for word in alignment.words if word.status == "note"})
+
+
+def without_labels(alignment: Alignment) -> Alignment:
+    """Drop the speakers' labels alone, for subtitles that show a dash instead."""
+    alignment = with_notes_found(alignment) if is_converted(alignment) else alignment
+    starts = {line.char_start + start for line in alignment.lines for start, *_ in possible_names(line.text)}
+    return _without(
+        alignment, {word for word in alignment.words if word.status == "note" and word.char_start in starts}
+    )
+
+
+def _without(alignment: Alignment, notes: set[Word]) -> Alignment:
     keep = [True] * len(alignment.text)
     for line, indices in zip(alignment.lines, words_by_line(alignment), strict=True):
         words = alignment.words[indices.start : indices.stop]
-        for note in (word for word in words if word.status == "note"):
+        for note in filter(notes.__contains__, words):
             _strike_note(alignment.text, note, keep)
         if not all(keep[line.char_start : line.char_end]):
-            _tidy_rows(alignment.text, line, [word for word in words if word.status != "note"], keep)
+            _tidy_rows(alignment.text, line, [word for word in words if word not in notes], keep)
 
     text, moved = "".join(compress(alignment.text, keep)), [0, *accumulate(keep)]
     return replace(
@@ -42,7 +56,7 @@ def without_notes(alignment: Alignment, name: str) -> Alignment:
         words=tuple(
             replace(word, char_start=moved[word.char_start], char_end=moved[word.char_end])
             for word in alignment.words
-            if word.status != "note"
+            if word not in notes
         ),
         lines=tuple(_moved_line(line, text, moved) for line in alignment.lines),
     )

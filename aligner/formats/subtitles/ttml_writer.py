@@ -42,7 +42,7 @@ def render(alignment: Alignment, request: Request) -> str:
     cues = make_cues(alignment, request)
     original = (alignment.source or {}).get("document") if source_format(alignment) == "ttml" else None
     has_same_cues = len(cues) == len(alignment.lines) and all(cue.kept and not cue.parts[0].label for cue in cues)
-    if isinstance(original, str) and has_same_cues and read_ttml(original, request.name).text == alignment.text:
+    if isinstance(original, str) and has_same_cues and _says_the_same(original, alignment, request):
         return _DECLARATION + re.sub(r"\A\s*<\?xml.*?\?>\s*", "", _retimed(original, cues), flags=re.DOTALL)
 
     document = model.ContentDocument()
@@ -60,6 +60,14 @@ def render(alignment: Alignment, request: Request) -> str:
     tree = from_model(document, IMSCWriterConfiguration(profile_signaling=ContentProfilesSignaling.CONTENT_PROFILES))
     written = ElementTree.tostring(tree.getroot(), "unicode")
     return _DECLARATION + re.sub(r"(?=<(?:/?(?:head|layout|body|div)|region|p|/tt)[ >])", "\n", written) + "\n"
+
+
+def _says_the_same(original: str, alignment: Alignment, request: Request) -> bool:
+    """Tell whether the document still has the result's lines, and no agent who is not the line's speaker."""
+    typed = read_ttml(original, request.name)
+    if (typed.text, len(typed.lines)) != (alignment.text, len(alignment.lines)):
+        return False
+    return all(old.speaker in (None, new.speaker) for old, new in zip(typed.lines, alignment.lines, strict=True))
 
 
 def _retimed(original: str, cues: list[Cue]) -> str:

@@ -42,6 +42,22 @@ def test_a_turn_is_marked_and_its_mark_is_never_read_back_as_speech(make, aligne
     assert shown(again, format) == shown(again, format, speaker_marks="name") == cues
 
 
+def test_dashes_replace_the_labels_of_a_script(aligned):
+    result = aligned("ANA: One [sighs].\nTwo.\nBEN:\nThree.")
+    assert shown(result, speaker_marks="dash") == ["- One [sighs].", "Two.", "- Three."]
+
+
+def test_a_retimed_ttml_keeps_no_agent_who_was_replaced(make):
+    ttml = (
+        '<tt xmlns="http://www.w3.org/ns/ttml" xmlns:ttm="http://www.w3.org/ns/ttml#metadata"><head><metadata>'
+        '<ttm:agent xml:id="Ana"/></metadata></head><body><div><p begin="1s" end="2s" ttm:agent="Ana">One.</p></div>'
+        "</body></tt>"
+    )
+    result = make(read_transcript(ttml))
+    assert "Ana" in result.render("ttml")
+    assert "Ana" not in spoken_by(result, "Bo").render("ttml")
+
+
 def test_a_mark_takes_room(make):
     assert shown(spoken_by(make("aaa bbb ccc ddd\nno"), "Ana", "Bo"), max_chars=15)[0] == "Ana: aaa\nbbb ccc ddd"
 
