@@ -38,7 +38,9 @@ def test_options_reach_the_reader_and_the_writer(client, clip):
     assert response.text.splitlines()[2:3] == ["Thé old lighthouse stands at the end of the harbor."]
 
 
-@pytest.mark.parametrize("format", [name for name in writers.FORMATS if name not in writers.WITH_SOUND])
+@pytest.mark.parametrize(
+    "format", [name for name in writers.FORMATS if name not in (*writers.WITH_SOUND, *writers.BINARY)]
+)
 def test_every_format_is_what_the_result_renders(canned, clip, result, format):
     response = post(canned, clip, transcript=clip.text, format=format)
     assert response.text == replace(result, audio="talk.wav").render(format)
@@ -58,7 +60,7 @@ def test_a_page_has_the_uploaded_sound(canned, clip):
         ({"channel": "2"}, {}, "talk.wav: there is no channel 2"),
         ({"language": ["en", "de"]}, {}, "language: it is given more than once"),
         ({"language": "Elvish"}, {}, "unknown language 'Elvish'"),
-        ({"format": "docx"}, {}, "format: 'docx' is not one of"),
+        ({"format": "odt"}, {}, "format: 'odt' is not one of"),
         ({"word_cues": "maybe"}, {}, "word_cues: 'maybe' is not a valid boolean"),
         ({"max_seconds": "nan"}, {}, "`max_seconds=` must be more than zero"),
         ({"model": "large"}, {}, "chosen when the server starts"),

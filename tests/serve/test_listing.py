@@ -97,10 +97,13 @@ def test_drafts_are_known_by_the_id_that_the_editor_keeps_them_under(client):
     assert client.get("/review/results?order=size").json()["error"]["param"] == "order"
 
 
-def test_a_folder_that_takes_long_to_read_is_listed_bit_by_bit(client, monkeypatch):
+def test_a_folder_that_takes_long_to_read_is_listed_bit_by_bit(client, monkeypatch, tmp_path):
+    names(client)
+    for number in range(3):
+        with_doubts(0).save(tmp_path / f"new{number}.json")
     monkeypatch.setattr("aligner.serve.review.list_routes._READING_S", -1)
-    answers = [client.get("/review/results").json() for _ in range(4)]
-    assert [(found["total"], found["unread"]) for found in answers] == [(1, 3), (2, 2), (3, 1), (4, 0)]
+    answers = [client.get("/review/results").json() for _ in range(3)]
+    assert [(found["total"], found["unread"]) for found in answers] == [(5, 2), (6, 1), (7, 0)]
 
 
 def test_next_skips_a_damaged_result_and_spells_any_name(client, tmp_path):

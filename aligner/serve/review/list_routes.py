@@ -16,6 +16,7 @@ _READING_S = 1.0  # of new files, after which the list shows what it has and ask
 def list_router(folder: Folder) -> APIRouter:
     router = APIRouter()
     listing = Listing(folder)
+    listing.read_ahead()
 
     @router.get("/results")
     def list_results(view: Viewed, http: Request, offset: Annotated[int, Query(ge=0)] = 0) -> Response:

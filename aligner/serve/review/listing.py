@@ -76,12 +76,21 @@ class Listing:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._lock = threading.Lock()
+        self._is_asked = threading.Event()
         self._entries: dict[str, Entry] = {}
         self._others: dict[str, tuple[int, int, int]] = {}  # the versions of JSON files that are no results
 
+    def read_ahead(self) -> None:
+        """Start on the files while the server warms up. The first request takes over."""
+        threading.Thread(target=self._update, args=(self._is_asked.is_set,), name="align-list", daemon=True).start()
+
     def entries(self, within_s: float) -> tuple[list[Entry], int]:
         """Read what is new for at most so long. Returns the entries, and how many files are still to be read."""
+        self._is_asked.set()
         deadline = time.monotonic() + within_s
+        return self._update(lambda: time.monotonic() > deadline)
+
+    def _update(self, is_enough: Callable[[], bool]) -> tuple[list[Entry], int]:
         with self._lock:
             files = {name: (path, version) for name, path, version in self._folder.files()}
             known = self._others | {name: entry.version for name, entry in self._entries.items()}
@@ -90,7 +99,7 @@ class Listing:
             while due:
                 name = due.pop()
                 self._read(name, *files[name])
-                if time.monotonic() > deadline:
+                if is_enough():
                     break
             self._entries = {name: entry for name, entry in self._entries.items() if name in files}
             return list(self._entries.values()), len(due)
