@@ -12,7 +12,10 @@ _NO_TEXT = frozenset(
 )
 # By epub:type, ARIA role or class.
 _NOTE = re.compile(r"(?:doc-)?(?:foot|end|rear)[-_]?notes?(?:[-_]?(?:text|\d+))?|fnote")
-_MARK = re.compile(r"(?:doc-)?(?:noteref|backlink|page[-_]?(?:break|num(?:ber)?|no))|fnanchor|footnote-?(?:ref|anchor)")
+_MARK = re.compile(
+    r"(?:doc-)?(?:noteref|backlink|page[-_]?(?:break|num(?:ber)?|no))|fnanchor|footnote-?(?:ref|anchor)"
+    r"|line[-_]?(?:num(?:ber)?|no)"
+)
 _CONTENTS = re.compile(r"(?:doc-)?(?:toc|landmarks|page-?list)")
 _NOTE_MARK = re.compile(r"\s*(?:[\[(]\w{1,4}[\])]|[*†‡§¶↩\ufe0e⁰¹²³⁴-⁹]{1,4})\s*")
 _RAISED_MARK = re.compile(r"\W*\w{1,3}\W*")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from aligner.base.xml import Element, Text, parse
 from aligner.formats.drop_caps import DropCaps
+from aligner.formats.epub import verse
 from aligner.formats.epub.furniture import furniture_kind
 
 # What a <span> may hold. Any other element ends a paragraph, but for the parts of a ruby.
@@ -17,6 +18,8 @@ _INLINE = frozenset(
     picture q ruby s samp script small span strike strong sub sup svg time tt u var video wbr""".split()  # noqa: SIM905
 )
 _IN_RUBY = ("rb", "rt", "rp", "rtc")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_LINE = re.compile(r"\S(?:.*\S)?")
 _RUN = re.compile(r"[^ \t\r\n]+(?: [^ \t\r\n]+)*")
 _SPACE, _LINE_END, _PARAGRAPH_END = " ", "\n", "\n\n"
 
@@ -42,8 +45,23 @@ class _Node:
     children: list["_Node"] = field(default_factory=list)
 
 
+class _Within(NamedTuple):
+    """What an element, or one around it, says of its text."""
+
+    verse: bool = False
+    heading: bool = False
+    line_ends: bool = False  # those that are typed show
+
+    def inside(self, element: Element) -> "_Within":
+        return _Within(
+            self.verse or verse.is_marked_as_verse(element),
+            self.heading or element.tag in _HEADINGS,
+            self.line_ends or verse.keeps_line_ends(element),
+        )
+
+
 class Page:
-    """`text` has single spaces, a line end for each <br>, and a blank line between paragraphs.
+    """`text` has single spaces, a line end for each <br> or line of verse, and a blank line between paragraphs.
 
     A drop cap that is a picture is in `text`, and in no fragment.
     """
@@ -53,44 +71,63 @@ class Page:
         self.passed_over = defaultdict[str, list[str]](list)  # the text of each piece of furniture, by kind
         self._parts, self._size, self._pending = list[str](), 0, ""
         self._drop_caps = DropCaps()
-        self._body = self._read(self.root.find("body") or Element("body", {}, 0, 0))
+        self._openings: list[tuple[int, _Within]] = []  # of the paragraphs
+        self._body = self._read(self.root.find("body") or Element("body", {}, 0, 0), _Within())
         self.text = "".join(self._parts)
 
     def paragraphs(self) -> list[tuple[int, int]]:
         return [found.span() for found in re.finditer(r"\S(?:(?:.|\n(?!\n))*\S)?", self.text)]
 
+    def lines_of_verse(self, first: int, after: int) -> list[tuple[int, int]]:
+        """Return the lines of the paragraph `text[first:after]`, or none if it is prose or a heading."""
+        lines = list(_LINE.finditer(self.text, first, after))
+        _, within = self._openings[bisect_right(self._openings, first, key=lambda opening: opening[0]) - 1]
+        is_verse = not within.heading and (within.verse or verse.looks_like_verse([line[0] for line in lines]))
+        return [line.span() for line in lines] if is_verse else []
+
     def fragments(self, first: int, after: int) -> list[Fragment]:
         """Return the fewest fragments that hold `text[first:after]` without cutting through an element."""
         return list(self._fragments(self._body, first, after))
 
-    def _read(self, element: Element) -> _Node:
+    def _read(self, element: Element, within: _Within) -> _Node:
         node = _Node(element, self._size, self._size, element.tag in _INLINE)
         is_block = not node.fits_span and element.tag not in _IN_RUBY
-        self._divide(_PARAGRAPH_END if is_block else _LINE_END if element.tag == "br" else "")
+        is_line = element.tag == "br" or (within.verse and verse.is_line_of_verse(element))
+        gap = _PARAGRAPH_END if is_block else _LINE_END if is_line else ""
+        within = within.inside(element)
+        self._divide(gap)
         if kind := furniture_kind(element):
             self.passed_over[kind].append(element.text())
         elif element.tag == "img":
             self._drop_caps.see_picture(element.attributes.get("alt", ""), not self._size or "\n" in self._pending)
         for child in () if kind else element.children:
-            node.children += self._runs(child) if isinstance(child, Text) else [self._read(child)]
-        self._divide(_PARAGRAPH_END if is_block else "")
+            node.children += self._runs(child, within) if isinstance(child, Text) else [self._read(child, within)]
+        self._divide(gap)
         node.first = next((child.first for child in node.children if child.first < child.after), node.first)
         node.after = self._size
         node.fits_span &= element.tag == "ruby" or all(child.fits_span for child in node.children)
         return node
 
-    def _runs(self, source: Text) -> Iterator[_Node]:
+    def _runs(self, source: Text, within: _Within) -> Iterator[_Node]:
         done, at, is_literal = 0, source.start, self._is_literal(source)
         for found in _RUN.finditer(source.text):
-            self._divide(_SPACE if found.start() > done else "")
+            self._divide(self._gap(source.text[done : found.start()], within))
             at += found.start() - done
             run = Text(found[0], at, at + len(found[0].encode())) if is_literal else source._replace(text=found[0])
+            if not self._size or self._pending == _PARAGRAPH_END:
+                self._openings.append((self._size, within))
             self._pending += self._drop_caps.before(run.text)
             self._parts += [self._pending, run.text]
             first = self._size + len(self._pending)
             self._size, self._pending, done, at = first + len(run.text), "", found.end(), run.end
             yield _Node(run, first, self._size)
-        self._divide(_SPACE if done < len(source.text) else "")
+        self._divide(self._gap(source.text[done:], within))
+
+    def _gap(self, space: str, within: _Within) -> str:
+        """Say what typed white space stands for. The parser may hand over each line end on its own."""
+        if not (within.line_ends and "\n" in space):
+            return _SPACE if space else ""
+        return _PARAGRAPH_END if space.count("\n") > 1 or self._pending == _LINE_END else _LINE_END
 
     def _is_literal(self, source: Text) -> bool:
         return self.data[source.start] != ord("&")

@@ -1,7 +1,8 @@
 """What one alignment says of a book's sentences, less what was only forced on an announcement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from aligner.formats.results.order import passage_starts
 from aligner.jobs.book.script import Script
 from aligner.result import Alignment, words_by_line
+from aligner.text.words import plain_words
 
 ENOUGH_WORDS = 5.0  # counted by their confidence. Fewer, on their own, may be a likeness such as "End of chapter one"
 LIKELY = 0.4  # the mean confidence of text that is there
+_FEWEST_UNREAD = 5  # words in a row, without which a sentence is read only in part
 _LONGEST_SKIP = 2  # sentences that a narrator may leave out without breaking a run
 
 
@@ -22,6 +25,8 @@ class Claim(NamedTuple):
     words: np.ndarray  # [words, 4]
     weight: float  # the sum of their confidences
     n_words: int  # timed or not
+    confidences: np.ndarray | None = None  # [words], unless their times are shared out
+    doubts: Mapping[int, str | None] = MappingProxyType({})  # the rows of the uncertain words, and what is heard there
 
     @property
     def start(self) -> float:
@@ -48,9 +53,12 @@ def read_claims(result: Alignment, first: int, script: Script, offset_s: float) 
         edges = [own.start, *(start for start in starts if own.start < start < own.stop), own.stop]
         part = slice(*max(pairwise(edges), key=lambda pair: pair[1] - pair[0]))
         words = [word for word in result.words[part] if word.status != "note"]
-        if rows := [(word.char_start, word.char_end, word.start, word.end) for word in words if word.start is not None]:
+        if timed := [word for word in words if word.start is not None]:
+            rows = [(word.char_start, word.char_end, word.start, word.end) for word in timed]
             table = np.array(rows) + np.array([-line.char_start, offset_s]).repeat(2)
-            claims.append(Claim(sentence, table, sum(word.confidence or 0 for word in words), len(words)))
+            confidences = np.array([word.confidence or 0 for word in timed])
+            doubts = {row: word.heard for row, word in enumerate(timed) if word.status != "aligned"}
+            claims.append(Claim(sentence, table, float(confidences.sum()), len(words), confidences, doubts))
     believed = [claim for run in _runs(claims, script) for claim in _believed(run, script)]
     kept = {claim.sentence for claim in believed}
     asides = [Aside(offset_s + part.start, offset_s + part.end, part.text) for part in result.untranscribed]
@@ -61,6 +69,14 @@ def read_claims(result: Alignment, first: int, script: Script, offset_s: float) 
 def as_aside(claim: Claim, script: Script) -> Aside:
     text = script.text(claim.sentence)
     return Aside(claim.start, claim.end, text[int(claim.words[0, 0]) : int(claim.words[-1, 1])])
+
+
+def unread_parts(claim: Claim, script: Script) -> list[tuple[int, int]]:
+    """Find the stretches of a sentence that are left out, as offsets in it. A few words may just have been missed."""
+    text = script.text(claim.sentence)
+    gaps = np.array([0, *claim.words[:, :2].ravel(), len(text)], int).reshape(-1, 2).tolist()
+    long = ((first, after) for first, after in gaps if after - first >= _FEWEST_UNREAD)
+    return [(first, after) for first, after in long if len(plain_words(text, first, after)) >= _FEWEST_UNREAD]
 
 
 def _runs(claims: list[Claim], script: Script) -> Iterator[list[Claim]]:

@@ -4,10 +4,11 @@ A short transcription finds the place. Each stretch is then aligned against the 
 starts at one of its last sentences. Where the narrator leaves that text, what was heard finds the new place.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,21 +38,26 @@ class Place(NamedTuple):
 
 @dataclass
 class Narration:
-    """What one recording holds, in order of time."""
+    """What one recording holds, in order of time. `language` and `made_with` are as a result has them."""
 
     claims: list[Claim] = field(default_factory=list)
     asides: list[Aside] = field(default_factory=list)
     duration_s: float = 0.0
+    language: str = "und"
+    made_with: dict[str, Any] = field(default_factory=dict)
 
 
 class Follower:
     def __init__(self, script: Script, align: Align, stretch_s: int = STRETCH_S) -> None:
-        self._script, self._align, self._stretch_s = script, align, stretch_s
+        self._script, self._model, self._stretch_s = script, align, stretch_s
+        self._languages = Counter[str]()  # the seconds that are heard in each, in one recording
+        self._made_with: dict[str, Any] = {}
         self._is_taken = np.zeros(len(script.chars), bool)
 
     def follow(self, recording: Recording, advance: Callable[[float], object]) -> Narration:
         """`advance` is told the seconds that each step has dealt with."""
         found, blocks, held, at, place = Narration(), recording.blocks(), np.zeros(0, np.float32), 0, None
+        self._languages.clear()
         while True:
             held, is_last = _filled(held, blocks, self._stretch_s * SAMPLE_RATE)
             start_s, end_s = at / SAMPLE_RATE, (at + len(held)) / SAMPLE_RATE
@@ -63,10 +69,16 @@ class Follower:
             self._is_taken[[claim.sentence for claim in claims]] = True
             advance(until_s - start_s)
             if is_last:
-                found.duration_s = end_s
-                return found
+                language = max(self._languages, key=self._languages.__getitem__, default=found.language)
+                return replace(found, duration_s=end_s, language=language, made_with=self._made_with)
             n_done = round((until_s - start_s) * SAMPLE_RATE)
             held, at = held[n_done:].copy(), at + n_done
+
+    def _align(self, samples: np.ndarray, text: Transcript | None) -> Alignment:
+        result = self._model(samples, text)
+        self._languages[result.language] += round(result.duration)
+        self._made_with = result.made_with
+        return result
 
     def _search(self, samples: np.ndarray, start_s: float) -> tuple[list[Claim], list[Aside]]:
         """Probes start a little way in, because a recording often opens by naming the book."""

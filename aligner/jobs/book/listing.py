@@ -6,6 +6,7 @@ from itertools import groupby
 from aligner.base.strings import count, excerpt, one_line, squeeze
 from aligner.base.timestamps import format_time
 from aligner.formats.epub.furniture import CONTENTS, FOOTNOTE
+from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.script import Chapter, Script
 from aligner.jobs.book.settle import Settled
 
@@ -36,8 +37,12 @@ def _unread(chapter: Chapter, script: Script, settled: Settled) -> Iterator[str]
     if not chapter.sentences and chapter.text:
         yield f"{chapter.path}: outside the reading order: {_quote(chapter.text)}"
     for is_read, own in groupby(chapter.sentences, settled.sentences.__contains__):
-        if not is_read:
-            run = list(own)
+        run = list(own)
+        if is_read:
+            for sentence in run:
+                for first, after in unread_parts(settled.sentences[sentence].claim, script):
+                    yield f"{chapter.path}: part of a sentence: {_quote(script.text(sentence)[first:after])}"
+        else:
             share = "all of it" if len(run) == len(chapter.sentences) else count(len(run), "sentence")
             yield f"{chapter.path}: {share}: {_quote(' '.join(map(script.text, run[:_QUOTED])))}"
     if notes := chapter.passed_over[FOOTNOTE]:

@@ -10,6 +10,7 @@ from aligner.base.timestamps import format_time
 from aligner.base.xml import Edit, edited
 from aligner.formats.epub.package import link_to
 from aligner.formats.epub.page import Fragment, Page
+from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.script import Script
 from aligner.jobs.book.settle import Spoken
 
@@ -33,11 +34,11 @@ class Phrase(NamedTuple):
 
 def phrases_of(page: Page, spoken: Spoken, script: Script, by_word: bool) -> Iterator[Phrase]:
     """A sentence that starts or ends inside an element is lit in parts, so that no element is cut in two."""
-    first, after = script.chars[spoken.claim.sentence].tolist()
+    first = int(script.chars[spoken.claim.sentence, 0])
     words = [(first + int(a), first + int(b), start) for a, b, start, _ in spoken.claim.words.tolist()]
     # A word's opening quote may lie in another element than its letters.
     onsets = [(found.start() if (found := _LETTER.search(page.text, a, b)) else a, start) for a, b, start in words]
-    spans = [(a, b) for a, b, _ in words] if by_word else [(first, after)]
+    spans = [(a, b) for a, b, _ in words] if by_word else list(_read_parts(spoken, script))
     timed, supply = [], iter(onsets)
     onset = next(supply, None)
     for fragment in (fragment for span in spans for fragment in page.fragments(*span)):
@@ -49,6 +50,13 @@ def phrases_of(page: Page, spoken: Spoken, script: Script, by_word: bool) -> Ite
     for (fragment, _), (start_ms, end_ms) in zip(timed, pairwise(edges), strict=False):
         if start_ms < end_ms:
             yield Phrase(fragment, spoken.recording, start_ms, end_ms)
+
+
+def _read_parts(spoken: Spoken, script: Script) -> Iterator[tuple[int, int]]:
+    """Give the offsets in the page of a sentence, less what the narrator leaves out."""
+    first, after = script.chars[spoken.claim.sentence].tolist()
+    edges = [first, *(first + at for part in unread_parts(spoken.claim, script) for at in part), after]
+    return ((start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end)
 
 
 def overlay(

@@ -14,36 +14,65 @@ from aligner.base.progress import stage
 from aligner.corpus.suffixes import AUDIO_SUFFIXES
 from aligner.errors import AudioError, TranscriptError
 from aligner.formats.epub.package import Epub, open_epub
-from aligner.jobs.book.follow import Align, Follower
+from aligner.jobs.book.claims import unread_parts
+from aligner.jobs.book.follow import Align, Follower, Narration
+from aligner.jobs.book.kept import KeptResults
 from aligner.jobs.book.listing import listing
+from aligner.jobs.book.rebuild import settle_kept
 from aligner.jobs.book.script import Script
-from aligner.jobs.book.settle import settle
+from aligner.jobs.book.settle import Settled, settle
 from aligner.jobs.book.write import Writer
 
 
 class Outcome(NamedTuple):
-    """With no sentence read, nothing is written."""
+    """With no sentence read, nothing is written. `n_in_part` of those that are read lack several words in a row."""
 
     n_read: int
+    n_in_part: int
     n_sentences: int
     listing: list[str]
 
 
-def make_read_along(path: str, audio: Sequence[str], output: str, load: Callable[[], Align], by_word: bool) -> Outcome:
-    """`audio` are files, or folders of them. The model is loaded once all inputs have been found readable."""
+def make_read_along(
+    path: str, audio: Sequence[str], output: str, load: Callable[[], Align], by_word: bool, results: str | None = None
+) -> Outcome:
+    """`audio` are files, or folders of them. The model is loaded once all inputs have been found readable.
+
+    `results` is a folder that keeps a result for each recording. Those that it has already are not followed again.
+    """
     _check_is_archive(path)
     files = _recordings_in(audio)
     check_writable(output, [path, *files])
     with open_epub(path, path) as book:
         _check_has_no_overlays(book)
-        recordings, script = [open_audio(file) for file in files], Script.of(book)
-        follower, total_s = Follower(script, load()), sum(one.duration_hint or 0 for one in recordings)
-        with stage("Following", total_s) as advance:
-            narrations = [follower.follow(one, advance) for one in recordings]
-        settled = settle(narrations, script)
+        script = Script.of(book)
+        if results is None:
+            settled = settle(_follow(files, script, load), script)
+        else:
+            settled, files = _through_results(results, files, script, load)
         if settled.sentences:
-            _write(Writer(book, script, settled, recordings, by_word), output)
-    return Outcome(len(settled.sentences), len(script.chars), list(listing(script, settled, files)))
+            _write(Writer(book, script, settled, [open_audio(file) for file in files], by_word), output)
+    n_in_part = sum(bool(unread_parts(spoken.claim, script)) for spoken in settled.sentences.values())
+    return Outcome(len(settled.sentences), n_in_part, len(script.chars), list(listing(script, settled, files)))
+
+
+def _follow(files: Sequence[str], script: Script, load: Callable[[], Align]) -> list[Narration]:
+    recordings = [open_audio(file) for file in files]
+    follower, total_s = Follower(script, load()), sum(one.duration_hint or 0 for one in recordings)
+    with stage("Following", total_s) as advance:
+        return [follower.follow(one, advance) for one in recordings]
+
+
+def _through_results(
+    folder: str, files: Sequence[str], script: Script, load: Callable[[], Align]
+) -> tuple[Settled, list[str]]:
+    results = KeptResults(folder, script, files)
+    if not (results.kept or results.new):
+        raise AudioError(f"{folder}: it has no results of a book yet; give the recordings too")
+    if results.new:
+        results.add(_follow(results.new, script, load))
+    results.note_places()
+    return settle_kept(results.kept, script)
 
 
 def _write(writer: Writer, output: str) -> None:

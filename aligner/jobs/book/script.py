@@ -12,6 +12,8 @@ from anyascii import anyascii
 from aligner.base.limits import MAX_TRANSCRIPT_CHARACTERS
 from aligner.errors import TranscriptError
 from aligner.formats.epub.package import Epub
+from aligner.formats.epub.page import Page
+from aligner.formats.epub.verse import LONGEST_LINE
 from aligner.text.sentences import find_sentences
 from aligner.text.words import has_words
 
@@ -55,7 +57,7 @@ class Script:
             page = book.page(path)
             if (n_characters := n_characters + len(page.text)) > MAX_TRANSCRIPT_CHARACTERS:
                 raise TranscriptError(f"{book.name}: its text is over {MAX_TRANSCRIPT_CHARACTERS:,} characters long")
-            spans = find_sentences(page.text, page.paragraphs()) if is_read else []
+            spans = _sentences_of(page) if is_read else []
             spans = [(start, end) for start, end in spans if has_words(page.text[start:end])]
             keys += (letters_of(page.text[start:end]) for start, end in spans)
             rows += ((len(chapters), *span) for span in spans)
@@ -98,6 +100,17 @@ class Script:
         while places[-1] >= 0 and len(places) <= _MOST_HITS:
             places.append(self.letters.find(seed, places[-1] + len(seed)))
         return places[:-1] if places[-1] < 0 else []
+
+
+def _sentences_of(page: Page) -> list[tuple[int, int]]:
+    """In verse, each line counts as one sentence."""
+    lines, prose = list[tuple[int, int]](), list[tuple[int, int]]()
+    for paragraph in page.paragraphs():
+        if not (own := page.lines_of_verse(*paragraph)):
+            prose.append(paragraph)
+        for first, after in own:
+            (lines if after - first <= LONGEST_LINE else prose).append((first, after))
+    return sorted(lines + find_sentences(page.text, prose))
 
 
 def letters_of(text: str) -> str:

@@ -1,13 +1,13 @@
 """Give each sentence to one recording, and say from when to when it plays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from aligner.jobs.book.claims import Aside, Claim, as_aside
 from aligner.jobs.book.follow import Narration
 from aligner.jobs.book.script import Script
-from aligner.jobs.book.takes import choose_claims
+from aligner.jobs.book.takes import Take, choose_claims
 
 _LEAD_S = 0.05  # before a sentence's first word, since a player seeks only to about that
 _LONGEST_PAUSE_S, _TAIL_S = 3.0, 0.5  # that plays after a sentence: before the next, and before anything else
@@ -35,11 +35,28 @@ class Settled:
 
 def settle(narrations: Sequence[Narration], script: Script) -> Settled:
     """Time the chosen take of each sentence, and pass over all other speech."""
+    return play(with_best_takes(narrations, script))
+
+
+def with_best_takes(narrations: Sequence[Narration], script: Script) -> list[Narration]:
+    """Leave each sentence in one place of one narration."""
     winners = choose_claims([narration.claims for narration in narrations], script)
+    return [with_only(narration, winners, script) for narration in narrations]
+
+
+def with_only(narration: Narration, winners: Take, script: Script) -> Narration:
+    """Make asides of the claims that have not won."""
+    won = [claim for claim in narration.claims if winners.get(claim.sentence) is claim]
+    lost = [as_aside(claim, script) for claim in narration.claims if winners.get(claim.sentence) is not claim]
+    return replace(narration, claims=won, asides=sorted([*lost, *narration.asides]))
+
+
+def play(narrations: Sequence[Narration]) -> Settled:
+    """Time the sentences of narrations that have none in common."""
     settled = Settled({}, [[] for _ in narrations])
     for number, narration in enumerate(narrations):
-        own = [claim if winners.get(claim.sentence) is claim else as_aside(claim, script) for claim in narration.claims]
-        for part in _played(sorted([*own, *narration.asides], key=lambda part: part.start), number, narration):
+        parts: list[Claim | Aside] = [*narration.claims, *narration.asides]
+        for part in _played(sorted(parts, key=lambda part: part.start), number, narration):
             if isinstance(part, Spoken):
                 settled.sentences[part.claim.sentence] = part
             else:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from aligner.jobs.book.claims import Claim
 from aligner.jobs.book.script import Script
@@ -11,7 +11,7 @@ Take = dict[int, Claim]  # by sentence
 
 _AS_GOOD = 0.9  # of the best take's weight on a page, which lets the rest of the book decide
 _SAME_TEXT = 0.75  # of a chosen take's sentences, which makes another a second reading and no continuation
-_PASSAGE = 8  # sentences in a row, which are too many to lose for the sake of one take
+PASSAGE = 8  # sentences in a row, which are too many to lose for the sake of one take
 
 
 def choose_claims(recordings: Sequence[list[Claim]], script: Script) -> Take:
@@ -27,6 +27,20 @@ def choose_claims(recordings: Sequence[list[Claim]], script: Script) -> Take:
         for take in _best_first(takes):
             used.append(_addition(take, used))
             chosen |= used[-1]
+    return chosen
+
+
+def latest_claims(runs: Sequence[list[Claim]], script: Script) -> Take:
+    """Let the claims of each run replace earlier ones, which do not fill a short gap in a passage that is read anew."""
+    chosen: Take = {}
+    for claims in runs:
+        own = {claim.sentence: claim for claim in claims}
+        for before, after in pairwise(sorted(own)):
+            is_inside = {before - 1, after + 1} <= own.keys() and script.chapter[before] == script.chapter[after]
+            if is_inside and after - before <= PASSAGE:
+                for sentence in range(before + 1, after):
+                    chosen.pop(sentence, None)
+        chosen |= own
     return chosen
 
 
@@ -68,7 +82,7 @@ def _addition(take: Take, used: list[Take]) -> Take:
     for is_taken, own in groupby(take, taken.__contains__):
         run = list(own)
         is_at_end = run[0] in ends or run[-1] in ends
-        if not is_taken and (len(run) >= _PASSAGE or (is_at_end and not is_second_reading)):
+        if not is_taken and (len(run) >= PASSAGE or (is_at_end and not is_second_reading)):
             added |= {sentence: take[sentence] for sentence in run}
     return added
 
