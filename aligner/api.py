@@ -15,6 +15,7 @@ from aligner.base.collector import resume_collections
 from aligner.base.files import StrPath, adapter_files
 from aligner.base.progress import Bars, Hook
 from aligner.base.threads import N_DECODING_THREADS
+from aligner.corpus.values import as_arguments
 from aligner.engine.groups import Groups, limits_on
 from aligner.engine.model.default import FOR_ALIGNING, default_for_transcribing
 from aligner.engine.model.load import load_model, pick_device
@@ -28,9 +29,9 @@ from aligner.formats.results.origin import identified
 from aligner.options import Options
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment
+from aligner.tasks.many import raising, with_ids
 from aligner.tasks.stream.stream import Stream
 from aligner.text.language import load_identifier_ahead
-from aligner.text.transcript import Transcript
 from aligner.version import VERSION
 
 if TYPE_CHECKING:
@@ -54,6 +55,12 @@ class Aligner:
     ) -> None:
         """`progress` is True for bars on standard error, or a function of a stage's name, work done and total."""
         self._pipeline = _reporting(load_pipeline(model, device, timing, calibration, adapter, precision), progress)
+        settings = (model, str(device), timing, calibration, adapter, precision)
+        self._loaded_from = (VERSION, settings, _written(model, calibration, adapter))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Pickle its settings and not its weights, so that `datasets` can hash it and a worker loads its own."""
+        return (_unpickled, self._loaded_from) if hasattr(self, "_loaded_from") else super().__reduce_ex__(protocol)
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Aligner":
@@ -73,7 +80,7 @@ class Aligner:
 
     def align(self, audio: Any, transcript: StrPath | None = None, **options: Unpack[Options]) -> Alignment:
         """`audio` is a path, "-", bytes, a file or an array. `transcript` is text, a Path, or None to transcribe."""
-        return self._finish(open_request(audio, transcript, **options))
+        return self._finish(_open(audio, transcript, options))
 
     def align_many(
         self,
@@ -84,12 +91,16 @@ class Aligner:
     ) -> Iterator[Alignment | AlignerError]:
         """Results in the items' order, made as they are asked for, with neighbouring items sharing batches.
 
-        An item is (audio, transcript), or a mapping of `align`'s arguments; `options` are their defaults.
+        An item is (audio, transcript), or a mapping of `align`'s arguments and any `id`; `options` are their defaults.
         With `on_error="yield"`, a bad item's error takes its result's place.
         """
-        if on_error not in ("raise", "yield"):
-            raise ValueError(f'on_error must be "raise" or "yield", not {on_error!r}')
-        return self._each(items, options, on_error == "raise")
+        return raising(self._all(items, options), on_error)
+
+    def align_cuts(self, cuts: Iterable[Any], **options: Unpack[Options]) -> Any:
+        """A lhotse `CutSet` like `cuts`, whose supervisions have word times and any speakers that were asked for."""
+        from aligner.tasks.cuts import align_cuts
+
+        return align_cuts(cuts, lambda items: self._all(items, options), options.get("language"))
 
     def stream(self, text: StrPath, *, language: str | None = None, sample_rate: int = 16_000) -> Stream:
         """Follows `text` as it is spoken: `feed` the stream with sound, and then `finish` it."""
@@ -98,12 +109,26 @@ class Aligner:
     def retime(self, audio: Any, asr_result: Any, **options: Unpack[Options]) -> Any:
         """Another engine's result, such as openai-whisper's or WhisperX's, in the same structure with our times."""
         from aligner.formats.asr.retime import retime
+        from aligner.tasks.retime import transcript_of
 
         def align_segments(segments: Sequence[tuple[Any, Any, str]], their_language: str | None) -> Alignment:
-            request = open_request(audio, **options | {"language": options.get("language") or their_language})
-            return self._finish(replace(request, transcript=Transcript.plain("\n".join(text for *_, text in segments))))
+            request = _open(audio, None, options | {"language": options.get("language") or their_language})
+            return self._finish(replace(request, transcript=transcript_of(segments)))
 
         return retime(asr_result, align_segments)
+
+    def retime_many(
+        self,
+        items: Iterable[Sequence[Any]],
+        *,
+        on_error: Literal["raise", "yield"] = "raise",
+        **options: Unpack[Options],
+    ) -> Iterator[Any]:
+        """As `retime` for each (audio, asr_result), in order and in shared batches. `on_error` is `align_many`'s."""
+        from aligner.tasks.retime import retime_all
+
+        shared: Any = options | {"lines": None}  # its segments are the lines
+        return raising(retime_all(items, lambda own: self._all(own, shared), options.get("language")), on_error)
 
     def sync(self, audio: Any, subtitles: "StrPath | SubtitleFile", **options: Unpack[Options]) -> "Synced":
         """Puts `subtitles`, as text or a Path, in step with the recording. They may be translated or of another cut."""
@@ -126,7 +151,10 @@ class Aligner:
         """Align requests that are open already, in one batch. This is for callers that queue their own."""
         return self._pipeline.run(requests)
 
-    def _each(self, items: Iterable[Any], options: Options, strict: bool) -> Iterator[Outcome]:
+    def _all(self, items: Iterable[Any], options: Options) -> Iterator[Outcome]:
+        return with_ids(items, lambda plain: self._each(plain, options))
+
+    def _each(self, items: Iterable[Any], options: Options) -> Iterator[Outcome]:
         pool, opened = ThreadPoolExecutor(N_DECODING_THREADS), Groups(items, options)
         groups = opened.of(*limits_on(self.device), pool)
         try:
@@ -136,8 +164,6 @@ class Aligner:
                 outcomes = self._pipeline.run(group)
                 group.clear()
                 for outcome in outcomes:
-                    if strict and isinstance(outcome, AlignerError):
-                        raise outcome
                     yield outcome if isinstance(outcome, AlignerError) else identified(outcome)
                 group = ahead
         finally:
@@ -201,7 +227,7 @@ def align(
 
     The model is `base`, or to transcribe, `turbo` on a GPU and `small` on a CPU.
     """
-    request = open_request(audio, transcript, **options)
+    request = _open(audio, transcript, options)
     if request.transcript and may_need_identifier(request.transcript.lines):
         load_identifier_ahead()
     if model is None and transcript is None and calibration is None and adapter is None:  # those two are for `base`
@@ -210,11 +236,25 @@ def align(
         device = picked
     elif model is None:
         model = FOR_ALIGNING
-    files = (model, calibration, *adapter_files(adapter))
-    written = tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
     settings: list[Any] = [os.fspath(model), device, timing, calibration, adapter, precision]
-    pipeline = _latest(written, *settings)
+    pipeline = _latest(_written(model, calibration, adapter), *settings)
     return Aligner.of(_reporting(pipeline, progress))._finish(request)
+
+
+def _open(audio: Any, transcript: StrPath | None, options: Mapping[str, Any]) -> Request:
+    return open_request(transcript=transcript, **{**options, **as_arguments(audio)})
+
+
+@lru_cache(maxsize=2)
+def _unpickled(version: str, settings: tuple[Any, ...], written: tuple[float | None, ...]) -> Aligner:
+    """Load a model once in each process. The other arguments make a pickle differ when its results may."""
+    model, device, timing, calibration, adapter, precision = settings
+    return Aligner(model, device=device, timing=timing, calibration=calibration, adapter=adapter, precision=precision)
+
+
+def _written(model: StrPath, calibration: StrPath | None, adapter: StrPath | None) -> tuple[float | None, ...]:
+    files = (model, calibration, *adapter_files(adapter))
+    return tuple(os.path.getmtime(path) if path and os.path.exists(path) else None for path in files)
 
 
 @lru_cache(maxsize=1)

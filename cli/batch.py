@@ -1,4 +1,4 @@
-"""`align batch FOLDER|MANIFEST -o FOLDER`: many recordings."""
+"""`align batch FOLDER|MANIFEST|CORPUS -o FOLDER`: many recordings."""
 
 import re
 import sys
@@ -11,6 +11,7 @@ from aligner import writers
 from aligner.cli.align import MISMATCH
 from aligner.cli.head_start import start_gpu
 from aligner.cli.terminal import say, showing_progress
+from aligner.corpus.columns import Columns
 from aligner.engine.diarization.asked import check_speaker_options, open_samples, speaker_options
 from aligner.engine.phones.choose import choose_lexicon
 from aligner.engine.phones.missing import missing_note
@@ -37,15 +38,24 @@ def _shard(context: click.Context, option: click.Parameter, value: str | None) -
 
 
 def _merge(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not value.lower().endswith((".jsonl", ".ctm")):
-        raise click.BadParameter("its name must end in .jsonl or .ctm")
+    if value is not None and not value.lower().endswith((".parquet", ".jsonl.gz", ".jsonl", ".ctm")):
+        raise click.BadParameter("its name must end in .parquet, .jsonl.gz (lhotse's supervisions), .jsonl or .ctm")
     return value
 
 
 @click.command(epilog=_EPILOG, no_args_is_help=True)
-@click.argument("source", metavar="FOLDER|MANIFEST")
+@click.argument("source", metavar="FOLDER|MANIFEST|CORPUS")
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="Where the results and report.tsv go.")
-@click.option("--merge", metavar="FILE", callback=_merge, help="Also put all results in one .jsonl or .ctm file.")
+@click.option(
+    "--merge",
+    metavar="FILE",
+    callback=_merge,
+    help="Also put all results in one .parquet, .jsonl or .ctm file, or as lhotse's supervisions in a .jsonl.gz.",
+)
+@click.option("--audio-column", metavar="NAME", help="The column with the recordings.  [default: detected]")
+@click.option("--text-column", metavar="NAME", help="The column with the transcripts.  [default: detected]")
+@click.option("--id-column", metavar="NAME", help="The column that names the items.  [default: detected]")
+@click.option("--transcribe", is_flag=True, help="Transcribe each item that has no text, instead of failing it.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do one of N shares, numbered from 0 or from 1.")
 @click.option("--ray", is_flag=True, help="Run on Ray: a local one, or the cluster that RAY_ADDRESS names.")
 @click.option("--workers-per-gpu", type=click.IntRange(1, 16), metavar="N", help="With --ray, share each GPU among N.")
@@ -57,6 +67,10 @@ def batch(
     source: str,
     output: str,
     merge: str | None,
+    audio_column: str | None,
+    text_column: str | None,
+    id_column: str | None,
+    transcribe: bool,
     shard: Shard,
     ray: bool,
     workers_per_gpu: int | None,
@@ -65,13 +79,16 @@ def batch(
     subtitles: writers.Subtitles,
     **options: Any,
 ) -> None:
-    """Align every recording in a folder tree, or every row of a manifest.
+    """Align every recording in a folder tree, or every row of a manifest or a corpus.
 
     In a folder, x.wav goes with x.txt or another transcript of that stem. A manifest is JSON Lines, CSV or TSV with
     `audio` and `text`; NeMo's and Common Voice's work as they are.
 
     Each item gets a .json, and with --format a second file. The same command goes on after a stop: it skips what is
     done and redoes what has changed. Another --format is written from the saved results.
+
+    A corpus is Parquet, WebDataset's tars, lhotse's manifests or Kaldi's wav.scp: one file, or a folder of them. It
+    gets a Parquet file of results for each shard.
     """
     if not output:
         raise click.BadParameter("it is empty", param_hint="-o")
@@ -82,6 +99,8 @@ def batch(
         raise click.UsageError(
             f"--sync moves cues and names no speakers, so it cannot go with --{asked[0].replace('_', '-')}"
         )
+    if sync and transcribe:
+        raise click.UsageError("--sync needs subtitles, so it cannot go with --transcribe")
     if ray and options["device"] not in ("auto", "cpu", "cuda"):
         raise click.UsageError("with --ray, --device is auto, cpu or cuda; CUDA_VISIBLE_DEVICES picks the GPUs")
     if workers_per_gpu and not ray:
@@ -99,7 +118,14 @@ def batch(
     try:
         with showing_progress():
             tally = run_batch(
-                source, store, settings, shard=shard, merge=merge, on_ray=ray, workers_per_gpu=workers_per_gpu or 1
+                source,
+                store,
+                settings,
+                shard=shard,
+                merge=merge,
+                on_ray=ray,
+                workers_per_gpu=workers_per_gpu or 1,
+                columns=Columns(audio_column, text_column, id_column, transcribe),
             )
     except KeyboardInterrupt:
         click.echo("\nalign: stopped; the finished items are kept, and the same command goes on", err=True)

@@ -24,7 +24,10 @@ _SUBFOLDERS = f"SELECT name {_OF_KIND} {_FOLDER} ORDER BY stem, name"
 
 
 def read_folder(folder: str, *, skip: str | None = None, prefer_textgrid: bool = False) -> Iterator[Item]:
-    """Each folder's recordings in order of name, then its subfolders, but for hidden ones and `skip`."""
+    """Each folder's recordings in order of name, then its subfolders, but for hidden ones and `skip`.
+
+    One with no transcript has None for that, and a problem.
+    """
     order = (".textgrid", ".eaf", *TRANSCRIPT_SUFFIXES) if prefer_textgrid else TRANSCRIPT_SUFFIXES
     with scratch_database() as database:  # one folder may hold millions of files
         database.execute(
@@ -56,7 +59,7 @@ def _walk(
         if transcripts:
             yield Item(own, audio, audio, base / _best(transcripts.split(b"/"), stem, order))
         else:
-            yield Item(own, audio, audio, problem=f"it has no transcript, such as {stem}.txt")
+            yield Item(own, audio, audio, None, problem=f"it has no transcript, such as {stem}.txt")
     for (encoded,) in database.execute(_SUBFOLDERS, {"folder": key}):
         name = os.fsdecode(encoded)
         path = os.path.join(folder, name)

@@ -5,8 +5,9 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 _log = logging.getLogger("aligner")
 
@@ -15,19 +16,26 @@ _log = logging.getLogger("aligner")
 class Item:
     """`name` is its outputs' path in the output folder, with no extension. `origin` is what a message calls it.
 
-    A `str` transcript is the text itself. `locale` is a language that is used only if Whisper knows it.
-    An item with a `problem` is reported and not aligned.
+    A `str` transcript is the text itself, and None has it transcribed. `locale` is a language that is used only if
+    Whisper knows it. An item with a `problem` is reported and not aligned. `cells` are its row's own columns.
+
+    An item of a shard has no files of its own, so its `name` may be any text. If it has `sound`, that is its recording,
+    and `audio` is the shard. `earlier` is its result of an earlier run, as JSON.
     """
 
     name: str
     origin: str
     audio: str = ""
-    transcript: Path | str = ""
+    transcript: Path | str | None = ""
     language: str | None = None
     locale: str | None = None
     offset: float = 0.0
     duration: float | None = None
     problem: str | None = None
+    channel: int | None = None  # from 1
+    cells: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    sound: bytes | None = field(default=None, repr=False)
+    earlier: str | None = field(default=None, repr=False)
 
     @property
     def files(self) -> list[str | Path]:

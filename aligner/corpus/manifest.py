@@ -5,20 +5,18 @@ import os
 import re
 import reprlib
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from aligner.base.strings import excerpt
 from aligner.corpus import ljspeech
+from aligner.corpus.columns import AUDIO, LANGUAGE, TEXT, Columns, plain
 from aligner.corpus.items import Item
 from aligner.corpus.rows import Row, read_rows
 from aligner.corpus.suffixes import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
 from aligner.errors import TranscriptError
 
-# The names of each column. The first that a row fills is used.
-_AUDIO = ("audio", "audio_filepath", "audio_path", "audio_file", "path", "file_name", "filename", "file", "wav")
-_TEXT = ("text", "sentence", "transcript", "transcription")
 _TEXT_FILE = ("text_filepath", "transcript_path", "transcript_file")
-_LANGUAGE = ("language", "lang")
 _BLANK = ("", "na", "n/a", "nan", "null", "none", "-")  # what programs write for a missing number or language
 _THOUSANDS = re.compile(r"\d{1,3}([,.\s'])\d{3}(?!\1)[.,]\d+")  # as in 1,200.5 or 1.200,5
 
@@ -27,49 +25,59 @@ class _BadRow(Exception):
     pass
 
 
-def read_manifest(path: str, encoding: str | None = None) -> Iterator[Item]:
+def read_manifest(path: str, encoding: str | None = None, columns: Columns | None = None) -> Iterator[Item]:
     """Yield an item for each row, read as it is asked for. Paths in the manifest start from its own folder."""
     if os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES:
         raise TranscriptError(f"{path}: this is a recording; `align batch` takes a folder or a manifest")
     folder = os.path.dirname(os.path.abspath(path))
-    row = None
-    for row in read_rows(path, encoding, _is_header, lambda cell: bool(ljspeech.recording_of(cell, folder))):
+    row, named = None, columns or Columns()
+    for row in read_rows(
+        path, encoding, partial(_is_header, named), lambda cell: bool(ljspeech.recording_of(cell, folder))
+    ):
         origin = f"{path}: line {row.line}"
         try:
-            yield _item(row, origin, folder)
+            yield _item(row, origin, folder, named)
         except _BadRow as error:
-            yield Item("", origin, problem=str(error))
+            yield Item("", origin, problem=str(error), cells=row.typed)
     if row is None:
         raise TranscriptError(
-            f"{path}: no items in it; a manifest is JSON Lines, CSV or TSV whose header names `audio` and `text`, "
-            "or rows of `id|text` with the recordings in wavs/"
+            f"{path}: no items in it; a manifest is JSON Lines, CSV or TSV whose header names `audio` and `text` "
+            "(or see --audio-column and --text-column), or rows of `id|text` with the recordings in wavs/"
         )
 
 
-def _is_header(columns: Collection[str]) -> bool:
-    return any(name in columns for name in _AUDIO) and any(name in columns for name in _TEXT + _TEXT_FILE)
+def _names(named: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    """Give the names of a column. The first that a row fills is used."""
+    return (plain(named),) if named else usual
 
 
-def _item(row: Row, origin: str, folder: str) -> Item:
+def _is_header(named: Columns, columns: Collection[str]) -> bool:
+    has_text = any(name in columns for name in _names(named.text, TEXT + _TEXT_FILE))
+    may_lack_text = named.transcribe and not named.text
+    return any(name in columns for name in _names(named.audio, AUDIO)) and (has_text or may_lack_text)
+
+
+def _item(row: Row, origin: str, folder: str, named: Columns) -> Item:
     if row.problem:
         raise _BadRow(row.problem)
     if row.bare:
         row = _with_columns(row, folder)
-    if not (typed := _cell(row, *_AUDIO)):
-        raise _BadRow("it names no recording under `audio`")
+    if not (typed := _cell(row, *_names(named.audio, AUDIO))):
+        raise _BadRow(f"it names no recording under `{named.audio or 'audio'}`")
     audio, base = _locate(typed, folder)
     offset, duration = _seconds(row, "offset"), None
     # Outside NeMo's manifests, a duration on its own only describes the file, often rounded or in other units.
     if "offset" in row.cells or "audio_filepath" in row.cells:
         duration = _seconds(row, "duration") or None
-    name = _checked_id(given) if (given := _cell(row, "id")) else _name_of(audio, base, offset)
-    text = _cell(row, *_TEXT)
-    transcript: Path | str = text
+    given = _cell(row, *_names(named.id, ("id",)))
+    name = _checked_id(given) if given else _name_of(audio, base, offset)
+    text = _cell(row, *_names(named.text, TEXT))
+    transcript: Path | str | None = text or None
     if file := (text if _names_file(text, folder) else "" if text else _cell(row, *_TEXT_FILE)):
         transcript = Path(_locate(file, folder)[0])
-    language, locale = (None if c.lower() in _BLANK else c for c in (_cell(row, *_LANGUAGE), _cell(row, "locale")))
-    problem = None if transcript else "it has no transcript under `text`"
-    return Item(name, origin, audio, transcript, language, locale, offset or 0.0, duration, problem)
+    language, locale = (None if c.lower() in _BLANK else c for c in (_cell(row, *LANGUAGE), _cell(row, "locale")))
+    problem = None if transcript else named.without_text(f"it has no transcript under `{named.text or 'text'}`")
+    return Item(name, origin, audio, transcript, language, locale, offset or 0.0, duration, problem, cells=row.typed)
 
 
 def _with_columns(row: Row, folder: str) -> Row:

@@ -9,6 +9,7 @@ from typing import Any
 
 from aligner.base.encoding import open_text
 from aligner.base.tables import HEADER_LINES, Line, looks_quoted, possible_headers, split_exactly, stream_rows
+from aligner.corpus.columns import plain
 from aligner.corpus.suffixes import AUDIO_SUFFIXES
 from aligner.errors import TranscriptError
 from aligner.formats.results.native import syntax_fault
@@ -21,13 +22,14 @@ _NAMES_AUDIO = re.compile(rf"\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES))
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`cells` are by column, in lower case and with underscores for spaces. With no header, they are `bare`."""
+    """`cells` are by column, as `plain` spells it, and `typed` as the file does. With no header, they are `bare`."""
 
     line: int
     cells: dict[str, Any]
     problem: str | None = None
     decimal_comma: bool = False
     bare: tuple[str, ...] = ()
+    typed: dict[str, Any] | None = None
 
 
 def read_rows(
@@ -39,8 +41,8 @@ def read_rows(
             top, lines = _peek(enumerate((line.rstrip("\n").lstrip("\ufeff") for line in file), 1))
             above_json = list(takewhile(lambda line: not _OPENS_JSON.match(line), (line for _, line in top)))
             for at, separator, cells in possible_headers(above_json, "\t;,|", split_exactly):
-                if is_header(header := list(map(_column, cells))):
-                    yield from _table(islice(lines, top[at][0], None), header, separator)
+                if is_header(list(map(plain, cells))):
+                    yield from _table(islice(lines, top[at][0], None), [cell.strip() for cell in cells], separator)
                     return
             if len(above_json) == len(top):
                 yield from _headless(top, islice(lines, top[-1][0] if top else 0, None), is_recording)
@@ -73,24 +75,26 @@ def _objects(lines: Iterator[Line]) -> Iterator[Row]:
             yield Row(number, {}, f"it is not a whole JSON object: {syntax_fault(error)}")
             continue
         if isinstance(cells, dict):
-            yield Row(number, {_column(key): value for key, value in cells.items()}, _undecoded(line))
+            yield Row(number, {plain(key): value for key, value in cells.items()}, _undecoded(line), typed=cells)
         else:
             yield Row(number, {}, "it is not a whole JSON object")
 
 
-def _table(lines: Iterator[Line], header: list[str], separator: str) -> Iterator[Row]:
+def _table(lines: Iterator[Line], names: list[str], separator: str) -> Iterator[Row]:
+    header = list(map(plain, names))
     # Common Voice never quotes a cell, so there a quotation mark is always part of the sentence.
     quoting = not (separator == "\t" and {"client_id", "path", "sentence"} <= set(header))
     width = max(i for i, column in enumerate(header, 1) if column)
     for number, line, cells in stream_rows(lines, separator, _NAMES_AUDIO.search, quoting=quoting):
         if not any(cell.strip() for cell in cells) or (line.startswith(("#", "```")) and not _NAMES_AUDIO.search(line)):
             continue
-        if _column(cells[0]) == header[0] and list(map(_column, cells)) == header:  # as after joining two files
+        if plain(cells[0]) == header[0] and list(map(plain, cells)) == header:  # as after joining two files
             continue
         problem = _undecoded("".join(cells))
         if any(cell.strip() for cell in cells[width:]):
             problem = f"it has {len(cells)} cells and the header {width}; put quotes round a cell with {separator!r}"
-        yield Row(number, dict(zip(header, cells, strict=False)), problem, decimal_comma=separator == ";")
+        typed = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        yield Row(number, dict(zip(header, cells, strict=False)), problem, separator == ";", typed=typed)
 
 
 def _headless(head: list[Line], lines: Iterator[Line], is_recording: Callable[[str], bool]) -> Iterator[Row]:
@@ -116,10 +120,6 @@ def _headless(head: list[Line], lines: Iterator[Line], is_recording: Callable[[s
         if separator in ";," and len(cells) > 2 and f"{separator} " in line and '"' not in line:
             problem = f"it is unclear which {separator!r} ends a cell; put quotes round the text, or | between cells"
         yield Row(number, {}, problem, bare=tuple(cells))
-
-
-def _column(name: str) -> str:
-    return "_".join(name.lower().replace("-", " ").split())
 
 
 def _undecoded(text: str) -> str | None:

@@ -11,9 +11,11 @@ AUDIO_SUFFIXES = frozenset(
 # Source code and translations have these too.
 SHARED_SUFFIXES = (".ts", ".mts")
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".ttml", ".dfxp", ".sub")
+TABLE_SUFFIXES = (".tsv", ".csv", ".ctm")
 # In order of preference: what a person typed comes before what a program may have written from it.
 TRANSCRIPT_SUFFIXES = (
     *(".txt", ".lab", ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc", ".ttml", ".dfxp", ".textgrid", ".eaf", ".json"),
     # Last, so that a folder which was aligned before these were read keeps its transcripts.
     *(".docx", ".odt", ".rtf", ".md", ".pdf", ".epub", ".sub"),
+    *TABLE_SUFFIXES,
 )

@@ -49,7 +49,8 @@ def test_bad_items_are_named_and_the_rest_go_on(batch, folder, samples, tmp_path
     assert float(report[-1]["confidence"]) > 0.8
     merged = [json.loads(line) for line in (tmp_path / "all.jsonl").read_text().splitlines()]
     assert merged == [
-        {"id": name} | json.loads((tmp_path / f"out/{name}.json").read_text()) for name in ("wrong", "day 1/good")
+        {"id": name, "keep": keep} | json.loads((tmp_path / f"out/{name}.json").read_text())
+        for name, keep in (("wrong", False), ("day 1/good", True))
     ]
 
     (folder / "corrupt.flac").unlink()
@@ -104,8 +105,8 @@ def test_a_batch_of_version_1_stays_done(batch, tmp_path):
     assert Path("out/a.srt").read_text() == "as it was"
     assert Path("out/report.tsv").read_text().splitlines() == [
         "id\tverdict\tshare_timed\tconfidence\twords\tuncertain\tuntranscribed_s\tduration_s\tlanguage\taudio\terror"
-        "\tedited\twarnings",
-        f"a\tmatch\t1.000\t0.980\t1\t0\t0.000\t1.500\ten\t{tmp_path}/in/a.wav\t\t\t",
+        "\tedited\twarnings\treviewed\tkeep",
+        f"a\tmatch\t1.000\t0.980\t1\t0\t0.000\t1.500\ten\t{tmp_path}/in/a.wav\t\t\t\t\tyes",
     ]
 
 

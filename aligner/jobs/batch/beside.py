@@ -113,7 +113,8 @@ class Beside:
             return False
         if self._ledger.knows(path):
             notes = self._ledger.latest(path)
-            return (notes.get("style"), notes.get("result")) == (style.to_dict(), digest_of(self._saved))
+            is_alike = settings_digest(notes.get("style") or {}) == settings_digest(style.to_dict())
+            return is_alike and notes.get("result") == digest_of(self._saved)
         return (self._is_listed(style) or not is_asked) and not has_edits(self._saved)
 
     def _is_recognised(self, path: str, style: Style, new: Alignment | None) -> bool:

@@ -10,15 +10,17 @@ import os
 import pickle
 import queue
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from logging.handlers import QueueHandler
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from aligner.base.files import refusing
 from aligner.corpus.items import Item
+from aligner.corpus.shards.piece import Piece
 from aligner.errors import AlignerError, ModelError, OutputError
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.session import ray_session
@@ -26,11 +28,16 @@ from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store
 from aligner.jobs.batch.worker import make_worker
 
+if TYPE_CHECKING:
+    from aligner.jobs.batch.sharded.pieces import Finished
+
 _log = logging.getLogger("aligner")
 _WAVE = 100_000  # items that Ray holds at once; each wave loads the models anew
 _MOST_CORES = 4  # for one model: more workers gain more than more threads do
 _SHARES = 10_000  # the finest parts in which Ray counts a GPU
 _MOST_DEATHS = 2  # of workers, on one parcel or item
+_MOST_DEADLY_ITEMS = 8  # in one piece, after which it fails whole
+_KEPT_DYING = "its worker kept dying, perhaps for lack of memory"
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class _Crew:
 
 @dataclass(frozen=True)
 class _Reply:
-    outcomes: list[Outcome]
+    outcomes: list[Any]
     warnings: list[str]
     error: AlignerError | None
 
@@ -62,26 +69,31 @@ class AlignParcels:
         try:
             if not os.path.isdir(self._scratch):
                 raise OutputError(f"{self._folder}: a Ray worker does not see this folder; use one that all share")
-            outcomes = self._run(row["key"], pickle.loads(row["parcel"]))
+            outcomes = self._answer(row)
         except AlignerError as fatal:
             error = fatal
         warnings = [self._records.get().getMessage() for _ in range(self._records.qsize())]
         return {"reply": pickle.dumps(_Reply(outcomes, warnings, error))}
 
+    def _answer(self, row: dict[str, Any]) -> list[Any]:
+        return self._run(row["key"], pickle.loads(row["parcel"]))
+
+    def _count_try(self, key: str) -> int:
+        """Note that this work is begun, and give the number of workers that have died of it."""
+        with refusing(self._folder):
+            with open(tries := os.path.join(self._scratch, key), "ab") as file:
+                file.write(b".")
+            return os.path.getsize(tries) - 1
+
     def _run(self, key: str, items: list[Item]) -> list[Outcome]:
         """Ray retries for ever, so a parcel that keeps killing its worker is taken apart to find the item that does."""
-        tries = os.path.join(self._scratch, key)
-        with refusing(self._folder):
-            with open(tries, "ab") as file:
-                file.write(b".")
-            n_deaths = os.path.getsize(tries) - 1
-        if n_deaths < _MOST_DEATHS:
+        if self._count_try(key) < _MOST_DEATHS:
             outcomes = list(self._worker.run(items))
             with suppress(OSError):
-                os.unlink(tries)
+                os.unlink(os.path.join(self._scratch, key))
             return outcomes
         if len(items) == 1:
-            return [Outcome.failure(items[0], "its worker kept dying, perhaps for lack of memory")]
+            return [Outcome.failure(items[0], _KEPT_DYING)]
         return [outcome for i, item in enumerate(items) for outcome in self._run(f"{key}-{i}", [item])]
 
 
@@ -93,10 +105,70 @@ def _keep_to_share(gpu_share: float) -> None:
         torch.cuda.set_per_process_memory_fraction(gpu_share)
 
 
+class AlignPieces(AlignParcels):
+    """For a sharded corpus. A row names a piece, which is pickled in the scratch folder."""
+
+    def __init__(self, settings: Settings, store: Store, scratch: str, gpu_share: float = 0.0) -> None:
+        from aligner.jobs.batch.sharded.rows import RowWorker
+
+        super().__init__(settings, store, scratch, gpu_share)
+        self._worker, self._store, self._options = RowWorker(settings, store), store, settings.identity()
+
+    def _answer(self, row: dict[str, Any]) -> list[Any]:
+        from aligner.jobs.batch.sharded.pieces import align_pieces
+
+        def one_by_one(items: Iterator[Item]) -> Generator[Outcome, None, None]:
+            for i, item in enumerate(items):
+                yield from self._run(f"{row['key']}-{i}", [item])
+
+        with refusing(self._folder):
+            piece: Piece = pickle.loads(Path(self._scratch, f"{row['key']}.piece").read_bytes())
+        n_deaths = self._count_try(row["key"])
+        if n_deaths >= _MOST_DEATHS * (2 + _MOST_DEADLY_ITEMS):
+            piece = replace(piece, problem=_KEPT_DYING)
+        run = self._worker.run if n_deaths < _MOST_DEATHS else one_by_one
+        return list(align_pieces([piece], run, self._store, self._options))
+
+
 def run_on_ray(
     items: Iterator[Item], settings: Settings, store: Store, scratch: str, workers_per_gpu: int = 1
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """An outcome for each item, in order. `scratch` is a name in the output folder that is this run's alone."""
+
+    def waves(crew: _Crew) -> Iterator[list[dict[str, Any]]]:
+        keys = map(str, count())
+        while wave := list(islice(items, _WAVE)):
+            size = min(256 if crew.gpu_share else 32, math.ceil(len(wave) / (4 * crew.n_workers)))
+            yield [{"key": next(keys), "parcel": pickle.dumps(wave[i : i + size])} for i in range(0, len(wave), size)]
+
+    return _replies(AlignParcels, waves, settings, store, scratch, workers_per_gpu)
+
+
+def run_pieces_on_ray(
+    pieces: Iterator[Piece], settings: Settings, store: Store, scratch: str, workers_per_gpu: int = 1
+) -> "Generator[Finished, None, None]":
+    """As `run_on_ray`, but a worker takes a whole piece, which it alone reads."""
+
+    def waves(crew: _Crew) -> Iterator[list[dict[str, Any]]]:
+        rows = []
+        for key, piece in enumerate(pieces):
+            with refusing(scratch):
+                Path(scratch, f"{key}.piece").write_bytes(pickle.dumps(piece))
+            rows.append({"key": str(key)})
+        yield from filter(None, [rows])
+
+    return _replies(AlignPieces, waves, settings, store, scratch, workers_per_gpu)
+
+
+def _replies(
+    actor: type[AlignParcels],
+    waves: Callable[[_Crew], Iterator[list[dict[str, Any]]]],
+    settings: Settings,
+    store: Store,
+    scratch: str,
+    workers_per_gpu: int,
+) -> Generator[Any, None, None]:
+    """Give each wave's rows to the actors, and yield what they answer, in order."""
     with ray_session(), _fresh_folder(scratch):
         import ray
 
@@ -104,16 +176,11 @@ def run_on_ray(
         crew = _crew(ray.cluster_resources(), settings.loading.get("device", "auto"), workers_per_gpu)
         settings, store = settings.from_anywhere(), replace(store, merged=())
         settings = settings if crew.gpu_share else replace(settings, loading=settings.loading | {"device": "cpu"})
-        keys = map(str, count())
-        while wave := list(islice(items, _WAVE)):
-            size = min(256 if crew.gpu_share else 32, math.ceil(len(wave) / (4 * crew.n_workers)))
-            parcels = [
-                {"key": next(keys), "parcel": pickle.dumps(wave[i : i + size])} for i in range(0, len(wave), size)
-            ]
-            replies = ray.data.from_items(parcels, override_num_blocks=len(parcels)).map(
-                AlignParcels,
+        for rows in waves(crew):
+            replies = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+                actor,
                 fn_constructor_args=(settings, store, scratch, crew.gpu_share),
-                compute=ray.data.ActorPoolStrategy(size=min(crew.n_workers, len(parcels))),
+                compute=ray.data.ActorPoolStrategy(size=min(crew.n_workers, len(rows))),
                 num_cpus=crew.n_cores,
                 num_gpus=crew.gpu_share,
             )
@@ -136,7 +203,7 @@ def _fresh_folder(path: str) -> Iterator[None]:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _unpack(reply: _Reply) -> list[Outcome]:
+def _unpack(reply: _Reply) -> list[Any]:
     for warning in reply.warnings:
         _log.warning("%s", warning)
     if reply.error:

@@ -9,6 +9,7 @@ from aligner.engine.phones.missing import missing_words
 from aligner.errors import as_flags, without_advice_on_arguments
 from aligner.formats.results.ownership import has_edits, stays
 from aligner.formats.results.summary import mismatch_of
+from aligner.formats.results.training import is_fit_to_train_on
 from aligner.result import Alignment
 
 
@@ -34,6 +35,7 @@ class Outcome:
     edited: bool = False
     warnings: str = ""
     reviewed: bool = False
+    keep: bool = False
     reused: bool = False
     notices: tuple[str, ...] = ()
     mismatch: str = ""
@@ -61,6 +63,7 @@ class Outcome:
             edited=not result.identity.is_new and has_edits(result),
             warnings=" | ".join([*result.warnings, *(stays(os.path.basename(path)) for path in staying)]),
             reviewed=result.reviewed,
+            keep="sync" not in result.made_with and is_fit_to_train_on(result),
             reused=reused,
             notices=tuple(map(stays, staying)),
             mismatch=_out_of_step(item) if "sync" in result.made_with else mismatch_of(item.audio),

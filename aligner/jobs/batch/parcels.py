@@ -20,6 +20,7 @@ _FEWEST_CORES = 4  # for children
 _MOST_HANDS = 32
 _PARCEL = 32  # items
 _PARCEL_BYTES = PARCEL_S * SAMPLE_RATE * 4
+_ENCODED_BYTES = _PARCEL_BYTES // 4  # of a parcel, if its items come with their sound
 _MOST_AHEAD_BYTES = 8 << 30
 _CRASHED = "the process that was {} it crashed or was killed"
 
@@ -56,6 +57,7 @@ class Preparing:
     def __init__(self, items: Iterator[Item], pool: Pool, n_ahead: int) -> None:
         self._items, self._pool, self._n_ahead = items, pool, n_ahead
         self._size = _PARCEL
+        self._n_bytes = 0  # of sound that the parcels' items hold themselves
         self._parcels: deque[_Parcel] = deque()
         self._fill()
 
@@ -74,11 +76,15 @@ class Preparing:
                 self._put_back(rest, self._size)
             elif 2 * sum(one.held_s for one in prepared if isinstance(one, Due)) < PARCEL_S:
                 self._size = min(_PARCEL, max(self._size, 2 * len(items)))
+            self._n_bytes -= n_bytes(items[: len(prepared)])
             self._fill()
             yield from zip(items, prepared, strict=False)
 
     def _fill(self) -> None:
-        while len(self._parcels) < self._n_ahead and (items := list(islice(self._items, self._size))):
+        while len(self._parcels) < self._n_ahead and self._n_bytes < self._n_ahead * _ENCODED_BYTES:
+            if not (items := take(self._items, self._size, _ENCODED_BYTES)):
+                return
+            self._n_bytes += n_bytes(items)
             self._parcels.append(_Parcel(items, self._pool.submit("prepare", items)))
 
     def _put_back(self, items: Sequence[Item], size: int, is_retry: bool = False) -> None:
@@ -114,6 +120,21 @@ class Saving:
                 yield Outcome.failure(results[0].item, _CRASHED.format("saving"))
             else:
                 yield from self._outcomes(self._submit(results, 1, is_retry=True))
+
+
+def take(items: Iterator[Item], most_items: int, most_bytes: int) -> list[Item]:
+    """Take the next items, until they are so many or hold so much sound."""
+    taken: list[Item] = []
+    for item in islice(items, most_items):
+        taken.append(item)
+        most_bytes -= len(item.sound or b"")
+        if most_bytes <= 0:
+            break
+    return taken
+
+
+def n_bytes(items: Sequence[Item]) -> int:
+    return sum(len(item.sound) for item in items if item.sound)
 
 
 def _cut(contents: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:

@@ -1,4 +1,4 @@
-"""The files about a whole batch: the report, and all results in one."""
+"""A batch's report, which has a row for each item."""
 
 import csv
 import io
@@ -9,11 +9,9 @@ from dataclasses import fields
 from itertools import takewhile
 from pathlib import Path
 
-from aligner import writers
 from aligner.base.digests import file_digest
 from aligner.base.files import drafting, encode
 from aligner.corpus.items import Item
-from aligner.formats.results.native import dumps
 from aligner.formats.results.ownership import Ledger, is_table_of
 from aligner.formats.tables.writer import inert
 from aligner.jobs.batch.outcome import Outcome
@@ -98,14 +96,3 @@ def _update(report: Report, outcome: Outcome) -> None:
         write(HEADER)
         for row in file:
             write(report_row(outcome) if row.startswith(opening) else row[:-1] + b"\t" * n_lacking + b"\n")
-
-
-def merged_lines(name: str, result: Alignment, merged: str) -> str:
-    """An item's part of the file `merged`, which is CTM or JSON Lines."""
-    request = writers.Request(merged)
-    if (format := writers.named_by(merged)) in ("ctm", "phone-ctm"):
-        # CTM names a recording by its file's stem, which is not unique across folders or parts.
-        own = "_".join(name.split()).lstrip(";") or "audio"
-        rows = str(writers.render(result, format, request)).splitlines()
-        return "".join(f"{own} {row.partition(' ')[2]}\n" for row in rows)
-    return dumps({"id": name} | result.to_dict(), request) + "\n"

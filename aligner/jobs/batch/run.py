@@ -1,35 +1,35 @@
-"""One run of a batch: from a folder or a manifest to results, a report and a merged file."""
+"""One run of a batch: from a folder, a manifest or a sharded corpus to results, a report and a merged file."""
 
 import logging
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice, tee
+from typing import TypeVar
 
-from aligner import writers
-from aligner.base.digests import file_digest
-from aligner.base.files import draft_of, drafting
+from aligner.base.files import draft_of
 from aligner.base.progress import track
 from aligner.base.strings import one_line
-from aligner.corpus import ljspeech
-from aligner.corpus.folder import read_folder
+from aligner.corpus.columns import Columns
 from aligner.corpus.items import Item, with_own_names
-from aligner.corpus.manifest import read_manifest
-from aligner.corpus.suffixes import TRANSCRIPT_SUFFIXES
-from aligner.errors import AudioError, OutputError, TranscriptError
-from aligner.formats.results.ownership import Ledger, looks_like_result, stays
+from aligner.corpus.shards.find import need_pyarrow
+from aligner.corpus.suffixes import TABLE_SUFFIXES, TRANSCRIPT_SUFFIXES
+from aligner.errors import AudioError, OutputError
+from aligner.formats.results.ownership import stays
+from aligner.jobs.batch.lines import is_parquet
+from aligner.jobs.batch.merged import Merged, merging
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.report import HEADER, Report, is_foreign, report_row
 from aligner.jobs.batch.settings import Settings
+from aligner.jobs.batch.source import manifest_in, open_source
 from aligner.jobs.batch.steps import merged_parts
 from aligner.jobs.batch.store import Store
-from aligner.jobs.batch.sync import with_subtitles
 from aligner.jobs.batch.worker import make_worker
 
+T = TypeVar("T")
 _log = logging.getLogger("aligner")
 _REPORT = "report.tsv"
 _MOST_NAMED = 100  # bad items on standard error
@@ -42,11 +42,14 @@ class Shard:
     index: int = 0
     count: int = 1
 
-    def pick(self, items: Iterator[Item]) -> Iterator[Item]:
+    def pick(self, items: Iterator[T]) -> Iterator[T]:
         return islice(items, self.index % self.count, None, self.count)
 
     def own(self, path: str) -> str:
         stem, suffix = os.path.splitext(path)
+        if suffix.lower() == ".gz":
+            stem, inner = os.path.splitext(stem)
+            suffix = inner + suffix
         return f"{stem}-{self.index}-of-{self.count}{suffix}" if self.count > 1 else path
 
 
@@ -67,35 +70,40 @@ def run_batch(
     merge: str | None = None,
     on_ray: bool = False,
     workers_per_gpu: int = 1,
+    columns: Columns | None = None,
 ) -> Tally:
-    shard, source = shard or Shard(), _manifest_in(source, store, settings) or source
+    shard, columns = shard or Shard(), columns or Columns()
+    source = manifest_in(source, store, settings) or source
     report, merge = shard.own(os.path.join(store.folder, _REPORT)), merge and shard.own(merge)
     _check_places(source, store, report, merge)
     kept = (source, report, merge, settings.reading.get("dictionary"), settings.reading.get("vocabulary"))
     protected = frozenset(os.path.realpath(path) for path in kept if path)
     phones = bool(settings.reading.get("phones") or settings.reading.get("dictionary"))
     store = replace(store, folder=os.path.abspath(store.folder), protected=protected, phones=phones)
+    ray = (os.path.abspath(f"{draft_of(report)}.d"), workers_per_gpu) if on_ray else None
     table = Report(report)
     verdicts: Counter[str] = Counter()
     unpronounced: Counter[str] = Counter()
     n_reused = n_noticed = 0
     try:
-        items = shard.pick(_find_items(source, store, settings))
+        items, shards = open_source(source, store, settings, columns, merge)
         with ExitStack() as stack:
             write_report = stack.enter_context(table.writing(lambda: n_reused < verdicts.total()))
-            merged = _open_merged(merge, phones, stack)
-            store = replace(store, merged=tuple(merged))
-            outcomes = stack.enter_context(closing(_outcomes(items, settings, store, report, on_ray, workers_per_gpu)))
+            merged = stack.enter_context(merging(merge, phones))
+            if shards:
+                from aligner.jobs.batch.sharded.run import outcomes_of_shards
+
+                outcomes = outcomes_of_shards(shards, shard.pick, shard.count, settings, store, merged, ray)
+            else:
+                named = shard.pick(with_own_names(items, store.suffixes, [_REPORT]))
+                outcomes = _outcomes(named, settings, replace(store, merged=merged.paths), merged, ray)
             write_report(HEADER)
-            for outcome in track(outcomes, "Items aligned", None):
+            for outcome in stack.enter_context(closing(outcomes)):
                 write_report(report_row(outcome))
-                if merged and not outcome.error:
-                    parts = outcome.merged or merged_parts(store, outcome.id)
-                    for write, part in zip(merged.values(), parts, strict=True):
-                        write(part)
                 verdicts[outcome.verdict] += 1
                 n_reused += outcome.reused
-                unpronounced.update(outcome.unpronounced)
+                if outcome.unpronounced:
+                    unpronounced.update(outcome.unpronounced)
                 n_noticed += bool(outcome.notices)
                 _mention(outcome, verdicts["failed"] + verdicts["mismatch"], n_noticed)
     except sqlite3.OperationalError as error:
@@ -103,40 +111,6 @@ def run_batch(
     if table.path != report:
         _log.warning("%s", stays(report))
     return Tally(verdicts, n_reused, table.path, unpronounced)
-
-
-def _open_merged(merge: str | None, phones: bool, stack: ExitStack) -> dict[str, Callable[[str], None]]:
-    """By path, what adds to the merged file, and to the CTM of phones that goes with one of words."""
-    if not merge:
-        return {}
-    adders: dict[str, Callable[[str], None]] = {merge: stack.enter_context(drafting(merge))}
-    if phones and writers.named_by(merge) == "ctm":
-        ledger, path = Ledger(merge), writers.phones_beside(merge)
-
-        def settle(draft: str) -> str:
-            if (place := ledger.place_for(path)) != path:
-                _log.warning("%s", stays(path))
-            ledger.record(place, file_digest(draft))
-            return place
-
-        adders[path] = stack.enter_context(drafting(path, settle))
-    return adders
-
-
-def _manifest_in(folder: str, store: Store, settings: Settings) -> str | None:
-    """A corpus's own manifest, if none of its recordings has a transcript beside it."""
-    if not os.path.isfile(path := os.path.join(folder, ljspeech.FILE_NAME)):
-        return None
-    try:
-        next(read_manifest(path, settings.reading.get("encoding")))
-        transcripts = (item.transcript for item in read_folder(folder, skip=store.folder))
-        return None if any(one and not _is_result(one) for one in transcripts) else path
-    except (TranscriptError, sqlite3.OperationalError):
-        return None
-
-
-def _is_result(transcript: Path | str) -> bool:
-    return str(transcript).endswith(".json") and looks_like_result(transcript)
 
 
 def _check_places(source: str, store: Store, report: str, merge: str | None) -> None:
@@ -148,34 +122,35 @@ def _check_places(source: str, store: Store, report: str, merge: str | None) -> 
     for path in (report, merge):
         if path and os.path.exists(path) and os.path.samefile(path, source):
             raise OutputError(f"{path}: writing it would replace the manifest; choose another name")
+    if merge and is_parquet(merge):
+        need_pyarrow(merge)
     if os.path.isfile(report) and is_foreign(report):
         raise OutputError(f"{report}: it is not the report of a batch, so it stays; choose another output folder")
     beside_inputs = os.path.realpath(store.folder) == os.path.realpath(source)
-    if beside_inputs and store.format != "json" and store.suffixes[0].lower() in TRANSCRIPT_SUFFIXES:
+    # Tables rank below the transcript that they were written from.
+    outranks = store.suffixes[0].lower() in set(TRANSCRIPT_SUFFIXES) - set(TABLE_SUFFIXES)
+    if beside_inputs and store.format != "json" and outranks:
         raise OutputError(f"{store.folder}: {store.suffixes[0]} files there are transcripts; choose another folder")
 
 
-def _find_items(source: str, store: Store, settings: Settings) -> Iterator[Item]:
-    """Reads as far as the first item at once, so that a wrong source is refused before anything is written."""
-    if os.path.isdir(source):
-        items = read_folder(source, skip=store.folder, prefer_textgrid=bool(settings.reading.get("tier")))
-        items = with_subtitles(items) if settings.sync else items
-    else:
-        items = read_manifest(source, settings.reading.get("encoding"))
-    if (first := next(items, None)) is None:
-        raise AudioError(f"{source}: there are no recordings in it")
-    return with_own_names(chain([first], items), store.suffixes, [_REPORT])
-
-
 def _outcomes(
-    items: Iterator[Item], settings: Settings, store: Store, report: str, on_ray: bool, workers_per_gpu: int
+    items: Iterator[Item], settings: Settings, store: Store, merged: Merged, ray: tuple[str, int] | None
 ) -> Generator[Outcome, None, None]:
-    if on_ray:
+    """Align items that have files of their own, and add each to the merged files. `ray` are `run_on_ray`'s options."""
+    items, again = tee(items)
+    if ray:
         from aligner.jobs.batch.cluster import run_on_ray
 
-        yield from run_on_ray(items, settings, store, os.path.abspath(f"{draft_of(report)}.d"), workers_per_gpu)
+        outcomes = run_on_ray(items, settings, store, *ray)
     else:
-        yield from make_worker(settings, store).run(items, may_start_children=True)
+        outcomes = make_worker(settings, store).run(items, may_start_children=True)
+    with closing(outcomes):
+        for outcome, item in zip(track(outcomes, "Items aligned", None), again, strict=True):
+            if outcome.error:
+                merged.add_failure(item, outcome.error)
+            elif merged.paths:
+                merged.add(item, outcome.merged or merged_parts(store, item))
+            yield outcome
 
 
 def _mention(outcome: Outcome, n_bad: int, n_noticed: int) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from aligner.audio.read import Recording, open_audio
 from aligner.audio.source import SAMPLE_RATE, Samples
 from aligner.base.strings import excerpt
 from aligner.corpus.items import Item
+from aligner.corpus.sound import HeldFile
 from aligner.errors import AlignerError, OutputError, TranscriptError
 from aligner.formats.read import read_transcript
 from aligner.formats.results.origin import identified
@@ -26,8 +27,9 @@ from aligner.formats.results.ownership import has_edits
 from aligner.formats.results.packed import Packed, unpack
 from aligner.formats.tables.rttm_reader import read_turns
 from aligner.jobs.batch.beside import Style
+from aligner.jobs.batch.lines import merged_lines
 from aligner.jobs.batch.outcome import Outcome
-from aligner.jobs.batch.report import merged_lines, report_row
+from aligner.jobs.batch.report import report_row
 from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.store import Store, marks_of, stamp_of
 from aligner.result import Alignment
@@ -42,10 +44,11 @@ Files = dict[str, tuple[Style, bytes]]  # by path
 
 
 class Inputs(NamedTuple):
-    """An item's files as they were before it was aligned."""
+    """An item's files as they were before it was aligned. `sound` is the digest of a recording that has no file."""
 
     marks: list[tuple[int, ...] | None]
     stamp: str
+    sound: str | None = None
 
 
 class Due(NamedTuple):
@@ -97,17 +100,21 @@ class Steps:
     def _prepare(self, item: Item) -> Outcome | Due:
         if item.problem:
             return Outcome.failure(item, item.problem)
-        if pipe := next((path for path in item.files if _is_pipe(path)), None):
+        if item.sound is None and (pipe := next((path for path in item.files if _is_pipe(path)), None)):
             return Outcome.failure(item, f"{pipe}: a batch cannot read a pipe; save it to a file first")
         try:
-            inputs = Inputs(marks_of(item), self._store.stamp(item, self._identity))
-            saved = self._store.load(item)
-            if saved and (has_edits(saved) or (stamp_of(saved) == inputs.stamp and self._suffices(item, saved))):
-                return self._keep(item, inputs, saved)
-            self._check(item)
-            return self._open(item, inputs)
+            return self._look(item)
         except Exception as error:
-            return _failure(item, error)
+            return failure(item, error)
+
+    def _look(self, item: Item) -> Outcome | Due:
+        """Keep the item's saved result, or else open it."""
+        inputs = Inputs(marks_of(item), self._store.stamp(item, self._identity))
+        saved = self._store.load(item)
+        if saved and (has_edits(saved) or (stamp_of(saved) == inputs.stamp and self._suffices(item, saved))):
+            return self._keep(item, inputs, saved)
+        self._check(item)
+        return self._open(item, inputs)
 
     def _suffices(self, item: Item, saved: Alignment) -> bool:
         """Whether the item's files can be written from its saved result. A picture shows scores, which that lacks."""
@@ -123,13 +130,15 @@ class Steps:
                 recording = open_audio(item.audio, offset=item.offset, duration=item.duration)
                 writers.check_duration(style.format, recording.duration_hint, path)
 
-    def _open(self, item: Item, inputs: Inputs) -> Due:
+    def _open(self, item: Item, inputs: Inputs, file: HeldFile | None = None) -> Due:
         """Read the transcript, and decode the sound unless it is long or the model has a say in which is used."""
         options = self._reading
-        sound: dict[str, Any] = {name: options.get(name) for name in ("channel", "audio_stream")}
-        recording = open_audio(item.audio, offset=item.offset, duration=item.duration, **sound)
-        text = item.transcript if isinstance(item.transcript, Path) else Transcript.plain(item.transcript, item.origin)
-        transcript = read_transcript(text, encoding=options.get("encoding"), tier=options.get("tier"))
+        sound = {"channel": item.channel or options.get("channel"), "audio_stream": options.get("audio_stream")}
+        recording = open_audio(
+            file.open(**sound) if file else item.audio, offset=item.offset, duration=item.duration, **sound
+        )
+        text = Transcript.plain(item.transcript, item.origin) if isinstance(item.transcript, str) else item.transcript
+        transcript = text and read_transcript(text, encoding=options.get("encoding"), tier=options.get("tier"))
         is_split = recording.n_channels > 1 and options.get("speaker")
         has_choices = recording.may_be_surround or (recording.tracks and not recording.track)
         if recording.is_long or is_split or has_choices:
@@ -142,7 +151,7 @@ class Steps:
         beside = self._store.beside(item, saved)
         due, staying = beside.plan(self._store.asked(item))
         beside.write(saved, due, beside.render(saved, due))
-        outcome = self._with_text(Outcome.of(item, saved, staying, reused=True))
+        outcome = self._with_text(item, Outcome.of(item, saved, staying, reused=True))
         if outcome.edited:
             though = "" if stamp_of(saved) == inputs.stamp else ", though its inputs or options have changed"
             notice = (
@@ -160,23 +169,23 @@ class Steps:
             if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
                 _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
             staying = self._store.save(item, None if changed else inputs.stamp, result, saved, files)
-            return self._with_text(Outcome.of(item, result, staying))
+            return self._with_text(item, Outcome.of(item, result, staying))
         except Exception as error:
-            return _failure(item, error)
+            return failure(item, error)
 
-    def _with_text(self, outcome: Outcome) -> Outcome:
+    def _with_text(self, item: Item, outcome: Outcome) -> Outcome:
         """Add the item's row and merged lines. A long result's lines are left to the writer, to bound what waits."""
         merged: tuple[str, ...] = ()
         if self._store.merged and (outcome.words or 0) <= _MOST_CARRIED:
             with suppress(AlignerError):  # the writer meets it again, and stops the run
-                merged = merged_parts(self._store, outcome.id)
+                merged = merged_parts(self._store, item)
         return replace(outcome, row=report_row(outcome), merged=merged)
 
 
-def merged_parts(store: Store, name: str) -> tuple[str, ...]:
+def merged_parts(store: Store, item: Item) -> tuple[str, ...]:
     """Give a saved result's part of each of the merged files."""
-    result = Alignment.load(store.path_of(name))
-    return tuple(merged_lines(name, result, path) for path in store.merged)
+    result = Alignment.load(store.path_of(item.name))
+    return tuple(merged_lines(item, result, path) for path in store.merged)
 
 
 def _is_pipe(path: str | Path) -> bool:
@@ -190,8 +199,8 @@ def explained(error: Exception) -> AlignerError:
     return error if isinstance(error, AlignerError) else AlignerError(f"internal error: {error!r}")
 
 
-def _failure(item: Item, error: Exception) -> Outcome:
-    """Raises if every later item would fail too."""
+def failure(item: Item, error: Exception) -> Outcome:
+    """Give the outcome of an item that raised. Raises if every later item would fail too."""
     if isinstance(error, OSError):
         cause = "no such file" if error.errno == errno.ENOENT else str(error.strerror).lower()
         return Outcome.failure(item, f"{error.filename}: {cause}")

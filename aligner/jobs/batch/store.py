@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from aligner import writers
-from aligner.base.digests import describe
+from aligner.base.digests import describe, digest
 from aligner.base.files import drafting
 from aligner.corpus.items import Item
 from aligner.errors import OutputError
@@ -60,9 +60,9 @@ class Store:
             with text.open("rb") as file:
                 text = hashlib.file_digest(file, "sha256").hexdigest()
         made_from = options | {
-            "audio": describe(item.audio),
-            "text": str(text),
-            **{f"item_{key}": getattr(item, key) for key in ("language", "locale", "offset", "duration")},
+            "audio": describe(item.audio) if item.sound is None else digest(item.sound),
+            "text": None if text is None else str(text),
+            **{f"item_{key}": getattr(item, key) for key in ("language", "locale", "offset", "duration", "channel")},
         }
         return settings_digest(made_from)
 
@@ -104,7 +104,7 @@ class Store:
         asked = self.asked(item)
         beside = self.beside(item, saved)
         due, staying = beside.plan(asked | {name: style for name, (style, _) in ready.items()}, result)
-        result = _with_state(result, stamp, item, [style for name, style in asked.items() if name in due])
+        result = with_state(result, stamp, item, [style for name, style in asked.items() if name in due])
         contents = beside.render(result, {name: style for name, style in due.items() if name not in ready})
         contents |= {name: content for name, (_, content) in ready.items()}
         with drafting(path) as write:
@@ -152,7 +152,7 @@ def stamp_of(result: Alignment) -> str | None:
     return _state_of(result).get("stamp")
 
 
-def _with_state(result: Alignment, stamp: str | None, item: Item, styles: list[Style]) -> Alignment:
+def with_state(result: Alignment, stamp: str | None, item: Item, styles: list[Style]) -> Alignment:
     outputs = {style.suffix: settings_digest(style.to_dict()) for style in styles}
     state = {"format_version": FORMAT_VERSION, "stamp": stamp, "offset": item.offset, "outputs": outputs}
     given = {key: value for key, value in state.items() if value}

@@ -9,6 +9,7 @@ from typing import Any
 
 from aligner.base.files import encode
 from aligner.corpus.items import Item
+from aligner.corpus.sound import HeldFile
 from aligner.corpus.suffixes import AUDIO_SUFFIXES, SUBTITLE_SUFFIXES
 from aligner.errors import AlignerError, TranscriptError
 from aligner.formats.results.packed import pack
@@ -64,7 +65,7 @@ class SyncSteps(Steps):
             raise TranscriptError("to be synced, its text must name a subtitle file")
         _path_of(item, self._store)
 
-    def _open(self, item: Item, inputs: Inputs) -> Due:
+    def _open(self, item: Item, inputs: Inputs, file: HeldFile | None = None) -> Due:
         return Due(inputs)
 
 
@@ -85,7 +86,7 @@ class SyncWorker(Worker):
 
     def _opened(self, item: Item) -> SubtitleFile | AlignerError:
         try:
-            return open_subtitles(item.transcript, self._settings.reading.get("encoding"))
+            return open_subtitles(item.transcript or "", self._settings.reading.get("encoding"))
         except AlignerError as error:
             return error
 
@@ -114,4 +115,4 @@ def _sound_of(item: Item) -> tuple[str, float, float | None]:
 
 
 def _path_of(item: Item, store: Store) -> str:
-    return store.place_of(item, os.path.splitext(item.transcript)[1])
+    return store.place_of(item, os.path.splitext(item.transcript or "")[1])

@@ -5,11 +5,11 @@ While the model works on one group of items, a pool prepares those that follow a
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from aligner.base.pool import Pool
@@ -17,7 +17,7 @@ from aligner.corpus.items import Item
 from aligner.errors import AlignerError, ModelError
 from aligner.formats.results.packed import pack
 from aligner.jobs.batch.outcome import Outcome
-from aligner.jobs.batch.parcels import FEWEST_FOR_CHILDREN, Plan, Preparing, Saving
+from aligner.jobs.batch.parcels import FEWEST_FOR_CHILDREN, Plan, Preparing, Saving, n_bytes, take
 from aligner.jobs.batch.settings import Settings
 from aligner.jobs.batch.steps import Aligned, Due, Steps, explained
 from aligner.jobs.batch.store import Store
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_IN_GROUP = 4096  # items, with those that need no aligning
 _MOST_UNSAVED = 2  # groups
+_MOST_PEEKED_BYTES = 64 << 20  # of sound that the items hold themselves, to see whether they are many
 
 
 @dataclass
@@ -65,16 +66,20 @@ class Worker:
         self._settings, self._store = settings, store
         self._steps = self._STEPS(settings, store)
 
-    def run(self, items: Iterable[Item], may_start_children: bool = False) -> Iterator[Outcome]:
+    def run(self, items: Iterable[Item], may_start_children: bool = False) -> Generator[Outcome, None, None]:
         """An outcome for each item, in order. It raises only what would stop every item."""
         remaining = iter(items)
-        if not (first := list(islice(remaining, FEWEST_FOR_CHILDREN))):
+        if not (first := take(remaining, FEWEST_FOR_CHILDREN, _MOST_PEEKED_BYTES)):
             return
-        has_many_items = may_start_children and len(first) == FEWEST_FOR_CHILDREN
+        has_many_items = may_start_children and (
+            len(first) == FEWEST_FOR_CHILDREN or n_bytes(first) >= _MOST_PEEKED_BYTES
+        )
         plan = Plan.of(str(self._settings.loading.get("device", "auto")), has_many_items)
         with closing(Pool(self._steps, plan.n_hands, plan.in_children)) as pool:
-            prepared = Preparing(chain(first, remaining), pool, plan.n_ahead)
-            if self._looks_new(first):
+            prepared = Preparing(chain(iter(first), remaining), pool, plan.n_ahead)
+            looks_new = self._looks_new(first)
+            del first  # which may hold sound
+            if looks_new:
                 if has_many_items and not self._settings.reading.get("language"):
                     load_identifier_ahead()  # some item's sound will leave its language in doubt
                 _ = self._model  # loaded now, while the pool starts and decodes
@@ -139,6 +144,7 @@ class Worker:
         requests: list[Request | AlignerError] = []
         for item, own in due:
             options.update(language=self._language_of(item), offset=item.offset, duration=item.duration)
+            options["channel"] = item.channel or self._settings.reading.get("channel")
             try:
                 request = open_request(own.recording, own.transcript, **options)
                 requests.append(request if own.samples is None else request.with_samples(own.samples))

@@ -137,4 +137,4 @@ def test_two_runs_do_not_write_one_file(tmp_path):
 
 def test_the_report_is_safe_in_a_spreadsheet():
     row = report_row(Outcome("=1+1", "failed", audio="@a\tb", error="-x\ny"))
-    assert row == "'=1+1\tfailed\t\t\t\t\t\t\t\t'@a b\t'-x y\t\t\n"
+    assert row == "'=1+1\tfailed\t\t\t\t\t\t\t\t'@a b\t'-x y\t\t\t\t\n"

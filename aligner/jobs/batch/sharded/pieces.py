@@ -1,0 +1,173 @@
+"""Align pieces of shards, and write a result file for each.
+
+All their items go through one run of the worker, so the model never waits at the end of a shard. One thread reads ahead
+and another writes, since Arrow does both without the interpreter's lock.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from aligner.corpus.items import Item
+from aligner.corpus.shards.piece import Chunk, Piece
+from aligner.errors import OutputError
+from aligner.jobs.batch.outcome import Outcome
+from aligner.jobs.batch.sharded.results import ResultFile
+from aligner.jobs.batch.sharded.rows import row_of
+from aligner.jobs.batch.store import Store
+from aligner.jobs.batch.table import CHARACTERS_AT_ONCE, ROWS_AT_ONCE
+
+Run = Callable[[Iterator[Item]], Generator[Outcome, None, None]]
+KEEP_EVERY_S = 120.0  # while a piece takes longer, its rows so far are kept in a hidden file
+_MOST_UNWRITTEN = 16  # calls that wait for the writing thread
+
+
+class Finished(NamedTuple):
+    """A piece's result file, or the `failure` of a piece that has none."""
+
+    path: str = ""
+    n_reused: int = 0
+    failure: Outcome | None = None
+
+
+class _Draft:
+    """A piece on its way through the worker. `file` is None if it has failed whole."""
+
+    def __init__(self, piece: Piece, store: Store, options: dict[str, Any]) -> None:
+        self.file: ResultFile | None = None
+        self._shard, self._problem = piece.shard, piece.problem
+        try:
+            self.file = None if piece.problem else ResultFile(piece, store, options)
+        except OutputError as error:
+            self._problem = str(error)
+        except OSError as error:
+            self._problem = str(error.strerror).lower()
+        self.is_read = not self.file or self.file.is_done
+        self._items: deque[Item] = deque()  # read, and with no outcome yet
+        self._own: list[pa.Table] = []
+        self._done: list[tuple[Item, Outcome, str]] = []
+        self._n_characters = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_read and not self._items
+
+    @property
+    def is_worth_writing(self) -> bool:
+        return len(self._done) >= ROWS_AT_ONCE or self._n_characters >= CHARACTERS_AT_ONCE
+
+    def read(self, chunks: Iterator[Chunk]) -> Iterator[Item]:
+        assert self.file
+        earlier = self.file.earlier()
+        for items, own in chunks:
+            self._own += [] if own is None else [own]
+            for item in items:
+                self._items.append(item)
+                yield replace(item, earlier=result) if (result := next(earlier, None)) else item
+        self.is_read = True
+
+    def add(self, outcome: Outcome) -> None:
+        item = self._items.popleft()
+        row = outcome.merged[0] if outcome.merged else row_of(item, outcome)
+        self._done.append((Item(item.name, "", item.audio, cells=item.cells), outcome, row))  # and so with no sound
+        self._n_characters += len(row)
+
+    def take(self) -> Callable[[], None]:
+        """Give what adds the finished items to the file."""
+        done, file, own = self._done, self.file, None
+        self._done, self._n_characters = [], 0
+        if not (done and file):
+            return lambda: None
+        if self._own:
+            whole = pa.concat_tables(self._own, promote_options="default")
+            own, self._own = whole.slice(0, len(done)), [whole.slice(len(done))]
+        items, outcomes, rows = zip(*done, strict=True)
+        n_reused, n_failed = sum(one.reused for one in outcomes), sum(bool(one.error) for one in outcomes)
+        return lambda: file.add(items, rows, own, n_reused, n_failed)
+
+    def finish(self) -> Finished:
+        if not self.file:
+            return Finished(failure=Outcome.failure(Item(self._shard.name, self._shard.path), self._problem))
+        if not self.file.is_done:
+            self.file.finish()
+        return Finished(self.file.path, self.file.n_reused)
+
+
+class _Writer:
+    """A thread that makes calls in order. After one has raised it makes no more, so no file lacks rows."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._calls: deque[Future[Finished | None]] = deque()
+        self._has_failed = False
+
+    def submit(self, call: Callable[[], Finished | None]) -> None:
+        self._calls.append(self._thread.submit(self._make, call))
+
+    def finished(self, most_waiting: int) -> Iterator[Finished]:
+        """Yield what the calls have given so far, and wait until no more than so many are left."""
+        while self._calls and (self._calls[0].done() or len(self._calls) > most_waiting):
+            if finished := self._calls.popleft().result():
+                yield finished
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _make(self, call: Callable[[], Finished | None]) -> Finished | None:
+        if self._has_failed:
+            return None
+        self._has_failed = True
+        finished = call()
+        self._has_failed = False
+        return finished
+
+
+def align_pieces(pieces: Iterable[Piece], run: Run, store: Store, options: dict[str, Any]) -> Iterator[Finished]:
+    """Yield what became of each piece, in order. `options` are those that its results depend on."""
+    drafts: deque[_Draft] = deque()
+
+    def items() -> Iterator[Item]:
+        for piece in pieces:
+            drafts.append(draft := _Draft(piece, store, options))
+            if not draft.is_read:
+                yield from draft.read(_ahead(piece.chunks(), reader))
+
+    def finish_complete() -> None:
+        while drafts and drafts[0].is_complete:
+            writer.submit((draft := drafts.popleft()).take())
+            writer.submit(draft.finish)
+
+    def keep_so_far() -> None:
+        if drafts and (file := drafts[0].file):
+            file.kept_at = time.monotonic()
+            writer.submit(drafts[0].take())
+            writer.submit(file.keep_so_far)
+
+    with ThreadPoolExecutor(1) as reader, closing(_Writer()) as writer, closing(run(items())) as outcomes:
+        try:
+            for outcome in outcomes:
+                finish_complete()
+                (draft := drafts[0]).add(outcome)
+                if draft.is_worth_writing:
+                    writer.submit(draft.take())
+                if draft.file and time.monotonic() - draft.file.kept_at > KEEP_EVERY_S:
+                    keep_so_far()
+                finish_complete()
+                yield from writer.finished(_MOST_UNWRITTEN)
+            finish_complete()
+            yield from writer.finished(0)
+        finally:
+            keep_so_far()
+
+
+def _ahead(chunks: Iterator[Chunk], reader: ThreadPoolExecutor) -> Iterator[Chunk]:
+    following = reader.submit(next, chunks, None)
+    while chunk := following.result():
+        following = reader.submit(next, chunks, None)
+        yield chunk

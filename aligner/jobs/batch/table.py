@@ -1,0 +1,156 @@
+"""Write a Parquet table of items: their own columns, which may differ from one to the next, and then ours."""
+
+import io
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
+import pyarrow.parquet as pq
+
+from aligner.base.files import encode, refusing
+from aligner.corpus.items import Item
+from aligner.corpus.shards.piece import MARK
+from aligner.formats.results.arrow import word_type
+from aligner.jobs.batch.lines import CLASHING, storable
+
+OURS = pa.schema(
+    {
+        "verdict": pa.string(),
+        "keep": pa.bool_(),
+        "error": pa.string(),
+        "aligned_text": pa.string(),
+        "words": pa.list_(word_type()),
+    }
+)
+ROWS_AT_ONCE, CHARACTERS_AT_ONCE = 1024, 8 << 20  # that are worth adding to a table together
+_GROUP_BYTES = 8 << 20
+_FEATURES = b"huggingface"  # the key in which `datasets` keeps the names of labels
+
+
+class Table:
+    """Parquet wants its columns' types first, and they are known last. So rows wait in a nameless file near `path`."""
+
+    def __init__(self, path: str, ours: pa.Schema = OURS) -> None:
+        self._path, self._ours = path, ours
+        self._own: dict[str, pa.DataType] = {}
+        self._metadata: dict[bytes, bytes] = {}
+        self._sizes: list[int] = []
+        with refusing(path):
+            os.makedirs(folder := os.path.dirname(path) or ".", exist_ok=True)
+            self._waiting = tempfile.TemporaryFile(dir=folder, prefix=".align-")  # noqa: SIM115
+
+    def add_items(self, items: Sequence[Item], lines: Sequence[str], own: pa.Table | None = None) -> None:
+        """Add a row for each item. `lines` are our cells as JSON, and `own` its columns, if it has no `cells`."""
+        if own is None:
+            rows = [{"id": item.name} | (item.cells or {}) for item in items]
+            names = dict.fromkeys(name for row in rows for name in row)
+            own = pa.table({storable(name): _column([row.get(name) for row in rows]) for name in names})
+        elif "id" not in own.column_names:
+            own = own.add_column(0, "id", _column([item.name for item in items]))
+        content = encode("".join(lines))
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+        ours = pyarrow.json.read_json(pa.BufferReader(content), reading, pyarrow.json.ParseOptions(self._ours))
+        table = own.rename_columns([self._free(name, own.column_names) for name in own.column_names])
+        for field in self._ours:
+            table = table.append_column(field, ours[field.name])
+        self.add(table.replace_schema_metadata(own.schema.metadata))
+
+    def add(self, table: pa.Table) -> None:
+        """Add rows that have our columns already."""
+        for field in table.schema:
+            if field.name not in self._ours.names:
+                self._own[field.name] = _common(self._own.get(field.name, field.type), field.type)
+        if features := (table.schema.metadata or {}).get(_FEATURES):
+            self._metadata.setdefault(_FEATURES, features)
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as stream:
+            stream.write_table(table)
+        with refusing(self._path):
+            self._waiting.seek(0, os.SEEK_END)
+            self._sizes.append(self._waiting.write(sink.getvalue()))
+
+    def write(self, write: Callable[[bytes], None], mark: dict[str, Any]) -> None:
+        """Pass the Parquet file of the rows so far to `write`. `mark` goes in its metadata."""
+        own = self._own or {"id": pa.string()}
+        schema = pa.schema([*own.items(), *self._ours], self._metadata | {MARK: json.dumps(mark)})
+        with (
+            pa.output_stream(_Sink(write), buffer_size=1 << 20) as sink,
+            pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as file,
+        ):
+            group: list[pa.Table] = []
+            for table in self._tables():
+                group.append(pa.table([_conformed(table, field) for field in schema], schema))
+                if sum(one.nbytes for one in group) >= _GROUP_BYTES:
+                    file.write_table(pa.concat_tables(group))
+                    group = []
+            if group:
+                file.write_table(pa.concat_tables(group))
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._waiting.close()
+
+    def _free(self, name: str, others: list[str]) -> str:
+        if name not in self._ours.names:
+            return name
+        while name in others:
+            name = CLASHING + name
+        return name
+
+    def _tables(self) -> Iterator[pa.Table]:
+        with refusing(self._path):
+            self._waiting.seek(0)
+            for size in self._sizes:
+                yield pa.ipc.open_stream(self._waiting.read(size)).read_all()
+
+
+class _Sink(io.RawIOBase):
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write = write
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._write(data)
+        return len(data)
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Values that have no one type become text."""
+    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        if "struct<>" not in str((column := pa.array(values)).type):  # which Parquet cannot hold
+            return column
+    return _as_text(values)
+
+
+def _as_text(values: list[Any]) -> pa.Array:
+    cells = (one if one is None or isinstance(one, str) else json.dumps(one) for one in storable(values))
+    return pa.array(cells, pa.string())
+
+
+def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if one == other:
+        return one
+    try:
+        return pa.unify_schemas([pa.schema({"": one}), pa.schema({"": other})], promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _conformed(table: pa.Table, field: pa.Field) -> pa.ChunkedArray | pa.Array:
+    if field.name not in table.column_names:
+        return pa.nulls(len(table), field.type)
+    if (column := table[field.name]).type == field.type:
+        return column
+    if field.type == pa.string():
+        return _as_text(column.to_pylist())
+    try:
+        return column.cast(field.type, safe=False)
+    except pa.ArrowException:  # structs with other fields
+        return pa.array(column.to_pylist(), field.type)
