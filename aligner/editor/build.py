@@ -15,6 +15,7 @@ from aligner.base.timestamps import format_time
 from aligner.editor.clips import CLIP_S, MARGIN_S, encode_sound
 from aligner.editor.linking import link
 from aligner.editor.paths import without_paths
+from aligner.editor.rules import rules_for
 from aligner.formats.request import Request
 from aligner.formats.results import native
 from aligner.formats.results.origin import name_of
@@ -49,11 +50,12 @@ def editor(
         "clipLength": CLIP_S,
         "margin": MARGIN_S,
         "limits": {"hardlyAny": MISMATCH_MAX_SPEECH_SHARE, "manyDoubts": MATCH_MAX_UNCERTAIN_SHARE},
+        "rules": rules_for(alignment),
         **data,
     }
     return fill(
         asset("page.html"),
-        style=asset("base.css") + asset("page.css"),
+        style=asset("base.css") + asset("page.css") + asset("panels.css"),
         script=scripts(*_EDITING, *_KEEPING, *_SHOWING, *_COMMANDS),
         connects="links" in data,
         title=escape(title),
@@ -71,7 +73,7 @@ def fill(template: str, *, style: str, script: str, connects: bool, **html: str)
     """Fill in a template, with a policy that runs only this style and script, and no request unless it `connects`."""
     script = f'"use strict";\n{script}'
     policy = f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
-    policy += "; base-uri 'none'" + ("; connect-src 'self'" if connects else "")
+    policy += "; base-uri 'none'; media-src blob:" + (" 'self'; connect-src 'self'" if connects else "")
     return Template(template).substitute(html, policy=policy, style=style, script=script)
 
 

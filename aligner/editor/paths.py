@@ -6,8 +6,10 @@ from pathlib import PureWindowsPath
 
 from aligner.formats.results.origin import name_of
 from aligner.result import Alignment
+from aligner.text.speakers import DIARIZED
 
 _MAY_BE_PATHS = ("model", "adapter")  # in `made_with`
+_OF_SPEAKERS = ("speakers", DIARIZED)  # the keys of `made_with` that the page edits
 _MEDIA_FOLDER = re.compile(r'(\b(?:MEDIA_URL|EXTRACTED_FROM|LINK_URL|ASSOCIATED_WITH)=")[^"]*[/\\]')  # in an ELAN file
 
 
@@ -23,8 +25,10 @@ def without_paths(result: Alignment) -> Alignment:
 
 def with_paths_of(original: Alignment, edited: Alignment) -> Alignment:
     """Put the original's paths back into the result that a page returns."""
-    kept = {name: getattr(original, name) for name in ("audio", "made_with", "source", "identity")}
-    return replace(edited, **kept)
+    kept = {name: getattr(original, name) for name in ("audio", "source", "identity")}
+    made_with = {key: value for key, value in original.made_with.items() if key not in _OF_SPEAKERS}
+    made_with |= {key: value for key, value in edited.made_with.items() if key in _OF_SPEAKERS}
+    return replace(edited, made_with=made_with, **kept)
 
 
 def _short(path: str | None) -> str | None:

@@ -78,6 +78,8 @@ function correctBetween(edit, lineAt, { first, after, from, to }, typed, spellin
     const isJoined = come.length === 1 && soundOf(come[0].text) === soundOf(timed.map((word) => word.text).join(""));
     if (isJoined) middle = [respelt(joined(timed), come[0])];
     else middle = withGuessedTimes(edit, come, track, () => [timed[0].start, timed.at(-1).end]);
+    if (gone[0].break) middle[0] = { ...middle[0], break: gone[0].break };
+    if (gone.every((word) => word.struck)) middle = middle.map((word) => ({ ...word, struck: true }));
   } else if (!gone.length) {
     const around = hasLeft ? result.around(first - 1, 1, track) : result.around(first, -1, track);
     middle = withGuessedTimes(edit, come, track, (words) => makeRoom(edit, words, track, ...around, hasLeft ? -1 : 1));

@@ -1,18 +1,19 @@
+import { giveWords, typedLabel } from "./edits/speakers.js";
+
 /** The commands that change the result. Each works on what is chosen in the review, and is one step to undo. */
 class Editor {
   static VERDICTS = { match: "Text matches the audio", partial: "Partial match", mismatch: "The text is not of this audio" };
 
   constructor(result, review, field) {
     Object.assign(this, { result, review, field, steps: new Steps(result), linked: true, waiting: false });
-    this.onchange = () => {};
-    review.ondraw = () => this.offer();
+    this.onchange = this.onoutline = this.onrearrange = this.ask = () => {};
   }
 
   /** Shows the result as it now is. */
   update() {
     const { result, review, steps } = this;
     this.field.close();
-    review.setOutline(new Outline(result));
+    this.showOutline();
     const kinds = Map.groupBy(review.outline.items, (item) => item.kind);
     const number = (kind) => kinds.get(kind)?.length ?? 0;
     for (const kind of ["uncertain", "unspoken", "untranscribed"]) setText(`n-${kind}`, String(number(kind)));
@@ -24,6 +25,28 @@ class Editor {
     const isEmpty = verdict === "match" && !review.outline.timed.some((item) => item.kind !== "filler");
     setText("verdict", isEmpty ? "No speech was heard" : isKnown ? Editor.VERDICTS[verdict] : verdict);
     byId("verdict").className = isKnown && !isEmpty ? verdict : "partial";
+  }
+
+  /** `onoutline` may put the items into other paragraphs. */
+  showOutline() {
+    const outline = new Outline(this.result);
+    this.onoutline(outline);
+    this.review.setOutline(outline);
+  }
+
+  /** Lays the text out again, and keeps the choice and what is being typed. */
+  rearrange() {
+    const { review, field } = this;
+    const { chosen } = review;
+    this.showOutline();
+    const again = (old) => old && { first: review.outline.items[old.first.index], last: review.outline.items[old.last.index] };
+    const isTypedFor = field.chosen === chosen;
+    review.chosen = again(chosen);
+    field.chosen = isTypedFor ? review.chosen : field.isOpen ? again(field.chosen) : undefined;
+    review.transcript.mark("chosen", review.items);
+    const near = review.chosen?.first ?? review.outline.near(review.player.time);
+    if (near) review.transcript.reveal(near);
+    this.onrearrange();
   }
 
   /** The chosen words, without the fillers and untranscribed speech among them. */
@@ -56,8 +79,8 @@ class Editor {
     };
   }
 
-  offer() {
-    const { able } = this;
+  /** `able` says which buttons can be pressed. */
+  offer(able) {
     for (const button of document.querySelectorAll("[data-needs]")) button.disabled = !able[button.dataset.needs];
     setText("spoken-label", this.words.some((item) => item.kind === "unspoken") ? "Spoken" : "Not spoken");
     this.field.followChoice();
@@ -69,6 +92,7 @@ class Editor {
     const { chosen } = review;
     const place = chosen ? [chosen.first.index, chosen.last.index] : [Math.ceil(review.place())];
     const last = steps.done.at(-1);
+    review.say("");
     let range;
     try {
       if (this.waiting) throw new Refusal("Still waiting for the server.");
@@ -94,13 +118,20 @@ class Editor {
     this.update();
     const { items } = this.review.outline;
     this.review.choose(...step.place.slice(0, direction < 0 ? 2 : 1).map((at) => items[Math.min(at, items.length - 1)]));
-    this.review.say(`${direction < 0 ? "Undone" : "Redone"}: ${step.label.toLowerCase()}.`);
+    this.review.say(`${direction < 0 ? "Undone" : "Redone"}: ${step.label[0].toLowerCase()}${step.label.slice(1)}.`);
     this.onchange();
   }
 
-  /** Opens the field again with what had been typed in it, once the result has been loaded anew. */
+  /** Opens the field again with what had been typed in it, once the result has been loaded anew. `ask` runs a command. */
   resume(pending) {
-    this.field.resume(pending, ({ command, side }) => (command === "add" ? this.add(side) : this.able.correct && this.correct()));
+    this.field.resume(pending, ({ command, side }) => this.ask(command, side < 0));
+  }
+
+  /** A name that was typed with a colon is no spoken word: it takes the line from the word at `first` on. */
+  giveRest(edit, first, name) {
+    const { result } = edit;
+    const last = result.wordFrom(result.lines[result.lineOf(first)].char_end) - 1;
+    return giveWords(edit, [first, Math.max(first, last)], name);
   }
 
   accept() {
@@ -117,8 +148,15 @@ class Editor {
   transcribe({ list, at, record }, typed) {
     return this.change("Added", (edit) => {
       edit.splice(list, at, 1, []);
-      return addWordsAt(edit, record, typed, list === "untranscribed");
+      return this.addSpeech(edit, record, typed, list === "untranscribed");
     });
+  }
+
+  /** As `addWordsAt`, for text that may open with its speaker's name. */
+  addSpeech(edit, part, typed, asLine) {
+    const label = typedLabel(edit.result, typed, "");
+    if (!label || soundOf(part.text ?? "").startsWith(soundOf(label.name))) return addWordsAt(edit, part, typed, asLine);
+    return giveWords(edit, addWordsAt(edit, { ...part, speaker: label.name }, label.rest, asLine), label.name);
   }
 
   correct() {
@@ -134,6 +172,15 @@ class Editor {
     this.field.open({ command: "correct" }, "Correct", offered, (typed) => {
       const text = typed.replace(/[ ↵]*↵[ ↵]*/g, "\n").trim();
       if (!text) return this.remove();
+      const first = result.wordFrom(span[0]);
+      const isSpoken = result.words[first]?.char_start === span[0] && result.words[first].status !== "note";
+      const label = isSpoken && text !== old && typedLabel(result, text, old);
+      if (label) {
+        return this.change(`Given to ${isolated(label.name)}`, (edit) => {
+          if (label.rest && label.rest !== old) correctText(edit, ...span, label.rest);
+          return this.giveRest(edit, Math.min(first, result.words.length - 1), label.name);
+        }) || !this.review.message;
+      }
       return text === old || typed === offered || this.change("Corrected", (edit) => correctText(edit, ...span, text));
     });
   }
@@ -148,9 +195,16 @@ class Editor {
     if (isLoose) return review.say("This note runs over two lines; add beside another word.");
     const label = anchor ? `Add ${side > 0 ? "after" : "before"}` : `Add at ${clock(time, 1)}`;
     this.field.open({ command: "add", side }, label, "", (typed) => {
+      const named = anchor && typedLabel(result, typed, "");
+      if (named) {
+        return this.change(`Given to ${isolated(named.name)}`, (edit) => {
+          if (named.rest) return giveWords(edit, addWords(edit, anchor.at, side, named.rest), named.name);
+          return this.giveRest(edit, Math.min(anchor.at + (side > 0), result.words.length - 1), named.name);
+        }) || !this.review.message;
+      }
       const end = Math.min(time + usualLength(splitWords(typed, 0)), result.duration);
       const part = { start: roundMs(time), end: roundMs(end) };
-      return !typed || this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : addWordsAt(edit, part, typed)));
+      return !typed || this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : this.addSpeech(edit, part, typed)));
     });
   }
 
@@ -175,11 +229,15 @@ class Editor {
 
   /** Applies what `withEdgeMoved` or `withPhoneMoved` gave, and plays the words from `first` to `last`. */
   move(moved, first, last = first) {
+    const { review } = this;
+    const phone = review.chosen?.phone;
     const work = (edit) => {
-      setWords(edit, moved);
+      setMoved(edit, moved);
       return [first, last];
     };
-    if (this.change("Moved", work, { stay: true })) this.review.hear();
+    if (!this.change("Moved", work, { stay: true })) return;
+    if (phone !== undefined) review.choosePhone(review.chosen.first, phone);
+    review.hear();
   }
 
   nudge(side, seconds) {

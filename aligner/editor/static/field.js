@@ -2,7 +2,8 @@
  * The field in which text is typed, in place of the row of tools. Only Cancel drops what is in it: it stays open while
  * other things are chosen and played, and it is stored for this tab, so that it outlives a reload.
  *
- * A question is `{command, side, time, ends}`: what opened the field, and a description of the first and last item.
+ * A question is `{command, side, list, time, ends, phone}`: what opened the field, the id of any suggestions, and a
+ * description of the first and last item.
  */
 class Field {
   /** `key` is its name in the tab's storage. */
@@ -29,8 +30,9 @@ class Field {
   open(question, label, offered, then) {
     const { chosen, player } = this.review;
     const ends = chosen && [chosen.first, chosen.last].map(({ list, text, start, index }) => ({ list, text, start, index }));
-    Object.assign(this, { question: { ...question, time: player.time, ends }, chosen, offered, then });
+    Object.assign(this, { question: { ...question, time: player.time, ends, phone: chosen?.phone }, chosen, offered, then });
     setText("typing-label", label);
+    this.input.setAttribute("list", question.list ?? "");
     this.form.hidden = false;
     Object.assign(this.input, { value: offered, dir: directionOf(offered) }).focus();
     this.input.select();
@@ -69,7 +71,9 @@ class Field {
     const { chosen } = review;
     const isElsewhere = chosen && (chosen.first !== this.chosen?.first || chosen.last !== this.chosen?.last);
     if (!this.submit()) return false;
-    if (isElsewhere) this.chooseAgain([chosen.first, chosen.last]);
+    if (isElsewhere && this.chooseAgain([chosen.first, chosen.last]) && chosen.phone !== undefined) {
+      review.choosePhone(review.chosen.first, chosen.phone);
+    }
     return true;
   }
 
@@ -90,7 +94,9 @@ class Field {
     if (!pending) return;
     const { question, typed } = pending;
     if (!question.ends) this.review.seek(question.time);
-    if (!question.ends || this.chooseAgain(question.ends)) ask(question);
+    const isThere = !question.ends || this.chooseAgain(question.ends);
+    if (isThere && question.phone !== undefined) this.review.choosePhone(this.review.chosen.first, question.phone);
+    if (isThere) ask(question);
     if (this.isOpen) this.input.value = typed;
     else warn(`The words that you were correcting have changed meanwhile. You had typed “${isolated(typed)}”.`);
     this.store();

@@ -10,7 +10,7 @@ class Gestures {
     canvas.addEventListener("pointermove", (event) => this.move(event));
     canvas.addEventListener("pointerup", (event) => this.up(event));
     canvas.addEventListener("pointercancel", (event) => this.cancel(event));
-    canvas.addEventListener("dblclick", () => editor.field.finish() && editor.able.correct && editor.correct());
+    canvas.addEventListener("dblclick", () => review.chosen && editor.ask("correct"));
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
 
@@ -61,6 +61,7 @@ class Gestures {
       const { item, side, phone } = drag.edge;
       const time = wave.timeOf(event) + drag.grip;
       if (!drag.moved) review.choose(item, item, { stay: true });
+      if (!drag.moved && !side) review.choosePhone(item, phone);
       wave.dragged = side
         ? withEdgeMoved(editor.result, item.at, side, time, editor.linked !== event.altKey)
         : withPhoneMoved(editor.result, item.at, phone, time);
@@ -97,9 +98,9 @@ class Gestures {
     if (!item) return review.seek(time);
     if (event.shiftKey) return review.extendTo(item);
     review.choose(item, item, { stay: true });
-    const phone = onPhones && phonesOf(item.record).find(holds);
-    if (phone) review.player.play(phone.start, phone.end, phone.start);
-    else review.hear();
+    const phone = onPhones ? phonesOf(item.record).findIndex(holds) : -1;
+    if (phone >= 0) review.choosePhone(item, phone);
+    review.hear();
   }
 
   wheel(event) {
@@ -113,9 +114,21 @@ class Gestures {
 function listenToText(review, editor) {
   const { transcript } = review;
   const correct = () => editor.field.finish() && editor.able.correct && editor.correct();
+  const takeSelection = () => {
+    const ends = transcript.selected();
+    if (!ends) return false;
+    review.choose(...ends);
+    return true;
+  };
+  // A finger selects by a long press and the handles, which no click follows.
+  document.addEventListener("selectionchange", () => matchMedia("(pointer: coarse)").matches && takeSelection());
   transcript.main.addEventListener("click", (event) => {
     const item = transcript.itemOf(event.target);
-    if (event.shiftKey) review.extendTo(item);
+    const own = event.target.closest("time, .speaker, .aside") && transcript.rowOf(event.target).paragraph.items;
+    if (takeSelection()) getSelection().removeAllRanges();
+    else if (own && event.shiftKey) review.extendTo(own.at(own[0]?.index < review.chosen?.first.index ? 0 : -1));
+    else if (own) review.visit(own[0], own.at(-1));
+    else if (event.shiftKey) review.extendTo(item);
     else if (event.detail === 2 && item && editor.able.correct) correct();
     else review.visit(item, item, { withContext: item?.kind === "untranscribed" });
   });

@@ -4,9 +4,11 @@ const KEYS = {
   n: "nextDoubt", p: "previousDoubt", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", v: "spectrogram", x: "speed",
   a: "accept", e: "correct", F2: "correct", i: "add", Insert: "add", Delete: "remove", Backspace: "remove",
   u: "spoken", r: "realign", s: "startEarlier", d: "startLater", f: "endEarlier", g: "endLater", l: "linked",
+  h: "takeHeard", m: "finish", t: "nextTab", o: "chooseLine", w: "nameSpeaker", c: "splitCue", b: "breakRow",
+  j: "joinCues", q: "nextFault", k: "strike", ...Object.fromEntries([..."123456789"].map((digit) => [digit, `speaker${digit}`])),
   "/": "find", "?": "help", Escape: "escape",
 };
-const CONTROL_KEYS = { z: "undo", y: "redo", s: "save", f: "find" };
+const CONTROL_KEYS = { z: "undo", y: "redo", s: "save", f: "find", h: "replace", e: "files" };
 const SLIDER_STEPS_S = {
   ArrowRight: 5, ArrowUp: 5, PageUp: 60, End: Infinity,
   ArrowLeft: -5, ArrowDown: -5, PageDown: -60, Home: -Infinity,
@@ -17,7 +19,7 @@ function keyOf({ key, code, shiftKey }) {
   const own = [...key].length === 1 ? key.toLowerCase() : key;
   if (own in KEYS || /^[a-z]$/.test(own)) return own;
   if (code === "Slash") return shiftKey ? "?" : "/";
-  const letter = /^Key([A-Z])$/.exec(code)?.[1].toLowerCase();
+  const letter = /^(?:Key|Digit)([A-Z1-9])$/.exec(code)?.[1].toLowerCase();
   return letter ?? own;
 }
 
@@ -29,7 +31,7 @@ function listenToCommands(review, run) {
     const withControl = event.ctrlKey || event.metaKey;
     const command = (withControl ? CONTROL_KEYS : KEYS)[key];
     if (event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
-    if (target instanceof HTMLInputElement && command !== "escape" && !(withControl && "sf".includes(key))) return;
+    if (target instanceof HTMLInputElement && command !== "escape" && !(withControl && ["s", "f", "h"].includes(key))) return;
     if (target.closest?.("button, a") && (key === " " || key === "Enter")) return;
     if (target === review.overview.canvas && key in SLIDER_STEPS_S) review.seek(review.player.time + SLIDER_STEPS_S[key]);
     else if (command) run(command, event.shiftKey);

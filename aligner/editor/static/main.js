@@ -1,5 +1,16 @@
 // Puts the parts together, and says what each command does.
 
+import { Formats } from "./formats/formats.js";
+import { cuesTab } from "./panels/cues.js";
+import { cutTab } from "./panels/cut.js";
+import { Files } from "./panels/files.js";
+import { Limits } from "./panels/limits.js";
+import { phonesTab } from "./panels/phones.js";
+import { Picture } from "./panels/picture.js";
+import { Reviewing } from "./panels/reviewing.js";
+import { speakersTab } from "./panels/speakers.js";
+import { Tabs } from "./panels/tabs.js";
+
 const data = JSON.parse(byId("data").textContent);
 const server = data.links && new Server(data.links);
 const embedded = document.querySelectorAll("script.clip");
@@ -16,10 +27,28 @@ const editor = new Editor(new Result(parseExactly(byId("result").textContent), d
 const search = new Search(review);
 const saving = new Saving(data, editor, server);
 const gestures = new Gestures(review, editor);
+const formats = new Formats(data.rules);
+const limits = new Limits(() => editor.rearrange());
+const files = new Files(editor, formats, limits, server, data);
+const reviewing = new Reviewing(editor, search, saving, server);
+const picture = new Picture(review.player, data.videoOffset ?? 0);
+const tabs = new Tabs(editor, {
+  words: {},
+  speakers: speakersTab(editor),
+  cues: cuesTab(editor, formats, limits),
+  phones: phonesTab(editor),
+  cut: cutTab(editor, () => files.downloadText()),
+});
 
 const nudging = (side, direction) => (far) => editor.able.nudge && editor.nudge(side, direction * (far ? 0.05 : 0.01));
 // These change nothing, so they leave text that is being typed where it is.
 const LOOKING = {
+  ...tabs.commands("looks"),
+  nextTab: (backwards) => tabs.step(backwards ? -1 : 1),
+  chooseLine: (onwards) => review.chooseLine(onwards),
+  chooseRest: () => review.chooseLine(true),
+  replace: () => reviewing.openReplacing(),
+  limits: () => byId("limits").showModal(),
   play: () => review.togglePlay(),
   hear: (other) => review.hear(other ? !review.chosen?.withContext : undefined),
   next: (extend) => (extend ? review.extend(1) : review.stepWord(1)),
@@ -50,6 +79,12 @@ const LOOKING = {
 };
 const COMMANDS = {
   ...LOOKING,
+  ...tabs.commands("edits"),
+  takeHeard: () => reviewing.takeHeard(),
+  replaceAll: () => reviewing.replaceAll(),
+  finish: (unmarks) => (unmarks ? reviewing.mark(false) : reviewing.finish()),
+  toggleReviewed: () => (reviewing.isReviewed ? reviewing.mark(false) : reviewing.finish()),
+  files: () => byId("files").showModal(),
   accept: () => editor.accept(),
   correct: () => editor.correct(),
   add: (before) => editor.add(before ? -1 : 1),
@@ -67,7 +102,9 @@ const COMMANDS = {
   overwrite: () => saving.overwrite(),
 };
 
-function run(command, withShift) {
+function run(asked, withShift) {
+  // Shift and an arrow choose several words in any tab.
+  const command = (!(withShift && asked in LOOKING) && tabs.shown.instead?.[asked]) || asked;
   if (gestures.drag?.edge && command !== "escape") return;
   if (!(command in LOOKING) && !field.finish()) return;
   const { able } = editor;
@@ -78,6 +115,20 @@ function run(command, withShift) {
   }
 }
 
+editor.ask = run;
+editor.onoutline = (outline) => tabs.shown.arrange?.(outline);
+review.wave.overlay = (view) => tabs.shown.overlay?.(view);
+review.ondraw = () => {
+  tabs.shown.draw?.();
+  editor.offer({ ...editor.able, ...tabs.shown.able?.() });
+  reviewing.draw();
+  picture.follow();
+};
+byId("replacer").addEventListener("submit", (event) => {
+  event.preventDefault();
+  run("replaceAll");
+});
+editor.onrearrange = () => search.update();
 editor.onchange = () => {
   saving.keep();
   search.update();
@@ -92,6 +143,8 @@ listenToOverview(review);
 if (server) {
   byId("realign").hidden = byId("home").hidden = false;
   byId("home").href = data.links.home;
+  if (data.links.video) picture.open(data.links.video);
+  if (data.links.next) byId("reviewed").title = "Mark as reviewed, save, and open the next (M)";
   server.onback = () => clips.forgetFailures();
   server.fetch("loudness").then((response) => response.json()).then((found) => {
     review.setLoudness(found);
@@ -103,3 +156,4 @@ if (server) {
   review.setLoudness(data.loudness);
 }
 saving.restore();
+tabs.restore();

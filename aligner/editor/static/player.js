@@ -50,9 +50,10 @@ class Clips {
   }
 }
 
-/** Plays any stretch of the clips, starting and ending on the sample. */
+/** Plays any stretch of the clips, starting and ending on the sample. It jumps over `skips`, which are in order. */
 class Player {
   static AHEAD_S = 10;
+  static FADE_S = 0.005; // on each side of a jump, which would otherwise click
 
   constructor(clips, duration) {
     this.clips = clips;
@@ -61,6 +62,7 @@ class Player {
     this.speed = 1;
     this.latency = 0;
     this.run = null;
+    this.skips = [];
     this.onchange = () => {};
   }
 
@@ -71,7 +73,8 @@ class Player {
   /** The time that is being heard, in seconds. */
   get time() {
     if (this.run?.origin === undefined) return this.position;
-    const heard = (this.context.currentTime - this.latency - this.run.origin) * this.speed;
+    let heard = (this.context.currentTime - this.latency - this.run.origin) * this.speed;
+    for (const { start, end } of this.run.skips) if (heard >= start) heard += end - start;
     return Math.min(Math.max(heard, this.position), this.run.to);
   }
 
@@ -85,7 +88,12 @@ class Player {
     this.pause();
     this.context ??= new AudioContext({ sampleRate: SAMPLE_RATE });
     this.position = Math.min(Math.max(from, 0), this.duration);
-    this.run = { to: Math.min(to, this.duration), rest, queued: this.position, sources: new Set() };
+    // A stretch that would be skipped whole was asked for by itself.
+    const isSkipped = this.skips.some(({ start, end }) => start <= from && to <= end);
+    const ahead = this.skips.filter(({ start, end }) => !isSkipped && end > from && start < to);
+    const skips = ahead.map(({ start, end }) => ({ start: Math.max(start, this.position), end }));
+    const last = skips.at(-1)?.end >= Math.min(to, this.duration) ? skips.pop().start : Math.min(to, this.duration);
+    this.run = { to: last, rest, queued: this.position, skips, skipped: 0, sources: new Set() };
     this.feed(this.run);
     this.onchange();
   }
@@ -116,31 +124,50 @@ class Player {
     await context.resume();
     // Firefox can hang for good if it is asked for this while its sound is still starting.
     setTimeout(() => this.run === run && (this.latency = context.outputLatency || 0), 1500);
-    for (let index = Math.floor(run.queued / clips.length); run.queued < run.to; index++) {
+    for (let next = 0; run.queued < run.to; ) {
       while (this.run === run && run.queued - this.time > Player.AHEAD_S) {
         await new Promise((resolve) => setTimeout(resolve, 500));
       }
       if (this.run !== run) return;
+      const isAfterJump = run.skips[next]?.start <= run.queued;
+      for (; run.skips[next]?.start <= run.queued; next++) {
+        run.skipped += run.skips[next].end - run.queued;
+        run.queued = run.skips[next].end;
+      }
+      const index = Math.floor(run.queued / clips.length);
       const clip = clips.get(index);
       await clip.ready;
       if (this.run !== run) return;
       if (!clip.buffer) return this.pause();
 
-      const end = Math.min((index + 1) * clips.length, run.to);
+      const end = Math.min((index + 1) * clips.length, run.to, run.skips[next]?.start ?? Infinity);
       const [offset, length] = [run.queued - index * clips.length + clips.margin, end - run.queued];
       const buffer = speed === 1 ? clip.buffer : slowed(clip.buffer, offset, length, speed);
-      run.origin ??= Math.round((context.currentTime + 0.03 - run.queued / speed) * SAMPLE_RATE) / SAMPLE_RATE;
+      const due = (run.queued - run.skipped) / speed;
+      run.origin ??= Math.round((context.currentTime + 0.03 - due) * SAMPLE_RATE) / SAMPLE_RATE;
       const source = new AudioBufferSourceNode(context, { buffer });
-      source.connect(context.destination);
+      source.connect(this.fader(run.origin + due, length / speed, isAfterJump, end === run.skips[next]?.start));
       source.onended = () => {
         run.sources.delete(source);
         if (this.run === run && end === run.to) this.pause(run.rest);
       };
-      source.start(run.origin + run.queued / speed, speed === 1 ? offset : 0, length / speed);
+      source.start(run.origin + due, speed === 1 ? offset : 0, length / speed);
       run.sources.add(source);
       run.queued = end;
     }
     if (this.run === run && run.origin === undefined) this.pause();
+  }
+
+  /** The way to the loudspeaker for `length` seconds of sound that start at `when`. */
+  fader(when, length, fadesIn, fadesOut) {
+    const { context } = this;
+    if (!fadesIn && !fadesOut) return context.destination;
+    const node = new GainNode(context);
+    const [start, fade] = [Math.max(when, 0), Math.min(Player.FADE_S, length / 2)];
+    if (fadesIn) node.gain.setValueAtTime(0, start).linearRampToValueAtTime(1, start + fade);
+    if (fadesOut) node.gain.setValueAtTime(1, start + length - fade).linearRampToValueAtTime(0, start + length);
+    node.connect(context.destination);
+    return node;
   }
 }
 

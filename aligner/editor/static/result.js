@@ -38,9 +38,6 @@ class Result {
   open(stored) {
     this.stored = stored;
     this.duration = Math.floor(stored.duration * 1000 + 1e-6) / 1000;
-    // In any other result no two words overlap, and an edit must keep that promise.
-    this.speakersOverlap = stored.format_version === 2 || Boolean(stored.made_with.speakers);
-    this.mayHaveMoves = false;
     this.reset();
   }
 
@@ -55,15 +52,28 @@ class Result {
     this.hadFillers = this.fillers.length > 0;
     this.scraps = [];
     this.spoken = undefined;
+    // What holds for the whole result is a list of one record, so that it is edited and undone like the rest.
+    const speakersOverlap = stored.format_version === 2 || Boolean(stored.made_with.speakers);
+    this.about = [{ reviewed: stored.reviewed, made_with: stored.made_with, speakersOverlap, mayHaveMoves: false }];
     if (stored.format_version > 1) this.findVoices();
+  }
+
+  /** Whether each speaker has a track. Until two overlap, all words are each other's neighbours. */
+  get speakersOverlap() {
+    return this.about[0].speakersOverlap;
+  }
+
+  get mayHaveMoves() {
+    return this.about[0].mayHaveMoves;
   }
 
   /** Gives each remark that no speaker tells from the line over it a track of its own. */
   findVoices() {
+    this.about[0].speakersOverlap ||= overlap(timedWords(this).sort(byTime));
     const tracks = () => [...Map.groupBy(timedWords(this), (word) => this.trackOf(this.lines[word.line])).values()];
     for (const track of tracks()) for (const at of remarksAmong(track)) this.lines[at]._remark = at + 1;
     // A remark in a pause of another line overlaps no word, but is out of order as a moved passage is.
-    this.mayHaveMoves ||= this.stored.format_version > 2 || tracks().some(overlap);
+    this.about[0].mayHaveMoves = this.stored.format_version > 2 || tracks().some(overlap);
   }
 
   /**
@@ -111,6 +121,10 @@ class Result {
 
   trackOfWord(index) {
     return this.trackOf(this.lines[this.lineOf(index)]);
+  }
+
+  speakerOf(index) {
+    return this.lines[this.lineOf(index)]?.speaker ?? null;
   }
 
   isRemark(index) {
@@ -199,11 +213,16 @@ class Result {
     });
     const { untranscribed, fillers } = this;
     const words = this.words.map(({ _loose, ...word }) => word);
-    const saved = { ...this.stored, verdict: verdictOf(this), text: this.text(), words, lines, untranscribed };
+    const { reviewed, made_with } = this.about[0];
+    const saved = { ...this.stored, reviewed, made_with, verdict: verdictOf(this), text: this.text(), words, lines, untranscribed };
     saved.format_version = hasMoves(this) ? 3 : overlap(words.filter(isTimed)) ? 2 : 1;
     if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
     return saved;
   }
+}
+
+function setAbout(edit, changed) {
+  edit.splice("about", 0, 1, [{ ...edit.result.about[0], ...changed }]);
 }
 
 /** One record a line, as the aligner writes it. */

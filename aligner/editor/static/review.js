@@ -5,7 +5,7 @@ function setText(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-/** Moving about and listening. `chosen` is the selected range of items, `{first, last, withContext}`, if any. */
+/** Moving about and listening. `chosen` is the selected range of items, `{first, last, withContext, phone}`, if any. */
 class Review {
   static HANDS_OFF_MS = 3000; // for which scrolling by hand is respected
 
@@ -73,11 +73,22 @@ class Review {
     return this.chosen ? this.outline.items.slice(this.chosen.first.index, this.chosen.last.index + 1) : [];
   }
 
+  /** The chosen phone, where it would be if a drag ended now. */
+  get phone() {
+    const { chosen } = this;
+    return chosen?.phone === undefined ? undefined : phonesOf(this.wave.timesOf(chosen.first))[chosen.phone];
+  }
+
   /** Made from the present state at each frame, so that it cannot describe an earlier one. */
   describe() {
     const { chosen, items } = this;
     if (!chosen) return this.player.playingOn ? "Playing." : "";
     const { first, last } = chosen;
+    if (this.phone) {
+      const { text, start, end } = this.phone;
+      const length = `${Math.round((end - start) * 1000)} ms`;
+      return `[${isolated(String(text))}] in “${isolated(first.text)}” · ${clock(start, 3)} to ${clock(end, 3)} · ${length}`;
+    }
     const { doubts } = this.outline;
     const number = doubts.findIndex((doubt) => doubt.first === first && doubt.last === last) + 1;
     const text = [...items.slice(0, 6).map((item) => item.text).join(" ")];
@@ -106,6 +117,7 @@ class Review {
     this.chosen = first && { first, last, withContext };
     this.handsOffUntil = 0;
     this.transcript.mark("chosen", this.items);
+    this.transcript.main.classList.toggle("several", first !== last);
     this.say("");
     if (!first) return;
     const [start, end] = Outline.spanOf(this.items);
@@ -114,10 +126,24 @@ class Review {
     if (!stay) this.wave.show(start, end);
   }
 
+  /** Chooses phone `k` of a word, or the nearest that it has. */
+  choosePhone(item, k) {
+    const { message } = this;
+    const isSame = this.chosen?.first === item && this.chosen.last === item;
+    if (!isSame) this.choose(item, item, { stay: true });
+    const { length } = phonesOf(item.record);
+    if (length) this.chosen.phone = clamp(k, 0, length - 1);
+    this.say(isSame ? message : "");
+  }
+
   /** Plays what is chosen. Of words that have no time, there is only the speech around them to play. */
   hear(withContext = this.chosen?.withContext) {
     if (!this.chosen) this.choose(this.outline.near(this.player.time));
     if (!this.chosen) return;
+    if (this.phone) {
+      const { start, end } = withContext ? this.chosen.first : this.phone;
+      return this.player.play(start, end, this.phone.start);
+    }
     const span = Outline.spanOf(this.items);
     const [from, to] = withContext || span[0] === span[1] ? this.outline.withContext(span) : span;
     this.player.play(from, to, span[0]);
@@ -141,6 +167,14 @@ class Review {
   extend(direction) {
     if (!this.chosen) return this.stepWord(direction);
     this.extendTo(this.outline.items[(this.chosen.head ?? this.chosen.last).index + direction]);
+  }
+
+  /** Chooses the whole line or cue, or with `onwards` the rest of it. */
+  chooseLine(onwards) {
+    const first = this.chosen?.first ?? this.outline.near(this.player.time);
+    if (!first) return;
+    const own = (item) => this.outline.paragraphs[item.paragraph].items;
+    this.choose(onwards ? first : own(first)[0], own(this.chosen?.last ?? first).at(-1));
   }
 
   seek(time) {
@@ -229,6 +263,7 @@ class Review {
 class Search {
   constructor(review) {
     Object.assign(this, { review, field: byId("query"), found: [] });
+    this.find = findText;
     this.field.addEventListener("input", () => {
       this.update();
       this.step(1, this.origin - 0.25, false);
@@ -247,14 +282,14 @@ class Search {
   }
 
   close() {
-    this.field.blur();
-    byId("finder").hidden = true;
+    byId("finder").querySelector(":focus")?.blur();
+    byId("finder").hidden = byId("replacer").hidden = true;
     this.update();
   }
 
   update() {
     const { outline, transcript } = this.review;
-    this.found = byId("finder").hidden ? [] : findText(outline, this.field.value);
+    this.found = byId("finder").hidden ? [] : this.find(outline, this.field.value);
     transcript.mark("found", this.found.flatMap(({ first, last }) => outline.items.slice(first.index, last.index + 1)));
     setText("matches", this.field.value.trim() ? `${this.found.length} found` : "");
   }

@@ -87,17 +87,18 @@ class Saving {
   }
 
   download() {
-    const url = URL.createObjectURL(new Blob([toJson(this.editor.steps.current)], { type: "application/json" }));
-    element("a", { href: url, download: this.name }).click();
-    setTimeout(() => URL.revokeObjectURL(url), 60_000);
+    saveFile(new Blob([toJson(this.editor.steps.current)], { type: "application/json" }), this.name);
     if (!this.inPlace) this.keep(true);
     this.editor.review.say(`Downloaded as ${this.name}.`);
   }
 
-  /** `replacing` is the version of the file that may be written over. */
+  /** `replacing` is the version of the file that may be written over. Says whether all is saved. */
   async save(replacing = this.draft.version) {
     const { editor, server } = this;
-    if (!this.inPlace) return this.download();
+    if (!this.inPlace) {
+      this.download();
+      return true;
+    }
     const json = toJson(editor.steps.current);
     const answer = await server.wait(editor, "Saving…", () => server.save(json, replacing));
     if (answer?.conflict) {
@@ -113,6 +114,7 @@ class Saving {
     } else if (!editor.waiting) {
       editor.review.say("Not saved.");
     }
+    return answer?.conflict === false && !editor.field.pending;
   }
 
   overwrite() {
@@ -125,6 +127,12 @@ class Saving {
     this.kept = true;
     this.reload();
   }
+}
+
+function saveFile(blob, name) {
+  const url = URL.createObjectURL(blob);
+  element("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
 /** For trouble that must not vanish with the next click, as the status line does. `withdraw` takes the same `cause`. */

@@ -29,6 +29,20 @@ class Spectrogram {
     }
   }
 
+  /** Marks the frequencies along the left edge. */
+  drawScale(view, top, height) {
+    const { pen } = view;
+    const most = SAMPLE_RATE / 2000;
+    Object.assign(pen, { font: "10px system-ui, sans-serif", textAlign: "left" });
+    for (let step = height < 130 ? 2 : 1, kHz = step; kHz < most; kHz += step) {
+      const y = Math.round(top + height * (1 - kHz / most));
+      view.box("faint", 36, y, view.width, 1, 0.18);
+      view.box("card", 0, y - 6, 36, 13, 0.85);
+      pen.fillStyle = view.colours.ink;
+      pen.fillText(`${kHz} kHz`, 3, y + 1);
+    }
+  }
+
   tile(start, hop, { peak, colours }) {
     const { clips, tiles } = this;
     const { SIZE, COLUMNS, RANGE_DB, KEPT } = Spectrogram;

@@ -79,12 +79,14 @@ function spread(words, start, end) {
 
 /**
  * The words that change, by index, if the "start" or "end" of one moves towards `time`. A neighbour in the way is
- * shortened. With `linked`, a neighbour that touches the word also follows it.
+ * shortened, unless it is another speaker's. With `linked`, a neighbour that touches the word also follows it.
  */
 function withEdgeMoved(result, index, side, time, linked) {
   const word = result.words[index];
   const isStart = side === "start";
-  const at = result.neighbour(index, isStart ? -1 : 1);
+  let at = index;
+  do at = result.neighbour(at, isStart ? -1 : 1);
+  while (at >= 0 && result.speakerOf(at) !== result.speakerOf(index));
   const other = result.words[at];
   const earliest = (each) => Math.min(each.start + SHORTEST_WORD_S, each.end);
   const latest = (each) => Math.max(each.end - SHORTEST_WORD_S, each.start);
@@ -126,6 +128,14 @@ function setWords(edit, words) {
     if (isTimed(word)) clearUnder(edit, result.trackOfWord(index), word);
   }
   for (const at of lines) edit.splice("lines", at, 1, [{ ...result.lines[at], text: null }]);
+}
+
+/** As `setWords`, for a boundary that a person moved, and that may now lie in another speaker's word. */
+function setMoved(edit, words) {
+  const { result } = edit;
+  const overlaps = result.countOverlaps();
+  setWords(edit, words);
+  if (!result.speakersOverlap && result.countOverlaps() > overlaps) setAbout(edit, { speakersOverlap: true });
 }
 
 /** Speech that words now cover is no longer untranscribed, or a filler. A scrap that is left over goes too. */

@@ -14,13 +14,18 @@ class Transcript {
     main.replaceChildren();
   }
 
+  static classOf({ kind, edited, record }) {
+    return `${kind}${edited ? " edited" : ""}${record.struck === true ? " struck" : ""}${record.break ? " shaped" : ""}`;
+  }
+
   show(outline) {
     for (const name of Object.keys(this.marked)) this.mark(name, []);
     const rows = outline.paragraphs.map((paragraph) => {
       const start = paragraph.items.find((item) => item.timed)?.start;
-      const time = start === undefined ? "" : clock(start);
-      const looks = paragraph.pieces.map((piece) => (piece.kind ? `\0${piece.kind}${+piece.edited}${piece.text}\0` : piece));
-      return { paragraph, time, key: [time, paragraph.speaker, paragraph.unsure, looks.join("")].join("\0") };
+      const time = paragraph.caption ?? (start === undefined ? "" : clock(start));
+      const looks = paragraph.pieces.map((piece) => (piece.kind ? `\0${Transcript.classOf(piece)}\0${piece.text}\0` : piece));
+      const { speaker, unsure, aside, look } = paragraph;
+      return { paragraph, time, key: [time, speaker, unsure, aside, look, looks.join("")].join("\0") };
     });
     const old = Map.groupBy(this.rows, (row) => row.key);
     for (const row of rows) Object.assign(row, old.get(row.key)?.shift() ?? this.build(row), { paragraph: row.paragraph });
@@ -42,12 +47,17 @@ class Transcript {
     if (paragraph.speaker) text.append(element("b", label, paragraph.speaker), " ");
     for (const piece of paragraph.pieces) {
       if (piece.kind) {
-        spans.push(element("span", { className: piece.edited ? `${piece.kind} edited` : piece.kind }, piece.text));
+        spans.push(element("span", { className: Transcript.classOf(piece) }, piece.text));
         if (piece.kind in Transcript.ROLES) spans.at(-1).role = Transcript.ROLES[piece.kind];
       }
       if (piece) text.append(piece.kind ? spans.at(-1) : piece);
     }
-    return { spans, node: element("div", { className: "line" }, element("time", { ariaHidden: "true" }, time), text) };
+    const className = paragraph.look ? `line ${paragraph.look}` : "line";
+    const node = element("div", { className }, element("time", { ariaHidden: "true" }, time), text);
+    if (paragraph.aside) {
+      node.append(element("div", { className: "aside" }, ...paragraph.aside.map((fact) => element("small", {}, fact))));
+    }
+    return { spans, node };
   }
 
   spanOf(item) {
@@ -55,10 +65,24 @@ class Transcript {
     return spans[item.index - paragraph.items[0].index];
   }
 
+  rowOf(inner) {
+    const line = inner.closest(".line");
+    return this.rows.find(({ node }) => node === line);
+  }
+
   itemOf(span) {
-    const line = span.closest(".line");
-    const row = this.rows.find(({ node }) => node === line);
+    const row = this.rowOf(span);
     return row?.paragraph.items[row.spans.indexOf(span)];
+  }
+
+  /** The first and last item of the text that is selected in the browser's way, if there are several. */
+  selected() {
+    const selection = getSelection();
+    if (selection.isCollapsed || !this.main.contains(selection.anchorNode)) return undefined;
+    const range = selection.getRangeAt(0);
+    const rows = this.rows.filter(({ node }) => range.intersectsNode(node));
+    const items = rows.flatMap(({ paragraph, spans }) => paragraph.items.filter((_, k) => range.intersectsNode(spans[k])));
+    return items.length > 1 ? [items[0], items.at(-1)] : undefined;
   }
 
   /** Gives the class `name` to these items alone, and says whether that is a change. */

@@ -31,7 +31,7 @@ function remarksAmong(words) {
 
 /** Whether some passage is said elsewhere than where the text has it. A remark under another voice is no move. */
 function hasMoves(result) {
-  const { made_with: madeWith } = result.stored;
+  const { made_with: madeWith } = result.about[0];
   const goesBack = (words) => words.filter((word) => word.status !== "uncertain")
     .some((word, k, sure) => word.start < sure[k - 1]?.start && word.end <= sure[k - 1].start);
   const timed = timedWords(result);

@@ -11,8 +11,9 @@ class Waveform extends Surface {
 
   constructor(canvas, duration, clips) {
     super(canvas);
-    Object.assign(this, { duration, clips, left: 0, peak: 0.5, spectrogram: null });
+    Object.assign(this, { duration, clips, left: 0, peak: 0.5, spectrogram: null, showsPhones: false });
     this.span = this.ownSpan = Math.min(duration, Math.max(2, canvas.clientWidth / 190));
+    this.overlay = () => {}; // draws what a tab adds, over the sound
     this.dragged = new Map(); // words as they would be if the pointer were let go now, by index
   }
 
@@ -79,7 +80,7 @@ class Waveform extends Surface {
     const lanes = this.layOut();
     const lane = lanes.findLast(({ top }) => top <= y);
     const items = y < Waveform.RULER ? [] : lane?.items ?? lanes.flatMap((each) => each.items);
-    return { items, onPhones: this.hasPhones && y > lane?.top + lane?.words };
+    return { items, onPhones: this.hasPhones && (lane ? y > lane.top + lane.words : this.showsPhones) };
   }
 
   /** `chosen` is the range of items that is selected, if any. */
@@ -93,14 +94,18 @@ class Waveform extends Surface {
     else this.drawSound();
     for (const lane of lanes) {
       this.box("faint", 0, lane.top, this.width, 1, 0.25);
-      for (const item of lane.items) this.drawItem(item, lane, isChosen(item), now.includes(item));
+      for (const item of lane.items) this.drawItem(item, lane, isChosen(item), now.includes(item), chosen?.phone);
     }
+    this.overlay(this);
+    if (this.spectrogram) this.spectrogram.drawScale(this, RULER, this.floor - RULER);
     for (const { first } of this.outline.doubts) {
       if (first.timed || first.start < this.left || first.start > this.left + this.span) continue;
       for (let y = RULER; y < this.height; y += 8) this.box("unspoken", this.x(first.start) - 1, y, 2, 5);
     }
     if (this.outline.hasSpeakers) for (const lane of lanes) this.drawName(lane);
     this.box("ink", this.x(time) - 1, 0, 2, this.floor);
+    const phone = chosen && phonesOf(this.timesOf(chosen.first))[chosen.phone];
+    if (phone) return SIDES.forEach((side) => this.drawGrip(phone[side]));
     if (chosen?.first.timed && chosen.first.list === "words") this.drawGrip(this.timesOf(chosen.first).start);
     if (chosen?.last.timed && chosen.last.list === "words") this.drawGrip(this.timesOf(chosen.last).end);
   }
@@ -145,24 +150,30 @@ class Waveform extends Surface {
     }
   }
 
-  drawItem(item, { top, height, words }, chosen, now) {
+  drawItem(item, { top, height, words }, chosen, now, chosenPhone) {
     const { RULER } = Waveform;
     const record = this.timesOf(item);
     const [from, to] = [record.start, record.end].map((time) => Math.round(this.x(time)));
-    const colour = item.kind === "aligned" && item.edited ? "edited" : item.kind;
+    const colour = record.struck === true ? "faint" : item.kind === "aligned" && item.edited ? "edited" : item.kind;
     const lit = chosen || now;
-    if (lit || item.kind !== "aligned") this.box(colour, from, RULER, to - from, this.floor - RULER, 0.13);
+    const isWhole = !chosen || chosenPhone === undefined;
+    if ((lit || item.kind !== "aligned") && isWhole) this.box(colour, from, RULER, to - from, this.floor - RULER, 0.13);
     this.box(colour, from, top, to - from, words, lit ? 1 : 0.13);
     for (const x of [from, to]) {
       this.box(colour, x, RULER, 1, this.floor - RULER, this.spectrogram ? 0.8 : 0.4);
       this.box(lit ? "card" : colour, x, top, 1, height, 0.6);
     }
     this.drawLabel(item.text, from, to, top + words / 2, 13, lit ? "on-accent" : colour === "aligned" ? "ink" : colour);
-    for (const phone of phonesOf(record)) {
+    if (record.struck === true) this.box(lit ? "on-accent" : "ink", from, top + words / 2, to - from, 1.5);
+    for (const [k, phone] of phonesOf(record).entries()) {
       const [low, high] = [phone.start, phone.end].map((time) => Math.round(this.x(time)));
-      this.box(colour, low, top + words, high - low, height - words, lit ? 0.2 : 0.05);
-      if (to - from > 5 * record.phones.length) this.box(colour, low, top + words, 1, height - words, 0.4);
-      this.drawLabel(String(phone.text), low - 2, high + 2, top + (words + height) / 2, 12, "ink");
+      const isOwn = chosen && k === chosenPhone;
+      const hasRoom = to - from > 5 * record.phones.length;
+      this.box(colour, low, top + words, high - low, height - words, isOwn ? 1 : lit ? 0.2 : 0.05);
+      if (isOwn) this.box(colour, low, RULER, high - low, this.floor - RULER, 0.13);
+      if (hasRoom) this.box(colour, low, top + words, 1, height - words, 0.4);
+      if (hasRoom && k && this.showsPhones) for (let y = RULER; y < this.floor; y += 7) this.box(colour, low, y, 1, 4, 0.8);
+      this.drawLabel(String(phone.text), low - 2, high + 2, top + (words + height) / 2, 12, isOwn ? "on-accent" : "ink");
     }
   }
 

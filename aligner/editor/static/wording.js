@@ -1,36 +1,18 @@
 // Edits to the text. Each keeps the words, the lines and a cue's markup at their offsets.
 
 const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}\p{sc=Tibt}ー]/u;
-const NOTE = /^(?:\[.*\]|[♪♫♬♩]+)$/u;
-const SPOKEN = /[\p{L}\p{N}\p{Sc}&+=%@#§°×÷±]/u;
 
 const lengthOf = (text) => [...text].length;
 const gapBetween = (left, right) => (UNSPACED.test(left) && UNSPACED.test(right) ? "" : " ");
 
 /** New words for `text`, which will stand at `offset`, with no times yet. Mere punctuation is no word. */
-function splitWords(text, offset, speakers = []) {
-  const words = [];
-  const byHand = { edited: true, _loose: SIDES };
-  for (const { 0: token, index } of text.matchAll(/\[[^\][]*\]|\S+/gu)) {
-    const isNote = NOTE.test(token) || (!index && speakers.some((name) => token === `${name}:`));
-    let at = offset + lengthOf(text.slice(0, index));
-    for (const piece of !isNote && UNSPACED.test(token) ? dictionaryWords(token) : [token]) {
-      const span = { char_start: at, char_end: (at += lengthOf(piece)) };
-      const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
-      if (isNote || SPOKEN.test(piece)) words.push({ text: piece, start: null, end: null, ...state, ...span, ...byHand });
-    }
-  }
-  return words;
-}
-
-/** The words of a script with no spaces, each with the punctuation beside it. */
-function dictionaryWords(token) {
-  const pieces = [""];
-  for (const { segment, isWordLike } of new Intl.Segmenter("und", { granularity: "word" }).segment(token)) {
-    if ((isWordLike || /[\p{Ps}\p{Pi}]/u.test(segment)) && SPOKEN.test(pieces.at(-1))) pieces.push("");
-    pieces[pieces.length - 1] += segment;
-  }
-  return pieces;
+function splitWords(text, offset) {
+  const chars = [...text];
+  return formats.words(text).map(({ start, end, isNote }) => {
+    const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
+    const span = { char_start: offset + start, char_end: offset + end };
+    return { text: chars.slice(start, end).join(""), start: null, end: null, ...state, ...span, edited: true, _loose: SIDES };
+  });
 }
 
 /** How many entries two lists share at the start, and then at the end. */
@@ -128,9 +110,7 @@ function addLine(edit, lineAt, typed, span, speaker) {
   const at = following?.char_start ?? result.lines.at(-1)?.char_end ?? 0;
   const text = following ? `${typed}\n` : lineAt ? `\n${typed}` : typed;
   const from = at + (!following && lineAt ? 1 : 0);
-  const untimed = splitWords(typed, from, result.lines.map((line) => line.speaker));
-  if (untimed[0]?.status === "note" && untimed[0].text.endsWith(":")) speaker = untimed[0].text.slice(0, -1);
-  const words = withGuessedTimes(edit, untimed, result.trackOf({ speaker }), () => span);
+  const words = withGuessedTimes(edit, splitWords(typed, from), result.trackOf({ speaker }), () => span);
   if (!words.length) throw new Refusal("That holds no word.");
   const line = { text: null, start: null, end: null, char_start: from, char_end: from + lengthOf(typed) };
   const first = result.wordFrom(at);

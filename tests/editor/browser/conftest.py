@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
+from aligner import writers
 from aligner.engine.timing.assemble import with_times
 from aligner.formats.read import read_transcript
 from aligner.result import Alignment, Filler, Phone, Untranscribed
 
 from ...serve.conftest import serving  # noqa: F401, TID252
 from . import driver
+from .steps import edit, page  # noqa: F401
 
 CUES = """WEBVTT
 
@@ -43,7 +45,7 @@ def browser(running):
     """Fails the test on any error in its page."""
     running.resize(900, 600)
     yield running
-    assert running.get("(localStorage.clear(), complaints)") == []
+    assert running.get("(localStorage.clear(), sessionStorage.clear(), complaints)") == []
 
 
 @pytest.fixture
@@ -69,6 +71,18 @@ def download(browser, tmp_path):
         return found[0].rename(tmp_path / found[0].name)
 
     return save
+
+
+@pytest.fixture
+def fetch(browser):
+    """Downloads a format from the page's list, and gives the file."""
+
+    def take(name):
+        browser.click("#download")
+        browser.click(f"#formats [value={name}]")
+        return browser.downloaded("*" + writers.extension_of(name))
+
+    return take
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -156,6 +158,16 @@ class Browser:
         actions = self.actions().key_down(holding) if holding else self.actions()
         actions.send_keys(*keys)
         (actions.key_up(holding) if holding else actions).perform()
+
+    def downloaded(self, pattern):
+        """Waits for a download to end, and moves it out of the way of the next."""
+
+        def whole():
+            busy = [*self.downloads.glob("*.part"), *self.downloads.glob("*.crdownload")]
+            return not busy and [path for path in self.downloads.glob(pattern) if path.stat().st_size]
+
+        found = until(whole)[0]
+        return found.rename(Path(tempfile.mkdtemp(dir=self.downloads), found.name))
 
     def point(self, seconds, below_top=None):
         """The place of a time in the close view: in the middle of the sound, or that far below its top."""

@@ -115,7 +115,9 @@ def test_it_fits_a_phone_either_way_up(show, conversation):
     }).map((part) => part.outerHTML.slice(0, 60));"""
     for size in (844, 340), (568, 300), (320, 568):
         page.resize(*size)
-        assert (size, page.run(unreachable)) == (size, [])
+        for tab in "words", "speakers", "cues", "phones", "cut":
+            page.click(f"[data-do='show:{tab}']")
+            assert (size, tab, page.run(unreachable)) == (size, tab, [])
 
 
 @in_one_browser

@@ -1,6 +1,5 @@
 """The page under `align serve`."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -120,35 +119,26 @@ def test_edits_and_redo_are_offered_after_the_file_has_changed(browser, served, 
     assert saved.text == doubtful.text.replace("marina", "harbor").replace(" very carefully", "")
 
 
+def test_a_result_is_downloaded_unsaved_and_then_marked_and_left_for_the_next(browser, served, fetch, tmp_path):
+    page, path = browser, tmp_path / "<b>doubtful.json"
+    open_doubtful(page, served)
+    page.press("n", "e", "harbor.", Keys.ENTER, "w", "Ana", Keys.ENTER)
+    files = {name: fetch(name).read_bytes().decode() for name in ("ttml", "csv")}
+    assert "harbor" not in path.read_text("utf-8")
+    page.press("m")
+    until(lambda: "clean.json" in page.driver.current_url)
+    saved = Alignment.load(path)
+    assert (saved.reviewed, saved.made_with["diarized"]) == (True, "edited")
+    assert files == {name: saved.render(name) for name in files} and "harbor" in files["ttml"]
+    page.wait_for("#facts", "words")
+    page.click("#reviewed")
+    page.wait_for("#status", "None is left: 2 of 2 are reviewed.")
+
+
 @in_one_browser
-def test_a_link_from_another_page_opens_the_list_which_knows_documents(browser, served, tmp_path):
-    page = browser
-    page.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
-    (notes := tmp_path / "notes.html").write_text(f'<a href="{served}">results</a>')
-    page.driver.get(notes.as_uri())
-    page.click("a")
-    until(lambda: page.driver.current_url.endswith("/review/"))
-    drop = """const form = document.getElementById("drop");
-      form.requestSubmit = () => {};
-      return arguments[0].map((names) => {
-        form.reset();
-        dispatchEvent(Object.assign(new Event("drop"), { dataTransfer: { files: names.map((x) => new File([], x)) } }));
-        return [form.audio, form.transcript].map((field) => field.files[0]?.name ?? "");
-      });"""
-    texts = [f"a.{kind}" for kind in ("docx", "PDF", "rtf", "odt", "epub", "ttml", "TextGrid", "doc")]
-    pairs = [*(["", text] for text in texts), ["a.ts", ""], ["a.mp3", "notes"], ["take", "a.docx"]]
-    assert page.run(drop, [[name for name in pair if name] for pair in pairs]) == pairs
-
-
-def test_a_dropped_recording_and_transcript_open_in_the_editor(browser, served, samples, tmp_path):
-    page = browser
-    page.driver.get(served)
-    picker = {"id": "picker", "type": "file", "multiple": True}
-    page.run("document.body.append(Object.assign(document.createElement('input'), arguments[0]))", picker)
-    given = [shutil.copy(samples / f"lighthouse.{kind}", tmp_path) for kind in ("txt", "flac")]
-    page.driver.find_element("id", "picker").send_keys("\n".join(given))
-    page.run("""const dataTransfer = { files: document.getElementById("picker").files };
-      dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));""")
-    until(lambda: "edit" in page.driver.current_url)
-    page.wait_for("#verdict", "Text matches the audio")
-    assert sorted(path.name for path in (tmp_path / "dropped").iterdir()) == ["lighthouse.flac", "lighthouse.json"]
+def test_a_result_that_could_not_be_saved_is_not_left(browser, served, doubtful, tmp_path):
+    open_doubtful(browser, served)
+    replace(doubtful, words=doubtful.words[1:]).save(tmp_path / "<b>doubtful.json")
+    browser.press("m")
+    until(lambda: browser.get("byId('conflict').open"))
+    assert "doubtful" in browser.driver.current_url and not Alignment.load(tmp_path / "<b>doubtful.json").reviewed
