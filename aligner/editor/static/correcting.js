@@ -60,7 +60,7 @@ function correctBetween(edit, lineAt, { first, after, from, to }, typed, spellin
 
   const gone = result.words.slice(first, after);
   const isLabel = (word) => /[:：]$/u.test(word?.text);
-  const come = splitWords(typed, from);
+  const come = splitWords(typed, from, gone);
   const isRenamed = gone[0]?.status === "note" && isLabel(gone[0]) && isLabel(come[0]);
   if (isRenamed) Object.assign(come[0], { status: "note", confidence: null });
   const track = result.trackOf(result.lines[lineAt]);

@@ -38,7 +38,7 @@ function commonWords(old, next) {
  * into other words than the page does, such as Chinese or a label, so its words are also sought letter by letter.
  */
 function keptWords(old, typed) {
-  const next = splitWords(typed.join(""), 0);
+  const next = splitWords(typed.join(""), 0, old);
   const found = commonWords(old, next).map(([k, at]) => ({ k, from: next[at].char_start, to: next[at].char_end }));
   const isEdge = (at) => !typed[at - 1] || !typed[at] || /[\s—…]|--/u.test(typed.slice(at - 1, at + 1).join(""))
     || /(--|\.\.\.)$/.test(typed.slice(Math.max(at - 3, 0), at).join("")) || UNSPACED.test(typed[at - 1] + typed[at]);

@@ -5,10 +5,15 @@ const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Kh
 const lengthOf = (text) => [...text].length;
 const gapBetween = (left, right) => (UNSPACED.test(left) && UNSPACED.test(right) ? "" : " ");
 
-/** New words for `text`, which will stand at `offset`, with no times yet. Mere punctuation is no word. */
-function splitWords(text, offset) {
+/**
+ * New words for `text`, which will stand at `offset`, with no times yet. Mere punctuation is no word. Brackets make no
+ * note if the `old` words, which these replace, are said aloud in the same ones.
+ */
+function splitWords(text, offset, old = []) {
   const chars = [...text];
-  return formats.words(text).map(({ start, end, isNote }) => {
+  const aloud = old.filter((word) => word.status !== "note").map((word) => word.text).join("");
+  const quoted = text.replace(/[\p{Ps}\p{Pe}*]/gu, (mark) => (!aloud.includes(mark) ? mark : /\p{Ps}/u.test(mark) ? "“" : "”"));
+  return formats.words(quoted).map(({ start, end, isNote }) => {
     const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
     const span = { char_start: offset + start, char_end: offset + end };
     return { text: chars.slice(start, end).join(""), start: null, end: null, ...state, ...span, edited: true, _loose: SIDES };

@@ -16,7 +16,7 @@ from aligner.result import Alignment, Untranscribed
 
 from .helpers import check_consistent, choose, in_one_browser, times, tones
 
-TEXT_FORMATS = [name for name in writers.FORMATS if name not in writers.WITH_SOUND]
+TEXT_FORMATS = [name for name in writers.FORMATS if name not in (*writers.WITH_SOUND, *writers.BINARY)]
 
 
 def test_edit_reload_save_and_convert(show, download, doubtful, tmp_path):

@@ -1,5 +1,6 @@
 // Dividing and joining lines. The text and the words stay as they are.
 
+const OF_PLACE = ["text", "start", "end", "char_start", "char_end", "source"];
 const TAG = /^<(\/?)([a-z]+)[^>]*>$/i;
 
 /**
@@ -87,7 +88,16 @@ export function divideLine(edit, index) {
 }
 
 /**
- * Joins the line at `at` to the one before it, if one speaker says both and they share a row of the text.
+ * All that a line says of itself, such as its speaker and keys that we do not know, in a form that can be compared.
+ * @param {Line} line
+ */
+function traitsOf(line) {
+  const traits = Object.entries(line).filter(([key]) => !OF_PLACE.includes(key));
+  return JSON.stringify(traits.sort(([a], [b]) => a.localeCompare(b)));
+}
+
+/**
+ * Joins the line at `at` to the one before it, if they are alike and share a row of the text.
  * @param {Edit} edit
  * @param {number} at
  */
@@ -95,9 +105,8 @@ export function rejoinLine(edit, at) {
   const { result } = edit;
   const [first, second] = [result.lines[at - 1], result.lines[at]];
   if (!first || !second || result.text(first.char_end, second.char_start).includes("\n")) return;
-  const keys = /** @type {const} */ (["speaker", "speaker_uncertain", "language", "_remark"]);
-  if (keys.some((key) => first[key] !== second[key])) return;
-  const whole = { ...second, ...first, text: null, char_end: second.char_end };
+  if (traitsOf(first) !== traitsOf(second)) return;
+  const whole = { ...first, text: null, char_end: second.char_end };
   if (first.source && second.source) {
     const shift = second.char_start - first.char_start;
     const late = (second.source.markup ?? []).filter(([offset, , typed]) => offset || !/^<v[\s.]/.test(typed));
