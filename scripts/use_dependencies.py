@@ -185,13 +185,52 @@ def cut_a_batch_into_clips() -> None:
         assert clip.getnframes() > 2 * clip.getframerate()
 
 
+@uses("python-docx")
+def write_and_read_a_word_file() -> None:
+    tiny().align(CLIP, TEXT).save("to-read.docx")
+    assert [word.text for word in tiny().align(CLIP, Path("to-read.docx")).words if word.start] == TEXT.split()
+
+
+def cut_out_a_word(*outputs: str) -> None:
+    tiny().align(CLIP, TEXT).save("whole.json")
+    Path("edited.txt").write_text(TEXT.replace("old ", ""))
+    command("cut", "whole.json", "--text", "edited.txt", *(f"--output={output}" for output in outputs))
+
+
+@uses("rapidfuzz")
+def cut_a_recording() -> None:
+    cut_out_a_word("cut.wav")
+    with wave.open("cut.wav") as cut, wave.open(CLIP) as whole:
+        assert 0.2 < (whole.getnframes() - cut.getnframes()) / whole.getframerate() < 0.35
+
+
+@uses("opentimelineio", "otio-cmx3600-adapter", "otio-fcp-adapter")
+def write_timelines() -> None:
+    import opentimelineio
+
+    options: dict[str, dict[str, int]] = {"cut.otio": {}, "cut.xml": {}, "cut.edl": {"rate": 50}}
+    cut_out_a_word(*options)
+    for name, own in options.items():
+        assert len(list(opentimelineio.adapters.read_from_file(name, **own).find_clips())) >= 2, name
+
+
+@uses("pyarrow")
+def align_a_parquet_file() -> None:
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table({"audio": [Path(CLIP).read_bytes()], "text": [TEXT]}), "a.parquet")
+    command("batch", "a.parquet", "-o", "shards", "--model", "tiny", "--merge", "merged.parquet")
+    (row,) = pyarrow.parquet.read_table("merged.parquet").to_pylist()
+    check_result(row)
+
+
 @uses("ray")
 def run_a_batch_on_ray() -> None:
     command("batch", "clips", "-o", "on-ray", "--model", "tiny", "--ray")
     check_result(json.loads(Path("on-ray/a.json").read_bytes()))
 
 
-@uses("fastapi", "fastapi-offline", "python-multipart", "uvicorn", "websockets")
+@uses("fastapi", "fastapi-offline", "platformdirs", "python-multipart", "uvicorn", "websockets")
 def serve_a_form_and_a_stream() -> None:
     """It is the last step, because the server runs until the process ends."""
     from websockets.sync.client import connect
