@@ -131,7 +131,9 @@ def _names(heads: list[regex.Match[str]]) -> Iterator[Label]:
         else:
             is_label = not is_long or n_turns[name] > 1 or head["before"] or label.startswith(("*", "_", "["))
         if is_label:
-            yield Label(head.span("label"), "_" in name and bool(_IS_NUMBERED.fullmatch(name)))
+            # Nobody reads out a name that comes with a time stamp in every paragraph, or is in brackets after one.
+            is_stamped = bool(_ELAPSED.match(head["before"] or "")) and (n_turns[name] > 1 or "[" in label)
+            yield Label(head.span("label"), is_stamped or ("_" in name and bool(_IS_NUMBERED.fullmatch(name))))
 
 
 def _names_alone(text: str, heads: list[regex.Match[str]]) -> Iterator[Label]:

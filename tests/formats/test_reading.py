@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from aligner.formats.read import parse_bytes, read_transcript
 from aligner.formats.results.converted import from_own_times
+from aligner.text.words import split_words
 
 SUFFIXES = {"text": ".txt", "markdown": ".md", "docx": ".docx"}
 
@@ -115,9 +116,10 @@ def test_a_corrected_word_file_reads_back(talk, aligned):
 
 
 def test_hebrew_runs_from_right_to_left_in_word(make):
-    (paragraph,) = docx.Document(io.BytesIO(make("שלום לכולם.", language="he").render("docx"))).paragraphs
-    assert "<w:bidi/>" in paragraph._p.xml
-    assert [bool(run.font.rtl) for run in paragraph.runs] == [False, True]
+    for text, turned in ("שלום לכם Ben Ito.", [" שלום לכם ", "."]), ("He said שלום לכם to us.", ["שלום לכם"]):
+        (paragraph,) = docx.Document(io.BytesIO(make(text).render("docx"))).paragraphs
+        assert ("<w:bidi/>" in paragraph._p.xml) == (len(turned) > 1)
+        assert [run.text for run in paragraph.runs if run.font.rtl] == turned
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -125,3 +127,8 @@ def test_hebrew_runs_from_right_to_left_in_word(make):
 def test_no_text_is_taken_for_markdown(make, pieces):
     result = make("so " + "".join(pieces) + " end")
     assert read_back(result.render("markdown"), "markdown").text == result.render("text").strip()
+
+
+def test_a_stamped_name_can_never_take_the_sound_of_a_word():
+    text = "[00:00:01] Ana: One.\n[00:00:02] [the other one]: Two.\n[00:00:03] Ana: Three.\n[00:00:04] Warning: ice."
+    assert [text[a:b] for a, b, _ in split_words(text)[0]] == ["One.", "Two.", "Three.", "Warning:", "ice."]

@@ -49,7 +49,7 @@ def bonds(texts: Sequence[str], grammar: Grammar) -> list[bool]:
             return right not in grammar.opens and right not in grammar.leans
         if is_numeral[k + 1]:
             return is_name[k] or keys[k] in grammar.leans
-        if typed[k + 1] in SHORT_TITLES:  # it opens a name, as in "Yesterday Dr. Miller"
+        if typed[k + 1] in SHORT_TITLES and not (k and is_open[k - 1]):  # "Yesterday Dr. Miller", but "at Maple St."
             return False
         return is_name[k + 1] and (is_name[k] or keys[k] in grammar.titles)
 
