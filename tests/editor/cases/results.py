@@ -1,6 +1,7 @@
 """Seeded random results of every kind, read by the real readers and timed with no model."""
 
 import random
+import re
 import textwrap
 from dataclasses import replace
 from itertools import pairwise
@@ -25,14 +26,17 @@ PHRASES = {
     "ru": "старый маяк|стоит на краю|потому что|А. С. Пушкин|в 1999 г.|и всё же|5 кг|не так ли",
     "he": "המגדלור הישן|עומד בקצה|שָׁלוֹם|של Tel Aviv|3 ימים|\u200fכן|مرحبا بكم،|إلى أين؟",
     "zh": "古老的灯塔|在港口的尽头|因为|3个人|但是他们|把灯点亮了|𠮷野家|「你好」|iPhone 15|二十五公里",
-    "ja": "古い灯台は|港の端に|立っています|コーヒーを|漢字(かんじ)|3人の|「はい」と|ちょっと 待って|ジョン・スミス",
+    "ja": "古い灯台は|港の端に|立っています|コーヒーを|漢字(かんじ)|3人の|「はい」と|ちょっと 待って|3 つ です"
+    "|ジョン・スミス",
     "th": "ประภาคารเก่า|ตั้งอยู่ที่|ปลายท่าเรือ |ทุกเย็น|25 บาท",
     "ko": "오래된 등대는|항구 끝에|서 있다|3 명이|매일 저녁",
 }
 ODD = "[door slams]|(laughs)|♪|[a long note, which goes on and on for more than one row of a subtitle]|😀|𝒷old|R&D"
 ODD += '|a<b|-->|{\\i1}|"so"|1:02:03 or 2:03,5|e\u0301te\u0301|- Yes|...|a\tb|x  y|#1|\x1c'
 NAMES = ["ANA", "Ben", "Speaker 2", "Dr. van der Berg", "田中", "דנה", "1", "A>b-", "SPEAKER_01", "Bär"]
-LABELS = ["{}: ", "{}: ", ">> {}: ", "[00:01:02] {}: ", "{} (00:12): ", "{}:\n", "{}：", "**{}:** ", "- ", "00:00:05\n"]
+LABELS = ["{}: ", "{}: ", ">> {}: ", "[00:01:02] {}: ", "{} (00:12): ", "{}:\n", "{}：", "{}：\n", "**{}:** ", "- "]
+LABELS += ["00:00:05\n", "[00:01:02] [{}]: "]
+WRAPS = {"light": "light-\n", "Leucht": "Leucht\xad\n", "Ein- ": "Ein-\n", "at the": "at-\nthe", " York": "-\nYork"}
 TAGS = {
     "srt": ["<i>{}</i>", "<b>{}", '<font color="red">{}</font>', "{{\\an8}}{}", "<i><u>{}</i></u>", "{{\\a6}}{}"],
     "vtt": ["<i>{}</i>", "<c.loud>{}</c>", "{} &amp; co", "<strong>{}</strong>", "{}&nbsp;!", "<v B&auml;r>{}"],
@@ -84,12 +88,12 @@ def sentences(dice, language, n):
 def _transcript(dice, kind, rows):
     if kind == "wrapped":
         width = dice.randint(20, 60)
-        rows = [
-            textwrap.fill(row, width).replace("light", "light-\n").replace("Leucht", "Leucht\xad\n") for row in rows
-        ]
-        return parse_text("\n\n".join(rows), "case", ".txt")
+        text = "\n\n".join(textwrap.fill(row, width) for row in rows)
+        text = re.sub("|".join(WRAPS), lambda found: dice.choice([found[0], WRAPS[found[0]]]), text)
+        return parse_text(text, "case", ".txt")
     rows = [
-        dice.choice(["[music]", "♪ ♪", "* * *"]) if k and dice.random() < 0.15 else row for k, row in enumerate(rows)
+        dice.choice(["[music]", "♪ ♪", "* * *", "…", "[00:10]"]) if k and dice.random() < 0.15 else row
+        for k, row in enumerate(rows)
     ]
     if kind == "labelled" or (kind in ("srt", "vtt") and dice.random() < 0.3):
         names, label = dice.sample(NAMES, 2), dice.choice(LABELS)
@@ -133,7 +137,8 @@ def _subtitles(dice, kind, cues):
         else:
             blocks.append(f"{{{round(start * 25)}}}{{{round(end * 25)}}}{text}")
         if kind in ("srt", "vtt") and dice.random() < 0.2:  # a cue with no text
-            blocks.append(f"{number}\n{times(end, end + 0.4)}\n" + f"<{format_time(end + 0.1)}>\n" * (kind == "vtt"))
+            span = times(*dice.choice([(end, end + 0.4), (start, end), (end, end)]))
+            blocks.append(f"{number}\n{span}\n" + f"<{format_time(end + 0.1)}>\n" * (kind == "vtt"))
     text = "\n".join(blocks)
     headers = {"vtt": "WEBVTT - a title\n\n", "ass": ASS_HEADER, "sub": "{1}{1}25.000\n"}
     return TTML.format(text) if kind == "ttml" else headers.get(kind, "") + text
@@ -161,7 +166,7 @@ def _aligned(dice, transcript, language, made_with):
     speakers = speakers_of(transcript.lines, words)
     if made_with.keys() - {"lines"}:
         names = [*dice.sample(NAMES, dice.randint(1, 3)), *[None] * dice.randint(0, 1)]
-        speakers = [speaker or dice.choice(names) for speaker in speakers]
+        speakers = [speaker if speaker and dice.random() < 0.8 else dice.choice(names) for speaker in speakers]
     lines = []
     for line, speaker in zip(transcript.lines, speakers, strict=True):
         timed = [
@@ -188,10 +193,11 @@ def _timed(dice, words, lines):
         passages.insert(dice.randrange(len(passages)), passages.pop(dice.randrange(len(passages))))
     left_out, overlapping = dice.choice([0, 0.1, 0.5]), dice.choice([0, 0, 0.3])
     marks = dice.choice([None, None, {}, {"stress": "primary"}, {"tone": "3", "opens_syllable": True}])
+    skipped = dice.choice([0, 0.03])
     pace, now, words = dice.choice([0.3, 1, 1, 2.5]), dice.choice([0.0, 1.0, 3599.0]), list(words)
     for passage in (passage for passage in passages if dice.random() >= left_out):
         now = max(0.0, now + (-2 if dice.random() < overlapping else dice.choice([0, 0.04, 0.3, 0.3, 1, 5])))
-        for k in (k for k in passage if words[k].status != "note" and dice.random() > 0.03):
+        for k in (k for k in passage if words[k].status != "note" and dice.random() >= skipped):
             start = round(now + dice.choice([0] * 10 + [0.02, 0.1, 0.4, 0.7, 3]), 3)
             now = round(start + pace * dice.choice([0, 0.1, 0.2, 0.25, 0.3, 0.3, 0.5, dice.random()]), 3)
             middle = (start + now) / 2

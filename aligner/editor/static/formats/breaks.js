@@ -116,6 +116,7 @@ export class Breaker {
   rows(first, stop) {
     let nRows = 0;
     for (let at = first; at < stop; at = this.reach[at]) nRows++;
+    if (nRows === 1) return [[first, stop]];
     const even = this.width(first, stop) / nRows;
     /** @type {(i: number, j: number) => number} */
     const rowCost = (i, j) => {

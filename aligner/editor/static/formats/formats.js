@@ -76,7 +76,6 @@ export class Formats {
   layout(stored, limits) {
     const alignment = this.#open(stored, limits);
     const { maxChars, maxRows, maxSeconds, maxSpeed, fps } = alignment.rules.numbers;
-    const indices = new Map(alignment.lines.map((line, k) => [line, k]));
     const cues = makeCues(alignment).map((cue) => {
       const { start, end } = cue;
       const line = lineOf(cue);
@@ -86,7 +85,7 @@ export class Formats {
         start,
         end,
         speaker: line.speaker ?? null,
-        line: indices.get(line) ?? 0,
+        line: bisect(alignment.lines, (other) => other.char_start > line.char_start) - 1,
         first: rows[0].first,
         last: last(rows).last,
         rows,

@@ -8,7 +8,7 @@ import { passageStarts } from "./order.js";
 import { isTimed, wordsByLine } from "./records.js";
 import { keepsOldTimes, oldTimes } from "./retime.js";
 import { possibleNames } from "./speakers.js";
-import { isAscii } from "./strings.js";
+import { isAscii, lstrip } from "./strings.js";
 
 /**
  * @import { Chunk } from "./breaks.js"
@@ -51,22 +51,27 @@ export class Layout {
     });
   }
 
-  /** A label on a line of its own opens the next cue, and a time stamp there gives none. */
+  /** A label on a line of its own opens the next cue, and a time stamp that opens a line is not shown. */
   *#shownLines() {
     const { alignment } = this;
+    const isStamp = (/** @type {Word} */ word) => isNote(word) && alignment.rules.patterns.stamp.fullmatch(word.text);
     let label = "";
     for (const [k, span] of wordsByLine(alignment).entries()) {
-      const line = alignment.lines[k];
+      let line = alignment.lines[k];
       const words = alignment.words.slice(...span);
       if (!(this.keepsCues ? line.text : words.length)) continue;
       if (!this.keepsCues && words.every(isNote)) {
-        const rest = words.filter((word) => !alignment.rules.patterns.stamp.fullmatch(word.text));
+        const rest = words.filter((word) => !isStamp(word));
         if (!rest.length) continue;
         const [found] = rest.length === 1 ? possibleNames(line.text, alignment.rules) : [];
         if (found && found.name === line.speaker && found.label === rest[0].text) {
           label = line.text.includes("：") ? `${found.name}：` : `${found.name}: `;
           continue;
         }
+      }
+      if (!this.keepsCues && isStamp(words[0])) {
+        const text = lstrip(alignment.text.slice(words.splice(0, 1)[0].char_end, line.char_end));
+        line = { ...line, text, char_start: line.char_end - text.length };
       }
       yield { line, words, label };
       label = "";
@@ -120,12 +125,17 @@ export class Layout {
 
   /** @param {Shown[]} run */
   #chunks(run) {
-    return run.flatMap(({ line, words, label }) => {
+    /** @type {Chunk[]} */
+    const chunks = [];
+    for (const { line, words, label } of run) {
       const own = chunksOf(this.alignment, line, words);
       own[0].label = label;
-      for (const [k, chunk] of own.entries()) if (chunk.word !== own[k - 1]?.word) chunk.wish = this.#wish(chunk.word);
-      return own;
-    });
+      for (const chunk of own) {
+        if (chunk.word !== chunks.at(-1)?.word) chunk.wish = this.#wish(chunk.word);
+        chunks.push(chunk);
+      }
+    }
+    return chunks;
   }
 
   /**
@@ -162,7 +172,9 @@ export class Layout {
     const { text, rules } = this.alignment;
     /** @type {Part[]} */
     const parts = [];
+    const words = new Set();
     for (const row of rows) {
+      for (const chunk of row) words.add(chunk.word);
       for (const [place, own] of runs(row, (chunk) => chunk.line).entries()) {
         const [{ line, label, start }] = own;
         const before = parts.at(-1);
@@ -174,7 +186,7 @@ export class Layout {
         last(parts).rows.push([start, last(own).end]);
       }
     }
-    return { parts, words: [...new Set(rows.flat().map((chunk) => chunk.word))], start: 0, end: 0 };
+    return { parts, words: [...words], start: 0, end: 0 };
   }
 
   /** @param {Line} line */

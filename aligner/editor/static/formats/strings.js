@@ -16,7 +16,10 @@ export const isAscii = (text) => /^[\0-\x7f]*$/.test(text);
 export const rstrip = (text) => text.replace(/[\p{White_Space}\x1c-\x1f]+$/u, "");
 
 /** @param {string} text */
-export const strip = (text) => rstrip(text).replace(/^[\p{White_Space}\x1c-\x1f]+/u, "");
+export const lstrip = (text) => text.replace(/^[\p{White_Space}\x1c-\x1f]+/u, "");
+
+/** @param {string} text */
+export const strip = (text) => lstrip(rstrip(text));
 
 /** @param {string} text */
 export const lastCharacter = (text) => [...text.slice(-2)].at(-1) ?? "";
