@@ -26,7 +26,7 @@ export function bonds(texts, grammar, { patterns, sets }) {
     if (!isOpen[k]) return false;
     if (isNumeral[k]) return !grammar.opens.has(keys[k + 1]) && !grammar.leans.has(keys[k + 1]);
     if (isNumeral[k + 1]) return isName[k] || grammar.leans.has(keys[k]);
-    if (sets.shortTitles.has(typed[k + 1])) return false;
+    if (sets.shortTitles.has(typed[k + 1]) && !isOpen[k - 1]) return false;
     return isName[k + 1] && (isName[k] || grammar.titles.has(keys[k]));
   });
   for (let k = 0; k < texts.length - 2; k++) {
