@@ -1,7 +1,8 @@
 """An hour's page in the tests' two browsers: `python benchmarks/page.py FOLDER [--hours H]`.
 
 FOLDER holds clips with timed words, which are joined into the recording. It reports the time from asking for the page
-to its first drawn frame, and the time that the page's own code takes for each move while a boundary is dragged.
+to its first drawn frame, and the time that the page's own code takes for each move while a boundary is dragged, and
+for some commands. The last replaces every "the".
 """
 
 import argparse
@@ -27,6 +28,11 @@ STOPWATCH = """window.spent = [];
     draw(now);
     if (spent.length) spent[spent.length - 1] += performance.now() - before;
   });"""
+COMMANDS = ("endEarlier", "show:cues", "splitCue", "joinCues", "show:speakers", "strike", "replaceAll")
+COMMAND = """[byId("query").value, byId("replacement").value] = ["the", "thee"];
+  const before = performance.now();
+  editor.ask(arguments[0]);
+  return performance.now() - before;"""
 
 
 def measure(browser: driver.Browser, page: Path) -> str:
@@ -43,7 +49,9 @@ def measure(browser: driver.Browser, page: Path) -> str:
     spent_ms = browser.get("spent")
     assert browser.get("editor.steps.journal.length") == 1, "the drag moved nothing"
     opening = f"opens in {statistics.median(opened_ms):.0f} ms (slowest {max(opened_ms):.0f})"
-    return f"{opening}; a move takes {statistics.median(spent_ms):.1f} ms (slowest {max(spent_ms):.0f})"
+    moving = f"a move takes {statistics.median(spent_ms):.1f} ms (slowest {max(spent_ms):.0f})"
+    commands = ", ".join(f"{name} {browser.run(COMMAND, name):.0f}" for name in COMMANDS)
+    return f"{opening}; {moving}; in ms: {commands}"
 
 
 def main() -> None:

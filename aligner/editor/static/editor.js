@@ -6,7 +6,8 @@ class Editor {
 
   constructor(result, review, field) {
     Object.assign(this, { result, review, field, steps: new Steps(result), linked: true, waiting: false });
-    this.onchange = this.onoutline = this.onrearrange = this.ask = () => {};
+    this.onchange = this.onoutline = this.onrearrange = () => {};
+    this.ask = this.askAgain = () => {}; // run a command: as its key would, and whatever the tab
   }
 
   /** Shows the result as it now is. */
@@ -122,9 +123,9 @@ class Editor {
     this.onchange();
   }
 
-  /** Opens the field again with what had been typed in it, once the result has been loaded anew. `ask` runs a command. */
+  /** Opens the field again with what had been typed in it, once the result has been loaded anew. */
   resume(pending) {
-    this.field.resume(pending, ({ command, side }) => this.ask(command, side < 0));
+    this.field.resume(pending, ({ command, side }) => this.askAgain(command, side < 0));
   }
 
   /** A name that was typed with a colon is no spoken word: it takes the line from the word at `first` on. */

@@ -102,9 +102,12 @@ const COMMANDS = {
   overwrite: () => saving.overwrite(),
 };
 
+/** Runs what a common key or button means in the tab that is shown. Shift and an arrow choose words in any. */
 function run(asked, withShift) {
-  // Shift and an arrow choose several words in any tab.
-  const command = (!(withShift && asked in LOOKING) && tabs.shown.instead?.[asked]) || asked;
+  runExactly((!(withShift && asked in LOOKING) && tabs.shown.instead?.[asked]) || asked, withShift);
+}
+
+function runExactly(command, withShift) {
   if (gestures.drag?.edge && command !== "escape") return;
   if (!(command in LOOKING) && !field.finish()) return;
   const { able } = editor;
@@ -116,6 +119,7 @@ function run(asked, withShift) {
 }
 
 editor.ask = run;
+editor.askAgain = runExactly;
 editor.onoutline = (outline) => tabs.shown.arrange?.(outline);
 review.wave.overlay = (view) => tabs.shown.overlay?.(view);
 review.ondraw = () => {

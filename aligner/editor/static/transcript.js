@@ -15,7 +15,7 @@ class Transcript {
   }
 
   static classOf({ kind, edited, record }) {
-    return `${kind}${edited ? " edited" : ""}${record.struck === true ? " struck" : ""}${record.break ? " shaped" : ""}`;
+    return `${kind}${edited ? " edited" : ""}${record.struck === true ? " struck" : ""}${["cue", "row"].includes(record.break) ? " shaped" : ""}`;
   }
 
   show(outline) {

@@ -32,9 +32,12 @@ export function cutTab(editor, downloadText) {
   }
 
   function strike() {
+    if (review.chosen && !chosen().length) {
+      return review.say("Only spoken words are struck out; align cut has --fillers and --untranscribed for the rest.");
+    }
     const range = chosenWords(editor);
     const indices = chosen().map((item) => item.at);
-    if (!range || !indices.length) return;
+    if (!range) return;
     const struck = !restores();
     editor.change(struck ? "Struck out" : "Restored", (edit) => {
       setStruck(edit, indices, struck);
