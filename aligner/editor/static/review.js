@@ -117,7 +117,7 @@ class Review {
     this.chosen = first && { first, last, withContext };
     this.handsOffUntil = 0;
     this.transcript.mark("chosen", this.items);
-    this.transcript.main.classList.toggle("several", first !== last);
+    this.transcript.main.className = !first ? "" : first === last ? "one" : "several";
     this.say("");
     if (!first) return;
     const [start, end] = Outline.spanOf(this.items);

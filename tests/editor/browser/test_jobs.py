@@ -4,8 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
+import soundfile
 from selenium.webdriver import Keys
 
+from aligner.cli.cut import cut
 from aligner.result import Alignment, Phone
 
 from .driver import until
@@ -121,9 +123,10 @@ def test_phones_are_moved_relabelled_split_and_joined(show, download, fetch, mak
     assert grid == saved.render("textgrid") and '"kʰ"' in grid
 
 
-def test_struck_words_are_skipped_in_play_and_left_out_of_the_text(show, download, make):
+def test_struck_words_are_skipped_in_play_and_cut_from_the_recording(show, download, make, tmp_path):
     said = [(0.1, 0.3), (0.4, 0.6), (0.6, 0.8), (0.9, 1.1), (1.1, 1.3), (1.3, 1.5), (1.6, 1.8)]
-    page = show(before := make("well I mean yes\nforget it\nbye", said, duration=2), tones(2, 0.4, 0.9))
+    soundfile.write(sound := tmp_path / "talk.wav", tones(2, 0.4, 0.9), 16_000)
+    page = show(before := make("well I mean yes\nforget it\nbye", said, duration=2, audio=str(sound)))
     choose(page, "forget")
     page.press("ok")
     choose(page, "I")
@@ -140,8 +143,14 @@ def test_struck_words_are_skipped_in_play_and_left_out_of_the_text(show, downloa
     assert played[0]["onset"] < 0 and played[1]["onset"] == pytest.approx(0.05, abs=0.01)
 
     page.click("[data-do=downloadText]")
-    assert page.downloaded("*.cut.txt").read_text("utf-8") == "well yes\nbye"
-    saved = Alignment.load(download())
+    assert (text := page.downloaded("*.cut.txt")).read_text("utf-8") == "well yes\nbye"
+    saved = Alignment.load(path := download())
+    before.save(original := tmp_path / "original.json")
+    for name, given in {"text": [original, "--text", text], "struck": [path]}.items():
+        short = tmp_path / f"{name}.json"
+        cut.main([*map(str, [*given, "--audio", sound, "-o", short])], standalone_mode=False)
+        assert [word.text for word in Alignment.load(short).words] == ["well", "yes", "bye"]
+        assert Alignment.load(short).duration == pytest.approx(1.1, abs=0.1)
     assert (saved.text, spans(saved)) == (before.text, spans(before))
     assert [word.text for word in saved.words if word.extra == {"struck": True}] == ["I", "mean", "forget", "it"]
 
