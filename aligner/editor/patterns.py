@@ -1,6 +1,6 @@
 """Translate our regular expressions into JavaScript's, so that the page needs no copies of them.
 
-It knows the syntax that those in rules.py use. What else differs makes the browser refuse the pattern, and a test fail.
+It knows the syntax that those in rules.py use. A test compares what each of them finds here and there.
 """
 
 import re
@@ -41,12 +41,11 @@ def translated(pattern: Pattern) -> tuple[str, str]:
     is_multiline = pattern.flags & re.MULTILINE
     outside_sets = {name: f"[{members}]" for name, members in sets.items()} | {
         r"\W": f"[^{word}]",
-        r"\b": f"(?:(?<=[{word}])(?![{word}])|(?<![{word}])(?=[{word}]))",
         r"\A": "^",
         r"\Z": "$",
         ".": r"[^\n]",
-        "^": r"(?<![^\n])" if is_multiline else "^",
-        "$": r"(?![^\n])" if is_multiline else r"(?=\n?$)",
+        "^": r"(?<=^|\n)" if is_multiline else "^",
+        "$": r"(?=\n|$)" if is_multiline else r"(?=\n?$)",
         "]": r"\]",
         "}": r"\}",
     }

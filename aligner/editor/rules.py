@@ -1,6 +1,7 @@
 """The limits, word lists and patterns that the scripts in static/formats/ take from Python, where each has its home.
 
-Those scripts lay out cues, split words, and write SRT, WebVTT and TextGrids in the page, as the writers do.
+Those scripts lay out cues, split words, and write SRT, WebVTT and TextGrids in the page, as the writers do. They mirror
+the insides of those modules, and so this one reads their private names.
 """
 
 import html

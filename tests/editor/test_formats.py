@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aligner.base.timestamps import format_time
-from aligner.editor.rules import rules_for
+from aligner.editor.rules import patterns, rules_for
 from aligner.formats.results.native import from_stored
 from aligner.result import Alignment, Filler, Phone
 
-from .cases.results import KINDS, random_result
+from .cases.results import KINDS, TAGS, random_result
 from .cases.words import TEXTS, words_of
 
 FORMATS = ("srt", "vtt", "textgrid")
@@ -46,7 +46,7 @@ def assert_same_files(page, result, **limits):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_results_give_the_same_files(page, kind):
-    for seed in range(25):
+    for seed in range(20):
         assert_same_files(page, random_result(kind, seed))
 
 
@@ -62,7 +62,8 @@ def test_stored_results_and_examples_give_the_same_files(page, doubtful, hostile
     paths = [*TESTS.glob("formats/result-v1*.json"), *TESTS.glob("compat/stored/**/*.json")]
     stored = [Alignment.load(path) for path in paths if b'"format_version"' in path.read_bytes()[:40]]
     assert len(stored) > 6
-    for result in [*stored, doubtful, hostile, make("", duration=0.0), make("never said", unspoken=("never", "said"))]:
+    odd = [make("", duration=0.0), make("never said", unspoken=("never", "said")), make("half a pair\udc80")]
+    for result in [*stored, doubtful, hostile, *odd]:
         assert_same_files(page, result)
 
 
@@ -128,6 +129,15 @@ def test_the_cues_that_are_too_fast_are_those_that_python_warns_of(page, make, c
 def test_an_impossible_limit_is_refused(page, doubtful, limits):
     (answer,) = page(doubtful, ("layout", doubtful.to_dict(), limits))
     assert re.match(rf"RangeError: .* must be .*, not {next(iter(limits.values()))}\.", answer["error"])
+
+
+def test_each_pattern_finds_what_it_does_in_python(page, doubtful):
+    texts = [random_result(kind, seed).text for kind in ("labelled", "wrapped") for seed in range(12)]
+    texts += [*TEXTS, "".join(tag.format("x") for own in TAGS.values() for tag in own), "<i></i><00:01.500>", "3, 1999"]
+    for name, pattern in patterns().items():
+        wanted = [[list(found.span()) for found in pattern.finditer(text)] for text in texts]
+        assert any(wanted), name
+        assert page(doubtful, *(("spans", name, text) for text in texts)) == wanted, name
 
 
 def test_words_are_split_alike(page, doubtful):

@@ -64,7 +64,8 @@ export class Formats {
    * @param {Limits} [limits]
    */
   write(stored, format, limits) {
-    return WRITERS[format](this.#open(stored, limits));
+    const text = WRITERS[format](this.#open(stored, limits));
+    return text.replace(/\p{Cs}/gu, (half) => `\\u${half.charCodeAt(0).toString(16)}`); // which UTF-8 cannot hold
   }
 
   /**

@@ -78,6 +78,7 @@ function wordsAround(text, gaps, rules) {
 
 /**
  * Splits a token of a script with no spaces by the browser's dictionary, which need not be that of Python's ICU.
+ * Chromium's is nearly the same. Firefox has ICU4X, which often cuts Japanese, Thai and Burmese elsewhere.
  * @param {string} token
  * @param {Rules} rules
  */
