@@ -8,12 +8,12 @@ from pathlib import Path
 
 from aligner import writers
 from aligner.audio.source import Samples
-from aligner.base.files import StrPath, check_writable, is_plain_file, write_atomically
+from aligner.base.files import StrPath, check_writable, is_plain_file
 from aligner.base.progress import stage
 from aligner.errors import OutputError, option
 from aligner.formats.request import Request, Subtitles
 from aligner.formats.results.origin import identified
-from aligner.formats.results.ownership import keep_edits
+from aligner.formats.results.ownership import keep_edits, write_named
 from aligner.formats.timelines import write as timelines
 from aligner.formats.timelines.timeline import Timeline
 from aligner.jobs.cut.joins import Clock
@@ -63,11 +63,12 @@ class Saver:
     def write_recordings(self, paths: Iterable[StrPath]) -> None:
         """Write the audio, video and timelines among `paths`."""
         original = self.original
-        for path in (path for path in paths if not is_result(path)):
-            keep_edits(path)
+        own = (path for path in paths if not is_result(path))
+        for path in sorted(own, key=lambda path: _suffix(path) in VIDEO_FORMATS):  # the result names the last
             if _suffix(path) in timelines.FORMATS:
-                write_atomically(path, timelines.render(self._timeline(Path(path).stem), path))
+                write_named(path, timelines.render(self._timeline(Path(path).stem), path))
                 continue
+            keep_edits(path)
             made_with = dict(self.alignment.made_with)
             if _suffix(path) in VIDEO_FORMATS:
                 self._write_video(path)

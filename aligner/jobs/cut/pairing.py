@@ -6,16 +6,18 @@ repeated phrase lets a deletion lie in several places, it slides to the best of 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.process import extractOne
 
 from aligner.jobs.cut.tokens import Token
 
 UNPAIRED = -1
 _EDGE = 3  # tokens at each end of a run, which may agree by chance
 _SHORTEST_MOVE = 3  # tokens, unless it is a whole sentence
+_SAME_SENTENCE = 0.65  # the share of their tokens that two have in common
 _MOST_PLACES = 50  # in which a moved passage is sought
 _MOST_CELLS = 10**8  # of the table for one stretch
 _BREAK = 0.1  # what starting a new run costs, where a pair is worth 1
@@ -29,7 +31,10 @@ def pair(old: Sequence[Token], new: Sequence[Token]) -> list[int]:
     """For each of `new`, its index in `old`, or UNPAIRED. No index is given twice."""
     pairing = _Pairing(old, new)
     in_order = pairing.pair_long_runs()
-    pairing.pair_moves(in_order)
+    if moved := pairing.pair_anywhere({i for i in range(len(new)) if i not in in_order}):
+        # What lies beside a moved passage has lost the neighbour that would say where it belongs.
+        beside = (own for own in unpaired_stretches(pairing.pairs) if own.start - 1 in moved or own.stop in moved)
+        pairing.pair_anywhere({i for own in beside for i in own})
     pairing.pair_the_rest(in_order)
     pairing.slide_deletions()
     return pairing.pairs
@@ -70,14 +75,22 @@ class _Pairing:
                 self._take(i + k, j + k)
         return in_order
 
-    def pair_moves(self, in_order: dict[int, int]) -> None:
-        """Pair the runs that no deletion explains, longest first."""
+    def pair_anywhere(self, lost: set[int]) -> set[int]:
+        """Seek these new tokens among all the free old ones, and return those that this has paired."""
+        before = list(self.pairs)
+        if lost:
+            self._pair_runs(lost)
+            self._pair_sentences(lost)
+        return {i for i, was in enumerate(before) if was != self.pairs[i]}
+
+    def _pair_runs(self, lost: set[int]) -> None:
+        """Pair the runs that hold several lost tokens, longest first."""
         places = defaultdict(list)
         for j in range(len(self.old)):
             if not self.is_taken[j]:
                 places[_seed(self.old, j)].append(j)
         runs, reached = [], dict[int, int]()  # how far each diagonal has been followed
-        for i in (i for i in range(len(self.new)) if i not in in_order):
+        for i in sorted(lost):
             for j in places.get(_seed(self.new, i), [])[:_MOST_PLACES]:
                 if reached.get(j - i, 0) <= i:
                     run = self._run_through(i, j - i)
@@ -86,9 +99,21 @@ class _Pairing:
         for run, shift in sorted(runs, key=lambda found: -len(found[0])):
             for is_free, own in groupby(run, lambda i: self._agree(i, i + shift)):  # noqa: B023
                 part = self._to_sentences(list(own), shift) if is_free else []
-                if self._is_move(part, shift, sum(i not in in_order for i in part)):
+                if self._is_move(part, shift, len(lost.intersection(part))):
                     for i in part:
                         self._take(i, i + shift)
+
+    def _pair_sentences(self, lost: set[int]) -> None:
+        """Pair the sentences that have moved and been edited too, so that no run of theirs is long enough."""
+        free = [own for own in _sentences(self.old) if not any(self.is_taken[own.start : own.stop])]
+        keys: list[list[str] | None] = [[self.old[j].key for j in own] for own in free]
+        for own in _sentences(self.new):
+            if 2 * len(lost.intersection(own)) > len(own) > 1 and all(self.pairs[i] == UNPAIRED for i in own):
+                wanted = [self.new[i].key for i in own]
+                if found := extractOne(wanted, keys, scorer=Indel.normalized_similarity, score_cutoff=_SAME_SENTENCE):
+                    keys[found[2]] = None
+                    for i, j in self._fewest_runs(own, list(free[found[2]])):
+                        self._take(i, j)
 
     def pair_the_rest(self, in_order: dict[int, int]) -> None:
         for stretch in list(unpaired_stretches(self.pairs)):
@@ -186,11 +211,11 @@ class _Pairing:
         stop = edges[-1] if edges and edges[-1] > max(len(run) - _EDGE, start) else len(run)
         return run[start:stop]
 
-    def _is_move(self, run: list[int], shift: int, n_unexplained: int) -> bool:
-        if not n_unexplained:
+    def _is_move(self, run: list[int], shift: int, n_lost: int) -> bool:
+        if not n_lost:
             return False
         is_sentence = all(_opens(self.old, i + shift) and _opens(self.new, i) for i in (run[0], run[-1] + 1))
-        return is_sentence or n_unexplained >= _SHORTEST_MOVE
+        return is_sentence or n_lost >= _SHORTEST_MOVE
 
     def _agree(self, i: int, j: int) -> bool:
         """Tell whether two tokens are the same, and both still free."""
@@ -211,6 +236,10 @@ class _Pairing:
 
 def _opens(tokens: Sequence[Token], index: int) -> bool:
     return index == len(tokens) or tokens[index].opens_sentence
+
+
+def _sentences(tokens: Sequence[Token]) -> list[range]:
+    return [range(*edges) for edges in pairwise(k for k in range(len(tokens) + 1) if _opens(tokens, k))]
 
 
 def _seed(tokens: Sequence[Token], index: int) -> tuple[str, str]:
