@@ -107,8 +107,8 @@ def reference_result(audio: Path, sentences: list[Sentence], hours: float) -> Al
 
 def measure(*arguments: str | Path, setup: str = "") -> str:
     """The time and peak memory of an `align` command. A child's `ru_maxrss` would count this process too."""
-    program = f"import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n{setup}\n"
-    program += "from aligner.cli.main import main; main()"
+    program = f"{setup}\nfrom aligner.cli.main import main\n"
+    program += "try: main()\nfinally: print(open('/proc/self/status').read())"
     start, before = time.perf_counter(), os.times()
     done = subprocess.run([sys.executable, "-c", program, *arguments], stdout=subprocess.PIPE, text=True, check=True)
     cpu_s, peak_kb = sum(os.times()[2:4]) - sum(before[2:4]), int(re.findall(r"VmHWM:\s*(\d+)", done.stdout)[-1])

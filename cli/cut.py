@@ -9,6 +9,7 @@ import click
 from aligner.cli.outputs import STDOUT, Outputs, input_path, output_options
 from aligner.cli.terminal import say, showing_progress
 from aligner.flags import valued
+from aligner.writers import named_by
 
 _EPILOG = """\b
 Besides the formats of results, with the new times, -o takes:
@@ -51,7 +52,7 @@ def cut(result: Path, text: str | None, outputs: Outputs, **options: Any) -> Non
         say(map(str, made.changes))
         saver.write_recordings(outputs.paths)
     if results.paths:
-        results.write(saver.alignment)
+        results.write(saver.alignment, saver.picture_for([outputs.format, *map(named_by, results.paths)]))
     say([summary(made.changes, saver.original.duration_s, made.alignment.duration)])
     if not outputs.paths:
         say(["nothing was written; name the outputs with -o"])

@@ -31,8 +31,10 @@ class Loudness:
         with stage("Finding quiet points", int(is_wanted.sum())) as advance:
             for second in np.flatnonzero(is_wanted).tolist():
                 block = tape.take(first + second * tape.rate, first + (second + 1) * tape.rate)
+                full_scale = np.iinfo(block.dtype).max if block.dtype.kind == "i" else 1
                 for channel in range(tape.n_channels):
-                    self._by_channel[second, :, channel] = measure_levels([block[:, channel]], tape.rate)
+                    samples = np.divide(block[:, channel], full_scale, dtype=np.float32)
+                    self._by_channel[second, :, channel] = measure_levels([samples], tape.rate)
                 advance(1)
         self._by_channel = self._by_channel.reshape(-1, tape.n_channels)[: int(duration_s * _STEPS_PER_S) + 1]
         self._levels = self._by_channel.max(1)

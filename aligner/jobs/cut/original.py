@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
 from aligner.audio.read import open_audio
-from aligner.audio.source import Samples
 from aligner.errors import AudioError, option
 from aligner.formats.results.origin import is_its_recording, offset_of, places_of, recording_for
 from aligner.jobs.cut.joins import Clock, Grid
 from aligner.jobs.cut.media import Media, Track, probe
+from aligner.jobs.cut.readers import any_format, forwards_only, stored_integers
 from aligner.jobs.cut.tape import Tape, spliced
 from aligner.result import Alignment
 
@@ -35,21 +37,25 @@ class Original:
     length_s: float
     grid: Grid
     is_whole: bool
+    is_damaged: bool
     places: tuple[str, ...]
 
     @property
     def track(self) -> Track:
         return self.media.tracks[self.number]
 
-    def tape(self, number: int | None = None) -> Tape:
-        recording = open_audio(self.media.path, audio_stream=number or self.number)
-        return Tape(recording, self.media.container)
+    def tape(self, number: int | None = None, only_forwards: bool = False) -> Tape:
+        reader = None
+        if not self.is_damaged:
+            reader = stored_integers(self.media, self.length_s)
+            reader = reader or (forwards_only(self.media, self.track) if only_forwards else None)
+        return Tape(reader or any_format(open_audio(self.media.path, audio_stream=number or self.number), self.media))
 
     def runs_out(self, pieces: Sequence[range]) -> bool:
         """Tell whether the cut version ends with the end of a sound file, which is seldom the end of a frame."""
         return self.is_whole and not self.media.picture and self.grid.time(pieces[-1].stop) >= self.duration_s
 
-    def sound(self, clock: Clock, number: int | None = None) -> Iterator[Samples]:
+    def sound(self, clock: Clock, number: int | None = None) -> Iterator[np.ndarray]:
         """Yield the cut version of an audio stream."""
         shift_s = self.offset_s + self.track.zero_s - self.media.tracks[number or self.number].zero_s
         spans_s = [(start + shift_s, end + shift_s) for start, end in clock.spans_s]
@@ -86,4 +92,5 @@ def open_original(result: Alignment, name: str, moved_to: Path | None, rate: Fra
         if is_whole and duration_s < length_s + _PADDING_S:
             duration_s = length_s
     grid = Grid(rate or _SOUND_RATE, origin_s - (offset_s or 0))
-    return Original(media, number, offset_s or 0.0, duration_s, length_s, grid, is_whole, (path, *places_of(result)))
+    places = (path, *places_of(result))
+    return Original(media, number, offset_s or 0.0, duration_s, length_s, grid, is_whole, bool(result.warnings), places)

@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from aligner import writers
-from aligner.audio.source import Samples
 from aligner.base.files import StrPath, check_writable, is_plain_file
 from aligner.base.progress import stage
 from aligner.errors import OutputError, option
-from aligner.formats.request import Request, Subtitles
 from aligner.formats.results.origin import identified
 from aligner.formats.results.ownership import keep_edits, write_named
 from aligner.formats.timelines import write as timelines
@@ -39,12 +40,17 @@ class Saver:
     alignment: Alignment
     inputs: Sequence[StrPath]
 
-    def save(self, paths: Sequence[StrPath], format: str | None, subtitles: Subtitles) -> None:
+    def save(self, paths: Sequence[StrPath], format: str | None, options: dict[str, Any]) -> None:
         self.check(paths, format)
         self.write_recordings(paths)
         for path in filter(is_result, paths):
-            request = Request(os.fspath(path), subtitles=subtitles)
-            writers.write(self.alignment, path, writers.choose(path, format), request)
+            audio = self.picture_for([writers.choose(path, format)])
+            writers.save(self.alignment, path, format, **{"audio": audio} | options)
+
+    def picture_for(self, formats: Iterable[str | None]) -> str | None:
+        """Give the original video, whose shape captions are laid out for, unless a format would play its sound."""
+        media = self.original.media
+        return media.path if media.picture and set(formats).isdisjoint(writers.WITH_SOUND) else None
 
     def check(self, paths: Sequence[StrPath], format: str | None) -> None:
         """Refuse now what would fail after the work."""
@@ -110,7 +116,7 @@ class Saver:
         on_stamps = replace(original.grid, origin_s=original.grid.origin_s + original.offset_s + original.track.zero_s)
         write_video(path, original.media, self.clock.pieces, on_stamps, sounds)
 
-    def _counted(self, blocks: Iterable[Samples], path: StrPath) -> Iterator[Samples]:
+    def _counted(self, blocks: Iterable[np.ndarray], path: StrPath) -> Iterator[np.ndarray]:
         with stage(f"Writing {path}", self.clock.duration_s) as advance:
             for block in blocks:
                 yield block

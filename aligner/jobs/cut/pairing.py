@@ -20,7 +20,7 @@ _SHORTEST_MOVE = 3  # tokens, unless it is a whole sentence
 _SAME_SENTENCE = 0.65  # the share of their tokens that two have in common
 _MOST_PLACES = 50  # in which a moved passage is sought
 _MOST_CELLS = 10**8  # of the table for one stretch
-_BREAK = 0.1  # what starting a new run costs, where a pair is worth 1
+_BREAK = 0.1  # what starting a run costs, where a pair is worth 1; twice that inside a sentence
 _LIKENESS = 0.01  # what each sign of being the same word adds to that
 _AMPLE_PAUSE_S = 0.3
 _LATER_TAKE_S = 0.25  # the pause that is given up to keep the later of two takes
@@ -31,10 +31,11 @@ def pair(old: Sequence[Token], new: Sequence[Token]) -> list[int]:
     """For each of `new`, its index in `old`, or UNPAIRED. No index is given twice."""
     pairing = _Pairing(old, new)
     in_order = pairing.pair_long_runs()
-    if moved := pairing.pair_anywhere({i for i in range(len(new)) if i not in in_order}):
+    lost = {i for i in range(len(new)) if i not in in_order}
+    while moved := pairing.pair_anywhere(lost):
         # What lies beside a moved passage has lost the neighbour that would say where it belongs.
         beside = (own for own in unpaired_stretches(pairing.pairs) if own.start - 1 in moved or own.stop in moved)
-        pairing.pair_anywhere({i for own in beside for i in own})
+        lost = {i for own in beside for i in own}
     pairing.pair_the_rest(in_order)
     pairing.slide_deletions()
     return pairing.pairs
@@ -107,13 +108,18 @@ class _Pairing:
         """Pair the sentences that have moved and been edited too, so that no run of theirs is long enough."""
         free = [own for own in _sentences(self.old) if not any(self.is_taken[own.start : own.stop])]
         keys: list[list[str] | None] = [[self.old[j].key for j in own] for own in free]
-        for own in _sentences(self.new):
-            if 2 * len(lost.intersection(own)) > len(own) > 1 and all(self.pairs[i] == UNPAIRED for i in own):
-                wanted = [self.new[i].key for i in own]
-                if found := extractOne(wanted, keys, scorer=Indel.normalized_similarity, score_cutoff=_SAME_SENTENCE):
-                    keys[found[2]] = None
-                    for i, j in self._fewest_runs(own, list(free[found[2]])):
-                        self._take(i, j)
+        for sentence in _sentences(self.new):
+            if not (own := [i for i in sentence if i in lost and self.pairs[i] == UNPAIRED]):
+                continue
+            unpaired = [i for i in sentence if self.pairs[i] == UNPAIRED]
+            own = unpaired if 2 * len(own) > len(unpaired) else own
+            if len(own) < (2 if len(own) == len(sentence) else _SHORTEST_MOVE) or own[-1] - own[0] >= len(own):
+                continue
+            wanted = [self.new[i].key for i in own]
+            if found := extractOne(wanted, keys, scorer=Indel.normalized_similarity, score_cutoff=_SAME_SENTENCE):
+                keys[found[2]] = None
+                for i, j in self._fewest_runs(range(own[0], own[-1] + 1), list(free[found[2]])):
+                    self._take(i, j)
 
     def pair_the_rest(self, in_order: dict[int, int]) -> None:
         for stretch in list(unpaired_stretches(self.pairs)):
@@ -177,14 +183,12 @@ class _Pairing:
             ending = {}
             for place in reversed(places.get(self.new[i].key, ())):
                 j = free[place - 1]
-                worth, last = worths[place - 1] - _BREAK, int(lasts[place - 1])
+                worth, last = worths[place - 1] - self._break_cost(j), int(lasts[place - 1])
                 if j - 1 in before and before[j - 1][0] >= worth and (place == 1 or free[place - 2] == j - 1):
                     worth, last = before[j - 1]
-                worth += (
-                    1
-                    + _LIKENESS * self._likeness(i, j)
-                    + (_BREAK if (i + 1, j + 1) == (stretch.stop, following) else 0)
-                )
+                worth += 1 + _LIKENESS * self._likeness(i, j)
+                if (i + 1, j + 1) == (stretch.stop, following):
+                    worth += self._break_cost(following)
                 ending[j] = (worth, len(links))
                 links.append((i, j, last))
                 beaten = slice(place, worths.searchsorted(worth))
@@ -195,6 +199,9 @@ class _Pairing:
             i, j, last = links[last]
             chain.append((i, j))
         return chain
+
+    def _break_cost(self, j: int) -> float:
+        return _BREAK if _opens(self.old, j) else 2 * _BREAK
 
     def _run_through(self, i: int, shift: int) -> range:
         start = stop = i

@@ -41,7 +41,7 @@ class Cut:
 
         A result names the audio or video that is saved with it, or was saved before it.
         """
-        self.saver.save(paths, format, Subtitles(**options))
+        self.saver.save(paths, format, options)
 
 
 def cut(
@@ -82,7 +82,8 @@ def cut(
     if not any(sound.stays_as_word for sound in sounds):
         raise OutputError(f"{name}: no word that is spoken would be left")
     longest_s = math.inf if max_pause is None else max_pause
-    plan = make_plan(result, sounds, edit.order, original.tape(), original.grid, original.duration_s, longest_s)
+    tape = original.tape(only_forwards=True)
+    plan = make_plan(result, sounds, edit.order, tape, original.grid, original.duration_s, longest_s)
     alignment = retimed(result, edit, plan)
     if original.runs_out(plan.clock.pieces):
         alignment = replace(

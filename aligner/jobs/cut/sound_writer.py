@@ -11,7 +11,6 @@ import numpy as np
 import soundfile
 from av.container import OutputContainer
 
-from aligner.audio.source import Samples
 from aligner.base.files import StrPath, replacing
 from aligner.errors import OutputError
 from aligner.jobs.cut.media import Track
@@ -38,6 +37,7 @@ _LOSSY_BITS_PER_S = {
     "libopus": (64_000, 128_000),
 }  # a channel's
 _OPTIONS = {"wav": {"rf64": "auto"}, **{name: {"movflags": "+faststart"} for name in ("ipod", "mp4", "mov")}}
+_SAMPLE_FORMATS = {"float32": "flt", "int16": "s16", "int32": "s32"}
 _FRAME = 1 << 16  # samples that are handed to an encoder at once
 
 
@@ -87,10 +87,10 @@ class SoundEncoder:
     def time_s(self) -> float:
         return self._n_samples / self._rate
 
-    def write(self, samples: Samples) -> None:
+    def write(self, samples: np.ndarray) -> None:
         for start in range(0, len(samples), _FRAME):
-            part = np.ascontiguousarray(samples[start : start + _FRAME], np.float32)
-            frame = av.AudioFrame.from_ndarray(part.reshape(1, -1), "flt", self._layout)
+            part = np.ascontiguousarray(samples[start : start + _FRAME])
+            frame = av.AudioFrame.from_ndarray(part.reshape(1, -1), _SAMPLE_FORMATS[part.dtype.name], self._layout)
             frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._n_samples
             self._n_samples += len(part)
             self._mux(frame)
@@ -105,7 +105,7 @@ class SoundEncoder:
         self._output.mux(packets)
 
 
-def write_sound(path: StrPath, blocks: Iterable[Samples], track: Track, tags: dict[str, str]) -> None:
+def write_sound(path: StrPath, blocks: Iterable[np.ndarray], track: Track, tags: dict[str, str]) -> None:
     container, codec = SOUND_FORMATS[os.path.splitext(path)[1].lower()]
     if codec == "vorbis":  # PyAV's wheels have no good encoder for it
         return _write_vorbis(path, blocks, track)
@@ -116,7 +116,7 @@ def write_sound(path: StrPath, blocks: Iterable[Samples], track: Track, tags: di
         encoder.finish()
 
 
-def _write_vorbis(path: StrPath, blocks: Iterable[Samples], track: Track) -> None:
+def _write_vorbis(path: StrPath, blocks: Iterable[np.ndarray], track: Track) -> None:
     with replacing(path) as draft:
         try:
             with soundfile.SoundFile(

@@ -4,35 +4,29 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from aligner.audio.read import Recording
-from aligner.audio.source import Samples
-from aligner.errors import AudioError
+from aligner.jobs.cut.readers import Reader
 
 _CROSSFADE_S = 0.01
 _REWIND_S = 0.25  # that is kept of what has been read
 _SEEK_S = 3.0  # of sound take about as long to decode as opening the file again
-_SCAN_SHARE = 0.1  # of the time to decode up to a place, that it takes to find it in a file with no index
-_INDEXED = ("wav", "w64", "aiff", "caf", "flac", "mov")
 
 
 class Tape:
-    """A recording that is read mostly forwards. Silence lies on either side of it."""
+    """A recording that is read mostly forwards, as [samples, channels]. Silence lies on either side of it."""
 
-    def __init__(self, recording: Recording, container: str) -> None:
-        self.rate, self.n_channels = recording.own_rate, recording.n_channels
-        self._recording = recording
-        self._scan_share = 0 if container.startswith(_INDEXED) else _SCAN_SHARE
-        self._blocks: Iterator[Samples] | None = None
-        self._before = self._block = np.zeros((0, self.n_channels), np.float32)
+    def __init__(self, reader: Reader) -> None:
+        self.rate, self.n_channels, self._reader = reader.rate, reader.n_channels, reader
+        self._blocks: Iterator[np.ndarray] | None = None
+        self._before = self._block = self._silence(0)
         self._at = 0  # where `_block` starts
 
-    def read(self, start: int, stop: int, pad: bool = True) -> Iterator[Samples]:
+    def read(self, start: int, stop: int, pad: bool = True) -> Iterator[np.ndarray]:
         """Yield the samples from `start` to `stop`. Unless they are to be padded, they end with the recording."""
         if start < 0:
-            yield np.zeros((min(stop, 0) - start, self.n_channels), np.float32)
+            yield self._silence(min(stop, 0) - start)
             start = 0
         reached = self._at + len(self._block)
-        is_far = start - reached > _SEEK_S * self.rate + self._scan_share * start
+        is_far = start - reached > _SEEK_S * self.rate + self._reader.scan_share * start
         if start < stop and (self._blocks is None or is_far or start < self._at - len(self._before)):
             self._wind_to(start)
         while start < stop:
@@ -45,26 +39,22 @@ class Tape:
                     continue
                 if not pad:
                     return
-                samples = np.zeros((min(stop - start, self.rate), self.n_channels), np.float32)
+                samples = self._silence(min(stop - start, self.rate))
             start += len(samples)
             yield samples
 
-    def take(self, start: int, stop: int) -> Samples:
+    def take(self, start: int, stop: int) -> np.ndarray:
         return np.concatenate([self._block[:0], *self.read(start, stop)])
 
     def _wind_to(self, start: int) -> None:
         """Open the recording at a whole second, which is a whole sample at any rate that it is decoded at."""
         second = start // self.rate
-        self._blocks = self._from(second)
+        self._blocks = self._reader.read(second)
         self._before = self._block = self._block[:0]
         self._at = second * self.rate
 
-    def _from(self, second: int) -> Iterator[Samples]:
-        try:
-            yield from self._recording.part(second).unmixed()
-        except AudioError as error:
-            if "there is no sound in it after" not in str(error):  # a picture may go on for longer
-                raise
+    def _silence(self, size: int) -> np.ndarray:
+        return np.zeros((size, self.n_channels), self._reader.dtype)
 
     def _advance(self) -> bool:
         assert self._blocks
@@ -75,7 +65,7 @@ class Tape:
         return True
 
 
-def spliced(tape: Tape, spans_s: Sequence[tuple[float, float]], to_the_end: bool = False) -> Iterator[Samples]:
+def spliced(tape: Tape, spans_s: Sequence[tuple[float, float]], to_the_end: bool = False) -> Iterator[np.ndarray]:
     """Yield these stretches one after another, each crossfaded into the next. Rounding to samples never adds up.
 
     With `to_the_end`, the last stretch stops where the recording does.
@@ -93,7 +83,8 @@ def spliced(tape: Tape, spans_s: Sequence[tuple[float, float]], to_the_end: bool
             n_faded = len(fading) // 2
         else:
             n_faded = n if start > 0 else 0
-            yield _crossfade(0, tape.take(start, start + n_faded))
+            opening = tape.take(start, start + n_faded)
+            yield _crossfade(0 * opening, opening)
         is_last = number + 1 == len(spans_s)
         if is_last and to_the_end:
             yield from tape.read(start + n_faded, start + size, pad=False)
@@ -103,10 +94,9 @@ def spliced(tape: Tape, spans_s: Sequence[tuple[float, float]], to_the_end: bool
         yield from tape.read(start + n_faded, start + size - n)
         fading = tape.take(start + size - n, start + size + n)
         if is_last:
-            yield _crossfade(fading[:n], 0)
+            yield _crossfade(fading[:n], 0 * fading[:n])
 
 
-def _crossfade(old: Samples | int, new: Samples | int) -> Samples:
-    size = len(new if isinstance(old, int) else old)  # type: ignore[arg-type]
-    gain = np.sin((np.arange(size, dtype=np.float32)[:, None] + 0.5) * np.float32(np.pi / 2 / max(size, 1))) ** 2
-    return old * (1 - gain) + new * gain
+def _crossfade(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    gain = np.sin((np.arange(len(old))[:, None] + 0.5) * np.pi / 2 / max(len(old), 1)) ** 2
+    return (old * (1 - gain) + new * gain).astype(old.dtype)

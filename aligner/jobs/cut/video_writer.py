@@ -8,10 +8,10 @@ from fractions import Fraction
 from itertools import chain
 
 import av
+import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.video.frame import PictureType
 
-from aligner.audio.source import Samples
 from aligner.base.files import StrPath
 from aligner.base.progress import stage
 from aligner.errors import AudioError
@@ -41,7 +41,11 @@ def sound_codec(container: str, track: Track) -> str:
 
 
 def write_video(
-    path: StrPath, media: Media, pieces: Sequence[range], grid: Grid, sounds: Sequence[tuple[Track, Iterator[Samples]]]
+    path: StrPath,
+    media: Media,
+    pieces: Sequence[range],
+    grid: Grid,
+    sounds: Sequence[tuple[Track, Iterator[np.ndarray]]],
 ) -> None:
     """`grid` is on the clock of the file's time stamps."""
     assert media.picture

@@ -202,7 +202,7 @@ def test_the_command_needs_no_torch_and_its_result_can_be_cut_again(talk, tmp_pa
     assert done.returncode == 0, done.stderr
     assert all(part in done.stderr for part in ('removed "Five six seven eight."', '"two → too"', "1 cut, 1 move"))
     assert "Nine ten eleven twelve." in (tmp_path / "a.srt").read_text()
-    assert aligner.cut(tmp_path / "a.json", "One two three four").alignment.duration < 2
+    assert aligner.cut(tmp_path / "a.json", "One two three four").changes[0].text == "Nine ten eleven twelve."
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,92 @@
+"""Ways to read a recording from a given second on. Two are short cuts for undamaged files, with the same samples."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import av
+import numpy as np
+import soundfile
+
+from aligner.audio.clock import Clock, Stamps
+from aligner.audio.damage import Damage
+from aligner.audio.packets import Decoder
+from aligner.audio.read import Recording
+from aligner.errors import AudioError
+from aligner.jobs.cut.media import Media, Track, opened
+
+_SCAN_SHARE = 0.1
+_PCM = ("wav", "w64", "aiff", "caf")
+_INDEXED = (*_PCM, "flac", "mov")
+_INTEGERS = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
+_RUN_UP_S = 0.3  # that a decoder needs before its output is right
+
+
+class Reader(NamedTuple):
+    """`read(second)` yields [samples, channels]. Finding a place takes `scan_share` of the time to decode up to it."""
+
+    rate: int
+    n_channels: int
+    read: Callable[[int], Iterator[np.ndarray]]
+    scan_share: float = 0
+    dtype: str = "float32"
+
+
+def any_format(recording: Recording, media: Media) -> Reader:
+    def read(second: int) -> Iterator[np.ndarray]:
+        try:
+            yield from recording.part(second).unmixed()
+        except AudioError as error:
+            if "there is no sound in it after" not in str(error):  # a picture may go on for longer
+                raise
+
+    scan_share = 0 if media.container.startswith(_INDEXED) else _SCAN_SHARE
+    return Reader(recording.own_rate, recording.n_channels, read, scan_share)
+
+
+def stored_integers(media: Media, length_s: float) -> Reader | None:
+    """Read uncompressed sound as it is stored, if its header gives the right length. That keeps all of 32 bits."""
+    if media.container not in _PCM:
+        return None
+    try:
+        with open(media.path, "rb") as file:
+            info = soundfile.info(file)
+    except (soundfile.SoundFileError, OSError):
+        return None
+    if info.subtype not in _INTEGERS or abs(info.duration - length_s) > 0.01:
+        return None
+    dtype = _INTEGERS[info.subtype]
+
+    def read(second: int) -> Iterator[np.ndarray]:
+        try:
+            with open(media.path, "rb") as file, soundfile.SoundFile(file.fileno(), closefd=False) as sound:
+                sound.seek(min(second * info.samplerate, info.frames))
+                while len(block := sound.read(info.samplerate, dtype, always_2d=True)):
+                    yield block
+        except (soundfile.SoundFileError, OSError):
+            raise AudioError(f"{media.path}: it can no longer be read") from None
+
+    return Reader(info.samplerate, info.channels, read, dtype=dtype)
+
+
+def forwards_only(media: Media, track: Track) -> Reader | None:
+    """Read MP3 or bare AAC, which have no index, in one pass that decodes nothing between the stretches asked for."""
+    if media.container not in ("mp3", "aac"):
+        return None
+
+    def packets() -> Iterator[tuple[Decoder, Iterator[av.Packet]]]:
+        with opened(media.path) as container:
+            stream = container.streams.audio[0]
+            shared = Decoder(container, stream.index, track.rate, av.AudioLayout(track.layout)), container.demux(stream)
+            while True:
+                yield shared
+
+    file = packets()  # which closes when it is dropped
+
+    def read(second: int) -> Iterator[np.ndarray]:
+        decoder, rest = next(file)
+        clock = Clock(track.rate, track.zero_s, second, Stamps(are_counted=True), Damage(media.path))
+        with suppress(av.FFmpegError):
+            yield from clock.place(decoder.pieces(rest, track.zero_s + second - _RUN_UP_S))
+
+    return Reader(track.rate, track.n_channels, read)
