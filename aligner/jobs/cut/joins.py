@@ -74,7 +74,9 @@ def choose_pieces(
     A join gets the longer of the two pauses that met there, with a share from each side.
     """
     last = len(blocks) - 1
-    first_frame, end_frame = round(grid.position(0)), math.ceil(grid.position(blocks[last].end) - 0.01)
+    # Sound that comes before the picture is kept only if something is heard in it, since a timeline cannot have it.
+    first_frame = max(round(grid.position(0)), min(math.floor(grid.position(blocks[1].start - _CLEARANCE_S)), 0))
+    end_frame = math.ceil(grid.position(blocks[last].end) - 0.01)
     pieces, start = [], first_frame
     for a, b in pairwise(_new_order(blocks, moves)):
         tail, head = _tail(blocks, a), _head(blocks, b)

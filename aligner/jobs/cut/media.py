@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -19,6 +20,7 @@ from aligner.errors import AudioError
 _USUAL_RATES = [*map(Fraction, (24, 25, 30, 48, 50, 60)), *(Fraction(n * 1000, 1001) for n in (24, 30, 60))]
 _TAGS = ("title", "artist", "album", "album_artist", "composer", "copyright", "date", "genre", "track")
 _TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.,])(\d{2,3})")
+_NEW_CLOCK_S = 10
 _LOSSLESS = ("pcm_", "flac", "alac", "wavpack", "truehd", "tta", "ape")
 
 
@@ -26,6 +28,7 @@ _LOSSLESS = ("pcm_", "flac", "alac", "wavpack", "truehd", "tta", "ape")
 class Track:
     """An audio stream. `bits` is its depth if it is lossless, and `zero_s` the time stamp of a player's 0:00."""
 
+    index: int
     rate: int
     layout: str
     n_channels: int
@@ -106,6 +109,7 @@ def _track(path: str, number: int) -> Track | None:
         if codec.name.startswith(_LOSSLESS):
             bits = 16 if frame.format.bits <= 16 else 32 if re.match(r"pcm_.(32|64)", codec.name) else 24
         return Track(
+            stream.index,
             frame.sample_rate,
             frame.layout.name,
             len(frame.layout.channels),
@@ -133,10 +137,27 @@ def _picture(container: InputContainer) -> Picture | None:
 
 
 def frames_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    """Decode the frames, passing over damaged ones as a player does."""
+    """Decode the frames, passing over damaged ones as a player does. Each gets a time stamp if it lacks one."""
+    is_counted, following = container.format.name == "avi", None  # AVI states only the order of decoding
     for packet in container.demux(stream):
         with suppress(av.InvalidDataError):
-            yield from packet.decode()
+            for frame in packet.decode():
+                if is_counted or frame.pts is None:
+                    frame.pts = following if frame.dts is None else frame.dts
+                if frame.pts is not None:
+                    following = frame.pts + round(1 / (stream.guessed_rate or 30) / (stream.time_base or 1))
+                    yield frame
+
+
+def has_clock_jump(media: Media) -> bool:
+    """Tell whether the picture's clock starts anew midway, as where two broadcasts were joined."""
+    if media.container not in ("mpegts", "mpeg") or not media.picture:
+        return False
+    with suppress(av.FFmpegError, IndexError), opened(media.path) as container:
+        packets = container.demux(container.streams[media.picture.index])
+        times_s = (float(packet.dts * packet.time_base) for packet in packets if packet.dts is not None)
+        return any(not -1 < after - before < _NEW_CLOCK_S for before, after in pairwise(times_s))
+    return False
 
 
 def _nominal_rate(stream: av.VideoStream) -> Fraction:

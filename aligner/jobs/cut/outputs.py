@@ -1,5 +1,6 @@
 """Save a cut: as audio, as video, as a timeline that refers to the original, or as a result in any format."""
 
+import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,11 +19,13 @@ from aligner.formats.results.ownership import keep_edits, write_named
 from aligner.formats.timelines import write as timelines
 from aligner.formats.timelines.timeline import Timeline
 from aligner.jobs.cut.joins import Clock
+from aligner.jobs.cut.media import has_clock_jump
 from aligner.jobs.cut.original import Original
 from aligner.jobs.cut.sound_writer import SOUND_FORMATS, check_channels, write_sound
 from aligner.jobs.cut.video_writer import VIDEO_FORMATS, sound_codec, write_video
 from aligner.result import Alignment
 
+_log = logging.getLogger("aligner")
 _OWN_FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS, *timelines.FORMATS)
 
 
@@ -72,6 +75,8 @@ class Saver:
         own = (path for path in paths if not is_result(path))
         for path in sorted(own, key=lambda path: _suffix(path) in VIDEO_FORMATS):  # the result names the last
             if _suffix(path) in timelines.FORMATS:
+                if min(piece.start for piece in self.clock.pieces) < 0:
+                    _log.warning("%s: it lacks the speech that comes before the first picture", path)
                 write_named(path, timelines.render(self._timeline(Path(path).stem), path))
                 continue
             keep_edits(path)
@@ -107,6 +112,8 @@ class Saver:
             return check_channels(path, SOUND_FORMATS[suffix][1], self.original.track)
         if not media.picture:
             raise OutputError(f"{path}: {media.path} has no picture; write sound, such as .m4a or .opus")
+        if has_clock_jump(media):
+            raise OutputError(f"{path}: the clock of {media.path} starts anew midway; convert it to MP4 and align that")
         for track in media.tracks.values():
             check_channels(path, sound_codec(VIDEO_FORMATS[suffix], track), track)
 

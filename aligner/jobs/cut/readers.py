@@ -1,7 +1,8 @@
-"""Ways to read a recording from a given second on. Two are short cuts for undamaged files, with the same samples."""
+"""Ways to read a recording from a given second on. All give the same sound, but some need more of the file."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import av
@@ -18,6 +19,9 @@ from aligner.jobs.cut.media import Media, Track, opened
 _SCAN_SHARE = 0.1
 _PCM = ("wav", "w64", "aiff", "caf")
 _INDEXED = (*_PCM, "flac", "mov")
+_COUNTED = (*_PCM, "flac", "ogg", "mp3", "aac")  # their stamps come of counting samples
+_N_LEADING = 4  # packets, of which the last has the usual size
+_TRUE_S = 0.0015  # Matroska rounds to milliseconds
 _INTEGERS = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
 _RUN_UP_S = 0.3  # that a decoder needs before its output is right
 
@@ -32,7 +36,7 @@ class Reader(NamedTuple):
     dtype: str = "float32"
 
 
-def any_format(recording: Recording, media: Media) -> Reader:
+def seeking(recording: Recording, media: Media) -> Reader:
     def read(second: int) -> Iterator[np.ndarray]:
         try:
             yield from recording.part(second).unmixed()
@@ -42,6 +46,37 @@ def any_format(recording: Recording, media: Media) -> Reader:
 
     scan_share = 0 if media.container.startswith(_INDEXED) else _SCAN_SHARE
     return Reader(recording.own_rate, recording.n_channels, read, scan_share)
+
+
+def from_the_start(recording: Recording) -> Reader:
+    """Count the samples up to each place, as aligning did. It is the slow way, and right for any file."""
+
+    def read(second: int) -> Iterator[np.ndarray]:
+        n_before = second * recording.own_rate
+        for block in recording.unmixed():
+            if len(block) > n_before:
+                yield block[n_before:]
+            n_before = max(n_before - len(block), 0)
+
+    return Reader(recording.own_rate, recording.n_channels, read, 1)
+
+
+def has_true_stamps(media: Media, track: Track) -> bool:
+    """Tell whether a time stamp finds the sample that counting would. Those of a phone or a call wander."""
+    if media.container in _COUNTED:
+        return True
+    if media.container in ("mpegts", "mpeg"):  # whose clock may start anew
+        return False
+    with suppress(av.FFmpegError, IndexError), opened(media.path) as container:
+        stream = container.streams[track.index]
+        if stream.codec_context.name.startswith("pcm_"):
+            return media.container.startswith("mov")
+        packets = (packet for packet in container.demux(stream) if packet.size)
+        sizes = [sum(frame.samples for frame in packet.decode()) for packet in islice(packets, _N_LEADING)]
+        stamps = np.fromiter((np.nan if packet.pts is None else packet.pts for packet in packets), float)
+        errors_s = stamps * float(stream.time_base or 0) - np.arange(len(stamps)) * sum(sizes[-1:]) / track.rate
+        return bool(np.all(np.abs(errors_s - errors_s[:1]) < _TRUE_S))
+    return False
 
 
 def stored_integers(media: Media, length_s: float) -> Reader | None:
@@ -70,13 +105,13 @@ def stored_integers(media: Media, length_s: float) -> Reader | None:
 
 
 def forwards_only(media: Media, track: Track) -> Reader | None:
-    """Read MP3 or bare AAC, which have no index, in one pass that decodes nothing between the stretches asked for."""
-    if media.container not in ("mp3", "aac"):
+    """Read compressed sound with true stamps in one pass, which decodes nothing between the stretches asked for."""
+    if track.bits or media.container in (*_PCM, "ogg"):
         return None
 
     def packets() -> Iterator[tuple[Decoder, Iterator[av.Packet]]]:
         with opened(media.path) as container:
-            stream = container.streams.audio[0]
+            stream = container.streams[track.index]
             shared = Decoder(container, stream.index, track.rate, av.AudioLayout(track.layout)), container.demux(stream)
             while True:
                 yield shared

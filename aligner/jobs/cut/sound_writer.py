@@ -37,6 +37,7 @@ _LOSSY_BITS_PER_S = {
     "libopus": (64_000, 128_000),
 }  # a channel's
 _OPTIONS = {"wav": {"rf64": "auto"}, **{name: {"movflags": "+faststart"} for name in ("ipod", "mp4", "mov")}}
+_USUAL_LAYOUTS = dict(enumerate(("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"), 1))
 _SAMPLE_FORMATS = {"float32": "flt", "int16": "s16", "int32": "s32"}
 _FRAME = 1 << 16  # samples that are handed to an encoder at once
 
@@ -69,7 +70,7 @@ class SoundEncoder:
         rate = min((rate for rate in rates if rate >= track.rate), default=max(rates))
         if rate != track.rate and codec != "libopus":  # which is played at 48 kHz whatever it was
             _log.warning("%s: this format has no rate of %d Hz, so it gets %d Hz", name, track.rate, rate)
-        self._layout = track.layout if not track.layout.endswith("channels") else _usual_layout(track)
+        self._layout = _layout(track, codec)
         stream = output.add_stream(codec, rate, layout=self._layout)
         assert isinstance(stream, av.AudioStream)
         if codec == "flac":
@@ -129,8 +130,8 @@ def _write_vorbis(path: StrPath, blocks: Iterable[np.ndarray], track: Track) -> 
             raise OutputError(f"{path}: cannot be written: {error}") from error
 
 
-def _usual_layout(track: Track) -> str:
-    """Name the channels of a file that only counts them, as encoders need."""
-    return {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 5: "5.0", 6: "5.1", 8: "7.1"}.get(
-        track.n_channels, track.layout
-    )
+def _layout(track: Track, codec: str) -> str:
+    """Name the channels as the encoder needs, which a file may only count. Their order stays."""
+    if track.layout.endswith("channels") or codec == "libopus" or (codec == "aac" and "(side)" in track.layout):
+        return _USUAL_LAYOUTS.get(track.n_channels, track.layout)
+    return track.layout

@@ -31,6 +31,7 @@ _QUALITY = {
     "libx265": {"crf": "20", "preset": "fast", "x265-params": "log-level=error"},
     "libvpx-vp9": {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"},
 }
+_BT709, _LIMITED, _HDR = 1, 1, (16, 18)  # FFmpeg's numbers for a colour space, a range, and the curves PQ and HLG
 _PRORES = {"proxy": "0", "lt": "1", "standard": "2", "hq": "3", "4444": "4", "xq": "5"}
 
 
@@ -124,10 +125,9 @@ class _Reel:
     def _timed(self) -> Iterator[tuple[av.VideoFrame, int]]:
         try:
             for frame in frames_of(self._container, self.stream):
-                if (time_s := frame.time) is not None:
-                    position = self._grid.position(time_s)
-                    is_on_grid = abs(position - round(position)) < _ROUNDING_S * self._grid.rate
-                    yield frame, round(position) * _TICKS if is_on_grid else round(position * _TICKS)
+                position = self._grid.position(frame.time)
+                is_on_grid = abs(position - round(position)) < _ROUNDING_S * self._grid.rate
+                yield frame, round(position) * _TICKS if is_on_grid else round(position * _TICKS)
         except av.FFmpegError as error:
             raise AudioError(f"{self._name}: its picture is damaged ({str(error.strerror).lower()})") from None
 
@@ -143,8 +143,10 @@ class _PictureEncoder:
         context.width, context.height, context.pix_fmt = picture.width // 2 * 2, picture.height // 2 * 2, pixels
         context.time_base = stream.time_base = Fraction(1, self._tick_s.denominator)
         context.sample_aspect_ratio, context.thread_type = picture.pixel_shape, "AUTO"
-        for name in ("color_primaries", "color_trc", *(() if first.format.is_rgb else ("colorspace", "color_range"))):
+        for name in ("color_primaries", "color_trc", "colorspace", "color_range"):
             setattr(context, name, getattr(source.codec_context, name))
+        if first.format.is_rgb:
+            context.colorspace, context.color_range = _BT709, _LIMITED
         if codec == "libx265" and output.format.name != "matroska":
             context.codec_tag = "hvc1"  # Apple's players take no other
         self._output, self._stream, self._picture = output, stream, picture
@@ -155,6 +157,8 @@ class _PictureEncoder:
     def write(self, frame: av.VideoFrame, start: int, length: int) -> None:
         if self._picture.turns or frame.width % 2 or frame.height % 2:
             frame = self._upright(frame)
+        if frame.format.is_rgb:
+            frame = frame.reformat(format=self._stream.pix_fmt, dst_colorspace=_BT709, dst_color_range=_LIMITED)
         frame.time_base = Fraction(1, self._tick_s.denominator)
         frame.pts, frame.pict_type = start * self._tick_s.numerator, PictureType.NONE
         self._lengths[frame.pts] = length * self._tick_s.numerator
@@ -185,20 +189,14 @@ class _PictureEncoder:
 def _encoding(container: str, source: av.VideoStream, first: av.VideoFrame) -> tuple[str, str, dict[str, str]]:
     """Choose the encoder, its pixel format and its options: H.264, unless that would lose depth or a master's codec."""
     is_deep = first.format.components[0].bits > 8
-    fields = {"flags": "+ildct+ilme"} if first.interlaced_frame else {}
+    fields = {"flags": "+ildct+ilme"} if first.interlaced_frame and first.height % 4 == 0 else {}
     if container == "mov" and source.codec_context.name == "prores":
-        pixels = (
-            "yuva444p10le"
-            if "yuva" in first.format.name
-            else "yuv444p10le"
-            if "444" in first.format.name
-            else "yuv422p10le"
-        )
+        pixels = next((f"{kind}p10le" for kind in ("yuva444", "yuv444") if kind in first.format.name), "yuv422p10le")
         return "prores_ks", pixels, fields | {"profile": _PRORES.get((source.profile or "").lower(), "3")}
-    is_hdr = source.codec_context.color_trc in (16, 18)  # PQ and HLG
+    is_hdr = source.codec_context.color_trc in _HDR
     is_hevc = is_deep and (is_hdr or source.codec_context.name == "hevc")
     codec = "libvpx-vp9" if container == "webm" else "libx265" if is_hevc else "libx264"
-    pixels = (
-        "yuv420p10le" if is_hevc else "yuvj420p" if "yuvj" in first.format.name and codec == "libx264" else "yuv420p"
-    )
+    pixels = "yuv420p10le" if is_hevc else "yuv420p"
+    if codec == "libx264" and first.format.name.startswith("yuvj"):  # of full range
+        pixels = "yuvj420p"
     return codec, pixels, _QUALITY[codec] | (fields if codec == "libx264" else {})

@@ -137,11 +137,11 @@ def test_a_phone_s_video_is_shown_as_a_player_shows_it(talk, film, ffmpeg, tmp_p
 
 
 def test_a_video_keeps_all_its_audio_streams(talk, film, tmp_path):
-    source = film("a.mov", "-map", "0", "-map", "1", "-map", "1", "-ar:a:1", 44_100, "-metadata:s:a:1", "language=deu")
+    source = film("a.mov", "-map", "0", "-map", "1", "-map", "1", "-ar:a:1", 44_100, "-metadata:s:a:1", "language=spa")
     cut = aligner.cut(talk, EDITED, audio=source)
     cut.save(tmp_path / "cut.mp4")
     with av.open(str(tmp_path / "cut.mp4")) as file:
-        assert [(stream.rate, stream.language) for stream in file.streams.audio][1] == (44_100, "deu")
+        assert [(stream.rate, stream.language) for stream in file.streams.audio][1] == (44_100, "spa")
     assert_in_step(cut, tmp_path / "cut.mp4", 1)
     assert_in_step(cut, tmp_path / "cut.mp4", 2)
 
@@ -183,3 +183,17 @@ def test_a_timeline_names_the_extra_that_it_needs(talk, tmp_path, monkeypatch):
     monkeypatch.setattr("aligner.formats.timelines.write.find_spec", lambda name: None)
     with pytest.raises(aligner.AlignerError, match=r"wavefront-aligner\[timelines\]"):
         aligner.cut(talk).save(tmp_path / "a.otio")
+
+
+def test_sound_whose_stamps_wander_is_found_where_it_was_aligned(talk, ffmpeg, tmp_path):
+    ffmpeg("-i", talk.audio, "-af", "asetpts=PTS+gte(T\\,1)*0.03/TB", "-c:a", "flac", tmp_path / "a.mka")
+    cut = aligner.cut(talk, EDITED, audio=tmp_path / "a.mka")
+    cut.save(tmp_path / "cut.wav")
+    assert_in_step(cut, tmp_path / "cut.wav")
+
+
+def test_joined_broadcasts_give_no_video(talk, film, tmp_path):
+    half = film("a.ts", "-t", talk.duration / 2, "-c:a", "mp2").read_bytes()
+    (tmp_path / "a.ts").write_bytes(half + half)
+    with pytest.raises(aligner.AlignerError, match="starts anew midway"):
+        aligner.cut(talk, audio=tmp_path / "a.ts").save(tmp_path / "cut.mp4")
