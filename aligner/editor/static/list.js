@@ -1,5 +1,6 @@
 import { listenToDrops } from "./list/dropping.js";
-import { showResults } from "./list/results.js";
+import { Results } from "./list/results.js";
 
-showResults(directionOf);
-listenToDrops();
+const list = new Results(directionOf);
+list.listen();
+listenToDrops(() => list.load());

@@ -103,7 +103,7 @@ class KeptResults:
         for one in self.kept:
             if one.file and not _is_found(one.result):
                 latest = Alignment.load(one.path)  # the editor may have saved it while the model ran
-                identified(replace(latest, audio=os.path.abspath(one.file))).save(one.path)
+                identified(replace(latest, audio=one.file)).save(one.path)
 
     def _stored(self) -> Iterator[tuple[Path, Alignment]]:
         """A damaged result is refused, since it may hold corrections. Other files are not ours."""
@@ -141,12 +141,16 @@ def _is_found(result: Alignment) -> bool:
 def _place_of(result: Alignment) -> str | None:
     """Find a result's recording, or else the file that is in its place."""
     place = find_recording(result) if _is_found(result) else next(places_of(result, near_us=False), None)
-    return place and os.path.realpath(place)
+    if not place:
+        return None
+    real, here = Path(place).resolve(), Path.cwd().resolve()
+    return str(real.relative_to(here) if real.is_relative_to(here) else real)
 
 
 def _successor(result: Alignment, new: list[str]) -> str | None:
     """Find the new file that is in the place of the result's recording, or that alone has its name."""
-    in_place = [file for file in new if os.path.realpath(file) == _place_of(result)]
+    place = _place_of(result)
+    in_place = [file for file in new if place and os.path.samefile(file, place)]
     named = in_place or [file for file in new if Path(file).stem == Path(name_of(result.audio or "")).stem]
     return named[0] if len(named) == 1 else None
 
@@ -165,7 +169,7 @@ def _is_same_reading(result: Alignment, narration: Narration, script: Script) ->
             starts[letters_of(text[int(first) : int(after)])].append(start)
     timed = [word for word in result.words if word.start is not None]
     are_near = [
-        np.isclose(starts[letters_of(word.text)], word.start or 0, rtol=0, atol=_SAME_S).any()
+        bool(np.isclose(starts[letters_of(word.text)], word.start or 0, rtol=0, atol=_SAME_S).any())
         for word in [word for word in timed if not word.edited] or timed
     ]
     return abs(result.duration - narration.duration_s) <= _SAME_S and sum(are_near) >= _SAME_SHARE * len(are_near)

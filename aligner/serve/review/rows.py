@@ -11,6 +11,7 @@ from aligner.errors import OutputError
 from aligner.formats.results import native
 
 _WORDS_PER_S = 2.5  # to weigh untranscribed speech against words
+_QUOTED = 120  # characters of its text
 _OPENS_AS_RESULT = re.compile(rb'\W*"format_version"')
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -97,6 +98,6 @@ def _row(name: str, stored: Any) -> Row:
         untranscribed=len(stored["untranscribed"]),
         edited=len(edited),
         reviewed=stored.get("reviewed") is True,
-        text=" ".join(stored["text"][:120].split()),
+        text=" ".join(stored["text"][:_QUOTED].split()) + ("…" if len(stored["text"]) > _QUOTED else ""),
         made=str(identity.get("result")) if isinstance(identity, dict) else None,
     )

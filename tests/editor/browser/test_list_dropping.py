@@ -14,6 +14,7 @@ from aligner.serve.review import note_progress, review_router
 
 from ...serve.conftest import clip  # noqa: F401, TID252
 from .driver import until
+from .helpers import in_one_browser
 from .test_list import wait_for_editor
 
 DOCUMENT = """<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
@@ -62,7 +63,7 @@ def test_a_dropped_document_is_aligned_with_speakers_and_phones(browser, desk, c
     page.driver.find_element("id", "num_speakers").send_keys("1")
     page.driver.find_element("id", "dictionary").send_keys(str(tmp_path / "mine.dict"))
     drop(page, tmp_path / "talk.docx", tmp_path / "talk.wav")
-    page.wait_for("#progress", "Aligning talk.wav: encoding")
+    page.wait_for("#progress", "talk.wav: encoding")
     assert page.get("document.getElementById('bar').position") == 0
     desk.going_on.set()
     wait_for_editor(page, "dropped/talk.json")
@@ -81,7 +82,7 @@ def test_a_transcription_takes_a_vocabulary_and_can_be_cancelled(browser, desk, 
     page.wait_for("#progress.failed", "Elvish")
     page.driver.find_element("name", "language").clear()
     page.driver.find_element("id", "align").click()
-    page.wait_for("#progress", "Transcribing talk.wav: encoding")
+    page.wait_for("#progress", "talk.wav: encoding")
     page.driver.find_element("id", "cancel").click()
     assert desk.abandoned.wait(60) and not (tmp_path / "dropped").exists()
     desk.going_on.set()
@@ -89,6 +90,19 @@ def test_a_transcription_takes_a_vocabulary_and_can_be_cancelled(browser, desk, 
     wait_for_editor(page, "dropped/talk.json")
     assert desk.requests[-1].hints.terms == ("LightHouse", "Zoë")
     assert "LightHouse" in Alignment.load(tmp_path / "dropped/talk.json").text
+
+
+@in_one_browser
+def test_a_warning_is_shown_before_the_result_is_opened(browser, desk, clip, tmp_path):  # noqa: F811
+    page = browser
+    (tmp_path / "cut.wav").write_bytes(clip.wav[:-9000])
+    (tmp_path / "cut.txt").write_text(clip.text)
+    desk.going_on.set()
+    drop(page, tmp_path / "cut.wav", tmp_path / "cut.txt")
+    page.wait_for("#progress .partial", "cut.wav: ")
+    page.wait_for("li b", "dropped/cut.json")
+    page.click("#progress a")
+    wait_for_editor(page, "dropped/cut.json")
 
 
 def test_a_document_is_never_taken_for_a_recording(browser, desk):

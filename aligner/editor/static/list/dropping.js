@@ -12,7 +12,8 @@ const status = find("progress", HTMLElement);
 /** @type {AbortController | undefined} */
 let underWay;
 
-export function listenToDrops() {
+/** @param {() => void} onadded Is told of a new result that is not opened at once. */
+export function listenToDrops(onadded) {
   addEventListener("dragover", (event) => {
     event.preventDefault();
     document.body.classList.add("dragging");
@@ -32,7 +33,7 @@ export function listenToDrops() {
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!underWay) align();
+    if (!underWay) align(onadded);
   });
   find("cancel", HTMLButtonElement).addEventListener("click", () => underWay?.abort());
   showWhatApplies();
@@ -103,18 +104,21 @@ function setUnderWay(controller) {
   find("working", HTMLElement).hidden = !controller;
 }
 
-async function align() {
+/** @param {() => void} onadded */
+async function align(onadded) {
   const body = filledIn();
-  const doing = `${transcript.value ? "Aligning" : "Transcribing"} ${audio.files?.[0]?.name}`;
+  const name = audio.files?.[0]?.name;
+  const doing = transcript.value ? "aligning" : "transcribing";
   const report = (/** @type {string} */ stage, /** @type {number | undefined} */ share) => {
-    const text = `${doing}${stage && `: ${stage.toLowerCase()}`}…`;
+    const text = `${name}: ${stage.toLowerCase() || doing}…`;
     if (status.textContent !== text) say(text);
     if (share === undefined) bar.removeAttribute("value");
     else bar.value = share;
   };
   const controller = new AbortController();
   setUnderWay(controller);
-  report("", undefined);
+  report("Uploading", undefined);
+  bar.scrollIntoView({ block: "nearest" });
   const outcome = await upload(body, report, controller.signal).catch((/** @type {Error} */ error) => error);
   setUnderWay(undefined);
   if (outcome instanceof Error) return say(outcome.message, true);
@@ -124,6 +128,7 @@ async function align() {
   showWhatApplies();
   say("");
   if (!outcome.warnings.length) return location.assign(outcome.page);
+  onadded();
   const warnings = outcome.warnings.map((warning) => make("span", { className: "partial" }, warning));
   return status.replaceChildren(...warnings, make("a", { href: outcome.page }, "Open the result"));
 }

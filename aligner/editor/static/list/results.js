@@ -19,12 +19,7 @@ import { draftIds, keepView, lastView } from "./stored.js";
 const FIELDS = ["order", "show", "named"];
 const figure = (/** @type {number} */ number) => number.toLocaleString("en");
 
-/** @param {(text: string) => string} directionOf */
-export function showResults(directionOf) {
-  new Results(directionOf).listen();
-}
-
-class Results {
+export class Results {
   /** @param {(text: string) => string} directionOf */
   constructor(directionOf) {
     this.directionOf = directionOf;
