@@ -12,7 +12,7 @@ from aligner.errors import AlignerError, installing
 from aligner.flags import POSITIVE, model_options, valued
 from aligner.serve.settings import Settings, is_loopback
 
-_NEEDED = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
+_NEEDED = ("fastapi", "fastapi_offline", "platformdirs", "python_multipart", "uvicorn", "websockets")
 
 
 def _token(context: click.Context, option: click.Parameter, value: str | None) -> str | None:

@@ -1,8 +1,13 @@
 """The list of results under `align serve`."""
 
+import csv
+import zipfile
+
 import pytest
+import soundfile
 from selenium.webdriver import Keys
 
+from aligner.cli.main import main
 from aligner.serve.review import review_router
 
 from .driver import until
@@ -75,6 +80,37 @@ def test_the_list_keeps_its_order_filter_and_place_and_shows_drafts(browser, man
     go_home(page)
     until(lambda: page.get("document.getElementById('nothing')?.hidden === false"))
     assert page.text("#count-drafts") == "0"
+
+
+def test_a_batch_is_reviewed_from_the_list_to_its_report(browser, serving, tiny, samples, tmp_path, monkeypatch):
+    page, out = browser, tmp_path / "out"
+    monkeypatch.setattr("aligner.api.load_pipeline", lambda *args: tiny._pipeline)
+    (tmp_path / "in").mkdir()
+    for name in ("a1", "a2", "b"):
+        soundfile.write(tmp_path / f"in/{name}.wav", *soundfile.read(samples / "lighthouse.flac", 52_800))
+        (tmp_path / f"in/{name}.txt").write_text("The old lighthouse stands at the end of the harbor.")
+    with pytest.raises(SystemExit, match="0"):
+        main(["batch", str(tmp_path / "in"), "-o", str(out), "--model", "tiny"])
+    with serving(routers=lambda service: [review_router(service, out)]) as client:
+        page.driver.get(f"{client.base_url}/review/?order=name&named=a")
+        page.wait_for("#total", "0 of 2 reviewed")
+        page.click("#first")
+        wait_for_editor(page, "a1.json")
+        page.press("m")
+        wait_for_editor(page, "a2.json")
+        page.click("#download")
+        page.driver.find_element("css selector", "#formats [value=docx]").click()
+        until(lambda: zipfile.is_zipfile(page.downloads / "a2.docx"))
+        with zipfile.ZipFile(page.downloads / "a2.docx") as document:
+            assert b"lighthouse" in document.read("word/document.xml")
+        page.press("m")
+        page.wait_for("#status", "2 of 2 are reviewed")
+        go_home(page)
+        page.wait_for("#total", "2 of 2 reviewed")
+        assert page.texts(".tag") == ["✓ Reviewed"] * 2
+    with open(out / "report.tsv") as file:
+        marks = {row["id"]: row["reviewed"] for row in csv.DictReader(file, delimiter="\t")}
+    assert marks == {"a1": "yes", "a2": "yes", "b": ""}
 
 
 def test_a_link_from_another_page_opens_the_list_and_faults_are_told_in_words(browser, many, tmp_path):

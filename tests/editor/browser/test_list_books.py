@@ -9,7 +9,7 @@ from aligner.cli.main import main
 from aligner.result import Alignment
 from aligner.serve.review import review_router
 
-from ...jobs.book.conftest import epubcheck, make_epub, phrases_in  # noqa: F401, TID252
+from ...jobs.book.conftest import make_epub, phrases_in  # noqa: F401, TID252
 from .helpers import check_consistent, choose
 from .test_list import open_row, wait_for_rows
 
@@ -44,5 +44,3 @@ def test_a_book_is_corrected_in_the_editor_and_built_again(
         page.press("s", holding=Keys.CONTROL)
         page.wait_for("#status", "Saved.")
     assert build() == pytest.approx(before | {VERSE[2]: before[VERSE[2]] + 0.04}, abs=0.002)
-    if page.driver.name == "chrome":  # once is enough
-        request.getfixturevalue("epubcheck")(out)

@@ -95,16 +95,19 @@ def test_a_transcription_takes_a_vocabulary_and_can_be_cancelled(browser, desk, 
 @in_one_browser
 def test_a_warning_is_shown_before_the_result_is_opened(browser, desk, clip, tmp_path):  # noqa: F811
     page = browser
-    (tmp_path / "cut.wav").write_bytes(clip.wav[:-9000])
-    (tmp_path / "cut.txt").write_text(clip.text)
+    (tmp_path / "talk.txt").write_text(clip.text)
+    (tmp_path / "mine.dict").write_text("the DH AH0\nold OW1 L D\n")
+    page.click("#phones")
+    page.driver.find_element("id", "dictionary").send_keys(str(tmp_path / "mine.dict"))
     desk.going_on.set()
-    drop(page, tmp_path / "cut.wav", tmp_path / "cut.txt")
-    page.wait_for("#progress .partial", "cut.wav: ")
-    page.wait_for("li b", "dropped/cut.json")
+    drop(page, tmp_path / "talk.wav", tmp_path / "talk.txt")
+    page.wait_for("#progress .partial", "no pronunciation for 6 words")
+    page.wait_for("li b", "dropped/talk.json")
     page.click("#progress a")
-    wait_for_editor(page, "dropped/cut.json")
+    wait_for_editor(page, "dropped/talk.json")
 
 
+@in_one_browser
 def test_a_document_is_never_taken_for_a_recording(browser, desk):
     script = """const form = document.getElementById("drop");
       form.requestSubmit = () => {};

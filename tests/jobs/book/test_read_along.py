@@ -20,7 +20,7 @@ BODIES = (
   chose</em> a gentle slope behind the <a href="part%202.xhtml">barn</a>, where the frost never stayed for long.<a
   epub:type="noteref" href="#n1">1</a></p>
 <aside epub:type="footnote" id="n1"><p>At first the young trees were pears.</p></aside>
-<p>At first the young trees were hardly taller than the&#160;fence.</p>""",
+<p>At first the young trees<br/>were hardly taller than the&#160;fence.</p>""",
     """<p>Rabbits chewed the bark in winter, <span epub:type="pagebreak" title="7">7</span> so we wrapped every trunk in
 wire. This sentence was cut from the reading. <b>When spring arrived, a neighbor brought his bees over on a small red
 truck.</b></p>""",
@@ -43,12 +43,14 @@ def reading(samples, tmp_path):
 
 def test_a_book_with_markup_footnotes_and_chapters(make_epub, reading, tiny, tmp_path, phrases_in, epubcheck):
     book, out, audio = make_epub(*BODIES), tmp_path / "out.epub", [str(tmp_path / f) for f in ("a.mp3", "b.flac")]
-    outcome = make_read_along(str(book), audio, str(out), lambda: tiny.align, False)
+    make_read_along(str(book), audio, str(out), lambda: tiny.align, False, kept := str(tmp_path / "kept"))
+    outcome = make_read_along(str(book), [], str(out), pytest.fail, False, kept)
     epubcheck(out)
 
     found = phrases_in(out)
-    assert [(" ".join(text.split()[:2]), file) for text, file, *_ in found.pop("text/part 1.xhtml")][-5:] == [
-        (text, "audio001.m4a") for text in ("My grandmother", "she bought", "She chose", "a gentle", "At first")
+    assert [(" ".join(text.split()[:2]), file) for text, file, *_ in found.pop("text/part 1.xhtml")][-6:] == [
+        (text, "audio001.m4a")
+        for text in ("My grandmother", "she bought", "She chose", "a gentle", "At first", "were hardly")
     ]
     assert [file for _, file, *_ in found.pop("text/part 2.xhtml")] == ["audio002.mp3"] * 2
     assert not found
