@@ -17,6 +17,7 @@ from aligner.audio.windows import LONGEST, cut
 from aligner.engine.matching.anchors import find_anchors
 from aligner.engine.matching.emissions import SYMBOLS
 from aligner.engine.matching.restarts import find_restarts
+from aligner.engine.matching.vowels import compile_search
 from aligner.engine.mel import log_mels
 from aligner.engine.model.attention import has_our_kernel
 from aligner.engine.model.forward import encode
@@ -58,6 +59,7 @@ def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:
     yield lambda: sums(covered(np.array([[0, 1]]), _SIZE), np.array([[0, 1]]))
     scores = np.zeros((_SIZE, len(SYMBOLS)), np.float32)
     yield partial(find_restarts, scores, np.array([_SIZE]), letters, letters > 0, np.array([[0, 1]]))
+    yield compile_search
     yield partial(scan, [Held(sound)])
     yield partial(list, cut([sound]))
     if uses_triton(model.decoder.positional_embedding):

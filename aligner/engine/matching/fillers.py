@@ -12,7 +12,7 @@ from aligner.engine.mel import STEP_S
 from aligner.engine.model.windows import Windows
 from aligner.engine.networks.encoder_heads import N_CLASSES
 from aligner.engine.policy import Policy
-from aligner.engine.table import covered, stretches, sums
+from aligner.engine.table import covered, runs, sums
 from aligner.engine.timing.tables import EXTRA, TimedWords
 from aligner.engine.words import are_abbreviated, keys_of
 
@@ -77,10 +77,10 @@ def _search(words: TimedWords, windows: Windows, by_head: Emissions, policy: Pol
     contours, is_voiced, spans = contours_of(windows), by_head.voice | by_head.speech, _steps(words.times)
     ends = _own_ends(words, spans, contours.level, letters)
     own = np.column_stack([_own_starts(words, np.column_stack([spans[:, 0], ends]), contours.level, letters), ends])
-    gaps = stretches(contours.is_measured, covered(own, len(contours.level)), 0)
+    gaps = runs(contours.is_measured & ~covered(own, len(contours.level)))
     gaps = gaps[(_lengths(gaps) >= _SHORTEST) & (sums(is_voiced, _frames(gaps)) >= _FEWEST_VOICED)]
     limits = 2 * windows.frames[windows.at(gaps[:, 0] // 2)]
-    found = held_vowels(contours, gaps, limits, spans, is_voiced.repeat(2), _SHORTEST)
+    found = held_vowels(contours, gaps, limits, spans, is_voiced, _SHORTEST)
 
     recording = windows.recording[windows.at(found[:, 0] // 2)]
     found = found[
@@ -96,7 +96,7 @@ def _search(words: TimedWords, windows: Windows, by_head: Emissions, policy: Pol
 
 def _own_ends(words: TimedWords, spans: np.ndarray, level: np.ndarray, letters: np.ndarray) -> np.ndarray:
     """Find the step at which each word ends, without a long swell that follows a dip after its last letter."""
-    ends, read = spans[:, 1].copy(), np.append(0, np.flatnonzero(letters))
+    ends, read = spans[:, 1].copy(), np.append(0, np.flatnonzero(letters > 0))
     last = read[np.searchsorted(read, words.letters[:, 1], "right") - 1]
     tails = np.column_stack([np.maximum(2 * last + _LETTER, spans[:, 0] + 1), ends])
     is_vowel = _VOWEL_LIKE[letters[last]]  # its level wavers, whereas a consonant is a dip already
@@ -110,7 +110,7 @@ def _own_ends(words: TimedWords, spans: np.ndarray, level: np.ndarray, letters: 
 def _own_starts(words: TimedWords, spans: np.ndarray, level: np.ndarray, letters: np.ndarray) -> np.ndarray:
     """Find the step at which each word starts, without a long swell that ends in a dip before its first letter."""
     starts, rows = spans[:, 0].copy(), np.flatnonzero(_lengths(spans) > _SHORTEST_DOUBTED)
-    depths, read = np.full(len(rows), DIP), np.append(np.flatnonzero(letters), len(letters) - 1)
+    depths, read = np.full(len(rows), DIP), np.append(np.flatnonzero(letters > 0), len(letters) - 1)
     heads = np.column_stack([starts[rows], first_dips(level, spans[rows], depths, depths)])
     is_long = (heads[:, 1] < spans[rows, 1]) & (_lengths(heads) >= _SHORTEST_DOUBTED)
     is_bare = is_long & (sums(letters > 0, heads // 2) <= _MOST_LETTERS)
@@ -146,8 +146,8 @@ def _reads_as_hesitation(found: np.ndarray, letters: np.ndarray, spans: np.ndarr
     n_read, is_in_order = (read > 0).sum(1), ((read == 0) | _CLOSES[read] | (_OPENS[read] & ~is_closed)).all(1)
     is_misread = (n_read == 1) & ~_VOWEL_LIKE[read].any(1) & (_lengths(found) >= _SHORTEST_DOUBTED)
     is_claimed = covered(np.vstack([_frames(spans), frames]), len(letters))
-    is_stray = (letters > 0) & ~(_OPENS | _CLOSES)[letters] & ~is_claimed
-    is_alone = sums(is_stray, frames + np.array([-policy.reach, policy.reach])) == 0
+    beside = (frames[..., None] + np.arange(-policy.reach, policy.reach)).clip(0, len(letters) - 1)
+    is_alone = (is_claimed[beside] | (letters[beside] == 0) | (_OPENS | _CLOSES)[letters[beside]]).all((1, 2))
     return (is_in_order | is_misread) & (n_read <= _MOST_LETTERS) & is_alone
 
 
@@ -175,7 +175,7 @@ def _is_no_part_of_a_word(
 
     # The end of a word fades, and a hesitation starts anew. So does a next word that opens with a vowel.
     dips, is_long = has_dips(contours, found), _lengths(found) >= _SHORTEST_RUN_ON
-    is_read_anew = sums(_OPENS[letters], found[:, :1] // 2 + np.array([0, policy.reach])) > 0
+    is_read_anew = _OPENS[letters.take(found[:, :1] // 2 + np.arange(policy.reach), mode="clip")].any(1)
     starts_anew = ~is_close[:, 0] | (is_long & (dips[:, 0] | (is_read_anew & (apart[:, 0] >= 0))))
     codes, keys = keys_of(spelling[:, 1])
     ends = dips[:, 1] | (apart[:, 1] > 0) | ~np.isin(codes[keys[:, 0]], list(b"aeiou"))

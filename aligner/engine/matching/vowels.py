@@ -10,7 +10,7 @@ from torch import Tensor
 
 from aligner.engine.mel import with_bands
 from aligner.engine.model.windows import Windows
-from aligner.engine.table import covered, runs
+from aligner.engine.table import covered, sums
 
 _DECIBELS = 40  # in one of Whisper's units
 _N_MELS = 80
@@ -50,7 +50,7 @@ def contours_of(windows: Windows) -> Contours:
 
     for rows, values in windows.in_batches(windows.model, measure):
         _lay_out(values, steps[rows], found)
-    return Contours(*found, ~np.isnan(found[0]))
+    return Contours(found[0], found[1], found[2], ~np.isnan(found[0]))
 
 
 def _measure(mel: Tensor) -> Tensor:
@@ -68,12 +68,31 @@ def held_vowels(
 ) -> np.ndarray:
     """Find the vowels of at least `shortest` steps in the `gaps` between `words`, in order. All are spans [n, 2].
 
-    `limits` are the steps of each gap's window, and `is_voiced` marks the steps in which a network hears a voice.
+    They are swells that are steady, and about as loud and as open as the vowels of the words around them. `limits` are
+    the steps of each gap's window, and `is_voiced` marks the frames in which a network hears a voice.
     """
-    size = len(contours.level)
-    spans, around = _swells(contours.level, gaps, limits - [0, _APART + 1], shortest)
-    is_vowel = _are_vowels(contours, spans, around, covered(words, size), is_voiced)
-    return runs(covered(spans[is_vowel], size))  # those that touch are one
+    found = np.empty((len(contours.level) // shortest, 4), int)
+    found = found[: _find_swells(contours.level, gaps, limits - [0, _APART + 1], shortest, found)]
+    found = found[_means(contours.likeness, found[:, :2]) > _STEADY]
+    spans, figures = found[:, :2], np.empty((len(found), 5))
+    _compare(contours.level, contours.middle, found, covered(words, len(contours.level)), figures)
+    peak, middle_peak, background, words_level, words_middle = figures.T
+    is_loud = (_means(contours.level, spans) > words_level - _FAINTEST) & (middle_peak > words_middle + _OPEN)
+    is_voice = (_means(is_voiced, (spans + np.arange(2)) // 2) >= 0.5) | (peak > background + _CLEAR_UNHEARD)
+    edges = np.sort(spans[is_loud & is_voice].ravel())
+    return edges[(np.diff(edges, prepend=-1) > 0) & (np.diff(edges, append=-1) != 0)].reshape(-1, 2)  # join neighbours
+
+
+def compile_search() -> None:
+    """Compile this file's loops, or load them, as their first use would."""
+    found, spans = np.zeros((3, 2), np.float32), np.array([[0, 1]])
+    _lay_out(found[None], spans, found)
+    first_dips(found[0], spans, np.ones(1), np.ones(1))
+    held_vowels(Contours(found[0], found[1], found[2], np.ones(2, bool)), spans, spans, spans, np.ones(1, bool), 2)
+
+
+def _means(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return sums(values, spans) / (spans[:, 1] - spans[:, 0])
 
 
 def has_dips(contours: Contours, spans: np.ndarray) -> np.ndarray:
@@ -86,10 +105,10 @@ def has_dips(contours: Contours, spans: np.ndarray) -> np.ndarray:
 @numba.njit(cache=True, nogil=True)
 def first_dips(level: np.ndarray, spans: np.ndarray, falls: np.ndarray, rises: np.ndarray) -> np.ndarray:
     """Find in each span the bottom of the first dip that falls and rises by so many decibels, or else give its end."""
-    dips = spans[:, 1].copy()
+    dips = np.empty(len(spans), np.int64)
     for i in range(len(spans)):
         bottom = top = spans[i, 0]
-        has_fallen = False
+        dips[i], has_fallen = spans[i, 1], False
         for step in range(spans[i, 0], spans[i, 1]):
             if not has_fallen:
                 top = step if level[step] > level[top] else top
@@ -104,55 +123,61 @@ def first_dips(level: np.ndarray, spans: np.ndarray, falls: np.ndarray, rises: n
 
 
 @numba.njit(cache=True, nogil=True)
-def _swells(level: np.ndarray, gaps: np.ndarray, limits: np.ndarray, shortest: int) -> tuple[np.ndarray, np.ndarray]:
+def _find_swells(level: np.ndarray, gaps: np.ndarray, limits: np.ndarray, shortest: int, found: np.ndarray) -> int:
     """Grow a swell from the peak of each gap, and then from the peaks of what is left on either side of it.
 
-    Give their spans, and those of their surroundings.
+    Put each one's span, and that of its surroundings, in a row of `found`. Give their number.
     """
-    found, n_found = np.empty((len(level) // shortest, 4), np.int64), 0
+    n_found = 0
     for i in range(len(gaps)):
         parts = [(gaps[i, 0], gaps[i, 1])]
         while parts:
             first, after = parts.pop()
             if after - first < shortest:
                 continue
-            peak = first + level[first:after].argmax()
+            peak = first
+            for step in range(first, after):
+                peak = step if level[step] > level[peak] else peak
             earliest, latest = max(peak - _AROUND, limits[i, 0]), min(peak + _AROUND, limits[i, 1])
-            background = level[earliest:latest].min()
+            background = level[peak]
+            for step in range(earliest, latest):
+                background = min(background, level[step])
             if level[peak] < background + _CLEAR:
                 continue
             lowest = max(level[peak] - _FADED, (2 * background + level[peak]) / 3)
-            start, end = _foot(level, peak, first - 1, -1, lowest), _foot(level, peak, after, 1, lowest) + 1
-            parts += [(first, start), (end, after)]
+            start, end = _foot(level, peak, first - 1, lowest), _foot(level, peak, after, lowest) + 1
+            parts.append((first, start))
+            parts.append((end, after))
             if end - start >= shortest:
-                found[n_found] = start, end, earliest, latest
+                for column, step in enumerate((start, end, earliest, latest)):
+                    found[n_found, column] = step
                 n_found += 1
-    return found[:n_found, :2].copy(), found[:n_found, 2:].copy()
+    return n_found
 
 
 @numba.njit(cache=True, nogil=True)
-def _are_vowels(
-    contours: Contours, spans: np.ndarray, surroundings: np.ndarray, in_word: np.ndarray, is_voiced: np.ndarray
-) -> np.ndarray:
-    """Mark the swells that are steady, and about as loud and as open as the vowels of the words around them."""
-    level, middle, likeness, _ = contours
-    marks = np.zeros(len(spans), np.bool_)
-    for i in range(len(spans)):
-        own, around = slice(spans[i, 0], spans[i, 1]), slice(surroundings[i, 0], surroundings[i, 1])
-        marks[i] = (
-            likeness[own].mean() > _STEADY
-            and in_word[around].any()
-            and level[own].mean() > level[around][in_word[around]].mean() - _FAINTEST
-            and middle[own].max() > middle[around][in_word[around]].mean() + _OPEN
-            and (is_voiced[own].mean() >= 0.5 or level[own].max() > level[around].min() + _CLEAR_UNHEARD)
-        )
-    return marks
+def _compare(level: np.ndarray, middle: np.ndarray, swells: np.ndarray, in_word: np.ndarray, out: np.ndarray) -> None:
+    """Note each swell's two peaks, and in its surroundings the lowest level and the words' two means, or NaN."""
+    for i in range(len(swells)):
+        peak = middle_peak = -np.inf
+        for step in range(swells[i, 0], swells[i, 1]):
+            peak, middle_peak = max(peak, level[step]), max(middle_peak, middle[step])
+        background, total, middle_total, count = peak, 0.0, 0.0, 0
+        for step in range(swells[i, 2], swells[i, 3]):
+            background = min(background, level[step])
+            if in_word[step]:
+                total += level[step]
+                middle_total += middle[step]
+                count += 1
+        share = 1 / count if count else np.nan
+        for column, figure in enumerate((peak, middle_peak, background, share * total, share * middle_total)):
+            out[i, column] = figure
 
 
 @numba.njit(cache=True, nogil=True)
-def _foot(level: np.ndarray, peak: int, stop: int, direction: int, lowest: float) -> int:
+def _foot(level: np.ndarray, peak: int, stop: int, lowest: float) -> int:
     """Walk from a peak to its swell's outermost step: the last above `lowest`, or the bottom of a dip."""
-    bottom = peak
+    bottom, direction = peak, 1 if stop > peak else -1
     for step in range(peak + direction, stop, direction):
         if level[step] < lowest:
             return step - direction
@@ -166,4 +191,7 @@ def _foot(level: np.ndarray, peak: int, stop: int, direction: int, lowest: float
 @numba.njit(cache=True, nogil=True)
 def _lay_out(values: np.ndarray, spans: np.ndarray, found: np.ndarray) -> None:
     for i in range(len(spans)):
-        found[:, spans[i, 0] : spans[i, 1]] = values[i, :, : spans[i, 1] - spans[i, 0]]
+        for kind in range(len(found)):
+            source, target = values[i, kind], found[kind, spans[i, 0] : spans[i, 1]]
+            for step in range(len(target)):
+                target[step] = source[step]
