@@ -86,7 +86,7 @@ def test_a_window_with_too_many_tokens_is_split(tiny, samples, monkeypatch):
 def test_silence_has_no_words(seconds, text, timing):
     result = aligner.align(np.zeros(round(16_000 * seconds), np.float32), text, model="tiny", timing=timing)
     assert [word.status for word in result.words] == ["unspoken"] * (4 if text else 0)
-    assert result.verdict == ("mismatch" if text else "match")
+    assert result.verdict == ("mismatch" if text else "partial")
 
 
 def test_align_many_is_lazy_ordered_and_equal_to_align(tiny, clip, tmp_path):

@@ -60,7 +60,8 @@ def merge(request: Request, voices: Sequence[Request], results: Sequence[Alignme
     words = sorted((word for result in results for word in result.words), key=attrgetter("char_start"))
     gaps = [gap for result in results for gap in result.untranscribed]
     fillers = [replace(one, speaker=who) for result, who in zip(results, owners, strict=True) for one in result.fillers]
-    verdicts = {result.verdict for result in results}
+    heard = [result for result in results if result.words or result.untranscribed]  # a silent channel has no say
+    verdicts = {result.verdict for result in heard or results}
     warnings: tuple[str, ...] = ()
     if verdicts == {"mismatch"} and len(results) > 1 and request.may_overlap:
         warnings = ("no channel holds its speaker's words",)

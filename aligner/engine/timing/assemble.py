@@ -73,7 +73,10 @@ def assemble(
         if in_notes[i] or words.signs[i] or is_reordered[i]:
             made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
         share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
-        verdict = verdict_of(made, gaps[i], share) if request.transcript else "partial" if gaps[i] else "match"
+        if request.transcript:
+            verdict = verdict_of(made, gaps[i], share)
+        else:  # where no word was heard, there is no text to match
+            verdict = "match" if made and not gaps[i] else "partial"
         if has_moves[i] and verdict == "match":
             verdict = "partial"
         results.append(

@@ -98,3 +98,8 @@ def test_a_faint_late_echo_of_the_other_voice_goes(talk):
 def test_every_webvtt_cue_has_its_voice(tiny, talk):
     cues = webvtt.from_string(tiny.align(talk.stereo, talk.labelled, speaker={"ANA": 1, "BO": 2}).render("vtt"))
     assert [cue.voice for cue in cues] == [who for who, *_ in talk.turns]
+
+
+def test_a_silent_channel_has_no_say_in_a_transcription_s_verdict(tiny, sound):
+    result = tiny.align(sound[0][:55_000, None] * np.float32([1, 0]), language="en", speaker=NAMED)
+    assert (result.verdict, [line.speaker for line in result.lines]) == ("match", ["ANA"])
