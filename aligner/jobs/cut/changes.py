@@ -16,7 +16,6 @@ from aligner.result import Alignment
 from aligner.text.scripts import joined
 
 _NEAR_S = 0.2  # from a cut to a word that stays, for the cut to rest on that word's time
-_IN_PLACE_S = 3.0  # from the word that it should follow, for a remark under another voice to need no moving
 _WORDING = {
     **dict.fromkeys((TEXT, FILLER, UNTRANSCRIBED), "removed"),
     PAUSE: "shortened a pause",
@@ -111,8 +110,7 @@ def _moves(result: Alignment, plan: Plan) -> Iterator[Change]:
         first, last, after = words[own[0]], words[own[-1]], -1 if move.after is None else place[move.after]
         text = _text(result, [words[n] for n in own])
         if move in plan.stuck:
-            if len(own) > 6 or abs(first.start - (words[after].end if after >= 0 else 0)) > _IN_PLACE_S:
-                yield Change("stuck", first.start, last.end, text)
+            yield Change("stuck", first.start, last.end, text)
         elif own[0] != after + 1:
             edges = [
                 *words[max(own[0] - 1, 0) : own[0] + 1],

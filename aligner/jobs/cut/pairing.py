@@ -24,6 +24,7 @@ _BREAK = 0.1  # what starting a run costs, where a pair is worth 1; twice that i
 _LIKENESS = 0.01  # what each sign of being the same word adds to that
 _AMPLE_PAUSE_S = 0.3
 _LATER_TAKE_S = 0.25  # the pause that is given up to keep the later of two takes
+_LONGEST_CUE_S = 7.0
 _IN_ITS_LINE_S = (-0.5, 10.0)  # from the start of a line that has a time
 
 
@@ -37,6 +38,7 @@ def pair(old: Sequence[Token], new: Sequence[Token]) -> list[int]:
         beside = (own for own in unpaired_stretches(pairing.pairs) if own.start - 1 in moved or own.stop in moved)
         lost = {i for own in beside for i in own}
     pairing.pair_the_rest(in_order)
+    pairing.pair_interleaved()
     pairing.slide_deletions()
     return pairing.pairs
 
@@ -131,6 +133,20 @@ class _Pairing:
             for i, j in found:
                 if self._agree(i, j):
                     self._take(i, j)
+
+    def pair_interleaved(self) -> None:
+        """Pair what is left with another speaker's words of about that time. Subtitles interleave overlapping turns."""
+        places = defaultdict(list)
+        for j, token in enumerate(self.old):
+            if token.speaker and not self.is_taken[j]:
+                places[token.key].append(j)
+        for stretch in list(unpaired_stretches(self.pairs)) if places else ():
+            beside = [self.old[self.pairs[i]] for i in (stretch.start - 1, stretch.stop) if 0 <= i < len(self.new)]
+            for i in stretch:
+                near = (j for j in places[self.new[i].key] if any(_may_interleave(self.old[j], t) for t in beside))
+                if (found := next((j for j in near if not self.is_taken[j]), None)) is not None:
+                    self._take(i, found)
+                    beside.append(self.old[found])
 
     def slide_deletions(self) -> None:
         """Put each deletion where the words that stay are most like the edited ones, and then between pauses."""
@@ -243,6 +259,10 @@ class _Pairing:
 
 def _opens(tokens: Sequence[Token], index: int) -> bool:
     return index == len(tokens) or tokens[index].opens_sentence
+
+
+def _may_interleave(one: Token, other: Token) -> bool:
+    return one.speaker != other.speaker and abs(one.time_s - other.time_s) < _LONGEST_CUE_S
 
 
 def _sentences(tokens: Sequence[Token]) -> list[range]:

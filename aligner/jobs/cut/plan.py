@@ -1,7 +1,9 @@
 """From what is to go and to move, to the pieces of the recording that stay."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from aligner.formats.results.origin import channel_of, offset_of
 from aligner.jobs.cut.joins import Clock, Grid, choose_pieces
@@ -45,7 +47,7 @@ def make_plan(
     max_pause_s: float,
 ) -> Plan:
     """`duration_s` is longer than the result's if the picture goes on after the sound."""
-    moves = find_moves(order, sounds)
+    moves = [move for move in find_moves(order, sounds) if not _only_interleaves(move, result)]
     heard = _heard_channels(result, tape.n_channels)
     has_others = len(heard) < tape.n_channels
     mark_moves(sounds, moves)
@@ -65,6 +67,16 @@ def make_plan(
         left = clock.moved(sound.start, sound.end) if pieces else None
         sound.is_hidden = left is not None and left[1] - left[0] > _MOST_LEFT_SHARE * (sound.end - sound.start)
     return Plan(clock, sounds, moves, stuck)
+
+
+def _only_interleaves(move: Move, result: Alignment) -> bool:
+    """Tell whether words were put beside a turn of another speaker's with which they are said."""
+    if move.after is None:
+        return False
+    offsets = (result.words[index].char_start for index in (move.words[0], move.after))
+    own, other = (result.lines[bisect_right(result.lines, at, key=attrgetter("char_start")) - 1] for at in offsets)
+    is_after_its_start = (result.words[move.words[0]].start or 0) >= (other.start or 0)
+    return own.speaker != other.speaker and is_after_its_start and (own.start or 0) < (other.end or 0)
 
 
 def _heard_channels(result: Alignment, n_channels: int) -> list[int]:

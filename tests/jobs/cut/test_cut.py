@@ -128,6 +128,15 @@ def test_a_passage_that_another_overlaps_stays_where_it_is(recorded):
     assert ([change.kind for change in cut.changes], len(cut.pieces)) == (["stuck"], 1)
 
 
+@pytest.mark.parametrize("format", ["srt", "ctm", "audacity"])
+def test_our_own_export_of_overlapping_turns_is_no_edit(recorded, tmp_path, format):
+    times = {k: (1 + k, 1.4 + k) for k in range(9)} | {9 + k: (6.5 + k, 6.9 + k) for k in range(3)}
+    result = recorded("A: the address is on the bridge near guest house\nB: oh yes please\nA: fine.", times=times)
+    result.save(path := tmp_path / f"a.{format}", format=format)
+    cut = aligner.cut(result, path)
+    assert (cut.changes, len(cut.pieces)) == ((), 1)
+
+
 def test_a_voice_on_a_channel_that_was_not_aligned_stays(timed, tones, recorded):
     result = timed(TEXT, {4: (5.0, 5.3)}, made_with={"channel": 1})
     own, other = tones(result), tones(replace(result, words=()), others=[(2.5, 4.0)]) / 4
