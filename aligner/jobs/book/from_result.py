@@ -16,7 +16,8 @@ from aligner.result import Alignment, Word, words_by_line
 from aligner.text.words import plain_words
 
 _Said = dict[Anchor, list[Word]]
-_NOWHERE = Anchor("", 0, "")
+_NEAR = 12  # sentences from its neighbours, among which a line that a person has added is sought
+_ALIKE = 0.8  # the share of its letters that it must have in common with one
 
 
 class Reading(NamedTuple):
@@ -44,6 +45,8 @@ class _Timed(NamedTuple):
 def from_result(result: Alignment, script: Script) -> Reading:
     said = _words_by_anchor(result)
     found = dict(_sentences_of(said, script))
+    share_found = len(found) / max(sum(bool(anchor.page) for anchor in said), 1) if said else 1.0
+    found |= _added_lines(said, found, script)
     timed, reworded = list[_Timed](), list[int]()
     asides = [Aside(part.start, part.end, part.text) for part in result.untranscribed]
     for anchor, words in said.items():
@@ -62,7 +65,7 @@ def from_result(result: Alignment, script: Script) -> Reading:
             asides.append(Aside(times[0][0], times[-1][1], text))
     claims = [_claim(list(own)) for _, own in groupby(sorted(timed), lambda word: word.place.sentence)]
     narration = Narration(sorted(claims, key=lambda claim: claim.start), sorted(asides), result.duration)
-    return Reading(narration, reworded, len(found) / len(said) if said else 1.0)
+    return Reading(narration, reworded, share_found)
 
 
 def _claim(words: list[_Timed]) -> Claim:
@@ -75,10 +78,10 @@ def _times(words: Sequence[Word]) -> list[tuple[float, float]]:
 
 
 def _words_by_anchor(result: Alignment) -> _Said:
-    """A line that has no anchor was split off the one before it."""
-    said, anchor = defaultdict[Anchor, list[Word]](list), _NOWHERE
-    for line, own in zip(result.lines, words_by_line(result), strict=True):
-        anchor = Anchor.stored_in(line) or anchor
+    """Join the parts of a line that was divided. One that a person has added gets an anchor with no page."""
+    said = defaultdict[Anchor, list[Word]](list)
+    for number, (line, own) in enumerate(zip(result.lines, words_by_line(result), strict=True)):
+        anchor = Anchor.stored_in(line) or Anchor("", number, "")
         if own:
             said[anchor] += result.words[own.start : own.stop]
     return said
@@ -98,6 +101,27 @@ def _sentences_of(said: _Said, script: Script) -> Iterator[tuple[Anchor, list[in
                 yield from ((one, [new]) for one, new in zip(own[first:after], page[start:stop], strict=True))
             elif kind == "replace":
                 yield from _alike({one: said[one] for one in own[first:after]}, page[start:stop], script).items()
+
+
+def _added_lines(said: _Said, found: dict[Anchor, list[int]], script: Script) -> dict[Anchor, list[int]]:
+    """Pair each line that a person has added with a sentence nearby that it spells, and that no other line times."""
+    taken = {sentence for anchor, sentences in found.items() if _times(said[anchor]) for sentence in sentences}
+    anchors, added = list(said), dict[Anchor, list[int]]()
+    for at, anchor in enumerate(anchors):
+        if anchor.page:
+            continue
+        around = [one for other in anchors[max(at - _NEAR, 0) : at + _NEAR] for one in found.get(other, ())]
+        near = {one + step for one in around for step in range(-_NEAR, _NEAR + 1)} - taken
+        letters = letters_of("".join(word.text for word in said[anchor]))
+        likeness = {
+            one: SequenceMatcher(None, letters, letters_of(script.text(one)), autojunk=False).ratio()
+            for one in sorted(near)
+            if 0 <= one < len(script.chars)
+        }
+        if (best := max(likeness, key=likeness.__getitem__, default=None)) is not None and likeness[best] >= _ALIKE:
+            added[anchor] = [best]
+            taken.add(best)
+    return added
 
 
 def _alike(said: _Said, sentences: Sequence[int], script: Script) -> dict[Anchor, list[int]]:

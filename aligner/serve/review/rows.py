@@ -86,7 +86,7 @@ def _row(name: str, stored: Any) -> Row:
     unspoken = len(words) - len(timed) - sum(word["start"] is None and word["status"] != "note" for word in edited)
     heard = _WORDS_PER_S * sum(part["end"] - part["start"] for part in stored["untranscribed"])
     identity = stored.get("identity")
-    is_silent = not (words or heard) and stored["verdict"] == "match"
+    is_silent = not (words or heard) and stored["verdict"] != "mismatch"
     return Row(
         name,
         "no speech" if is_silent else stored["verdict"],

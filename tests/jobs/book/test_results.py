@@ -19,7 +19,7 @@ from aligner.formats.results.origin import find_recording
 from aligner.jobs.book.from_result import from_result
 from aligner.jobs.book.run import make_read_along
 from aligner.jobs.book.script import Script
-from aligner.result import Alignment, Line, Word
+from aligner.result import Alignment, Word
 
 from .test_follow import RATE, STEP, WORDS, align, words_of
 
@@ -165,6 +165,19 @@ def test_a_sentence_that_was_missed_is_in_the_result_and_plays_once_it_is_timed(
     assert build()[sentence(2)][1] == pytest.approx(at - 0.05)
 
 
+def test_a_line_that_a_person_adds_plays_only_if_the_book_has_it(build):
+    first = build("one.wav")
+    stored = json.loads(Path("kept/one.json").read_text())
+    for number in (0, 3, 5):  # as if each had been removed and typed again, the last with other words
+        del stored["lines"][number]["book"]
+    for word in stored["words"][-8:]:
+        stored["text"] = stored["text"].replace(word["text"], other := "z" * len(word["text"]))
+        word["text"] = other
+    Path("kept/one.json").write_text(json.dumps(stored))
+    assert build() == {text: first[text] for text in map(sentence, range(5))}
+    assert "zzzzzz zzzzzz" in build.listing.partition("Speech passed over")[2]
+
+
 def test_another_chapter_under_the_same_name_takes_no_results_place(build):
     build("one.wav")
     os.replace("two.wav", "one.wav")
@@ -196,7 +209,7 @@ def test_however_a_result_is_reworded_each_sentence_keeps_its_own_times(build, e
         for at, word in enumerate(line.words, 8 * number):
             middle = (word.start + word.end) / 2
             if kinds.get(at) == "split":
-                lines.append(Line("", None, None, len(text), 0))
+                lines.append(replace(line, char_start=len(text)))
             parts = {
                 "respell": [("other", word.start, word.end)],
                 "remove": [],
