@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -74,6 +74,8 @@ def open_original(result: Alignment, name: str, moved_to: Path | None, rate: Fra
     media, offset_s = probe(path), offset_of(result)
     if number not in media.tracks:
         raise AudioError(f"{path}: audio stream {number} cannot be cut in this format; convert it to WAV or FLAC")
+    # FFmpeg gives all Opus 48 kHz, where the reader takes the rate that it was made from.
+    media = replace(media, tracks=media.tracks | {number: replace(media.tracks[number], rate=recording.own_rate)})
 
     length_s, needed_s = recording.duration_hint or 0, (offset_s or 0) + result.duration
     may_be_part = offset_s is not None or "batch" in (result.extra or {})

@@ -51,6 +51,13 @@ def test_lossy_audio_is_in_step_as_output_and_as_original(talk, tmp_path, suffix
     assert_in_step(cut, path)
 
 
+def test_opus_of_a_low_rate_keeps_its_speed(talk, ffmpeg, tmp_path):
+    ffmpeg("-i", talk.audio, "-ar", 16_000, tmp_path / "a.opus")
+    cut = aligner.cut(talk, EDITED, audio=tmp_path / "a.opus")
+    cut.save(tmp_path / "cut.flac")
+    assert_in_step(cut, tmp_path / "cut.flac")
+
+
 def test_surround_sound_keeps_its_order_or_is_refused(timed, tones, recorded, tmp_path):
     gains = np.array([1, 0.8, 0.6, 0.4, 0.2, 0.1])
     cut = aligner.cut(recorded(TEXT, tones(timed(TEXT))[:, None] * gains), EDITED)
