@@ -30,6 +30,7 @@ STOPWATCH = """window.spent = [];
   });"""
 COMMANDS = ("endEarlier", "show:cues", "splitCue", "joinCues", "show:speakers", "strike", "replaceAll")
 COMMAND = """[byId("query").value, byId("replacement").value] = ["the", "thee"];
+  if (arguments[0] === "splitCue") review.choose(review.outline.paragraphs[300].items[2]);
   const before = performance.now();
   editor.ask(arguments[0]);
   return performance.now() - before;"""

@@ -27,7 +27,8 @@ class Outline {
     this.timed = this.items.filter((item) => item.timed).sort((a, b) => a.start - b.start);
     this.lanes = Map.groupBy(this.timed, (item) => item.speaker);
     const speakers = [...this.lanes.keys()].filter(Boolean);
-    this.hasSpeakers = speakers.length > 1;
+    const hasUnnamed = result.speakersOverlap && this.lanes.get(null)?.some((item) => item.list === "words");
+    this.hasSpeakers = speakers.length > (hasUnnamed ? 0 : 1);
     if (!this.hasSpeakers) this.lanes = new Map([[null, this.timed]]);
     // Remarks under another line would hide its words, so they get a lane with no name.
     const isRemark = (item) => item.list === "words" && result.isRemark(item.at);

@@ -67,6 +67,12 @@ def test_a_label_on_its_own_line_goes_with_the_turn(edit, make):
     assert cues_of(saved.render("srt")) == ["CY: first [ANA laughs]", "ANA: second", "BEN: third"]
 
 
+def test_a_first_speaker_may_overlap_words_that_have_none(edit, page, make):
+    saved = edit(make("one two"), ["two", None, "nameSpeaker", "Ana"], "startEarlier")
+    assert spans(saved) == [(1, 1.3), (1.29, 1.6)]
+    assert page.get("[...review.outline.lanes.keys()]") == [None, "Ana"]
+
+
 def test_both_parts_of_a_divided_cue_keep_its_styles(edit, from_file):
     cue = "WEBVTT\n\nintro\n00:01.000 --> 00:03.000 line:0\n<v Ana><i>R&amp;D is\nslow</i> now\n"
     saved = edit(from_file("a.vtt", cue), ["slow", "now", "nameSpeaker", "B&n"])
