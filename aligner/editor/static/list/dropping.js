@@ -118,7 +118,7 @@ async function align(onadded) {
   const controller = new AbortController();
   setUnderWay(controller);
   report("Uploading", undefined);
-  bar.scrollIntoView({ block: "nearest" });
+  find("working", HTMLElement).scrollIntoView({ block: "nearest" });
   const outcome = await upload(body, report, controller.signal).catch((/** @type {Error} */ error) => error);
   setUnderWay(undefined);
   if (outcome instanceof Error) return say(outcome.message, true);
