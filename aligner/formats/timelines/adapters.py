@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostr
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange, to_timecode
 
-from aligner.base.strings import one_line
 from aligner.formats.timelines.timeline import Timeline
 
 _EVENT = re.compile(r"(?m)^(\d+ +AX +)V {4}( C +).*$")
@@ -68,13 +67,13 @@ def _built(
     timeline: Timeline, kinds: Sequence[str], notes: dict[str, Any] | None = None, first_frame: int | None = None
 ) -> Any:
     """Make an OpenTimelineIO timeline with a track of each kind. `notes` are the file's metadata."""
-    rate, name = float(timeline.rate), one_line(timeline.path.name)
+    rate, name = float(timeline.rate), timeline.file_name
     first = timeline.first_frame if first_frame is None else first_frame
 
     def span(frames: range) -> Any:
         return TimeRange(RationalTime(first + frames.start, rate), RationalTime(len(frames), rate))
 
-    built = otio.schema.Timeline(one_line(timeline.name), global_start_time=RationalTime(0, rate))
+    built = otio.schema.Timeline(timeline.title, global_start_time=RationalTime(0, rate))
     for n, kind in enumerate(kinds):
         track = otio.schema.Track(f"{kind} {kinds[: n + 1].count(kind)}", kind=kind)
         for clip in timeline.clips:

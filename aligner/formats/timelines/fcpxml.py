@@ -6,7 +6,6 @@ OpenTimelineIO's adapter cannot serve: at 29.97 it writes no frame length, and t
 from fractions import Fraction
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from aligner.base.strings import one_line
 from aligner.formats.timelines.timeline import Timeline
 
 
@@ -16,7 +15,7 @@ def render(timeline: Timeline) -> str:
         return f"{seconds}s"
 
     root = Element("fcpxml", version="1.8")
-    resources, name = SubElement(root, "resources"), one_line(timeline.path.stem)
+    resources, name = SubElement(root, "resources"), timeline.file_name
     width, height = timeline.frame_size
     frame_s, shape = f"{timeline.rate.denominator}/{timeline.rate.numerator}s", timeline.pixel_shape
     picture = SubElement(resources, "format", id="r1", frameDuration=frame_s, width=str(width), height=str(height))
@@ -36,8 +35,8 @@ def render(timeline: Timeline) -> str:
         audioChannels=str(sum(timeline.channels)),
         audioRate=str(timeline.sample_rate),
     )
-    event = SubElement(SubElement(root, "library"), "event", name=one_line(timeline.name))
-    project, kind = SubElement(event, "project", name=one_line(timeline.name)), timeline.timecode_kind
+    event = SubElement(SubElement(root, "library"), "event", name=timeline.title)
+    project, kind = SubElement(event, "project", name=timeline.title), timeline.timecode_kind
     duration = time(sum(map(len, timeline.clips)))
     sequence = SubElement(project, "sequence", format="r1", duration=duration, tcStart="0s", tcFormat=kind)
     spine = SubElement(sequence, "spine")

@@ -7,6 +7,9 @@ from fractions import Fraction
 from itertools import accumulate
 from pathlib import Path
 
+from aligner.base.files import encode
+from aligner.base.strings import one_line
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -41,6 +44,19 @@ class Timeline:
     def timecode_kind(self) -> str:
         return "DF" if self.drops_frames else "NDF"
 
+    @property
+    def title(self) -> str:
+        return _as_text(self.name)
+
+    @property
+    def file_name(self) -> str:
+        return _as_text(self.path.name)
+
     def placed(self) -> Iterator[tuple[int, range]]:
         """Yield each clip with the frame of the timeline at which it starts."""
         return zip(accumulate(map(len, self.clips), initial=0), self.clips, strict=False)
+
+
+def _as_text(name: str) -> str:
+    """Make a file's name, which may hold any bytes, fit a line of XML or of an EDL."""
+    return one_line(encode(name).decode())

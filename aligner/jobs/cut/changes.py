@@ -75,7 +75,7 @@ def _removals(result: Alignment, plan: Plan) -> Iterator[Change]:
     """Describe each stretch that no piece has, and each run of sounds that should have gone but did not."""
     spans = sorted(plan.clock.spans_s)
     ends = [0.0, *(end for _, end in spans)]
-    starts = [*(start for start, _ in spans), max(result.duration, ends[-1])]
+    starts = [*(start for start, _ in spans), max(plan.original_s, ends[-1])]
     inside, left = defaultdict(list), list[list[Sound]]([[]])
     for sound in plan.sounds:
         if sound.goes:

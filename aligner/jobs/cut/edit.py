@@ -1,8 +1,8 @@
 """What an edited text asks for: the words that stay, their order, and the changes that cut nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import regex
 from rapidfuzz.fuzz import ratio
@@ -16,6 +16,7 @@ from aligner.text.scripts import joined
 from aligner.text.transcript import Transcript
 
 _LEAST_PAIRED_SHARE = 0.5  # of an edited text's tokens
+_FEW_CHANGES, _FEW_CHANGES_SHARE = 3, 0.1
 _RESPELT = 75  # per cent of letters in common
 _LONGEST_RESPELT = 12  # tokens
 _STANDS_FOR_SEVERAL = regex.compile(r"[\d'’]")  # as "1984" and "they'd" do
@@ -49,10 +50,7 @@ def find_edit(result: Alignment, edited: Transcript | None) -> Edit:
         return Edit(tuple(i for i, word in enumerate(result.words) if word.status != "note" and not is_struck(word)))
     old, new = tokens_of_result(result), tokens_of_text(edited, result)
     pairs = pair(old, new)
-    if (n_paired := len(new) - pairs.count(UNPAIRED)) < max(_LEAST_PAIRED_SHARE * len(new), 1):
-        raise TranscriptError(
-            f"{edited.name}: only {n_paired} of its {len(new)} words are in the result; is it an edit of that text?"
-        )
+    _check_likeness(pairs, edited.name)
     is_taken = [False] * len(old)
     for j in pairs:
         if j != UNPAIRED:
@@ -72,6 +70,7 @@ def find_edit(result: Alignment, edited: Transcript | None) -> Edit:
         after = old[pairs[stretch.start - 1]].word if stretch.start else None
         rewordings.append(Rewording(joined(list({token.word: token.typed for token in added}.values())), words, after))
 
+    rewordings += _partly_deleted(old, is_taken)
     paired = ((token, old[j]) for token, j in zip(new, pairs, strict=True) if j != UNPAIRED)
     return Edit(
         tuple(dict.fromkeys(old[j].word for own in sources for j in own)),
@@ -83,6 +82,25 @@ def find_edit(result: Alignment, edited: Transcript | None) -> Edit:
         },
         frozenset(key_of(edited.text[slice(*note.span)]) for note in find_notes(edited.text)),
     )
+
+
+def _check_likeness(pairs: Sequence[int], name: str) -> None:
+    """Refuse another text. Its common words are found too, if the result is long, but seldom side by side."""
+    n_found = len(pairs) - pairs.count(UNPAIRED)
+    if len(pairs) - n_found > max(_FEW_CHANGES, _FEW_CHANGES_SHARE * len(pairs)):
+        n_found = len({j for a, b in pairwise(pairs) if a != UNPAIRED and b == a + 1 for j in (a, b)})
+    if n_found < max(_LEAST_PAIRED_SHARE * len(pairs), 1):
+        raise TranscriptError(
+            f"{name}: only {n_found} of its {len(pairs)} words are as in the result; is it an edit of that text?"
+        )
+
+
+def _partly_deleted(old: Sequence[Token], is_taken: Sequence[bool]) -> Iterator[Rewording]:
+    """Name the words of several tokens of which some are gone. A cut cannot fall inside a word."""
+    for word, indices in groupby(range(len(old)), lambda j: old[j].word):
+        own = list(indices)
+        if 0 < len(left := [old[j].key for j in own if is_taken[j]]) < len(own):
+            yield Rewording(joined(left), (word,), None)
 
 
 def _replaced(added: Sequence[Token], free: list[int], old: Sequence[Token]) -> list[int]:

@@ -58,6 +58,9 @@ class Original:
         """Tell whether the cut version ends with the end of a sound file, which is seldom the end of a frame."""
         return self.is_whole and not self.media.picture and self.grid.time(pieces[-1].stop) >= self.duration_s
 
+    def cut_duration_s(self, clock: Clock) -> float:
+        return clock.duration_s - (clock.spans_s[-1][1] - self.duration_s if self.runs_out(clock.pieces) else 0)
+
     def sound(self, clock: Clock, number: int | None = None) -> Iterator[np.ndarray]:
         """Yield the cut version of an audio stream."""
         shift_s = self.offset_s + self.track.zero_s - self.media.tracks[number or self.number].zero_s
@@ -88,7 +91,9 @@ def open_original(result: Alignment, name: str, moved_to: Path | None, rate: Fra
             )
     is_whole = not offset_s and not (may_be_part and length_s > needed_s + _SLACK_S)
 
-    origin_s, duration_s, length_s = 0.0, result.duration, result.duration if is_whole else length_s
+    origin_s = 0.0
+    duration_s = result.duration
+    length_s = duration_s if is_whole else length_s
     if picture := media.picture:
         rate, zero_s = picture.rate, media.tracks[number].zero_s
         origin_s = picture.start_s - zero_s

@@ -35,6 +35,7 @@ class Plan:
     sounds: list[Sound]
     moves: list[Move]
     stuck: list[Move]
+    original_s: float
 
 
 def make_plan(
@@ -66,7 +67,7 @@ def make_plan(
     for sound in (sound for sound in sounds if sound.goes):  # one of about a frame may not have gone
         left = clock.moved(sound.start, sound.end) if pieces else None
         sound.is_hidden = left is not None and left[1] - left[0] > _MOST_LEFT_SHARE * (sound.end - sound.start)
-    return Plan(clock, sounds, moves, stuck)
+    return Plan(clock, sounds, moves, stuck, duration_s)
 
 
 def _only_interleaves(move: Move, result: Alignment) -> bool:

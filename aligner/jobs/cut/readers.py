@@ -11,7 +11,7 @@ import soundfile
 
 from aligner.audio.clock import Clock, Stamps
 from aligner.audio.damage import Damage
-from aligner.audio.packets import Decoder
+from aligner.audio.packets import Decoder, decode
 from aligner.audio.read import Recording
 from aligner.errors import AudioError
 from aligner.jobs.cut.media import Media, Track, opened
@@ -72,7 +72,7 @@ def has_true_stamps(media: Media, track: Track) -> bool:
         if stream.codec_context.name.startswith("pcm_"):
             return media.container.startswith("mov")
         packets = (packet for packet in container.demux(stream) if packet.size)
-        sizes = [sum(frame.samples for frame in packet.decode()) for packet in islice(packets, _N_LEADING)]
+        sizes = [sum(frame.samples for frame in decode(packet) or ()) for packet in islice(packets, _N_LEADING)]
         stamps = np.fromiter((np.nan if packet.pts is None else packet.pts for packet in packets), float)
         errors_s = stamps * float(stream.time_base or 0) - np.arange(len(stamps)) * sum(sizes[-1:]) / track.rate
         return bool(np.all(np.abs(errors_s - errors_s[:1]) < _TRUE_S))

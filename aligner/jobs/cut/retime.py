@@ -35,7 +35,7 @@ _STAMP = re.compile(r"\d:\d\d")
 _FOR_ANY_CLOCK = ("format", "header", "language", "fps", "karaoke", "settings", "fields")  # keys of a `source`
 
 
-def retimed(result: Alignment, edit: Edit, plan: Plan) -> Alignment:
+def retimed(result: Alignment, edit: Edit, plan: Plan, duration_s: float) -> Alignment:
     line_of = {index: n for n, indices in enumerate(words_by_line(result)) for index in indices}
     words = _words_that_stay(result, edit, plan, line_of)
     text, new_words, lines = list[str](), list[Word](), list[Line]()
@@ -53,7 +53,7 @@ def retimed(result: Alignment, edit: Edit, plan: Plan) -> Alignment:
     cut = replace(
         result,
         audio=None,
-        duration=round(plan.clock.duration_s, 3),
+        duration=round(duration_s, 3),
         text="".join(text[:-1]),
         words=tuple(new_words),
         lines=tuple(lines),

@@ -2,10 +2,12 @@
 
 import math
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from aligner.base.files import StrPath
 from aligner.base.timestamps import exact_frame_rate
@@ -84,12 +86,7 @@ def cut(
     longest_s = math.inf if max_pause is None else max_pause
     tape = original.tape(only_forwards=True)
     plan = make_plan(result, sounds, edit.order, tape, original.grid, original.duration_s, longest_s)
-    alignment = retimed(result, edit, plan)
-    if original.runs_out(plan.clock.pieces):
-        alignment = replace(
-            alignment, duration=round(alignment.duration - plan.clock.spans_s[-1][1] + result.duration, 3)
-        )
-    pieces = tuple(
-        (round(max(start, 0), 6), round(min(end, original.duration_s), 6)) for start, end in plan.clock.spans_s
-    )
+    alignment = retimed(result, edit, plan, original.cut_duration_s(plan.clock))
+    inside = np.clip(plan.clock.spans_s, 0, original.duration_s).round(6)
+    pieces = tuple((start, end) for start, end in inside.tolist())
     return Cut(pieces, alignment, list_changes(result, edit, plan), Saver(original, plan.clock, alignment, inputs))

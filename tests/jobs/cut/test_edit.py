@@ -62,11 +62,14 @@ def test_a_script_with_no_spaces(timed):
     result = timed("真っ昼間なのにキャンプの外れの電柱に電球がともっていた", language="ja")
     edit = find_edit(result, read_transcript("真っ昼間なのに電柱に電球がともっていた"))
     assert "".join(w.text for i, w in enumerate(result.words) if i not in edit.order) == "キャンプの外れの"
+    edit = find_edit(result, read_transcript("真っ昼間なのにキャンの外れの電柱に電球がともっていた"))
+    assert (len(edit.order), [change.text for change in edit.rewordings]) == (len(result.words), ["キャン"])
 
 
-def test_another_text_is_refused(timed):
-    with pytest.raises(TranscriptError, match="only 1 of its 5 words are in the result"):
-        find_edit(timed(OPENING), read_transcript("Nothing like the real thing."))
+@pytest.mark.parametrize("other", ["Nothing like the real thing.", "We sang for joy the night by fires, then."])
+def test_another_text_is_refused(timed, other):
+    with pytest.raises(TranscriptError, match="is it an edit of that text"):
+        find_edit(timed(OPENING), read_transcript(other))
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.booleans()), max_size=60))
