@@ -25,12 +25,13 @@ class HeldFile(AudioFile):
     """
 
     def __init__(self, content: bytes, name: str) -> None:
-        self._content, self._findings = content, dict[str, Any]()
+        self.content = content
+        self._findings: dict[str, Any] = {}
         self._open: _Place | None = None
         vars(self).update(name=name, is_copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HeldFile, (self._content, self.name)
+        return HeldFile, (self.content, self.name)
 
     @property
     def location(self) -> str:  # type: ignore[override]
@@ -39,7 +40,7 @@ class HeldFile(AudioFile):
                 place, close = _in_memory() or _on_disk()
                 self._open = place, weakref.finalize(self, close)
                 with open(place, "wb") as file:
-                    file.write(self._content)
+                    file.write(self.content)
             except OSError as error:
                 self.release()
                 raise AudioError(f"{self.name}: it cannot be opened: {str(error.strerror).lower()}") from error

@@ -58,6 +58,7 @@ class Due(NamedTuple):
     recording: Recording | None = None
     transcript: Transcript | None = None
     samples: Samples | None = None
+    held: HeldFile | None = None  # the recording's file, if that is out of a shard
 
     @property
     def held_s(self) -> float:

@@ -1,7 +1,7 @@
 """Align pieces of shards, and write a result file for each.
 
 All their items go through one run of the worker, so the model never waits at the end of a shard. One thread reads ahead
-and another writes, since Arrow does both without the interpreter's lock.
+and another writes, since Arrow does either without the interpreter's lock.
 """
 
 import time
@@ -16,8 +16,10 @@ import pyarrow as pa
 
 from aligner.corpus.items import Item
 from aligner.corpus.shards.piece import Chunk, Piece
+from aligner.corpus.shards.tar import cut_tar
 from aligner.errors import OutputError
 from aligner.jobs.batch.outcome import Outcome
+from aligner.jobs.batch.sharded.ahead import ChildReader, read_ahead
 from aligner.jobs.batch.sharded.results import ResultFile
 from aligner.jobs.batch.sharded.rows import row_of
 from aligner.jobs.batch.store import Store
@@ -25,6 +27,7 @@ from aligner.jobs.batch.table import CHARACTERS_AT_ONCE, ROWS_AT_ONCE
 
 Run = Callable[[Iterator[Item]], Generator[Outcome, None, None]]
 KEEP_EVERY_S = 120.0  # while a piece takes longer, its rows so far are kept in a hidden file
+_CHUNKS_AHEAD_OF_GPU = 16  # which hold a group's items
 _MOST_UNWRITTEN = 16  # calls that wait for the writing thread
 
 
@@ -62,15 +65,10 @@ class _Draft:
     def is_worth_writing(self) -> bool:
         return len(self._done) >= ROWS_AT_ONCE or self._n_characters >= CHARACTERS_AT_ONCE
 
-    def read(self, chunks: Iterator[Chunk]) -> Iterator[Item]:
-        assert self.file
-        earlier = self.file.earlier()
-        for items, own in chunks:
-            self._own += [] if own is None else [own]
-            for item in items:
-                self._items.append(item)
-                yield replace(item, earlier=result) if (result := next(earlier, None)) else item
-        self.is_read = True
+    def expect(self, chunk: Chunk) -> None:
+        self._items += chunk.items
+        if chunk.own is not None:
+            self._own.append(chunk.own)
 
     def add(self, outcome: Outcome) -> None:
         item = self._items.popleft()
@@ -128,15 +126,22 @@ class _Writer:
         return finished
 
 
-def align_pieces(pieces: Iterable[Piece], run: Run, store: Store, options: dict[str, Any]) -> Iterator[Finished]:
+def align_pieces(
+    pieces: Iterable[Piece], run: Run, store: Store, options: dict[str, Any], has_gpu: bool = False
+) -> Generator[Finished, None, None]:
     """Yield what became of each piece, in order. `options` are those that its results depend on."""
     drafts: deque[_Draft] = deque()
+    read = read_ahead(_read(pieces, store, options, has_gpu), _CHUNKS_AHEAD_OF_GPU if has_gpu else 1)
 
     def items() -> Iterator[Item]:
-        for piece in pieces:
-            drafts.append(draft := _Draft(piece, store, options))
-            if not draft.is_read:
-                yield from draft.read(_ahead(piece.chunks(), reader))
+        for value in read:
+            if isinstance(value, _Draft):
+                drafts.append(value)
+            elif value:
+                drafts[-1].expect(value)
+                yield from value.items
+            else:
+                drafts[-1].is_read = True
 
     def finish_complete() -> None:
         while drafts and drafts[0].is_complete:
@@ -149,7 +154,7 @@ def align_pieces(pieces: Iterable[Piece], run: Run, store: Store, options: dict[
             writer.submit(drafts[0].take())
             writer.submit(file.keep_so_far)
 
-    with ThreadPoolExecutor(1) as reader, closing(_Writer()) as writer, closing(run(items())) as outcomes:
+    with closing(read), closing(_Writer()) as writer, closing(run(items())) as outcomes:
         try:
             for outcome in outcomes:
                 finish_complete()
@@ -166,8 +171,16 @@ def align_pieces(pieces: Iterable[Piece], run: Run, store: Store, options: dict[
             keep_so_far()
 
 
-def _ahead(chunks: Iterator[Chunk], reader: ThreadPoolExecutor) -> Iterator[Chunk]:
-    following = reader.submit(next, chunks, None)
-    while chunk := following.result():
-        following = reader.submit(next, chunks, None)
-        yield chunk
+def _read(
+    pieces: Iterable[Piece], store: Store, options: dict[str, Any], has_gpu: bool
+) -> Generator[_Draft | Chunk | None, None, None]:
+    """Yield each piece's draft, and unless it needs no reading, its chunks and then None."""
+    with closing(ChildReader()) as child:
+        for piece in pieces:
+            yield (draft := _Draft(piece, store, options))
+            if not draft.file or draft.file.is_done:
+                continue
+            earlier = draft.file.earlier()
+            for items, own in child.chunks(piece) if has_gpu and piece.shard.cut is cut_tar else piece.chunks():
+                yield Chunk([replace(one, earlier=old) if (old := next(earlier, None)) else one for one in items], own)
+            yield None

@@ -38,9 +38,10 @@ class RowSteps(Steps):
             return self._open(item, inputs)
         file = HeldFile(item.sound, item.origin)
         try:
-            return self._open(item, inputs._replace(sound=digest(item.sound)), file)
+            return self._open(item, inputs._replace(sound=digest(item.sound)), file)._replace(held=file)
         finally:
             file.release()
+            file.content = b""  # the model's process has it already
 
     def _save(self, item: Item, inputs: Inputs, packed: Packed, files: Files) -> Outcome:
         try:
@@ -59,6 +60,9 @@ class RowWorker(Worker):
         return not (items[0].problem or any(item.earlier for item in items))
 
     def _align(self, due: Sequence[tuple[Item, Due]]) -> list[Aligned | AlignerError]:
+        for item, own in due:
+            if own.held and item.sound:
+                own.held.content = item.sound
         return super()._align([(_bare(item), own) for item, own in due])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Any
 
+from aligner.base import machine
 from aligner.base.progress import track
 from aligner.corpus.items import Item
 from aligner.corpus.shards.piece import Piece, Shard, pieces_of
@@ -45,7 +46,8 @@ def outcomes_of_shards(
 
         finished = run_pieces_on_ray(pieces, settings, store, *ray)
     else:
-        finished = align_pieces(pieces, run, store, settings.identity())
+        has_gpu = machine.may_use_gpu(str(settings.loading.get("device", "auto")))
+        finished = align_pieces(pieces, run, store, settings.identity(), has_gpu)
     with closing(finished):
         for one in track(finished, "Shards aligned" if ray else None, None):
             yield from gather(one, merged)

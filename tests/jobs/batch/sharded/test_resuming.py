@@ -1,6 +1,7 @@
 """Damage costs only itself, and a rerun gives every item once."""
 
 import gzip
+import io
 import json
 import os
 import pickle
@@ -8,10 +9,12 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from aligner.corpus.sound import HeldFile
+from aligner.jobs.batch.parcels import Plan
 from aligner.pipeline import Pipeline
 
 pq = pytest.importorskip("pyarrow.parquet")
@@ -165,3 +168,16 @@ def test_held_sound_is_read_after_a_move_and_leaves_nothing(bench, monkeypatch, 
     assert len(os.listdir(tmp_path)) == (0 if in_memory else 1)
     del moved
     assert os.listdir(tmp_path) == []
+
+
+def test_children_give_what_threads_do_also_for_sound_that_the_model_must_read_itself(bench, monkeypatch):
+    """As on a machine with a GPU and many cores."""
+    os.mkdir("in")
+    stereo = io.BytesIO()
+    soundfile.write(stereo, [[0.0, 0.5]] * 16_000, 16_000, format="FLAC")
+    bench.tar("in/0.tar", "abc", flac=stereo.getvalue())
+    assert bench.run("in -o threads --merge threads.parquet --speaker A=1") == 0
+    monkeypatch.setattr("aligner.base.machine.may_use_gpu", lambda device: True)
+    monkeypatch.setattr("aligner.jobs.batch.worker.Plan.of", lambda *arguments: Plan(1, True, 2))
+    assert bench.run(f"{ALL} --speaker A=1") == 0
+    assert bench.table() == bench.table("threads.parquet")
