@@ -96,6 +96,14 @@ class Aligner:
         """
         return raising(self._all(items, options), on_error)
 
+    def align_table(
+        self, table: Any, audio: str = "audio", text: str | None = "text", **options: Unpack[Options]
+    ) -> Any:
+        """A `pyarrow.Table` with the columns of a merged file added. `audio` and `text` name its own."""
+        from aligner.tasks.table import align_table
+
+        return align_table(table, audio, text, lambda items: self._all(items, options))
+
     def align_cuts(self, cuts: Iterable[Any], **options: Unpack[Options]) -> Any:
         """A lhotse `CutSet` like `cuts`, whose supervisions have word times and any speakers that were asked for."""
         from aligner.tasks.cuts import align_cuts

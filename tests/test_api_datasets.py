@@ -1,6 +1,10 @@
 """The API with Hugging Face's datasets, Ray Data and lhotse. The manual's samples are run as they stand."""
 
+import os
 import pickle
+import subprocess
+import sys
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -86,3 +90,54 @@ def test_a_pickled_aligner_is_its_settings(pipeline, monkeypatch):
     pickled = pickle.dumps(aligner.Aligner("pickled", device="cpu"))
     assert (len(pickled) < 500, pickle.loads(pickled) is pickle.loads(pickled)) == (True, True)
     assert loaded == [loaded[0]] * 2
+
+
+@pytest.fixture
+def manual(samples, clip, pipeline, tmp_path, monkeypatch):
+    """Gives the sample under a heading of docs/corpora.md, for tiny. Its corpus has a bad row and a good one."""
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("aligner.api.load_pipeline", lambda *settings: pipeline)
+    (tmp_path / "corpus").mkdir()
+    audio = [{"bytes": content, "path": "a.wav"} for content in (b"no sound \0", clip[0].read_bytes())]
+    features = {"huggingface": '{"info": {"features": {"audio": {"_type": "Audio"}}}}'}
+    pq.write_table(pa.table({"audio": audio, "text": [clip[1]] * 2}, metadata=features), "corpus/train.parquet")
+
+    def sample(heading):
+        page = (samples.parent / "docs/corpora.md").read_text("utf-8")
+        code = page.partition(f"### {heading}\n\n```python\n")[2].partition("```")[0]
+        assert 0 < len([line for line in code.splitlines() if line]) <= 5
+        return code.replace('"base"', '"tiny", device="cpu"')
+
+    return sample
+
+
+def test_the_manuals_datasets_map(manual, times, tmp_path, monkeypatch):
+    datasets = pytest.importorskip("datasets")
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    exec(manual("Hugging Face datasets"), made := {})
+    assert list(made["corpus"]["verdict"]) == ["failed", "match"]
+    assert isinstance(made["kept"].features["audio"], datasets.Audio)
+    assert np.allclose([[word["start"] for word in words] for words in made["kept"]["words"]], [times], atol=0.0101)
+
+
+@pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
+def test_the_manuals_map_batches(manual, times):
+    """In a process of its own, where our session can keep Ray to loopback before it is imported."""
+    import pyarrow.parquet as pq
+
+    code = f"from aligner.jobs.batch.session import ray_session\nwith ray_session(): exec({manual('Ray Data')!r})"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"RAY_ADDRESS": ""}, check=True, timeout=400)
+    bad, good = sorted(pq.read_table("aligned").to_pylist(), key=lambda row: row["verdict"])
+    assert "not audio" in bad["error"]
+    assert np.allclose([word["start"] for word in good["words"]], times, atol=0.0101)
+
+
+def test_the_manuals_cuts(manual, clip):
+    lhotse = pytest.importorskip("lhotse")
+    lhotse.CutSet.from_cuts([lhotse.Recording.from_file(clip[0]).to_cut()]).to_file("cuts.jsonl.gz")
+    exec(manual("lhotse"))
+    ((supervision,),) = (cut.supervisions for cut in lhotse.CutSet.from_file("aligned.jsonl.gz"))
+    assert supervision.speaker
+    assert [item.symbol for item in supervision.alignment["word"]] == supervision.text.split()
+    assert "lighthouse" in supervision.text

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 AUDIO = ("audio", "audio_filepath", "audio_path", "audio_file", "path", "file_name", "filename", "file", "wav")
 TEXT = ("text", "sentence", "transcript", "transcription")
 LANGUAGE = ("language", "lang")
+SPEAKER = ("speaker", "speaker_id", "spk_id", "client_id")
 
 
 @dataclass(frozen=True)

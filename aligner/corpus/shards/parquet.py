@@ -18,12 +18,11 @@ from aligner.base.strings import one_line, some
 from aligner.corpus.columns import AUDIO, LANGUAGE, TEXT, choose
 from aligner.corpus.items import Item
 from aligner.corpus.shards import piece
+from aligner.corpus.shards.parquet_file import DAMAGE, open_parquet
 from aligner.corpus.shards.piece import MARK, Chunk, Shard, Unreadable, locate, path_problem
 
-DAMAGE = (pa.ArrowException, OSError, ValueError)  # what pyarrow raises for a file that it cannot read
 _IDS = ("id", "utt_id", "utterance_id", "segment_id", "audio_id", "key", "__key__")
 _TEXTS = (*TEXT, "txt", "normalized_text", "text_normalized", "raw_text")
-_BUFFER_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,6 @@ def is_ours(path: str) -> bool:
     with suppress(*DAMAGE):
         return MARK in (pq.read_schema(path).metadata or {})
     return False
-
-
-def open_parquet(path: str) -> pq.ParquetFile:
-    """Open a file so that only the pages which are being read are in memory, however large its row groups are."""
-    return pq.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True)
 
 
 def cut_parquet(shard: Shard) -> Iterator[Callable[[], Iterator[Chunk]]]:

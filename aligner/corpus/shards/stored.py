@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aligner.corpus.shards.parquet import DAMAGE, open_parquet
+from aligner.corpus.shards.parquet_file import DAMAGE, open_parquet
 from aligner.corpus.shards.piece import MARK
 from aligner.errors import OutputError
 

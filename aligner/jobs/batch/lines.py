@@ -7,18 +7,15 @@ from base64 import b64encode
 from typing import Any
 
 from aligner import writers
-from aligner.base.files import encode
-from aligner.corpus.columns import choose
+from aligner.corpus.columns import SPEAKER, choose
 from aligner.corpus.items import Item
-from aligner.formats.results.arrow import word_rows
+from aligner.formats.results.arrow import CLASHING, our_cells, valid
 from aligner.formats.results.lhotse import alignment_of
 from aligner.formats.results.native import dumps
 from aligner.formats.results.training import is_fit_to_train_on
 from aligner.result import Alignment
 
-CLASHING = "input_"  # goes before an input's column that has the name of one of ours
 _SUPERVISION = ("id", "recording_id", "start", "duration", "channel", "text", "language", "speaker", "gender")
-_SPEAKER = ("speaker", "speaker_id", "spk_id", "client_id")
 
 
 def is_parquet(path: str) -> bool:
@@ -50,21 +47,8 @@ def merged_lines(item: Item, result: Alignment, merged: str) -> str:
     return dumps(ours | theirs, request) + "\n"
 
 
-def our_cells(result: Alignment | None, error: str = "") -> dict[str, Any]:
-    """Give the cells that a table adds to an item's own."""
-    if result is None:
-        return {"verdict": "failed", "keep": False, "error": valid(error), "words": []}
-    judged = {"verdict": result.verdict, "keep": is_fit_to_train_on(result)}
-    return judged | {"aligned_text": result.text, "words": word_rows(result)}
-
-
 def json_line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
-
-
-def valid(text: str) -> str:
-    """Escape the lone surrogates of a file's name that is not UTF-8, which Arrow would refuse."""
-    return text if text.isascii() else encode(text).decode()
 
 
 def storable(value: Any) -> Any:
@@ -93,7 +77,7 @@ def _supervision(item: Item, result: Alignment) -> dict[str, Any]:
         tiers, custom = (
             own if isinstance(own := cells.pop(name, None), dict) else {} for name in ("alignment", "custom")
         )
-    elif (speaker := cells.get(choose(cells, None, _SPEAKER))) not in (None, ""):
+    elif (speaker := cells.get(choose(cells, None, SPEAKER))) not in (None, ""):
         made["speaker"] = str(speaker)
     others = {name: value for name, value in cells.items() if name not in made and not isinstance(value, dict)}
     judged = {"verdict": result.verdict, "keep": is_fit_to_train_on(result)}

@@ -12,8 +12,9 @@ from aligner import writers
 from aligner.base.digests import file_digest
 from aligner.base.files import drafting, encode
 from aligner.corpus.items import Item
+from aligner.formats.results.arrow import our_cells
 from aligner.formats.results.ownership import Ledger, stays
-from aligner.jobs.batch.lines import is_parquet, is_supervisions, json_line, our_cells
+from aligner.jobs.batch.lines import is_parquet, is_supervisions, json_line
 
 if TYPE_CHECKING:
     from aligner.jobs.batch.table import Table

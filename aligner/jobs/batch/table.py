@@ -1,6 +1,5 @@
 """Write a Parquet table of items: their own columns, which may differ from one to the next, and then ours."""
 
-import io
 import json
 import os
 import tempfile
@@ -10,23 +9,15 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
-import pyarrow.parquet as pq
 
 from aligner.base.files import encode, refusing
 from aligner.corpus.items import Item
+from aligner.corpus.shards.parquet_file import writing_parquet
 from aligner.corpus.shards.piece import MARK
-from aligner.formats.results.arrow import word_type
-from aligner.jobs.batch.lines import CLASHING, storable
+from aligner.formats.results.arrow import our_schema, with_ours
+from aligner.jobs.batch.lines import storable
 
-OURS = pa.schema(
-    {
-        "verdict": pa.string(),
-        "keep": pa.bool_(),
-        "error": pa.string(),
-        "aligned_text": pa.string(),
-        "words": pa.list_(word_type()),
-    }
-)
+OURS = our_schema()
 ROWS_AT_ONCE, CHARACTERS_AT_ONCE = 1024, 8 << 20  # that are worth adding to a table together
 _GROUP_BYTES = 8 << 20
 _FEATURES = b"huggingface"  # the key in which `datasets` keeps the names of labels
@@ -55,10 +46,7 @@ class Table:
         content = encode("".join(lines))
         reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
         ours = pyarrow.json.read_json(pa.BufferReader(content), reading, pyarrow.json.ParseOptions(self._ours))
-        table = own.rename_columns([self._free(name, own.column_names) for name in own.column_names])
-        for field in self._ours:
-            table = table.append_column(field, ours[field.name])
-        self.add(table.replace_schema_metadata(own.schema.metadata))
+        self.add(with_ours(own, ours))
 
     def add(self, table: pa.Table) -> None:
         """Add rows that have our columns already."""
@@ -78,10 +66,7 @@ class Table:
         """Pass the Parquet file of the rows so far to `write`. `mark` goes in its metadata."""
         own = self._own or {"id": pa.string()}
         schema = pa.schema([*own.items(), *self._ours], self._metadata | {MARK: json.dumps(mark)})
-        with (
-            pa.output_stream(_Sink(write), buffer_size=1 << 20) as sink,
-            pq.ParquetWriter(sink, schema, compression="zstd", write_page_checksum=True) as file,
-        ):
+        with writing_parquet(write, schema, compression="zstd") as file:
             group: list[pa.Table] = []
             for table in self._tables():
                 group.append(pa.table([_conformed(table, field) for field in schema], schema))
@@ -95,30 +80,11 @@ class Table:
         with suppress(OSError):
             self._waiting.close()
 
-    def _free(self, name: str, others: list[str]) -> str:
-        if name not in self._ours.names:
-            return name
-        while name in others:
-            name = CLASHING + name
-        return name
-
     def _tables(self) -> Iterator[pa.Table]:
         with refusing(self._path):
             self._waiting.seek(0)
             for size in self._sizes:
                 yield pa.ipc.open_stream(self._waiting.read(size)).read_all()
-
-
-class _Sink(io.RawIOBase):
-    def __init__(self, write: Callable[[bytes], None]) -> None:
-        self._write = write
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._write(data)
-        return len(data)
 
 
 def _column(values: list[Any]) -> pa.Array:

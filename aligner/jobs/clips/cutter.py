@@ -12,13 +12,14 @@ import soundfile
 from aligner.audio.levels import STEP_MS, measure_levels
 from aligner.audio.read import Recording
 from aligner.base.progress import Advance, stage
+from aligner.corpus.sound import HeldFile
 from aligner.errors import AudioError, option
 from aligner.formats.results.origin import channel_of, offset_of
-from aligner.jobs.clips.layouts import Record
-from aligner.jobs.clips.lists import NOT_SPOKEN
+from aligner.jobs.clips.layouts import NOT_SPOKEN, Record
 from aligner.jobs.clips.plan import Clip, Limits, plan_clips, unspoken_passages
 from aligner.jobs.clips.reading import Reading
 from aligner.jobs.clips.sources import open_channel
+from aligner.jobs.clips.speller import UNCLEAR, Speller
 from aligner.jobs.clips.wording import Wording
 
 Cut = tuple[Record, bytes | None]  # a clip's record, and its WAV file if it is kept
@@ -29,10 +30,11 @@ _SLACK_S = 0.25  # by which decoders may differ on a recording's length
 @dataclass(frozen=True)
 class Cutter:
     reading: Reading
-    audio: Path
+    audio: Path | HeldFile
     name: str
     limits: Limits
     sample_rate: int | None
+    speller: Speller | None = None
 
     def cut(self) -> Iterator[Cut]:
         """The recording is read twice, and never held."""
@@ -71,7 +73,13 @@ class Cutter:
                 continue
             samples, name = next(sounds), f"{self.name}-{number:04}"
             sound = {"id": name, "duration": round(len(samples) / rate, 6), "sample_rate": rate}
-            yield sound | record | self._timed(clip, wording, len(samples) / rate), _wav(samples, rate)
+            whole = sound | record | self._timed(clip, wording, len(samples) / rate)
+            if self.speller:
+                whole = self.speller.spelt(whole | {"typed": whole["text"]}, samples, rate)
+            if whole["reason"] == UNCLEAR and not self.limits.keep_doubtful:
+                yield {key: whole[key] for key in record}, None
+            else:
+                yield whole, _wav(samples, rate)
 
     def _described(self, clip: Clip, wording: Wording) -> Record:
         offset_s = offset_of(self.reading.result) or 0.0

@@ -6,13 +6,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from aligner.jobs.clips.packs import Clips, write_parquet, write_tar
+
+FAILED, NOT_SPOKEN = "failed", "not spoken"  # the reasons in records that are of no clip
 Record = dict[str, Any]  # all that is known of a clip; one that is left out has no "id"
 Row = Callable[[Record, Path], str]  # from a clip's record and the absolute path of its sound
 
 
 class Layout(NamedTuple):
+    """One that has a `pack` keeps its sound in shards, which have that suffix and are written so."""
+
     audio_folder: str
     manifests: Mapping[str, Row]
+    pack: tuple[str, Callable[[Clips, Callable[[bytes], None]], None]] | None = None
 
 
 def _json(row: Record) -> str:
@@ -20,18 +26,18 @@ def _json(row: Record) -> str:
 
 
 def _ljspeech(clip: Record, path: Path) -> str:
-    """Some readers split at bars, and others heed CSV's quoting, so no cell may open with a straight quotation mark.
-
-    The third cell is for text with numbers spelt out, which we do not have.
-    """
-    text = clip["text"].replace("|", "¦")
-    if text.startswith('"'):
-        text = re.sub(r'(^|[\s(\[])"', r"\1“", text).replace('"', "”")
-    return f"{clip['id']}|{text}|{text}\n"
+    """The third cell is for the text with its numerals spelt out."""
+    return f"{clip['id']}|{_cell(clip.get('typed') or clip['text'])}|{_cell(clip['text'])}\n"
 
 
-def _details(clip: Record, path: Path) -> str:
-    return _json({"id": clip["id"], "duration": clip["duration"], **_common(clip)})
+def _cell(text: str) -> str:
+    """Some readers split at bars, and others heed CSV's quoting, so no cell may open with a straight quotation mark."""
+    text = text.replace("|", "¦")
+    return re.sub(r'(^|[\s(\[])"', r"\1“", text).replace('"', "”") if text.startswith('"') else text
+
+
+def details(clip: Record) -> Record:
+    return {"id": clip["id"], "duration": clip["duration"], **_common(clip)}
 
 
 def _nemo(clip: Record, path: Path) -> str:
@@ -48,7 +54,7 @@ def _audiofolder(clip: Record, path: Path) -> str:
 
 
 def _common(clip: Record) -> Record:
-    row = {key: clip[key] for key in ("text", "speaker", "language", "words", "phones")}
+    row = {key: clip.get(key) for key in ("text", "typed", "speaker", "language", "item", "words", "phones")}
     return {key: value for key, value in row.items() if value or key == "phones"}
 
 
@@ -89,7 +95,7 @@ def _lhotse(make: Callable[[Record, Path], Record]) -> Row:
 
 
 LAYOUTS = {
-    "ljspeech": Layout("wavs", {"metadata.csv": _ljspeech, "clips.jsonl": _details}),
+    "ljspeech": Layout("wavs", {"metadata.csv": _ljspeech, "clips.jsonl": lambda clip, path: _json(details(clip))}),
     "nemo": Layout("wavs", {"manifest.jsonl": _nemo}),
     # With no folder of that name, `datasets` would take a clip that has "test" or "dev" in its name for a split.
     "audiofolder": Layout("train", {"train/metadata.jsonl": _audiofolder}),
@@ -101,4 +107,6 @@ LAYOUTS = {
             "supervisions.jsonl.gz": _lhotse(_supervision),
         },
     ),
+    "parquet": Layout("data", {}, (".parquet", write_parquet)),
+    "webdataset": Layout("data", {}, (".tar", write_tar)),
 }

@@ -23,12 +23,11 @@ from aligner.base.strings import count
 from aligner.base.tables import read_records
 from aligner.formats.results.ownership import Ledger, is_table_of, stays
 from aligner.formats.tables.writer import inert
-from aligner.jobs.clips.layouts import Record, Row
+from aligner.jobs.clips.layouts import FAILED, NOT_SPOKEN, Record, Row
 from aligner.jobs.clips.sources import Source
 from aligner.jobs.clips.store import REPORT, Store
 
 COLUMNS = ("result", "id", "kept", "reason", "at", "start", "end", "hours_kept", "speaker", "text")
-FAILED, NOT_SPOKEN = "failed", "not spoken"
 _LONGEST_TEXT = 1000  # a whole book may be unspoken
 _log = logging.getLogger("aligner")
 _FOLDER_OF_SOUND = re.compile(r'(?<=")[^"]*[/\\](?=[^"/\\]+\.wav")')
@@ -48,7 +47,7 @@ class Report:
         kind = "" if "id" in record else record["reason"]
         self.n_clips[kind] += 1
         self.seconds[kind] += record.get("end", 0) - record.get("start", 0)
-        row = record | {"result": result, "kept": "no" if kind else "yes", "text": record["text"][:_LONGEST_TEXT]}
+        row = {"result": result} | record | {"kept": "no" if kind else "yes", "text": record["text"][:_LONGEST_TEXT]}
         row["hours_kept"] = f"{self.seconds[''] / 3600:.4f}"
         cells = (row.get(column) for column in COLUMNS)
         text = io.StringIO()
@@ -96,7 +95,7 @@ class Lists:
                 failure = [{"reason": FAILED, "text": failures[source.name]}] if source.name in failures else None
                 for record in failure or self._store.records(source.name):
                     write_report(encode(report.add(str(source.path), record)))
-                    if "id" in record and (sound := self._store.sound(record).absolute()).exists():
+                    if manifests and "id" in record and (sound := self._store.sound(record).absolute()).exists():
                         number = speakers.setdefault(record["speaker"], len(speakers))
                         for write, row in manifests:
                             write(encode(row({**record, "speaker_number": number}, sound)))

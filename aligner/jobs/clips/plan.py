@@ -105,7 +105,7 @@ def _of_speaker(
     doubts = list(find_doubts(reading, wording, words, {reason: Spans(spans) for reason, spans in heard.items()}))
     if result.verdict == "mismatch":
         doubts = [(place, Doubt("mismatch", int(words[place]))) for place in np.flatnonzero(opens).tolist()]
-    blame = _blame(doubts, times, opens)
+    blame = _blame(doubts, times, opens, _LONGEST_SENTENCE_MS if wording.has_sentences else 0)
     shortest_ms, longest_ms = 1000 * limits.min_seconds, 1000 * limits.max_seconds
     for places in _runs(pauses, (blame < len(doubts)) & (not limits.keep_doubtful)):
         for first, after in cheapest_cuts(places, pauses, costs, shortest_ms, longest_ms):
@@ -117,12 +117,12 @@ def _of_speaker(
             yield Clip(start_ms, end_ms, words[first:after], speaker, kept, reason, at)
 
 
-def _blame(doubts: list[tuple[int, Doubt]], times: np.ndarray, opens: np.ndarray) -> np.ndarray:
-    """For each word, the first of the doubts that spoils it, or their number. One spoils its whole sentence."""
+def _blame(doubts: list[tuple[int, Doubt]], times: np.ndarray, opens: np.ndarray, longest_ms: int) -> np.ndarray:
+    """For each word, the first of the doubts that spoils it, or their number. One spoils a sentence this short."""
     bounds, blame = np.flatnonzero(np.append(opens, True)), np.full(len(times), len(doubts), np.int32)
     for number, (place, _) in reversed(list(enumerate(doubts))):
         first, after = bounds[np.searchsorted(bounds, place, "right") + np.array([-1, 0])]
-        if times[after - 1, 1] - times[first, 0] > _LONGEST_SENTENCE_MS:
+        if times[after - 1, 1] - times[first, 0] > longest_ms:
             first, after = max(first, place - _SPREAD), min(after, place + _SPREAD + 1)
         blame[first:after] = number
     return blame

@@ -15,11 +15,11 @@ from aligner.base.digests import digest, file_digest
 from aligner.base.files import refusing, write_atomically
 from aligner.errors import OutputError
 from aligner.formats.results.ownership import stays
-from aligner.jobs.clips.layouts import LAYOUTS, Layout, Record
+from aligner.jobs.clips.layouts import FAILED, LAYOUTS, Layout, Record
 
 REPORT = "report.tsv"
 _STATE = ".clips"
-_DONE = {"done": True}
+DONE = {"done": True}
 _WAV_HEADER_BYTES = 44
 _COPYING_S = 10  # by which the files of a folder that was copied may differ in age
 
@@ -35,13 +35,13 @@ class Store:
 
     def prepare(self) -> list[Layout]:
         """The layouts to write: this one, and any that an earlier run wrote, so that none goes stale."""
-        found = {name: one for name, one in LAYOUTS.items() if any(map(self._has, one.manifests))}
+        found = {name: one for name, one in LAYOUTS.items() if self._holds(one)}
         if not self._has(_STATE):
             names = (REPORT, self.layout.audio_folder, *(file for one in found.values() for file in one.manifests))
             if taken := next(filter(self._has, names), None):
                 raise OutputError(f"{self.folder / taken}: `align clips` did not write it; give a new folder")
         for name, other in found.items():
-            if other.audio_folder != self.layout.audio_folder:
+            if (other.audio_folder, other.pack) != (self.layout.audio_folder, self.layout.pack):
                 raise OutputError(f"{self.folder}: it holds a dataset in the layout {name}; give a new folder")
         with refusing(self.folder):
             for name in (_STATE, self.layout.audio_folder):
@@ -52,13 +52,13 @@ class Store:
         return {path.stem for path in (self.folder / _STATE).glob("*.jsonl")}
 
     def origin(self, name: str) -> Record | None:
-        """What the result was cut from, if it is done and all its clips are still there."""
+        """What the result was cut from, if it is done, nothing in it failed, and all its clips are still there."""
         rows = self._rows(name)
         origin = row = next(rows, None)
         for row in rows:
-            if "id" in row and not os.path.isfile(self.sound(row)):
+            if row.get("reason") == FAILED or ("id" in row and not os.path.isfile(self.sound(row))):
                 return None
-        return origin if row == _DONE else None
+        return origin if row == DONE else None
 
     def changed_sound(self, name: str) -> Path | None:
         """The first of a result's clips that is no longer what we wrote."""
@@ -90,7 +90,7 @@ class Store:
             for old in filter(lambda row: "id" in row, self.records(name)):
                 self.sound(old).unlink(missing_ok=True)
             with open(self._state(name), "w", encoding="utf-8") as file:
-                for row, sound in chain([(origin, None)], first, clips, [(_DONE, None)]):
+                for row, sound in chain([(origin, None)], first, clips, [(DONE, None)]):
                     if sound and os.path.lexists(self.sound(row)):
                         raise InTheWay(stays(self.sound(row)))
                     print(json.dumps(row | {"digest": digest(sound)} if sound else row), file=file, flush=True)
@@ -104,6 +104,11 @@ class Store:
 
     def _state(self, name: str) -> Path:
         return self.folder / _STATE / f"{name}.jsonl"
+
+    def _holds(self, layout: Layout) -> bool:
+        if layout.pack:
+            return self._has(_STATE) and any((self.folder / layout.audio_folder).glob(f"train-*{layout.pack[0]}"))
+        return any(map(self._has, layout.manifests))
 
     def _has(self, name: str) -> bool:
         return os.path.lexists(self.folder / name)

@@ -12,6 +12,7 @@ from aligner.text.lines import with_lines
 from aligner.text.transcript import Transcript
 
 _ENDS_CLAUSE = regex.compile(r"(?r)[,;:—–…，、；：،؛)]\W*$")
+_ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}")
 _TRAILS = regex.compile(r"(?:\s+[\p{Pe}\p{Pf}\p{Term}]+(?!\S))*")  # as French sets its marks, after a space
 _TURN_MARK = regex.compile(r"^(?:>{2,3}|[-–—]) ")
 
@@ -23,6 +24,7 @@ class Wording:
         self._reading, self._text, self._sentences = reading, result.text, transcript.lines
         starts = [line.char_start for line in transcript.lines]
         self.sentence = np.searchsorted(starts, reading.chars[:, 0], "right").clip(1) - 1  # for each word
+        self.has_sentences = bool(_ENDS_SENTENCE.search(result.text))
         self._n_timed = (reading.status < UNSPOKEN).cumsum(dtype=np.int32)
         unsaid = map(tuple, reading.chars[reading.status >= UNSPOKEN].tolist())
         self._omitted = sorted([*transcript.seams, *unsaid])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from aligner.corpus.items import Item
-from aligner.corpus.shards.parquet import DAMAGE
+from aligner.corpus.shards.parquet_file import DAMAGE
 from aligner.corpus.shards.stored import stored_tables
 from aligner.errors import OutputError
 from aligner.formats.results import native

@@ -18,7 +18,7 @@ import pyarrow as pa
 from aligner.base.digests import describe, file_digest
 from aligner.base.files import drafting, refusing
 from aligner.corpus.items import Item
-from aligner.corpus.shards.parquet import DAMAGE
+from aligner.corpus.shards.parquet_file import DAMAGE
 from aligner.corpus.shards.piece import RESULT_SUFFIX, Piece, Shard
 from aligner.corpus.shards.stored import FORMAT_VERSION, mark_of, stored_tables
 from aligner.errors import OutputError
@@ -65,7 +65,7 @@ class ResultFile:
             raise OutputError(stays(self.path))
         self._table: Table | None = None
         self._n_items = self._n_failed = 0
-        self._has_files = False
+        self._has_files = self._has_sound = False
         self.kept_at = time.monotonic()
 
     def earlier(self) -> Iterator[str | None]:
@@ -86,7 +86,9 @@ class ResultFile:
         self._n_items += len(items)
         self.n_reused += n_reused
         self._n_failed += n_failed
-        self._has_files |= any(item.audio != self._mark["shard"] for item in items)
+        places = {item.audio for item in items}
+        self._has_sound |= self._mark["shard"] in places
+        self._has_files |= bool(places - {self._mark["shard"]})
 
     def keep_so_far(self) -> None:
         if self._table and self._n_items > self.n_reused + self._n_failed:
@@ -99,7 +101,7 @@ class ResultFile:
         counts = {"n_items": self._n_items, "n_failed": self._n_failed, "is_final": not self._has_files}
         if not (self._is_current and self.n_reused == self._n_items and not os.path.exists(self._partial)):
             with drafting(self.path, self._record) as write:
-                self._table.write(write, self._mark | counts)
+                self._table.write(write, self._mark | counts | {"has_sound": self._has_sound})
         self._table.close()
         with refusing(self._partial), suppress(FileNotFoundError):
             os.unlink(self._partial)

@@ -12,10 +12,11 @@ from aligner.corpus.items import Item
 from aligner.corpus.sound import HeldFile
 from aligner.errors import AlignerError
 from aligner.formats.results import native
+from aligner.formats.results.arrow import our_cells, valid
 from aligner.formats.results.origin import identified
 from aligner.formats.results.packed import Packed, unpack
 from aligner.formats.results.summary import mismatch_of
-from aligner.jobs.batch.lines import json_line, our_cells, storable, valid
+from aligner.jobs.batch.lines import json_line, storable
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.report import report_row
 from aligner.jobs.batch.steps import Aligned, Due, Files, Inputs, Steps, failure
@@ -68,7 +69,8 @@ class RowWorker(Worker):
 
 def _bare(item: Item) -> Item:
     """Leave out what need not travel to the child that saves it."""
-    return replace(item, sound=None, earlier=None) if item.sound or item.earlier else item
+    part = item.language, item.locale, item.offset, item.duration
+    return Item(item.name, item.origin, item.audio, None, *part, channel=item.channel, cells=item.cells)
 
 
 def _finished(item: Item, result: Alignment, reused: bool) -> Outcome:
