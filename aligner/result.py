@@ -227,6 +227,11 @@ class Alignment:
             object.__setattr__(self, "words", _with_speakers(self.words, self.lines))
         object.__setattr__(self, "lines", tuple([_linked(line, self.words) for line in self.lines]))
 
+    @property
+    def id(self) -> Any:
+        """That of its item in `align_many`, if it had one."""
+        return (self.extra or {}).get("id")
+
     def save(self, path: str | os.PathLike[str], *, format: str | None = None, **options: Unpack[_Options]) -> None:
         """Write the result in `format`, or in the format that the extension names.
 

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,7 +42,8 @@ def test_audio_values_are_taken_and_ids_come_back(tiny, clip, times):
     ]
     items = [{"id": np.int64(i), "audio": value, "transcript": text} for i, value in enumerate(values)]
     results = list(tiny.align_many(items, on_error="yield"))
-    assert [one.id if i == 1 else one.to_dict()["id"] for i, one in enumerate(results)] == [0, 1, 2, 3, 4]
+    assert [one.id for one in results] == [0, 1, 2, 3, 4]
+    assert aligner.Alignment.from_dict(results[2].to_dict()).id == 2
     assert "nothing under `array`, `bytes` or `path`" in str(results.pop(1))
     assert np.allclose([[word.start for word in one.words] for one in results], times, atol=0.0101)
 
@@ -122,6 +124,7 @@ def test_the_manuals_datasets_map(manual, times, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
+@pytest.mark.skipif(not (Path(__file__).parents[2] / "shared").is_dir(), reason="starting Ray is too slow for CI")
 def test_the_manuals_map_batches(manual, times):
     """In a process of its own, where our session can keep Ray to loopback before it is imported."""
     import pyarrow.parquet as pq

@@ -122,7 +122,7 @@ def test_a_broken_file_is_named_with_the_cause(tmp_path, content, cause):
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("a.docx", {}, "a.docx: the extension names no format"),
+        ("a.odt", {}, "a.odt: the extension names no format"),
         ("a.json", {"format": "yaml"}, "there is no format 'yaml'"),
         ("a.srt", {"max_chars": 0}, "`max_chars=` must be more than zero"),
         ("a.srt", {"fps": float("nan")}, "`fps=` must be from 1 to 1000"),
@@ -161,7 +161,7 @@ def test_render_gives_what_save_writes(tmp_path, format):
     options = {"audio": np.zeros(100_000, np.float32), "sample_rate": 8000, "max_chars": 5, "drop_notes": True}
     result.save(tmp_path / "out", format=format, **options)
     saved = (tmp_path / "out").read_bytes()
-    assert result.render(format.upper(), **options) == (saved if format == "png" else saved.decode())
+    assert result.render(format.upper(), **options) == (saved if format in ("png", "docx") else saved.decode())
 
 
 def test_render_names_what_it_lacks():

@@ -55,6 +55,8 @@ def _findings(*version: str | int) -> dict[str, Any]:
 
 def as_file(audio: Any) -> AudioFile | None:
     """None for samples."""
+    if isinstance(audio, AudioFile):
+        return audio
     if isinstance(audio, str) and audio == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise AudioError("standard input: no recording is piped in")

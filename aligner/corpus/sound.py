@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from aligner.audio.file import AudioFile
-from aligner.audio.read import Recording, _open_file, _recording
 from aligner.errors import AudioError
 
 T = TypeVar("T")
@@ -45,9 +44,6 @@ class HeldFile(AudioFile):
                 self.release()
                 raise AudioError(f"{self.name}: it cannot be opened: {str(error.strerror).lower()}") from error
         return self._open[0]
-
-    def open(self, channel: int | None = None, audio_stream: int | None = None) -> Recording:
-        return _recording(self, _open_file(self, audio_stream), channel, audio_stream, 0.0, None)
 
     def remembered(self, question: str, find: Callable[[], T]) -> T:
         if question not in self._findings:

@@ -61,9 +61,8 @@ def find_shards(source: str, columns: Columns, skip: Collection[str] = ()) -> li
 def refuse_other_formats(source: str) -> None:
     """Raise if the file, or one in the folder, is in a format for corpora that is not read."""
     is_folder = os.path.isdir(source)
-    for path in (
-        (os.path.join(above, name) for above, _, names in os.walk(source) for name in names) if is_folder else [source]
-    ):
+    inside = (os.path.join(above, name) for above, _, names in os.walk(source) for name in names)
+    for path in inside if is_folder else [source]:
         for suffix, what in _NOT_READ.items():
             if re.search(f"{suffix}$", path, re.IGNORECASE) and not (is_folder and "YAML" in what):
                 name, _, advice = what.partition("; ")
@@ -138,7 +137,8 @@ def _of_lhotse(path: str, name: str, columns: Columns, is_named: bool) -> tuple[
         return None
     other = "recordings" if kind == "supervisions" else "supervisions"
     names = (_JSON.sub(suffix, base.replace(kind, other)) for suffix in (".jsonl.gz", ".jsonl", ".json.gz", ".json"))
-    paths = (os.path.join(folder, one) for one in (*names, "recordings.jsonl.gz", "recordings.jsonl"))
+    usual = ("recordings.jsonl.gz", "recordings.jsonl") if is_named else ()
+    paths = (os.path.join(folder, one) for one in (*names, *usual))
     partner = next((one for one in paths if lhotse.kind_of(one) == other), None)
     if kind == "supervisions" and partner:
         return kind, Shard(name, (path, partner), columns, lhotse.cut_supervisions)

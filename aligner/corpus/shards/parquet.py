@@ -79,8 +79,9 @@ def _roles(schema: pa.Schema, shard: Shard) -> _Roles:
             other = ", or use --transcribe" if role == "text" and not asked else ""
             raise Unreadable(f"{lack}; name one of {some(names, 30)} with --{role}-column{other}")
     assert audio
-    offset = choose(names, None, ["offset"])
-    duration = choose(names, None, ["duration"]) if offset else None
+    numbers = [field.name for field in schema if pa.types.is_floating(field.type) or pa.types.is_integer(field.type)]
+    offset = choose(numbers, None, ["offset"])
+    duration = choose(numbers, None, ["duration"]) if offset else None
     own = [name for name in names if name != audio or audio in paths]
     return _Roles(audio, text, identifier, choose(paths, None, (*LANGUAGE, "locale")), offset, duration, own)
 

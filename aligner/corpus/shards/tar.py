@@ -49,10 +49,11 @@ class _Header(tarfile.TarInfo):
 
 class _Archive(tarfile.TarFile):
     tarinfo = _Header
+    ignore_zeros = True  # and so damaged headers too
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.skipped: set[str] = set()
-        super().__init__(*arguments, **options | {"ignore_zeros": True})
+        super().__init__(*arguments, **options)
 
 
 def cut_tar(shard: Shard) -> Iterator[Callable[[], Iterator[Chunk]]]:

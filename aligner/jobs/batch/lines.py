@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from base64 import b64encode
 from typing import Any
 
@@ -15,7 +16,15 @@ from aligner.formats.results.native import dumps
 from aligner.formats.results.training import is_fit_to_train_on
 from aligner.result import Alignment
 
-_SUPERVISION = ("id", "recording_id", "start", "duration", "channel", "text", "language", "speaker", "gender")
+_SUPERVISION: dict[str, Any] = dict.fromkeys(("id", "recording_id", "text", "language", "speaker", "gender"), str)
+_SUPERVISION |= {
+    "start": int | float,
+    "duration": int | float,
+    "channel": int | list,
+    "alignment": dict,
+    "custom": dict,
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_parquet(path: str) -> bool:
@@ -48,7 +57,9 @@ def merged_lines(item: Item, result: Alignment, merged: str) -> str:
 
 
 def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
+    """Write a line that Arrow can parse, and so with no lone surrogate."""
+    line = json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n"
+    return line if line.isascii() else _SURROGATE.sub("\ufffd", line)
 
 
 def storable(value: Any) -> Any:
@@ -69,16 +80,19 @@ def _supervision(item: Item, result: Alignment) -> dict[str, Any]:
     cells = storable(item.cells or {})
     stem = os.path.splitext(os.path.basename(result.audio or ""))[0]
     recording = stem if item.offset or item.duration else item.name
-    made = {"id": item.name, "recording_id": recording, "start": item.offset, "duration": result.duration}
+    made: dict[str, Any] = {
+        "id": item.name,
+        "recording_id": recording,
+        "start": item.offset,
+        "duration": result.duration,
+    }
     made |= {"channel": result.made_with.get("channel", 1) - 1, "text": result.text, "language": result.language}
-    tiers, custom = {}, {}
-    if isinstance(cells.get("recording_id"), str) and {"id", "recording_id"} <= cells.keys():
-        made |= {name: value for name in _SUPERVISION if (value := cells.pop(name, None)) not in (None, "")}
-        tiers, custom = (
-            own if isinstance(own := cells.pop(name, None), dict) else {} for name in ("alignment", "custom")
-        )
-    elif (speaker := cells.get(choose(cells, None, SPEAKER))) not in (None, ""):
+    if (speaker := cells.get(choose(cells, None, SPEAKER) or "")) not in (None, ""):
         made["speaker"] = str(speaker)
+    if "recording_id" in cells:
+        made |= {name: cells[name] for name, kind in _SUPERVISION.items() if isinstance(cells.get(name), kind)}
+    # lhotse would take a dict in `custom` for one of its own records.
     others = {name: value for name, value in cells.items() if name not in made and not isinstance(value, dict)}
-    judged = {"verdict": result.verdict, "keep": is_fit_to_train_on(result)}
-    return made | {"custom": custom | others | judged, "alignment": tiers | alignment_of(result.words, item.offset)}
+    custom = made.get("custom", {}) | others | {"verdict": result.verdict, "keep": is_fit_to_train_on(result)}
+    tiers = made.get("alignment", {}) | alignment_of(result.words, made["start"])
+    return made | {"text": made["text"] or result.text, "custom": custom, "alignment": tiers}

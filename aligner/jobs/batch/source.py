@@ -50,7 +50,9 @@ def open_source(
         if settings.sync:
             items = with_subtitles(items)
         elif columns.transcribe:
-            items = (replace(item, problem=None) if item.transcript is None else item for item in items)
+            items = (
+                replace(item, transcript=None, problem=None) if _has_no_text(item, store) else item for item in items
+            )
     elif not (shards := find_shards(source, columns)):
         refuse_other_formats(source)
         items = read_manifest(source, settings.reading.get("encoding"), columns)
@@ -59,6 +61,12 @@ def open_source(
         return items, []
     _check(source, shards, store, settings, merge)
     return iter(()), shards
+
+
+def _has_no_text(item: Item, store: Store) -> bool:
+    """Its own result, where an earlier run has put that beside it, is no transcript."""
+    is_its_result = item.transcript == Path(store.path_of(item.name)) and not _is_transcript(item.transcript)
+    return item.transcript is None or is_its_result
 
 
 def _has_transcripts(folder: str, store: Store) -> bool:

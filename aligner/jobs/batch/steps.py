@@ -135,11 +135,9 @@ class Steps:
         """Read the transcript, and decode the sound unless it is long or the model has a say in which is used."""
         options = self._reading
         sound = {"channel": item.channel or options.get("channel"), "audio_stream": options.get("audio_stream")}
-        recording = open_audio(
-            file.open(**sound) if file else item.audio, offset=item.offset, duration=item.duration, **sound
-        )
+        recording = open_audio(file or item.audio, offset=item.offset, duration=item.duration, **sound)
         text = Transcript.plain(item.transcript, item.origin) if isinstance(item.transcript, str) else item.transcript
-        transcript = text and read_transcript(text, encoding=options.get("encoding"), tier=options.get("tier"))
+        transcript = read_transcript(text, encoding=options.get("encoding"), tier=options.get("tier")) if text else None
         is_split = recording.n_channels > 1 and options.get("speaker")
         has_choices = recording.may_be_surround or (recording.tracks and not recording.track)
         if recording.is_long or is_split or has_choices:

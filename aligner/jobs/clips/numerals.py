@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from icu4py.messageformat import MessageFormat
 
@@ -17,6 +18,7 @@ _ORDINALS = ("ordinal", "ordinal-verbose", "ordinal-masculine", "ordinal-feminin
 _UNITS = {"%": "percent", "$": "currency/USD", "€": "currency/EUR", "£": "currency/GBP", "¥": "currency/JPY"}
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _LONGEST = 15  # digits of a number; more are read one by one
+_format = cache(MessageFormat)  # which takes milliseconds to make
 
 
 def readings_of(numeral: re.Match[str], language: str) -> list[str]:
@@ -41,7 +43,7 @@ def readings_of(numeral: re.Match[str], language: str) -> list[str]:
 
 def _spelt(number: int, language: str, rules: str = "numbering") -> str:
     """ICU takes the language's default for rules that it lacks."""
-    return MessageFormat(f"{{n,spellout,%spellout-{rules}}}", language).format({"n": number}).replace("\xad", "")
+    return _format(f"{{n,spellout,%spellout-{rules}}}", language).format({"n": number}).replace("\xad", "")
 
 
 def _whole(number: str, language: str, kinds: tuple[str, ...]) -> Iterator[str]:
@@ -72,7 +74,7 @@ def _fraction(number: str, language: str) -> Iterator[str]:
     """Read the last mark as a decimal point, or every mark as a pause between numbers."""
     if not (parts := re.fullmatch(r"(.+)[.,](\d+)", number)):
         return
-    point = MessageFormat("{n,spellout}", language).format({"n": 7.7}).replace(_spelt(7, language), "").strip()
+    point = _format("{n,spellout}", language).format({"n": 7.7}).replace(_spelt(7, language), "").strip()
     for whole in list(_whole(parts[1], language, _CARDINALS))[:1]:
         for rest in (*_one_by_one(parts[2], language), *list(_whole(parts[2], language, _CARDINALS))[:1]):
             yield _join([whole, point, rest])
@@ -82,7 +84,7 @@ def _fraction(number: str, language: str) -> Iterator[str]:
 
 def _with_unit(way: str, number: str, sign: str, language: str) -> str:
     pattern = f"{{n,number,::{_UNITS[sign]} unit-width-full-name precision-integer}}"
-    named = MessageFormat(pattern, language).format({"n": 1 if number == "1" else 5})
+    named = _format(pattern, language).format({"n": 1 if number == "1" else 5})
     named = re.sub(
         r"US[- ]|British |Japanese |britische\w* |japanische\w* | des États-Unis| estadounidenses?", "", named
     )

@@ -73,7 +73,5 @@ def open_channel(result: Alignment, audio: Path | HeldFile, channel: int | None)
     """Only what was aligned, which for a row of a manifest may be a part."""
     is_part = "batch" in (result.extra or {}) and result.duration > 0
     stream, duration = result.made_with.get("audio_stream"), result.duration + 0.0005 if is_part else None
-    if isinstance(audio, HeldFile):
-        return audio.open(channel, stream).as_used(result.made_with)
     part = open_audio(audio, channel=channel, audio_stream=stream, offset=offset_of(result) or 0.0, duration=duration)
     return part.as_used(result.made_with)

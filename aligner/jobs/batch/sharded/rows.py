@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from aligner.base.digests import digest
-from aligner.base.files import encode
 from aligner.corpus.items import Item
 from aligner.corpus.sound import HeldFile
 from aligner.errors import AlignerError
@@ -86,5 +85,5 @@ def row_of(item: Item, outcome: Outcome, result: Alignment | None = None) -> str
         state["mismatch"] = valid(outcome.mismatch)
     if item.cells:
         state["cells"] = json.dumps(storable(item.cells), ensure_ascii=False)
-    stored = result and encode(json_line(result.to_dict())).decode().rstrip()
+    stored = result and valid(json.dumps(result.to_dict(), ensure_ascii=False, separators=(",", ":")))
     return json_line(our_cells(result, outcome.error) | {"result": stored, "batch": state})

@@ -1,7 +1,9 @@
 """One run over a sharded corpus: this job's share of the pieces is aligned, and their result files are gathered."""
 
+import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from aligner.base import machine
@@ -36,6 +38,8 @@ def outcomes_of_shards(
         with closing(RowWorker(settings, store).run(items, may_start_children=True)) as outcomes:
             yield from track(outcomes, "Items aligned", None)
 
+    if ray:  # whose workers start in another folder
+        shards = [replace(shard, paths=tuple(map(os.path.abspath, shard.paths))) for shard in shards]
     is_alone = len(shards) == 1
     if len(shards) >= n_jobs:  # then no job opens another's shard
         pieces = _pieces(pick(iter(shards)), store, is_alone)

@@ -187,3 +187,17 @@ def test_without_pyarrow_the_extra_is_named(bench, monkeypatch):
     bench.tar("a.tar", "a")
     monkeypatch.setattr("aligner.corpus.shards.find.find_spec", lambda name: None)
     assert (bench.run("a.tar -o out"), "wavefront-aligner[corpora]" in bench.said) == (1, True)
+
+
+def test_a_folder_that_was_transcribed_in_place_resumes(bench):
+    os.mkdir("in")
+    Path("in/a.flac").write_bytes(bench.sound)
+    for expected in (["Heard"], []):
+        assert (bench.run("in -o in --transcribe"), bench.aligned) == (0, expected)
+
+
+def test_cells_that_arrow_cannot_hold_cost_no_item(bench):
+    bench.tar("a.tar", "a", json=rb'{"odd": "\ud800", "empty": {}, "huge": 99999999999999999999999, "nan": NaN}')
+    for name in ("all.parquet", "all.jsonl", "all.jsonl.gz"):
+        assert bench.run(f"a.tar -o out --merge {name}") == 0
+    assert (bench.table()["empty"], bench.table()["huge"]) == (["{}"], ["9" * 23])

@@ -13,6 +13,7 @@ import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from aligner.audio.read import open_audio
 from aligner.corpus.sound import HeldFile
 from aligner.jobs.batch.parcels import Plan
 from aligner.pipeline import Pipeline
@@ -162,7 +163,7 @@ def test_held_sound_is_read_after_a_move_and_leaves_nothing(bench, monkeypatch, 
         pytest.skip("there are no files in memory here")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     file = HeldFile(bench.sound, "row 1")
-    moved = pickle.loads(pickle.dumps(file.open().portable()))
+    moved = pickle.loads(pickle.dumps(open_audio(file).portable()))
     file.release()
     assert sum(map(len, moved.blocks())) == 16_000
     assert len(os.listdir(tmp_path)) == (0 if in_memory else 1)
