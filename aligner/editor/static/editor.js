@@ -1,4 +1,4 @@
-import { giveWords, typedLabel } from "./edits/speakers.js";
+import { addSpeech, namingBesideWord, namingInCorrection } from "./edits/naming.js";
 
 /** The commands that change the result. Each works on what is chosen in the review, and is one step to undo. */
 class Editor {
@@ -128,11 +128,9 @@ class Editor {
     this.field.resume(pending, ({ command, side }) => this.askAgain(command, side < 0));
   }
 
-  /** A name that was typed with a colon is no spoken word: it takes the line from the word at `first` on. */
-  giveRest(edit, first, name) {
-    const { result } = edit;
-    const last = result.wordFrom(result.lines[result.lineOf(first)].char_end) - 1;
-    return giveWords(edit, [first, Math.max(first, last)], name);
+  /** Gives words to a speaker. Says whether they are now theirs, which they may have been already. */
+  give({ name, work }) {
+    return this.change(`Given to ${isolated(name)}`, work) || !this.review.message;
   }
 
   accept() {
@@ -149,15 +147,8 @@ class Editor {
   transcribe({ list, at, record }, typed) {
     return this.change("Added", (edit) => {
       edit.splice(list, at, 1, []);
-      return this.addSpeech(edit, record, typed, list === "untranscribed");
+      return addSpeech(edit, record, typed, list === "untranscribed");
     });
-  }
-
-  /** As `addWordsAt`, for text that may open with its speaker's name. */
-  addSpeech(edit, part, typed, asLine) {
-    const label = typedLabel(edit.result, typed, "");
-    if (!label || soundOf(part.text ?? "").startsWith(soundOf(label.name))) return addWordsAt(edit, part, typed, asLine);
-    return giveWords(edit, addWordsAt(edit, { ...part, speaker: label.name }, label.rest, asLine), label.name);
   }
 
   correct() {
@@ -173,16 +164,9 @@ class Editor {
     this.field.open({ command: "correct" }, "Correct", offered, (typed) => {
       const text = typed.replace(/[ ↵]*↵[ ↵]*/g, "\n").trim();
       if (!text) return this.remove();
-      const first = result.wordFrom(span[0]);
-      const isSpoken = result.words[first]?.char_start === span[0] && result.words[first].status !== "note";
-      const label = isSpoken && text !== old && typedLabel(result, text, old);
-      if (label) {
-        return this.change(`Given to ${isolated(label.name)}`, (edit) => {
-          if (label.rest && label.rest !== old) correctText(edit, ...span, label.rest);
-          return this.giveRest(edit, Math.min(first, result.words.length - 1), label.name);
-        }) || !this.review.message;
-      }
-      return text === old || typed === offered || this.change("Corrected", (edit) => correctText(edit, ...span, text));
+      if (text === old || typed === offered) return true;
+      const naming = namingInCorrection(result, span, text, old);
+      return naming ? this.give(naming) : this.change("Corrected", (edit) => correctText(edit, ...span, text));
     });
   }
 
@@ -196,16 +180,11 @@ class Editor {
     if (isLoose) return review.say("This note runs over two lines; add beside another word.");
     const label = anchor ? `Add ${side > 0 ? "after" : "before"}` : `Add at ${clock(time, 1)}`;
     this.field.open({ command: "add", side }, label, "", (typed) => {
-      const named = anchor && typedLabel(result, typed, "");
-      if (named) {
-        return this.change(`Given to ${isolated(named.name)}`, (edit) => {
-          if (named.rest) return giveWords(edit, addWords(edit, anchor.at, side, named.rest), named.name);
-          return this.giveRest(edit, Math.min(anchor.at + (side > 0), result.words.length - 1), named.name);
-        }) || !this.review.message;
-      }
+      const naming = anchor && namingBesideWord(result, anchor.at, side, typed);
+      if (naming) return this.give(naming);
       const end = Math.min(time + usualLength(splitWords(typed, 0)), result.duration);
       const part = { start: roundMs(time), end: roundMs(end) };
-      return !typed || this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : this.addSpeech(edit, part, typed)));
+      return !typed || this.change("Added", (edit) => (anchor ? addWords(edit, anchor.at, side, typed) : addSpeech(edit, part, typed)));
     });
   }
 

@@ -48,7 +48,8 @@ class Field {
   /** A field that nothing was typed in closes when something else is chosen. */
   followChoice() {
     const { chosen } = this.review;
-    if (!this.pending && (chosen?.first !== this.chosen?.first || chosen?.last !== this.chosen?.last)) this.close();
+    const isOther = chosen?.first !== this.chosen?.first || chosen?.last !== this.chosen?.last;
+    if (!this.pending && (isOther || chosen?.phone !== this.question?.phone)) this.close();
   }
 
   /** Applies the text to what it was typed for. Says whether that worked; if not, the field stays open. */

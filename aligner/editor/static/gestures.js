@@ -61,7 +61,7 @@ class Gestures {
       const { item, side, phone } = drag.edge;
       const time = wave.timeOf(event) + drag.grip;
       if (!drag.moved) review.choose(item, item, { stay: true });
-      if (!drag.moved && !side) review.choosePhone(item, phone);
+      if (!drag.moved && !side && wave.showsPhones) review.choosePhone(item, phone);
       wave.dragged = side
         ? withEdgeMoved(editor.result, item.at, side, time, editor.linked !== event.altKey)
         : withPhoneMoved(editor.result, item.at, phone, time);
@@ -98,9 +98,10 @@ class Gestures {
     if (!item) return review.seek(time);
     if (event.shiftKey) return review.extendTo(item);
     review.choose(item, item, { stay: true });
-    const phone = onPhones ? phonesOf(item.record).findIndex(holds) : -1;
-    if (phone >= 0) review.choosePhone(item, phone);
-    review.hear();
+    const phone = onPhones && phonesOf(item.record).find(holds);
+    if (phone && wave.showsPhones) review.choosePhone(item, item.record.phones.indexOf(phone));
+    if (phone) review.player.play(phone.start, phone.end, phone.start);
+    else review.hear();
   }
 
   wheel(event) {
@@ -122,6 +123,11 @@ function listenToText(review, editor) {
   };
   // A finger selects by a long press and the handles, which no click follows.
   document.addEventListener("selectionchange", () => matchMedia("(pointer: coarse)").matches && takeSelection());
+  document.addEventListener("copy", (event) => {
+    if (!editor.span || !getSelection().isCollapsed || document.activeElement instanceof HTMLInputElement) return;
+    event.clipboardData.setData("text/plain", editor.result.text(...editor.span));
+    event.preventDefault();
+  });
   transcript.main.addEventListener("click", (event) => {
     const item = transcript.itemOf(event.target);
     const own = event.target.closest("time, .speaker, .aside") && transcript.rowOf(event.target).paragraph.items;

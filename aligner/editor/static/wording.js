@@ -81,6 +81,10 @@ function addWords(edit, index, side, typed, span) {
   // The word is replaced along with them, so that they come inside any tags that are around it.
   const shift = side > 0 ? 0 : lengthOf(typed) + gap.length;
   const anchor = { ...result.words[index], char_start: from + shift, char_end: to + shift };
+  if (side < 0 && anchor.break) {
+    added[0].break = anchor.break;
+    delete anchor.break;
+  }
   if (side > 0) replaceText(edit, result.lineOf(index), from, to, own + gap + typed, [anchor, ...added]);
   else replaceText(edit, result.lineOf(index), from, to, typed + gap + own, [...added, anchor]);
   return [at, at + added.length - 1];
@@ -130,6 +134,10 @@ function removeText(edit, start, end) {
   const { result } = edit;
   const first = result.wordFrom(start);
   leaveSpeech(edit, Array.from({ length: result.wordFrom(end) - first }, (_, k) => first + k));
+  // A cue or a row that was to start here starts with the next word.
+  const [wanted, after] = [result.words[first]?.break, result.wordFrom(end)];
+  const isInLine = after > first && result.words[after] && result.lineOf(after) === result.lineOf(after - 1);
+  if (wanted && isInLine && result.words[after].break !== "cue") setWords(edit, [[after, { ...result.words[after], break: wanted }]]);
   const isSpace = (at) => /\s/.test(result.chars[at]);
   // A note can run on over the end of its line.
   const lastLine = bisect(result.lines, (line) => line.char_start >= end) - 1;

@@ -7,7 +7,8 @@ import pytest
 
 from aligner.formats.results import native
 
-# A step is a command, or a list: an item's text or index, the last item's if several, a command, and what is typed.
+# A step is a command, or a list: an item's text or index, the last item's if several, a command, what is typed, and
+# whether Shift is down.
 STEPS = """
 const [stored, steps, answers] = arguments;
 Object.assign(editor.result, new Result(stored, data.limits));
@@ -18,7 +19,7 @@ const model = Object.assign(new Server({}), { fetch: async (_, { body }) => {
   return { json: () => ({ words }) };
 } });
 for (const step of steps) {
-  const [first, last, command, typed] = Array.isArray(step) ? step : [null, null, step];
+  const [first, last, command, typed, shift] = Array.isArray(step) ? step : [null, null, step];
   const { items } = review.outline;
   const find = (key) => items.find((item) => item.text === key) ?? items[key % items.length];
   if (first !== null) review.choose(...[find(first), find(last ?? first)].sort((a, b) => a.index - b.index));
@@ -26,7 +27,7 @@ for (const step of steps) {
   else if (command === "reopen") {
     Object.assign(editor.result, new Result(JSON.parse(toJson(editor.steps.current)), data.limits));
     saving.load({});
-  } else if (command) run(command);
+  } else if (command) run(command, shift);
   if (typed !== undefined) {
     byId("typed").value = typed;
     byId("typing").requestSubmit();

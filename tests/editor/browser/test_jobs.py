@@ -129,8 +129,8 @@ def test_struck_words_are_skipped_in_play_and_cut_from_the_recording(show, downl
     page = show(before := make("well I mean yes\nforget it\nbye", said, duration=2, audio=str(sound)))
     choose(page, "forget")
     page.press("ok")
-    choose(page, "I")
-    page.press(Keys.RIGHT, holding=Keys.SHIFT)
+    page.actions().move_to_element_with_offset(page.word("I"), -1, 0).click_and_hold().perform()
+    page.actions().move_to_element(page.word("mean")).move_by_offset(4, 0).release().perform()
     page.press(Keys.DELETE)
     assert page.texts(".struck") == ["I", "mean", "forget", "it"]
     assert page.text("#cut-facts") == "4 words struck: 0:02.0 becomes about 0:01.1"

@@ -119,11 +119,22 @@ def test_the_cues_of_a_subtitle_file_are_shaped_too(edit, from_file):
         assert cues_of(edit(before, *steps).render("srt")) == wanted
 
 
-def test_a_break_stays_when_its_word_is_corrected(edit, make):
-    saved = edit(
-        make("one two three four"), ["three", None, "splitCue"], "show:words", ["three", None, "correct", "a b"]
-    )
-    assert cues_of(saved.render("srt")) == ["one two", "a b four"]
+@pytest.mark.parametrize(
+    ("step", "wanted"),
+    [
+        (["three", None, "correct", "a b"], "a b four"),
+        (["three", None, "remove"], "four"),
+        (["three", None, "add", "a", True], "a three four"),
+    ],
+)
+def test_a_break_stays_when_its_word_is_edited(edit, make, step, wanted):
+    saved = edit(make("one two three four"), ["three", None, "splitCue"], step)
+    assert cues_of(saved.render("srt")) == ["one two", wanted]
+
+
+def test_words_that_are_said_in_brackets_stay_spoken_when_corrected(edit, make):
+    saved = edit(before := make("so (the tall one) left"), ["(the", "one)", "correct", "(The small one)"])
+    assert (saved.text, spans(saved)) == ("so (The small one) left", spans(before))
 
 
 @pytest.mark.parametrize(

@@ -96,3 +96,5 @@ declare function withEdgeMoved(
 declare function withPhoneMoved(result: Result, at: number, phone: number, to: number): Map<number, Word>;
 declare function replaceText(edit: Edit, line: number, from: number, to: number, text: string, words: Word[]): void;
 declare function correctText(edit: Edit, from: number, to: number, typed: string): WordRange | undefined;
+declare function addWords(edit: Edit, at: number, side: number, typed: string): WordRange;
+declare function addWordsAt(edit: Edit, part: Span & { speaker?: string }, typed: string, asLine?: boolean): WordRange;

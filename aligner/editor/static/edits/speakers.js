@@ -22,22 +22,6 @@ export function speakerNamed(result, typed) {
 }
 
 /**
- * The label, such as "Ben:", that was typed in front of the text `old`. A word that only gained a colon is none.
- * @param {Result} result
- * @param {string} typed
- * @param {string} old
- * @returns {{name: string, rest: string} | undefined}
- */
-export function typedLabel(result, typed, old) {
-  const [, label, rest] = /^([^:：]{1,40}?)\s?(?::(?:\s+|$)|：)(.*)$/su.exec(typed) ?? [];
-  if (!label || (old && soundOf(old).startsWith(soundOf(label)) && soundOf(rest) !== soundOf(old))) return undefined;
-  const name = speakerNamed(result, label);
-  const looksLikeName = /^[\p{Lu}\p{Lo}][\p{L}\p{M}\d.'’_-]*( [\p{Lu}\p{Lo}\d][\p{L}\p{M}\d.'’_-]*){0,3}$/u.test(name);
-  const replacesWords = !soundOf(rest).startsWith(soundOf(old.split(/\s/)[0]));
-  return speakersOf(result).includes(name) || (looksLikeName && !replacesWords) ? { name, rest } : undefined;
-}
-
-/**
  * Where a label has the name, or -1. A note that only mentions it, such as "[Ana laughs]", is no label.
  * @param {Word} word
  * @param {string} name

@@ -59,7 +59,6 @@ interface Waveform {
 declare const Waveform: { RULER: number };
 interface Review {
   chosen?: Chosen;
-  message: string;
   items: Item[];
   outline: Outline;
   player: Player;
@@ -93,6 +92,7 @@ interface Editor {
   move(moved: Map<number, Word>, at: number): void;
   nudge(side: string, seconds: number): void;
   change(label: string, work: (edit: Edit) => WordRange | undefined, options?: { stay?: boolean }): boolean;
+  give(naming: import("../edits/naming.js").Naming): boolean;
   accept(): void;
   rearrange(): void;
 }

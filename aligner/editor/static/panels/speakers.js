@@ -44,7 +44,7 @@ export function speakersTab(editor) {
   function give(name) {
     const range = chosenWords(editor);
     if (!range) return false;
-    return editor.change(`Given to ${isolated(name)}`, (edit) => giveWords(edit, range, name)) || !review.message;
+    return editor.give({ name, work: (edit) => giveWords(edit, range, name) });
   }
 
   /**
