@@ -23,7 +23,8 @@ class Editor {
     setText("facts", [clock(result.duration), words, result.stored.language, ...order].join(" · "));
     const verdict = steps.journal.length ? verdictOf(result) : result.stored.verdict;
     const isKnown = Object.hasOwn(Editor.VERDICTS, verdict);
-    const isEmpty = verdict === "match" && !review.outline.timed.some((item) => item.kind !== "filler");
+    const isSilent = !review.outline.timed.some((item) => item.kind !== "filler");
+    const isEmpty = isSilent && (verdict === "match" || (verdict === "partial" && !result.words.length));
     setText("verdict", isEmpty ? "No speech was heard" : isKnown ? Editor.VERDICTS[verdict] : verdict);
     byId("verdict").className = isKnown && !isEmpty ? verdict : "partial";
   }

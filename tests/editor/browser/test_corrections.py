@@ -140,8 +140,9 @@ def test_the_speech_of_removed_words_is_untranscribed(edit, page, make):
 
 
 def test_silence_is_not_said_to_match_a_text(edit, page, make):
-    edit(silence := replace(make("x"), text="", words=(), lines=()))
-    assert page.text("#verdict") == "No speech was heard"
+    for verdict in "match", "partial":
+        edit(silence := replace(make("x"), text="", words=(), lines=(), verdict=verdict))
+        assert page.text("#verdict") == "No speech was heard"
     assert edit(silence, [None, None, "add", "two words"]).verdict == "mismatch"
     assert edit(make("x", unspoken=("x",), verdict="mismatch"), ["x", None, "remove"]).verdict == "mismatch"
 

@@ -129,8 +129,10 @@ def test_struck_words_are_skipped_in_play_and_cut_from_the_recording(show, downl
     page = show(before := make("well I mean yes\nforget it\nbye", said, duration=2, audio=str(sound)))
     choose(page, "forget")
     page.press("ok")
-    page.actions().move_to_element_with_offset(page.word("I"), -1, 0).click_and_hold().perform()
-    page.actions().move_to_element(page.word("mean")).move_by_offset(4, 0).release().perform()
+    first, last = page.word("I"), page.word("mean")
+    page.actions().move_to_element_with_offset(first, -1, 0).click_and_hold().move_to_element(last).move_by_offset(
+        4, 0
+    ).release().perform()
     page.press(Keys.DELETE)
     assert page.texts(".struck") == ["I", "mean", "forget", "it"]
     assert page.text("#cut-facts") == "4 words struck: 0:02.0 becomes about 0:01.1"
@@ -143,7 +145,8 @@ def test_struck_words_are_skipped_in_play_and_cut_from_the_recording(show, downl
     assert played[0]["onset"] < 0 and played[1]["onset"] == pytest.approx(0.05, abs=0.01)
 
     page.click("[data-do=downloadText]")
-    assert (text := page.downloaded("*.cut.txt")).read_text("utf-8") == "well yes\nbye"
+    text = page.downloaded("*.cut.txt")
+    assert text.read_text("utf-8") == "well yes\nbye"
     saved = Alignment.load(path := download())
     before.save(original := tmp_path / "original.json")
     for name, given in {"text": [original, "--text", text], "struck": [path]}.items():
