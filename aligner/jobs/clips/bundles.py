@@ -52,10 +52,10 @@ def cut_bundle(bundle: Source, make: Make, moved_to: Path | None) -> Iterator[Cu
         yield from _of_table(source, make, moved_to) if source.is_table else _guarded(of_json(source), source.path)
 
 
-def _guarded(cuts: Iterator[Cut], result: object, **more: Any) -> Iterator[Cut]:
+def _guarded(cuts: Iterator[Cut], result: object) -> Iterator[Cut]:
     try:
         for record, sound in cuts:
-            yield {"result": str(result)} | record | {key: record.get(key) or more[key] for key in more}, sound
+            yield {"result": str(result)} | record, sound
     except ModelError:
         raise
     except AlignerError as error:
@@ -69,10 +69,15 @@ def _of_table(source: Source, make: Make, moved_to: Path | None) -> Iterator[Cut
     from aligner.corpus.shards.parquet_file import DAMAGE
     from aligner.corpus.shards.stored import mark_of, stored_tables
 
-    def of_row(stored: str, sound: bytes | None, origin: str, name: str) -> Iterator[Cut]:
-        result = native.parse(stored.encode(), source.path, quietly=True)
+    def of_row(row: dict[str, Any], sound: bytes | None, origin: str, name: str) -> Iterator[Cut]:
+        result = native.parse(row["result"].encode(), source.path, quietly=True)
         audio = recording_for(result, Path(origin), moved_to) if result.audio else _held(result, sound, origin)
-        yield from make(reading_of(replace(result, words=()), result.words), audio, name).cut()
+        cells, known = json.loads(row["batch"]["cells"] or "null") or row, {"item": row["batch"]["name"]}
+        speaker = cells.get(choose(cells, None, SPEAKER) or "")
+        if speaker not in (None, "") and len({line.speaker for line in result.lines}) <= 1:
+            known["speaker"] = str(speaker)  # which holds across items, as "Speaker 1" does not
+        for record, clip in make(reading_of(replace(result, words=()), result.words), audio, name).cut():
+            yield record | known, clip
 
     if "shard" not in (mark := mark_of(str(source.path))):
         raise AudioError(f"{source.path}: it is damaged, or is not the result file of a shard")
@@ -82,10 +87,8 @@ def _of_table(source: Source, make: Make, moved_to: Path | None) -> Iterator[Cut
         rows = (row for table in tables for row in table.to_pylist())
         for number, (row, sound) in enumerate(zip(rows, sounds, strict=False), 1):
             if row["result"]:
-                item, cells = row["batch"]["name"], json.loads(row["batch"]["cells"] or "null") or row
-                origin, speaker = f"{source.path}: {item}", cells.get(choose(cells, None, SPEAKER) or "")
-                cuts = of_row(row["result"], sound, origin, f"{source.name}-{number:05}")
-                yield from _guarded(cuts, origin, item=item, speaker=None if speaker in (None, "") else str(speaker))
+                origin = f"{source.path}: {row['batch']['name']}"
+                yield from _guarded(of_row(row, sound, origin, f"{source.name}-{number:05}"), origin)
     except DAMAGE as error:
         raise AudioError(f"{source.path}: it is damaged; deleting it has the batch redo its shard") from error
 

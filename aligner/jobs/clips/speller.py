@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,17 +33,19 @@ class Speller:
         text, language = clip["text"], clip["language"]
         if not (found := list(NUMERAL.finditer(text))):
             return clip
-        ways = [readings_of(one, language) for one in found]
-        chosen = [own[0] if own else one[0] for own, one in zip(ways, found, strict=True)]
-        results: list[Any] = []
-        for i, own in enumerate(ways):
-            tries = [_joined(text, found, [*chosen[:i], way, *chosen[i + 1 :]]) for way in own]
+        chosen = [numeral[0] for numeral in found]  # each stays in digits until its turn
+        for i, numeral in enumerate(found):
+            if not (ways := readings_of(numeral, language)):
+                return clip | {"reason": UNCLEAR, "at": numeral[0]}
+            tries = [_joined(text, found, [*chosen[:i], way, *chosen[i + 1 :]]) for way in ways]
             items = ((samples, Transcript.plain(spelt)) for spelt, _ in tries)
-            results = list(self._model.align_many(items, language=language, sample_rate=rate))
-            fits = [_fit(result, *spans[i]) for result, (_, spans) in zip(results, tries, strict=True)]
-            if max(fits, default=0) <= DOUBTFUL_CONFIDENCE:
-                return clip | {"reason": UNCLEAR, "at": found[i][0]}
-            chosen[i], best = max(zip(fits, own, results, strict=True), key=lambda one: one[0])[1:]
+            results: list[Any] = list(self._model.align_many(items, language=language, sample_rate=rate))
+            fits = [prod(_around(result, *own[i])) for result, (_, own) in zip(results, tries, strict=True)]
+            place = int(np.argmax(fits))
+            chosen[i], best, spans = ways[place], results[place], tries[place][1]
+        for numeral, span in zip(found, spans, strict=True):
+            if min(_around(best, *span)) <= DOUBTFUL_CONFIDENCE:
+                return clip | {"reason": UNCLEAR, "at": numeral[0]}
         return clip | {"text": best.text, "words": list(_spliced(clip["words"], best))}
 
     @cached_property
@@ -65,13 +68,13 @@ def _joined(text: str, numerals: list[Any], readings: list[str]) -> tuple[str, l
     return spelt + text[done:], spans
 
 
-def _fit(result: Alignment, first: int, after: int) -> float:
-    """Give the least confidence among a reading's words and their neighbours, which take any sound that it lacks."""
+def _around(result: Alignment, first: int, after: int) -> list[float]:
+    """Give the confidence of a reading's words and of their neighbours, which take any sound that it lacks."""
     words = [word for word in result.words if word.status != "note"]
     own = [i for i, word in enumerate(words) if word.char_start < after and first < word.char_end]
     if result.untranscribed or not own:
-        return 0.0
-    return min(word.confidence or 0.0 for word in words[max(own[0] - 1, 0) : own[-1] + 2])
+        return [0.0]
+    return [word.confidence or 0.0 for word in words[max(own[0] - 1, 0) : own[-1] + 2]]
 
 
 def _spliced(old: list[Record], result: Alignment) -> Iterator[Record]:

@@ -137,3 +137,11 @@ def test_a_remark_with_no_label_is_a_second_voice_and_not_part_of_the_turn(speak
         "Four five, six seven.": "second voice",
         "Eight nine ten.": "second voice",
     }
+
+
+def test_in_a_text_with_no_sentence_marks_a_doubt_costs_only_the_words_around_it(speak):
+    result, samples = speak("one two three four, five six seven eight nine, ten eleven twelve thirteen")
+    assert kept(with_word(result, 6, status="uncertain"), samples) == [
+        "one two three four,",
+        "ten eleven twelve thirteen",
+    ]
