@@ -11,17 +11,18 @@ A result holds its own digest. For any other file under a name that we chose, a 
 was given has it in an extended attribute, so that the user's folder gains nothing, or else in a ledger too.
 """
 
+import filecmp
 import json
 import logging
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from aligner.base.digests import digest, file_digest
 from aligner.base.files import StrPath, encode, is_plain_file, refusing, replacing, write_atomically
@@ -91,13 +92,29 @@ def write_named(path: StrPath, data: str | bytes, result: Alignment | None = Non
         write_atomically(path, content)
         return
     written = digest(content)
-    if looks_like_result(path):
-        keep_edits(path, result)
-    elif os.path.exists(path) and not _is_dispensable(path, written):
-        _log.warning("%s: it was changed, or align did not write it, so it is kept as %s", path, _copied(path))
+    _keep_work(path, written, result)
     write_atomically(path, content)
     if result is None:
         _mark(path, written)
+
+
+@contextmanager
+def replacing_named(path: StrPath) -> Iterator[BinaryIO]:
+    """Give a file to fill, which then takes the place of `path` as in `write_named`. It is for large outputs."""
+    with replacing(path) as draft:
+        yield draft
+        draft.flush()
+        written = file_digest(draft.name)
+        _keep_work(path, written)
+    _mark(path, written)
+
+
+def _keep_work(path: StrPath, successor: str, result: Alignment | None = None) -> None:
+    """Copy the file at `path` if a person may have worked on it. `successor` is the digest of what replaces it."""
+    if looks_like_result(path):
+        keep_edits(path, result)
+    elif os.path.isfile(path) and not _is_dispensable(path, successor):
+        _log.warning("%s: it was changed, or align did not write it, so it is kept as %s", path, _copied(path))
 
 
 def _is_dispensable(path: StrPath, successor: str) -> bool:
@@ -123,9 +140,15 @@ def _mark(path: StrPath, written: str) -> None:
 
 
 def _copied(path: StrPath) -> str:
-    """Copy a file, with its permissions, to the first free name of NAME.bak, NAME.bak2 and so on."""
+    """Copy a file, with its permissions, to the first free name of NAME.bak, NAME.bak2 and so on.
+
+    If one of those already has its content, that is the copy.
+    """
     names = (f"{os.fspath(path)}.bak{n if n > 1 else ''}" for n in count(1))
-    copy = next(name for name in names if not os.path.lexists(name))
+    while os.path.lexists(copy := next(names)):
+        with suppress(OSError):
+            if not os.path.islink(copy) and not os.path.samefile(path, copy) and filecmp.cmp(path, copy, shallow=False):
+                return copy
     with refusing(path), open(path, "rb") as old, replacing(copy) as new:
         with suppress(OSError):  # FAT and some network shares have no modes
             shutil.copymode(path, new.name)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from aligner.audio.read import open_audio
 from aligner.audio.sniff import HEAD_BYTES, is_audio
 from aligner.base.archive import SIGNATURE
-from aligner.base.files import check_writable, replacing
+from aligner.base.files import check_writable
 from aligner.base.progress import stage
 from aligner.corpus.suffixes import AUDIO_SUFFIXES
 from aligner.errors import AudioError, TranscriptError
 from aligner.formats.epub.package import Epub, open_epub
+from aligner.formats.results.ownership import replacing_named
 from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.follow import Align, Follower, Narration
 from aligner.jobs.book.kept import KeptResults
@@ -76,7 +77,7 @@ def _through_results(
 
 
 def _write(writer: Writer, output: str) -> None:
-    with replacing(output) as file:
+    with replacing_named(output) as file:
         writer.write(file)
 
 

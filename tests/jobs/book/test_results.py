@@ -227,3 +227,12 @@ def test_however_a_result_is_reworded_each_sentence_keeps_its_own_times(build, e
         ].claims
     assert {claim.sentence: (claim.start, claim.end) for claim in claims} == spans
     assert all((np.diff(claim.words[:, 2:].ravel()) >= 0).all() for claim in claims)
+
+
+def test_a_read_along_that_was_changed_by_hand_is_kept(build):
+    build("one.wav")
+    build("two.wav")
+    assert not list(Path().glob("*.bak*"))
+    Path("out.epub").write_bytes(polished := Path("out.epub").read_bytes() + b"by hand")
+    build()
+    assert Path("out.epub.bak").read_bytes() == polished

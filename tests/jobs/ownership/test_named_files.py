@@ -115,3 +115,16 @@ def test_a_page_of_25_hours_is_refused_before_the_work(desk, monkeypatch, comman
     monkeypatch.setattr(Pipeline, "run", lambda *args: pytest.fail("it was aligned"))
     desk.run(command, status=1)
     assert "a.html: a review page holds at most 24 hours" in desk.said
+
+
+def test_a_script_that_makes_the_same_change_each_time_leaves_one_copy(desk):
+    desk.run(ALIGN)
+    for added in ("one", "one", "two", "one"):
+        desk.run("convert r.json -o a.srt")
+        desk.append("a.srt", added)
+    desk.run("convert r.json -o a.srt")
+    assert {path.name: path.read_text()[-3:] for path in Path().glob("*.bak*")} == {
+        "a.srt.bak": "one",
+        "a.srt.bak2": "two",
+    }
+    assert desk.said.endswith("kept as a.srt.bak\n")
