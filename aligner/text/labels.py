@@ -21,13 +21,14 @@ _NUMBERED = (
 _PART = rf"(?![{UNSPACED}])[\p{{Lu}}\p{{Lo}}][\p{{L}}\p{{M}}\d.'’_-]{{0,20}}"
 _PARTICLE = r"(?:(?:van|von|de[lnr]?|d[aiu]|d[ao]s|l[ae]|te[nr]|bin|ibn|&)\ ){0,2}(?:[ae]l-|d['’])?"
 _NAME = rf"(?:{_NUMBERED}|[{UNSPACED}]{{1,5}}|{_PART}(?:,?\ (?:{_PARTICLE}{_PART}|\#?\d+(?![\d:]\d))){{0,4}}?)"
+_FEW_WORDS = r"\p{L}[\p{L}\p{M}\d.'’/-]{0,20}(?:\ [\p{L}\p{M}\d.'’/-]{1,20}){0,4}"
 _BOLD = r"(?:\*\*|__|\*)?"
 _ROLE = r"(?:\ [(\[](?:[^()\[\]\d\s]{1,20}\ ?){1,3}+[)\]])?"
 _WHO = rf"{_BOLD}(?:(?P<name>{_NAME})|\[(?P<name>{_NAME})\]){_ROLE}{_BOLD}"
 _COLON = rf"(?P<colon>\h?[:：]){_BOLD}"
 # The start of a line: a stamp `before`, a `label`, or both. A label may hold an `inner` stamp, or have one `after` it.
-# The empty groups mark the doubtful labels: no space after the colon, no capital, or nothing but a name.
-# After a stamp in square brackets, any name may stand in them too.
+# The empty groups mark the doubtful labels: no space after the colon, no capital, any few words, or a name alone.
+# Only after a stamp in square brackets may a name be any few words, or anything in such brackets.
 _HEAD = regex.compile(
     rf"""
     ^\h*(?:(?:>{{2,3}}|[-–—])\h*)?
@@ -40,6 +41,7 @@ _HEAD = regex.compile(
       | (?<=\d\]\h+){_BOLD}\[(?P<name>[^\[\]\n]{{1,80}})\]{_COLON}(?=\s|$)
       | [\[(<](?P<name>{_NUMBERED})[\])>]
       | (?P<name>{_NUMBERED}) \h+(?P<inner>{_STAMP})
+      | (?<=\d\]\h+){_BOLD}(?P<name>{_FEW_WORDS}){_BOLD}{_COLON}(?P<loose>)(?=\s|$)
       | {_BOLD}(?P<name>{_NAME}){_BOLD}(?P<alone>)(?=\h*$)
     )?
     (?(colon)(?:\h+(?P<after>{_STAMP}))?)
@@ -82,6 +84,12 @@ def possible_names(line: str) -> Iterator[tuple[int, int, str]]:
     return ((*head.span("label"), head["name"]) for head in _HEAD.finditer(line) if head["name"])
 
 
+def reads_as_label(name: str) -> bool:
+    """Tell whether a name, written with a colon at the start of a line, may be taken for a speaker's."""
+    found = next(possible_names(f"{name}: "), None)
+    return found is not None and found[2] == name
+
+
 def is_numbered_name(name: str) -> bool:
     """Tell whether a name is a role with a number, such as "Speaker 2"."""
     return bool(_IS_NUMBERED.fullmatch(name))
@@ -121,10 +129,16 @@ def _names(heads: list[regex.Match[str]]) -> Iterator[Label]:
     marked = [head for head in heads if head["name"] and head["alone"] is None and not head["inner"]]
     n_turns = Counter(head["name"] for head in marked)
     is_dialogue = 1 < len(n_turns) < len(marked) and _is_near_top(marked[0])
+    stamped = [head for head in heads if head["before"]]
+    stamps_open_turns = 2 * sum(bool(head["colon"]) for head in stamped) > len(stamped) + 1
     for head in marked:
         name, label = head["name"], head["label"]
         is_long = "," in name or sum(not part.islower() for part in name.split()) > 3
-        if head["lower"] is not None:  # Wrapped prose has "follows:" at the start of a line now and then.
+        if head["before"] and stamps_open_turns:
+            is_label = True
+        elif head["loose"] is not None:
+            is_label = False
+        elif head["lower"] is not None:  # Wrapped prose has "follows:" at the start of a line now and then.
             is_label = head["before"] or (is_dialogue and (n_turns[name] > 1 or _follows_a_stop(head)))
         elif head["tight"] is not None:
             is_label = n_turns[name] > 1 or (name.isupper() and len(name) > 1 and len(marked) > 1)

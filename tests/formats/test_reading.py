@@ -115,6 +115,17 @@ def test_a_corrected_word_file_reads_back(talk, aligned):
     ]
 
 
+@pytest.mark.parametrize("label", ["Ana's mum: ", "Man in the audience: ", "old man: ", "Speaker 2:"])
+def test_a_speaker_may_be_renamed_to_a_few_words(aligned, label):
+    result = aligned(f"[00:00:01] Ana: One.\n\n[00:00:02] {label}Two.\n\n[00:00:03] Ben: Three.")
+    assert said(result) == [("Ana", "One."), (label.rstrip(": "), "Two."), ("Ben", "Three.")]
+
+
+def test_where_paragraphs_have_no_names_a_few_words_and_a_colon_are_speech(aligned):
+    result = aligned("[00:00:01] He said: go.\n\n[00:00:02] We went.\n\n[00:00:03] He said: stop.")
+    assert " ".join(word for speaker, word in said(result) if not speaker) == "He said: go. We went. He said: stop."
+
+
 def test_hebrew_runs_from_right_to_left_in_word(make):
     for text, turned in ("שלום לכם Ben Ito.", [" שלום לכם ", "."]), ("He said שלום לכם to us.", ["שלום לכם"]):
         (paragraph,) = docx.Document(io.BytesIO(make(text).render("docx"))).paragraphs

@@ -15,7 +15,7 @@ from aligner.formats.subtitles.breaks import Chunk, chunks_of
 from aligner.formats.subtitles.cue import is_unspoken
 from aligner.formats.subtitles.layout import STAMP
 from aligner.result import Alignment, Line, Word, words_by_line
-from aligner.text.labels import possible_names
+from aligner.text.labels import possible_names, reads_as_label
 from aligner.text.sentences import ends_sentence
 
 _log = logging.getLogger("aligner")
@@ -45,8 +45,7 @@ class Paragraph:
         """The speaker's name with a colon. One that would not be read back as a label goes in brackets."""
         if not (name := squeeze(self.speaker or "").strip()):
             return ""
-        found = next(possible_names(f"{self.stamp} {name}: "), None)
-        if found and found[2] == name:
+        if reads_as_label(name):
             return f"{name}:"
         return f"[{name.replace('[', '(').replace(']', ')')[:_MOST_NAME_CHARACTERS]}]:"
 

@@ -7,7 +7,7 @@ from aligner.formats.request import Subtitles
 from aligner.formats.subtitles.cue import Cue, Part, source_format
 from aligner.formats.subtitles.layout import Layout
 from aligner.result import Alignment
-from aligner.text.labels import is_numbered_name, possible_names
+from aligner.text.labels import is_numbered_name, reads_as_label
 from aligner.text.speakers import DIARIZED, labelled_speakers, names_its_speaker
 
 DASH = "- "
@@ -60,8 +60,7 @@ def _start(cue: Cue) -> float:
 def _name(speaker: str) -> str:
     """A name that would not be read back as a label goes in brackets, so that it is not taken for speech."""
     name = squeeze(speaker).strip()
-    found = next(possible_names(f"{name}: "), None)
-    return f"{name}: " if found and found[2] == name else f"[{name}] "
+    return f"{name}: " if reads_as_label(name) else f"[{name}] "
 
 
 def _dash(part: Part, alignment: Alignment) -> str:
