@@ -18,6 +18,7 @@ Span = tuple[int, int]
 # What it costs to break after a word. The other costs are weighed against these.
 SENTENCE, CLAUSE, PHRASE, ANYWHERE, INSIDE_PHRASE, BOUND = 0.0, 3.0, 7.0, 11.0, 17.0, 60.0
 CUE, ORPHAN, NO_SPEECH, OVER_LIMIT = 4.0, 40.0, 200.0, 1000.0
+TERM_ON_TWO_ROWS = 20.0
 STOP_S = 0.4  # a pause that stands for a full stop in scripts with no spaces, where Whisper often writes none
 
 CLOSERS = "\"'”’»«›)]}」』）》〉】 "
@@ -100,6 +101,7 @@ class Breaker:
             for k, ((a, b), pause) in enumerate(zip(pairwise(chunks), self._pauses, strict=False))
         ] + [0.0]
         self._reach = [self._row_end(i) for i in range(len(chunks))]
+        self._whole_reach = [_last_free(bound, i, end) for i, end in enumerate(self._reach)]
 
     def cues(self) -> list[Span]:
         n = len(self._chunks)
@@ -159,10 +161,7 @@ class Breaker:
 
         It goes past the limits only if a person's wishes leave it no end within them.
         """
-        stop = i
-        for _ in range(self._max_lines):
-            if (stop := self._reach[stop]) == len(self._chunks):
-                break
+        stop = self._cue_end(i, self._reach)
         found: list[tuple[int, float]] = []
         first_s, held = None, 0.0
         for j in range(i + 1, len(self._chunks) + 1):
@@ -182,9 +181,18 @@ class Breaker:
             held += self._cost_of_running_on(j - 1)
         return found
 
+    def _cue_end(self, i: int, row_ends: list[int]) -> int:
+        """Where a cue that starts at chunk `i` ends, if each of its rows goes as far as `row_ends` lets it."""
+        for _ in range(self._max_lines):
+            if (i := row_ends[i]) == len(self._chunks):
+                break
+        return i
+
     def _size_cost(self, i: int, j: int) -> float:
+        """A cue should be well filled, but not so full that its rows have to part a term."""
         unused = max(0.0, 1 - self._width(i, j) / (self._max_chars * self._max_lines))
-        return 8 * unused * unused * unused
+        parts_term = j > self._cue_end(i, self._whole_reach)
+        return 8 * unused * unused * unused + (TERM_ON_TWO_ROWS if parts_term else 0.0)
 
     def _cost_of_running_on(self, k: int) -> float:
         """A cue that runs on past a long pause or a full stop after chunk `k` gives away what is not yet said."""
@@ -208,6 +216,11 @@ class ShortBreaker(Breaker):
 
     def _cost_of_running_on(self, k: int) -> float:
         return min(30.0, 40 * max(0.0, self._pauses[k] - 0.2)) + 8 * max(0.0, CLAUSE + 1 - self._costs[k])
+
+
+def _last_free(bound: list[bool], start: int, end: int) -> int:
+    """Move a row's end back until it parts no term, unless one term fills the row."""
+    return next((j for j in range(end, start, -1) if j > len(bound) or not bound[j - 1]), end)
 
 
 def _pauses(words: Sequence[Word]) -> list[float]:

@@ -19,7 +19,8 @@ PHRASES = {
     "|because he must|with $13.60|in New York|at 3 p.m.|5 km|on March 3, 1999|I|said “never”|wait—what|Henry VIII"
     "|well known|twenty five thousand|10 %|Jan van der Berg|two hundred and five|5 per cent|US$ 5|long ago"
     "|the 21st time|an extraordinarily-long-and-quite-unbreakable-compound-of-words|No. 7",
-    "de": "der alte Leuchtturm|steht am Ende|weil er muss|Dr. Müller|am 3. Mai|Ein- und Ausgang|z. B.|20 Euro|für uns",
+    "de": "der alte Leuchtturm|steht am Ende|weil er muss|Dr. Müller|am 3. Mai|Ein- und Ausgang|z. B.|20 Euro"
+    "|3 Mio. Euro|25. Die|14 Uhr 30|für uns",
     "fr": "le vieux phare|qu'il aime|« bonjour »|est-ce vrai ?|M. de la Tour|1 000 000|dans l'eau"
     "|et puis|3\xa0km|À Paris|il ne sait pas|monsieur Dupont|10 pour cent",
     "es": "¿dónde está?|el faro|¡qué bien!|de la Sra. García|porque sí|—dijo él|25 años|y los niños",

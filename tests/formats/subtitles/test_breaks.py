@@ -104,6 +104,10 @@ def test_every_wish_holds_whatever_the_limits(make, tokens, is_retimed, **option
         ("de", "wir hörten am 3._Mai mit Ludwig_van_Beethoven bei 25_°C gut 10_000_Töne und gingen danach heim"),
         ("fr", "il a vendu 3_millions_de_livres à monsieur_Dupont pour 12,50_€ avant de voir Charles_de_Gaulle"),
         ("es", "llegaron el_5_de_mayo con treinta_y_dos_cajas para la señora_García que vive en Santa_Cruz ahora"),
+        ("de", "dafür zahlten sie damals z._B._Steuern von gut 3_Mio._Euro an die Stadt und gingen danach heim"),
+        ("fr", "il est parti le_1er_janvier_2020 avec tous ses amis vers 14_h_30 pour ne plus jamais revenir"),
+        ("es", "salieron ya el_12_de_octubre_de_1492 hacia los EE._UU. y llegaron a las_3_p._m. sin sus cajas"),
+        ("es", "vinieron el Sr._Miguel_de_Cervantes y la Dra._María_del_Carmen para ver toda la casa nueva"),
         ("nl", "gisteren reed Jan_van_der_Berg wel 120_km met zijn oude fiets naar Den_Haag en weer terug"),
         ("ru", "вчера Анна_Сергеевна_Петрова проехала двадцать_пять_километров и заплатила 300_рублей за билет"),
     ],
@@ -134,6 +138,29 @@ def test_a_row_breaks_before_a_phrase(make, language, rows):
     assert shown(result, max_chars=30) == [rows]
     by_line = replace(result, language="en", lines=(replace(result.lines[0], language=language),))
     assert shown(by_line, max_chars=30) == [rows]
+
+
+@pytest.mark.parametrize(
+    ("language", "rows"),
+    [
+        ("de", "Heute hat es 25 °C.\nMorgen regnet es wieder"),
+        ("de", "Damals war sie erst 25.\nDie Stadt war neu"),
+        ("en", "So we went for plan B.\nThe rest is known"),
+    ],
+)
+def test_a_sentence_may_end_in_what_looks_like_an_initial_or_an_ordinal(make, language, rows):
+    assert shown(make(rows.replace("\n", " "), language=language), max_chars=32) == [rows]
+
+
+def test_a_cue_ends_early_so_that_no_row_parts_a_term(make):
+    text = (
+        "dafür zahlte sie z._B._Steuern oder auch 3_Mio._Euro an die Deutsche_Bahn, weil sie mit Prof._Dr._Ito"
+        " rund 1_250_km nach Bad_Homburg fahren und dort um 14.30_Uhr bei 25_°C ankommen wollte"
+    )
+    result = make(text.replace("_", " "), language="de")
+    for width in range(28, 44):
+        cues = "|".join(shown(result, max_chars=width))
+        assert [term for term in text.split() if term.replace("_", " ") not in cues] == []
 
 
 def test_japanese_numerals_and_names_stay_in_one_cue(aligned):

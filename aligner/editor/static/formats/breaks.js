@@ -61,6 +61,17 @@ function cut(text, after, before, rules) {
   return [start, end];
 }
 
+/**
+ * Moves a row's end back until it parts no term, unless one term fills the row.
+ * @param {boolean[]} bound
+ * @param {number} start
+ * @param {number} end
+ */
+function lastFree(bound, start, end) {
+  for (let j = end; j > start; j--) if (!bound[j - 1]) return j;
+  return end;
+}
+
 /** Finds the cheapest cuts by dynamic programming. A span stands for a slice of the chunks. */
 export class Breaker {
   /**
@@ -79,13 +90,15 @@ export class Breaker {
     }
     this.pauses = pausesOf(chunks.map((chunk) => chunk.word));
     const grammar = rules.grammars[chunks[0].line.language ?? language] ?? rules.grammars[language];
-    this.costs = bonds(texts, grammar, rules).map((isBound, k) => {
+    const bound = bonds(texts, grammar, rules);
+    this.costs = bound.map((isBound, k) => {
       const [a, b] = [chunks[k], chunks[k + 1]];
       const cost = breakCost(texts[k], texts[k + 1], a, b, this.pauses[k], isBound, grammar, rules);
       return Math.max(0, cost - 12 * Math.min(this.pauses[k], 0.8));
     });
     this.costs.push(0);
     this.reach = chunks.map((_, i) => this.rowEnd(i));
+    this.wholeReach = this.reach.map((end, i) => lastFree(bound, i, end));
   }
 
   /** The chunks that open cues. */
@@ -160,14 +173,25 @@ export class Breaker {
   }
 
   /**
+   * Where a cue that starts at chunk `i` ends, if each of its rows goes as far as `rowEnds` lets it.
+   * @param {number} i
+   * @param {number[]} rowEnds
+   */
+  cueEnd(i, rowEnds) {
+    let end = i;
+    for (let n = 0; n < this.rules.numbers.maxRows && end < this.chunks.length; n++) end = rowEnds[end];
+    return end;
+  }
+
+  /**
    * Every end that a cue starting at chunk `i` can have, and that cue's cost. Only wishes take it past the limits.
    * @param {number} i
    */
   cuesFrom(i) {
     const { maxChars, maxRows, maxSeconds } = this.rules.numbers;
     const { costs } = this.rules;
-    let stop = i;
-    for (let n = 0; n < maxRows && stop < this.chunks.length; n++) stop = this.reach[stop];
+    const stop = this.cueEnd(i, this.reach);
+    const wholeStop = this.cueEnd(i, this.wholeReach);
     const found = [];
     let firstS = null;
     let held = 0;
@@ -181,7 +205,8 @@ export class Breaker {
       if (isOver && found.length) break;
       if (!this.wishes[j]) {
         const unused = Math.max(0, 1 - this.width(i, j) / (maxChars * maxRows));
-        let cost = costs.cue + held + this.costs[j - 1] + 8 * unused * unused * unused;
+        const sizeCost = 8 * unused * unused * unused + (j > wholeStop ? costs.termOnTwoRows : 0);
+        let cost = costs.cue + held + this.costs[j - 1] + sizeCost;
         cost += costs.orphan * Number(j - i === 1) + costs.noSpeech * Number(firstS === null);
         found.push([j, cost + costs.overLimit * Number(isOver)]);
       }
