@@ -25,7 +25,7 @@ _FAINTEST = 8.0  # of a swell, under the words around it
 _OPEN = 3.0  # of its peak in the middle bands, over the same words there. A hum or a long "n" has less
 _CLEAR = 8.0  # of its peak over the background
 _CLEAR_UNHEARD = 30.0  # and if little of it is taken for a voice, as a note of music is
-_FADED = 20.0  # under its peak, where a swell ends
+_ONSET, _FADED = 15.0, 20.0  # under its peak, where a swell starts and ends. The "m" of "um" is faint
 DIP = 8.0  # between two swells
 
 _STEADY = 0.2  # the mean likeness of a held vowel. That of a breath or a knock is about 0
@@ -144,8 +144,9 @@ def _find_swells(level: np.ndarray, gaps: np.ndarray, limits: np.ndarray, shorte
                 background = min(background, level[step])
             if level[peak] < background + _CLEAR:
                 continue
-            lowest = max(level[peak] - _FADED, (2 * background + level[peak]) / 3)
-            start, end = _foot(level, peak, first - 1, lowest), _foot(level, peak, after, lowest) + 1
+            lowest = (2 * background + level[peak]) / 3
+            start = _foot(level, peak, first - 1, max(lowest, level[peak] - _ONSET))
+            end = _foot(level, peak, after, max(lowest, level[peak] - _FADED)) + 1
             parts.append((first, start))
             parts.append((end, after))
             if end - start >= shortest:
