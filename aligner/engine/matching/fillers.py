@@ -75,6 +75,10 @@ def _search(words: TimedWords, windows: Windows, by_head: Emissions, policy: Pol
     """Find the hesitations' steps [fillers, 2], and the row of the word before each, or -1."""
     letters = by_head.scores[:, :N_CLASSES].argmax(1).byte().cpu().numpy()
     contours, is_voiced, spans = contours_of(windows), by_head.voice | by_head.speech, _steps(words.times)
+    # Whisper's own timing gives a word the pause before it, with any hesitation there.
+    earliest = 2 * (words.room[:, 0] - policy.tolerance)
+    is_early = (words.gain > 0) & (spans[:, 0] < earliest - _SHORTEST_DOUBTED) & (earliest < spans[:, 1])
+    spans[is_early, 0] = earliest[is_early]
     ends = _own_ends(words, spans, contours.level, letters)
     own = np.column_stack([_own_starts(words, np.column_stack([spans[:, 0], ends]), contours.level, letters), ends])
     gaps = runs(contours.is_measured & ~covered(own, len(contours.level)))

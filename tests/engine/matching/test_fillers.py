@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import aligner
 from aligner.engine.matching.vowels import Contours, held_vowels
 from aligner.engine.table import covered, runs
 
@@ -45,6 +46,16 @@ def test_a_hesitation_has_its_own_edges(tiny, two_lines, seconds, has_text):
     assert (filler.start, filler.end) == pytest.approx((at_s + 0.3, at_s + 0.3 + seconds), abs=0.03)
     assert all(word.end <= filler.start or filler.end <= word.start for word in result.words)
     assert result.verdict == "match"
+
+
+@pytest.mark.model
+def test_whisper_s_own_timing_gives_a_hesitation_up(two_lines):
+    sound, text, at_s = two_lines
+    sound = with_sound_in_a_pause(sound, at_s, voiced(UH, 0.4), 0.3, 0.1)
+    result = aligner.align(sound, text.replace(".", ""), model="tiny", language="en", timing="whisper")
+    (filler,) = result.fillers
+    assert (filler.start, filler.end) == pytest.approx((at_s + 0.3, at_s + 0.7), abs=0.03)
+    assert all(word.end <= filler.start or filler.end <= word.start for word in result.words)
 
 
 @pytest.mark.parametrize("added", [voiced(HUM, 0.4), np.random.default_rng(0).normal(size=6400).cumsum() % 5 - 2.5])
