@@ -1,7 +1,6 @@
 """The limits, word lists and patterns that the scripts in static/formats/ take from Python, where each has its home.
 
-Those scripts lay out cues, split words, and write SRT, WebVTT and TextGrids in the page, as the writers do. They mirror
-the insides of those modules, and so this one reads their private names.
+Those scripts lay out cues, split words, and write SRT, WebVTT and TextGrids in the page, as the writers do.
 """
 
 import html
@@ -13,7 +12,7 @@ import regex
 from aligner.editor.patterns import Pattern, translated
 from aligner.formats import unwrap
 from aligner.formats.request import Subtitles
-from aligner.formats.source import _LYRIC_S, _LYRIC_S_A_CHARACTER, SUBTITLES
+from aligner.formats.source import LYRIC_S, LYRIC_S_A_CHARACTER, SUBTITLES
 from aligner.formats.subtitles import (
     bonds,
     breaks,
@@ -47,12 +46,12 @@ def rules_for(alignment: Alignment) -> dict[str, Any]:
             "maxSeconds": Subtitles.max_seconds,
             "shortestS": cues.SHORTEST_S,
             "shortestNoteS": schedule.SHORTEST_NOTE_S,
-            "breakS": follow._BREAK_S,
+            "breakS": follow.BREAK_S,
             "stopS": breaks.STOP_S,
-            "lyricS": _LYRIC_S,
-            "lyricCharacterS": _LYRIC_S_A_CHARACTER,
-            "lightestBold": styles._LIGHTEST_BOLD,
-            "roundingS": textgrid_writer._ROUNDING_S,
+            "lyricS": LYRIC_S,
+            "lyricCharacterS": LYRIC_S_A_CHARACTER,
+            "lightestBold": styles.LIGHTEST_BOLD,
+            "roundingS": textgrid_writer.ROUNDING_S,
         },
         "costs": {
             "sentence": breaks.SENTENCE,
@@ -67,13 +66,13 @@ def rules_for(alignment: Alignment) -> dict[str, Any]:
             "noSpeech": breaks.NO_SPEECH,
             "overLimit": breaks.OVER_LIMIT,
         },
-        "strings": {"dash": turns.DASH, "diarized": DIARIZED, "filler": result_tiers._FILLER},
+        "strings": {"dash": turns.DASH, "diarized": DIARIZED, "filler": result_tiers.FILLER},
         "sets": {
             "subtitles": SUBTITLES,
             "closers": list(breaks.CLOSERS),
             "sentenceEnds": breaks.SENTENCE_ENDS,
             "clauseEnds": breaks.CLAUSE_ENDS,
-            "conjunctions": wrapping._CONJUNCTIONS,
+            "conjunctions": wrapping.CONJUNCTIONS,
             "shortTitles": sorted(bonds.SHORT_TITLES),
             "counters": sorted(bonds.COUNTERS),
             "scales": sorted(bonds.SCALES),
@@ -81,7 +80,7 @@ def rules_for(alignment: Alignment) -> dict[str, Any]:
             "ownMarks": turns.OWN_MARKS,
             "withVoices": turns.WITH_VOICES,
         },
-        "tables": {"keypad": styles.KEYPAD, "sameTag": styles._SAME_AS, "voices": _voices(alignment)},
+        "tables": {"keypad": styles.KEYPAD, "sameTag": styles.SAME_AS, "voices": _voices(alignment)},
         "patterns": {name: translated(pattern) for name, pattern in patterns().items()},
         "grammars": {language: _grammar(language) for language in sorted(languages)},
         "styles": _styles((alignment.source or {}).get("header", "")),
@@ -111,24 +110,24 @@ def patterns() -> dict[str, Pattern]:
         "opensChinesePhrase": breaks.OPENS_CHINESE_PHRASE,
         "stamp": layout.STAMP,
         # JavaScript has no conditions, and these follow the label, which is all that the page needs.
-        "head": regex.compile(labels._HEAD.pattern.partition("(?(")[0], labels._HEAD.flags),
-        "numbered": labels._IS_NUMBERED,
+        "head": regex.compile(labels.HEAD.pattern.partition("(?(")[0], labels.HEAD.flags),
+        "numbered": labels.IS_NUMBERED,
         "emptyElement": markup.EMPTY_ELEMENT,
-        "time": srt_vtt_writer._TIME,
-        "voice": srt_vtt_writer._VOICE,
-        "inlineTime": restamp._INLINE_TIME,
-        "htmlTag": styles._HTML_TAG,
-        "assTag": styles._ASS_TAG,
-        "assPlace": styles._ASS_PLACE,
-        "lineEnd": unwrap._LINE_END,
-        "hyphenated": wrapping._HYPHENATED,
-        "betweenUnspaced": wrapping._BETWEEN_UNSPACED,
-        "wrappedWord": wrapping._WORD,
-        "inlineNote": notes._INLINE,
-        "unspaced": scripts._IS_UNSPACED,
-        "dash": words._DASH,
-        "spoken": words._SPOKEN,
-        "opens": words._OPENS,
+        "time": srt_vtt_writer.TIME,
+        "voice": srt_vtt_writer.VOICE,
+        "inlineTime": restamp.INLINE_TIME,
+        "htmlTag": styles.HTML_TAG,
+        "assTag": styles.ASS_TAG,
+        "assPlace": styles.ASS_PLACE,
+        "lineEnd": unwrap.LINE_END,
+        "hyphenated": wrapping.HYPHENATED,
+        "betweenUnspaced": wrapping.BETWEEN_UNSPACED,
+        "wrappedWord": wrapping.WORD,
+        "inlineNote": notes.INLINE,
+        "unspaced": scripts.IS_UNSPACED,
+        "dash": words.DASH,
+        "spoken": words.SPOKEN,
+        "opens": words.OPENS,
     }
 
 
@@ -141,14 +140,14 @@ def _grammar(language: str) -> dict[str, Any]:
 def _voices(alignment: Alignment) -> dict[str, str]:
     """Return the name that each voice tag of a WebVTT file spells, with any of HTML's entities."""
     tags = (typed for line in alignment.lines for *_, typed in (line.source or {}).get("markup", ()))
-    return {name: html.unescape(name).strip() for tag in tags for name in srt_vtt_writer._VOICE.findall(tag)}
+    return {name: html.unescape(name).strip() for tag in tags for name in srt_vtt_writer.VOICE.findall(tag)}
 
 
 def _styles(header: str) -> dict[str, dict[str, str | None]]:
     """Return the emphasis and the place that each style of an ASS file gives."""
     found, is_ssa = styles.styles_of(header), "[v4 styles]" in header.lower()
     return {
-        name: {"marks": styles._marks_of(style, found), "place": styles._place([], style, is_ssa)}
+        name: {"marks": styles.marks_of(style, found), "place": styles.place_of([], style, is_ssa)}
         for name, style in found.items()
     }
 
@@ -162,7 +161,7 @@ def _blocks(alignment: Alignment) -> list[str]:
 
 def _rows(block: str) -> list[str | dict[str, Any]]:
     """Divide a block into rows and line ends. A row of times is cut at its stamps, so that the page parses none."""
-    parts: list[Any] = restamp._LINE_END.split(block)
+    parts: list[Any] = restamp.LINE_END.split(block)
     lines = [row.replace("\ufeff", " ").strip() for row in parts[::2]]
     for at, timing in find_timings(lines).items():
         row = parts[2 * at]

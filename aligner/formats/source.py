@@ -48,7 +48,7 @@ from aligner.text.transcript import Transcript
 
 SUBTITLES = ("srt", "vtt", "ass", "lrc", "ttml", "microdvd")
 # How long a line of lyrics is taken to last, if the next one does not come sooner.
-_LYRIC_S, _LYRIC_S_A_CHARACTER = 2.0, 0.15
+LYRIC_S, LYRIC_S_A_CHARACTER = 2.0, 0.15
 
 Piece = tuple[str, str]
 """A stretch of a cue: its plain text, and how it was typed."""
@@ -96,7 +96,7 @@ def cue_times(lines: Sequence[Line]) -> list[tuple[float, float] | None]:
 
     def times(line: Line, source: dict[str, Any]) -> tuple[float, float]:
         start = source["start"]
-        lyric_end = min(starts[bisect_right(starts, start)], start + _LYRIC_S + _LYRIC_S_A_CHARACTER * len(line.text))
+        lyric_end = min(starts[bisect_right(starts, start)], start + LYRIC_S + LYRIC_S_A_CHARACTER * len(line.text))
         return start, source.get("end", round(lyric_end, 3))
 
     return [times(line, source) if "start" in source else None for line, source in zip(lines, sources, strict=True)]

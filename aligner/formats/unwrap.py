@@ -10,13 +10,13 @@ from aligner.result import Alignment, Line, Word
 from aligner.text.wrapping import find_seams
 
 Record = TypeVar("Record", Word, Line)
-_LINE_END = re.compile(r"[^\S\n]*\n\s*")
+LINE_END = re.compile(r"[^\S\n]*\n\s*")
 
 
 def unwrapped(alignment: Alignment) -> Alignment:
     """Take the line wraps out of a result whose lines are sentences or paragraphs. Its text is no longer as typed."""
     typed, spans = alignment.text, [(line.char_start, line.char_end) for line in alignment.lines]
-    edits = {found.end(): (found.start(), " ") for span in spans for found in _LINE_END.finditer(typed, *span)}
+    edits = {found.end(): (found.start(), " ") for span in spans for found in LINE_END.finditer(typed, *span)}
     edits |= {end: (start, "") for start, end in find_seams(typed, spans)}
     ends = sorted(edits)
     text = "".join(typed[done : edits[end][0]] + edits[end][1] for done, end in pairwise([0, *ends]))

@@ -29,7 +29,7 @@ _COLON = rf"(?P<colon>\h?[:：]){_BOLD}"
 # The start of a line: a stamp `before`, a `label`, or both. A label may hold an `inner` stamp, or have one `after` it.
 # The empty groups mark the doubtful labels: no space after the colon, no capital, any few words, or a name alone.
 # Only after a stamp in square brackets may a name be any few words, or anything in such brackets.
-_HEAD = regex.compile(
+HEAD = regex.compile(
     rf"""
     ^\h*(?:(?:>{{2,3}}|[-–—])\h*)?
     (?:(?P<before>{_BOLD}{_STAMP}{_BOLD}(?::|\h+[-–—|](?=\h))?)\h*(?:>{{2,3}}\h*)?)?
@@ -51,7 +51,7 @@ _HEAD = regex.compile(
     regex.VERBOSE | regex.MULTILINE,
 )
 _MAY_HOLD_LABEL = regex.compile(r"[:：\d\[(<]|\n\s*\S")  # a clip's one plain line needs no closer look
-_IS_NUMBERED = regex.compile(_NUMBERED)
+IS_NUMBERED = regex.compile(_NUMBERED)
 # Nobody writes a time of day or a verse like this.
 _ELAPSED = regex.compile(r"^\W*(?:\[|0?0:|\d+:\d\d[:.,]\d)")
 _NO_NAME = regex.compile(
@@ -75,13 +75,13 @@ class Label(NamedTuple):
 def find_labels(text: str) -> list[Label]:
     if not _MAY_HOLD_LABEL.search(text):
         return []
-    heads = list(_HEAD.finditer(text))
+    heads = list(HEAD.finditer(text))
     return sorted([*_stamps(heads), *_names(heads), *_names_alone(text, heads)])
 
 
 def possible_names(line: str) -> Iterator[tuple[int, int, str]]:
     """Where a row of the line may open with a label, and the name in that."""
-    return ((*head.span("label"), head["name"]) for head in _HEAD.finditer(line) if head["name"])
+    return ((*head.span("label"), head["name"]) for head in HEAD.finditer(line) if head["name"])
 
 
 def reads_as_label(name: str) -> bool:
@@ -92,7 +92,7 @@ def reads_as_label(name: str) -> bool:
 
 def is_numbered_name(name: str) -> bool:
     """Tell whether a name is a role with a number, such as "Speaker 2"."""
-    return bool(_IS_NUMBERED.fullmatch(name))
+    return bool(IS_NUMBERED.fullmatch(name))
 
 
 def _stamps(heads: list[regex.Match[str]]) -> Iterator[Label]:
@@ -118,7 +118,7 @@ def _is_set_apart(head: regex.Match[str], place: str) -> bool:
     if not head[place][0].isdigit():
         return True
     if place == "inner":
-        is_marked = head["gap"] != " " or head["colon"] or _IS_NUMBERED.fullmatch(head["name"])
+        is_marked = head["gap"] != " " or head["colon"] or IS_NUMBERED.fullmatch(head["name"])
         goes_on = head.string[head.end() : head.end() + 20].lstrip()[:1].islower()
         return bool(is_marked or (_ELAPSED.match(head[place]) and _follows_a_stop(head) and not goes_on))
     return not head["next"].islower() or (place == "before" and bool(head["colon"]))
@@ -147,7 +147,7 @@ def _names(heads: list[regex.Match[str]]) -> Iterator[Label]:
         if is_label:
             # Nobody reads out a name that comes with a time stamp in every paragraph, or is in brackets after one.
             is_stamped = bool(_ELAPSED.match(head["before"] or "")) and (n_turns[name] > 1 or "[" in label)
-            yield Label(head.span("label"), is_stamped or ("_" in name and bool(_IS_NUMBERED.fullmatch(name))))
+            yield Label(head.span("label"), is_stamped or ("_" in name and bool(IS_NUMBERED.fullmatch(name))))
 
 
 def _names_alone(text: str, heads: list[regex.Match[str]]) -> Iterator[Label]:

@@ -12,7 +12,7 @@ from aligner.text.labels import CLOCK, CLOCKS, find_labels
 _READING = r"[\p{Hiragana}\p{Katakana}\p{Bopomofo}ー・ˊˇˋ˙\ ]{1,30}"
 _PINYIN = r"(?=[a-zA-Z\ ']{0,30}[āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ])[\p{Latin}\ ']{1,30}"
 _GLOSS = rf"(?:(?<=[\p{{Han}}ヶ].)(?:{_READING}|{_PINYIN})|(?<=\p{{Hangul}}.)\p{{Han}}{{1,12}})"
-_INLINE = regex.compile(
+INLINE = regex.compile(
     rf"""
       (?P<ruby>
           \({_GLOSS}\) | （{_GLOSS}） | \[{_GLOSS}\] | 【{_GLOSS}】 | 〔{_GLOSS}〕 | \{{{_GLOSS}\}}
@@ -44,7 +44,7 @@ class Note(NamedTuple):
 def find_notes(text: str) -> Iterator[Note]:
     """Yield the notes in order. Of two that overlap the earlier is kept, and a label outranks a bracket."""
     notes = [Note(span, Kind.SILENT if silent else Kind.ASIDE) for span, silent in find_labels(text)]
-    for found in _INLINE.finditer(text) if _MAY_HOLD_INLINE.search(text) else ():
+    for found in INLINE.finditer(text) if _MAY_HOLD_INLINE.search(text) else ():
         notes.append(Note(found.span(), Kind.RUBY if found["ruby"] else Kind.SILENT if found["silent"] else Kind.ASIDE))
     done = 0
     for note in sorted(notes, key=lambda note: note.span[0]):

@@ -17,15 +17,15 @@ from aligner.text.scripts import is_unspaced
 
 _SYMBOLS = r"&+=%‰@#§°×÷±\p{Sc}"
 _PLAIN = re.compile(r"([A-Za-z][a-z]*(?:'[a-z]+)?)([.,?!;:]?)")
-_DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“‘]?\p{L})")
+DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“‘]?\p{L})")
 _BODY = regex.compile(rf"(?:[-−.](?=\d))?[\p{{L}}\p{{N}}{_SYMBOLS}](?:.*[\p{{L}}\p{{N}}{_SYMBOLS}])?\p{{M}}*")
-_SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
+SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
 _SILENT = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Emoji_Presentation}\ufe0f\u20e3\ufffdℹ--[\u200c\u200d]]", regex.V1)
 _CLIPPED = re.compile(r"(?i:[b-df-hj-np-tv-xz]{2,4}|etc)")
 _WRITTEN = regex.compile(rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^{_CLIPPED.pattern}$")
 _MARK = regex.compile(r"[.,?!;:。，、？！]")
 _NOT_KEY = regex.compile(r"[^a-z0-9]")
-_OPENS = regex.compile(r"[\p{Ps}\p{Pi}\p{Sc}]")
+OPENS = regex.compile(r"[\p{Ps}\p{Pi}\p{Sc}]")
 _STRAIGHT = str.maketrans("’‘ʼ‐‑", "'''--")
 
 
@@ -134,7 +134,7 @@ def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...
             (len(piece), _spelling(piece, " " if i == 0 and not is_unspaced(piece) else "", False))
             for i, piece in enumerate(_dictionary_words(token))
         )
-    return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in _DASH.split(token))
+    return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in DASH.split(token))
 
 
 _known_pieces = {shouted: Memo(partial(_pieces, shouted=shouted)) for shouted in (False, True)}
@@ -151,7 +151,7 @@ def _dictionary_words(token: str) -> list[str]:
         if any(character.isalnum() for character in piece):
             pieces.append(opening + piece)
             opening = ""
-        elif pieces and not opening and not _OPENS.match(piece):
+        elif pieces and not opening and not OPENS.match(piece):
             pieces[-1] += piece
         else:
             opening += piece
@@ -160,7 +160,7 @@ def _dictionary_words(token: str) -> list[str]:
 
 def _spelling(typed: str, space: str, shouted: bool) -> Spelling | None:
     clean = unicodedata.normalize("NFC", _SILENT.sub("", typed)).translate(_STRAIGHT)
-    if not _SPOKEN.search(clean) or not (found := _BODY.search(clean)):
+    if not SPOKEN.search(clean) or not (found := _BODY.search(clean)):
         return None
     body, mark = found.group(), _MARK.search(clean, found.end())
     if shouted:

@@ -22,14 +22,14 @@ _WIDEST = 130  # characters; longer lines were not wrapped for a page
 _FULL = 0.7  # of the width. Lines of a proportional font differ by that much
 _LONGEST_PARAGRAPH = 2000  # on average. Blank lines that are further apart divide chapters
 
-_HYPHENATED = regex.compile(
+HYPHENATED = regex.compile(
     r"(?<=(?P<head>[\p{L}\p{M}-]{0,40}[\p{L}\p{M}]))(?P<hyphen>[-‐\u00ad¬⸗])(?P<gap>[^\S\n]*\n\s*)"
     r"(?=(?P<tail>\p{L}[\p{L}\p{M}]*)(?P<compound>-\p{L})?(?P<pair>\s\p{L}+-\p{L})?)"
 )
 _WIDE = rf"[{UNSPACED}\u3001-\u303f\uff01-\uff60]"
-_BETWEEN_UNSPACED = regex.compile(rf"(?<={_WIDE})[^\S\n]*\n\s*(?={_WIDE})")
-_WORD = regex.compile(r"[\p{L}\p{M}]+(?:-[\p{L}\p{M}]+)*")
-_CONJUNCTIONS = ("und", "oder", "bzw", "sowie", "och", "eller")  # as in "Ein- und Ausgang"
+BETWEEN_UNSPACED = regex.compile(rf"(?<={_WIDE})[^\S\n]*\n\s*(?={_WIDE})")
+WORD = regex.compile(r"[\p{L}\p{M}]+(?:-[\p{L}\p{M}]+)*")
+CONJUNCTIONS = ("und", "oder", "bzw", "sowie", "och", "eller")  # as in "Ein- und Ausgang"
 
 
 def looks_wrapped(text: str) -> bool:
@@ -81,18 +81,18 @@ def find_seams(text: str, spans: Iterable[Span]) -> list[Span]:
     broken: list[regex.Match[str]] = []
     for start, end in spans:
         if text.find("\n", start, end) >= 0:
-            seams += [found.span() for found in _BETWEEN_UNSPACED.finditer(text, start, end)]
-            broken += _HYPHENATED.finditer(text, start, end)
+            seams += [found.span() for found in BETWEEN_UNSPACED.finditer(text, start, end)]
+            broken += HYPHENATED.finditer(text, start, end)
     return sorted([*seams, *_hyphenation_seams(text, broken)]) if broken else seams
 
 
 def _hyphenation_seams(text: str, broken: list[regex.Match[str]]) -> Iterator[Span]:
     """Choose what to take out of a wrapped word. The rest of the text tells "moun-tain" from "well-known"."""
     edges = {edge for found in broken for edge in found.span()}
-    known = {word[0].lower() for word in _WORD.finditer(text) if edges.isdisjoint(word.span())}
+    known = {word[0].lower() for word in WORD.finditer(text) if edges.isdisjoint(word.span())}
     for found in broken:
         head, tail = found["head"].lower(), found["tail"].lower()
-        if tail in _CONJUNCTIONS or (tail in ("and", "or", "to") and found["pair"]):
+        if tail in CONJUNCTIONS or (tail in ("and", "or", "to") and found["pair"]):
             continue
         is_phrase = "-" in head or found["compound"]  # printers break such a word only at its own hyphens
         is_compound = is_phrase or found["tail"].istitle() or f"{head}-{tail}" in known or {head, tail} <= known

@@ -7,7 +7,7 @@ from statistics import median
 
 Times = tuple[float, float]
 
-_BREAK_S = 1.0  # neighbours that moved by amounts further apart have a break between them
+BREAK_S = 1.0  # neighbours that moved by amounts further apart have a break between them
 
 
 def follow(old: Sequence[Times], new: Sequence[Times | None], rate: float | None = None) -> list[Times]:
@@ -33,12 +33,12 @@ def follow(old: Sequence[Times], new: Sequence[Times | None], rate: float | None
         if before is not None and after is not None:
             late = [starts[k] + shifts[1] for k in run]
             fewest, most = bisect_left(late, low), bisect_left(placed, high)  # that can go with the earlier neighbour
-            if abs(shifts[1] - shifts[0]) > _BREAK_S and fewest <= most:
+            if abs(shifts[1] - shifts[0]) > BREAK_S and fewest <= most:
                 gaps = [b[0] - a[1] for a, b in pairwise(old[before : after + 1])]
                 split = max(range(fewest, most + 1), key=gaps.__getitem__)
                 placed = placed[:split] + late[split:]
             else:
-                slope = (shifts[1] - shifts[0]) / max(starts[after] - starts[before], _BREAK_S)
+                slope = (shifts[1] - shifts[0]) / max(starts[after] - starts[before], BREAK_S)
                 placed = [start + slope * (starts[k] - starts[before]) for k, start in zip(run, placed, strict=True)]
         clear_s = lengths[run[-1]] if after is not None and old[run[-1]][1] <= old[after][0] else 0.0
         floor = 0.0 if before is None else min(filled[before][0], high)

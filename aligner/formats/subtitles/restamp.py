@@ -13,8 +13,8 @@ from aligner.text.transcript import with_plain_line_ends
 Move = Callable[[float, float], Times]
 
 _LINE = re.compile(r"[^\r\n\x85\u2028\u2029\ufeff\s][^\r\n\x85\u2028\u2029]*")
-_LINE_END = re.compile("(\r\n?|[\n\x85\u2028\u2029])")
-_INLINE_TIME = re.compile(r"(?<=<)-?\d+:[\d:]+\.\d+(?=>)")
+LINE_END = re.compile("(\r\n?|[\n\x85\u2028\u2029])")
+INLINE_TIME = re.compile(r"(?<=<)-?\d+:[\d:]+\.\d+(?=>)")
 _KARAOKE = re.compile(r"(\\(?:k[fo]?|K))(\d+)(?=[\\}\s])")
 
 
@@ -31,7 +31,7 @@ def restamp_at_frame_rate(text: str, move: Move, fps: float) -> str:
     """Restamp MicroDVD that states no frame rate in frames of `fps`, and state that in a new first line."""
     text = _microdvd(text, move, fps)
     mark = "\ufeff" if text.startswith("\ufeff") else ""
-    line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+    line_end = found[0] if (found := LINE_END.search(text)) else "\n"
     return f"{mark}{{1}}{{1}}{fps:.3f}{line_end}{text.removeprefix(mark)}"
 
 
@@ -42,7 +42,7 @@ def within(old: Times, new: Times) -> Callable[[float], float]:
 
 
 def _subrip(text: str, move: Move) -> str:
-    parts = _LINE_END.split(text)
+    parts = LINE_END.split(text)
     lines = [line.replace("\ufeff", " ").strip() for line in parts[::2]]
     timings = find_timings(lines)
     inside: Callable[[float], float] = float
@@ -54,7 +54,7 @@ def _subrip(text: str, move: Move) -> str:
     for at, line in enumerate(lines):
         row = parts[2 * at]
         if not (timing := timings.get(at)):
-            parts[2 * at] = _INLINE_TIME.sub(inline, row)
+            parts[2 * at] = INLINE_TIME.sub(inline, row)
             continue
         old = timing.start, timing.end
         new = move(*old)

@@ -20,8 +20,8 @@ from aligner.result import Alignment
 from aligner.text.speakers import labelled_speakers, names_its_speaker
 
 _LOOKS_LIKE_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\{[^{}]*\}|-->|\\[Nnh]|&#?\w+;")
-_TIME = re.compile(r"(\d:)(\d+(?::\d+|[.,]\d))")
-_VOICE = re.compile(r"<v(?=[\s.])[^\s<>]*\s*([^<>]*)>")
+TIME = re.compile(r"(\d:)(\d+(?::\d+|[.,]\d))")
+VOICE = re.compile(r"<v(?=[\s.])[^\s<>]*\s*([^<>]*)>")
 
 
 def srt(alignment: Alignment, request: Request) -> str:
@@ -43,7 +43,7 @@ def srt(alignment: Alignment, request: Request) -> str:
 
 def _disguise_times(row: str) -> str:
     """Disguise the times in a row of text. Readers start a new cue at two times, or at one and an arrow."""
-    return _TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(_TIME.findall(row)) > 1 or "->" in row else row
+    return TIME.sub(rf"\1{WORD_JOINER}\2", row) if len(TIME.findall(row)) > 1 or "->" in row else row
 
 
 def vtt(alignment: Alignment, request: Request) -> str:
@@ -64,8 +64,8 @@ def vtt(alignment: Alignment, request: Request) -> str:
             goes_on = part is not cue.parts[0] and speaker == before
             needs_voice = not (goes_on or speaker in labelled or (is_labelled and not tags_all))
             own = _with_voice(spell_part(alignment, cue, part, "vtt", _escape), speaker, needs_voice)
-            if not goes_on or _VOICE.search(own):
-                text += "</v>" * (len(_VOICE.findall(text)) - text.count("</v>"))
+            if not goes_on or VOICE.search(own):
+                text += "</v>" * (len(VOICE.findall(text)) - text.count("</v>"))
             text, before = text + part.gap + own, speaker
         text = without_blank_rows(text).replace("-->", "--&gt;")
         times = f"{format_time(cue.start)} --> {format_time(cue.end)} {old.get('settings', '')}".rstrip()
@@ -78,7 +78,7 @@ def _with_voice(text: str, speaker: str | None, needs_voice: bool) -> str:
     """Give the text a voice tag if it needs one. One that it came with follows a change of its line's speaker."""
     name = one_line(speaker or "").strip()
     typed = _escape(name).replace(">", "&gt;").rstrip("-")
-    if not (voice := _VOICE.search(text)):
+    if not (voice := VOICE.search(text)):
         return f"<v {typed}>{text}" if name and needs_voice else text
     if name and voice[1] and html.unescape(voice[1]).strip() != name:
         return text[: voice.start(1)] + typed + text[voice.end(1) :]

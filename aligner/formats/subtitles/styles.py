@@ -10,15 +10,15 @@ from aligner.result import Alignment, Line
 Style = Mapping[str, str]
 """The fields of an ASS style."""
 
-_HTML_TAG = re.compile(r"[<{](/?)(b|i|u|em|strong)(?:\.[^>]*)?[>}]", re.IGNORECASE)
-_ASS_TAG = re.compile(r"\\(?:(?P<mark>[biu])(?P<value>\d{0,4}) *(?=[\\}])|r(?P<style>[^\\}]*))")
-_ASS_PLACE = re.compile(r"\\(an|a)(\d\d?)(?!\d)")
+HTML_TAG = re.compile(r"[<{](/?)(b|i|u|em|strong)(?:\.[^>]*)?[>}]", re.IGNORECASE)
+ASS_TAG = re.compile(r"\\(?:(?P<mark>[biu])(?P<value>\d{0,4}) *(?=[\\}])|r(?P<style>[^\\}]*))")
+ASS_PLACE = re.compile(r"\\(an|a)(\d\d?)(?!\d)")
 _FIELDS = {"b": "bold", "i": "italic", "u": "underline"}
-_SAME_AS = {"em": "i", "strong": "b"}
+SAME_AS = {"em": "i", "strong": "b"}
 # SSA counts the places in another way than ASS, which follows a numeric keypad.
 KEYPAD = {"1": "1", "2": "2", "3": "3", "5": "7", "6": "8", "7": "9", "9": "4", "10": "5", "11": "6"}
 _BOTTOM_CENTRE = "2"
-_LIGHTEST_BOLD = 600
+LIGHTEST_BOLD = 600
 
 _styles_of = lru_cache(maxsize=1)(styles_of)
 
@@ -37,18 +37,20 @@ def translated_tags(alignment: Alignment, line: Line, format: str) -> Iterator[t
     header = (alignment.source or {}).get("header", "")
     styles, own = _styles_of(header), style_of(alignment, line)
     tags = [(offset, typed) for offset, length, typed in (line.source or {}).get("markup", ()) if not length]
-    if format != "vtt" and (place := _place([typed for _, typed in tags], own, is_ssa="[v4 styles]" in header.lower())):
+    if format != "vtt" and (
+        place := place_of([typed for _, typed in tags], own, is_ssa="[v4 styles]" in header.lower())
+    ):
         yield 0, rf"{{\an{place}}}"
 
-    usual = _marks_of(own, styles)
+    usual = marks_of(own, styles)
     wanted = usual
     wanted_at = {0: wanted}
     for offset, typed in tags:
-        for closes, name in _HTML_TAG.findall(typed):
-            wanted = _with(wanted, _SAME_AS.get(name.lower(), name.lower()), not closes)
-        for tag in _ASS_TAG.finditer(typed if typed.startswith("{") else ""):
+        for closes, name in HTML_TAG.findall(typed):
+            wanted = _with(wanted, SAME_AS.get(name.lower(), name.lower()), not closes)
+        for tag in ASS_TAG.finditer(typed if typed.startswith("{") else ""):
             if tag["mark"] is None:
-                wanted = usual = _marks_of(styles.get(tag["style"].strip(), own), styles)
+                wanted = usual = marks_of(styles.get(tag["style"].strip(), own), styles)
             else:
                 wanted = _with(wanted, tag["mark"], _is_on(tag["value"]) if tag["value"] else tag["mark"] in usual)
         wanted_at[offset] = wanted
@@ -71,19 +73,19 @@ def _with(marks: str, mark: str, is_on: bool) -> str:
 
 def _is_on(value: str) -> bool:
     """Read a switch, or a font's weight."""
-    return value in ("1", "-1") or (value.isdecimal() and len(value) < 5 and int(value) >= _LIGHTEST_BOLD)
+    return value in ("1", "-1") or (value.isdecimal() and len(value) < 5 and int(value) >= LIGHTEST_BOLD)
 
 
-def _marks_of(style: Style, styles: Mapping[str, Style]) -> str:
+def marks_of(style: Style, styles: Mapping[str, Style]) -> str:
     """Where the default style is bold too, that is the file's typeface and no emphasis."""
     marks = "".join(mark for mark, field in _FIELDS.items() if _is_on(style.get(field, "")))
     return marks.replace("b", "") if _is_on(styles.get("Default", {}).get("bold", "")) else marks
 
 
-def _place(tags: list[str], style: Style, is_ssa: bool) -> str | None:
+def place_of(tags: list[str], style: Style, is_ssa: bool) -> str | None:
     """Return the place on the keypad that the first tag for it gives, or else an unusual one that the style gives."""
     for typed in tags:
-        if typed.startswith("{") and (found := _ASS_PLACE.search(typed)):
+        if typed.startswith("{") and (found := ASS_PLACE.search(typed)):
             return found[2] if found[1] == "an" else KEYPAD.get(found[2])
     typed = style.get("alignment", "")
     place = KEYPAD.get(typed) if is_ssa else typed

@@ -14,7 +14,7 @@ from aligner.text.alphabets import alphabet_of
 from aligner.text.syllables import syllables_of
 
 _log = logging.getLogger("aligner")
-_FILLER = "uh"
+FILLER = "uh"
 
 
 def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> dict[str, list[Interval]]:
@@ -51,7 +51,7 @@ def tiers_of(alignment: Alignment, taken: Collection[str], request: Request) -> 
             by_speaker += three(f"{speaker or 'unnamed'} - ", words[speaker], lines[speaker])
     found = by_speaker + found if is_conversation else found + by_speaker
     for speaker in dict.fromkeys(filler.speaker for filler in alignment.fillers):
-        spans = [(one.start, one.end, _FILLER) for one in alignment.fillers if one.speaker == speaker]
+        spans = [(one.start, one.end, FILLER) for one in alignment.fillers if one.speaker == speaker]
         found.append((f"{speaker} - fillers" if speaker else "fillers", spans))
     tiers: dict[str, list[Interval]] = {}
     further: dict[str, list[Interval]] = {}

@@ -12,7 +12,7 @@ from aligner.formats.tiers.intervals import Interval, tiled
 from aligner.formats.tiers.result_tiers import tiers_of
 from aligner.result import Alignment
 
-_ROUNDING_S = 1e-3  # of our times
+ROUNDING_S = 1e-3  # of our times
 
 
 def render(alignment: Alignment, request: Request) -> str:
@@ -22,9 +22,9 @@ def render(alignment: Alignment, request: Request) -> str:
     tiers = list(source.get("tiers", ()))
     ours = tiers_of(alignment, [tier["name"] for tier in tiers], request)
     start = float(min(0, source.get("start", 0), *(tier["start"] for tier in tiers))) or 0
-    end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), _ROUNDING_S)
+    end = max(alignment.duration, *(high for intervals in ours.values() for _, high, _ in intervals), ROUNDING_S)
     own_end = max([source.get("end", 0), *(tier["end"] for tier in tiers)])
-    if own_end > end - _ROUNDING_S and own_end > start + _ROUNDING_S:  # it has the recording's exact length
+    if own_end > end - ROUNDING_S and own_end > start + ROUNDING_S:  # it has the recording's exact length
         end = own_end
     end = float(end)
     for name, intervals in ours.items():
