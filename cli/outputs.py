@@ -13,7 +13,7 @@ import click
 from aligner import writers
 from aligner.base import files
 from aligner.base.files import StrPath
-from aligner.errors import AlignerError, OutputError
+from aligner.errors import AlignerError, OutputError, option
 from aligner.flags import Command, format_options
 from aligner.formats.subtitles.appearance import style_file
 
@@ -41,6 +41,8 @@ class Outputs:
     def check(self, inputs: Iterable[StrPath | None] = (), duration_s: float | None = None) -> None:
         """Refuse now what `write` would refuse after the work on a recording of that length."""
         inputs = [*inputs, self.style_file]
+        if (unused := self.subtitles.only_for_ass) and all(format != "ass" for _, format in self._targets()):
+            _log.warning("only ASS shows %s; add -o FILE.ass", ", ".join(map(option, unused)))
         seen = set()
         for path, format in self._targets():
             writers.check_duration(format, duration_s, _name_of(path))

@@ -68,8 +68,13 @@ class Subtitles:
     @property
     def is_restyled(self) -> bool:
         """Whether ASS is to look otherwise than it usually does, or than the transcript's file did."""
-        chosen = (self.font, self.font_size, self.colour, self.highlight, self.position, self.style, self.video_size)
-        return self.short_captions or any(chosen)
+        return bool(self.short_captions or self.video_size or self.only_for_ass)
+
+    @property
+    def only_for_ass(self) -> list[str]:
+        """The names of the fields that are set, and that no other format shows."""
+        names = ("font", "font_size", "colour", "highlight", "position", "style")
+        return [name for name in names if getattr(self, name)]
 
 
 @dataclass(frozen=True)

@@ -167,3 +167,10 @@ def test_a_closed_standard_output_is_refused(monkeypatch):
     monkeypatch.setattr("sys.stdout", None)
     with pytest.raises(AlignerError, match="standard output is closed"):
         Outputs().check()
+
+
+def test_a_look_that_no_output_can_show_gets_a_warning(caplog):
+    run("talk.json -o a.srt -o a.ass --font Lato --position centre")
+    assert "only ASS" not in caplog.text
+    run("talk.json -o a.srt --font Lato")
+    assert "only ASS shows" in caplog.text

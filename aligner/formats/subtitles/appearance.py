@@ -8,7 +8,7 @@ from aligner.base.files import StrPath
 from aligner.base.strings import excerpt, some
 from aligner.errors import OutputError, option
 
-PLACES = {"top": "8", "middle": "5", "bottom": "2"}  # on a numeric keypad, as in ASS
+PLACES = {"top": "8", "middle": "5", "centre": "5", "center": "5", "bottom": "2"}  # on a keypad, as in ASS
 LENGTHS = ("fontsize", "spacing", "outline", "shadow", "marginl", "marginr", "marginv")
 _NUMBERS = (*LENGTHS, "scalex", "scaley")
 _UNSTATED_FRAME = (384, 288)
@@ -46,9 +46,9 @@ def share_from_top(position: str) -> float | None:
     """Read a position. None for one of the `PLACES`."""
     if str(position).lower() in PLACES:
         return None
-    found = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]+)?)\s*%?\s*", str(position))
-    if not found or float(found[1]) > 100:
-        wanted = "top, middle, bottom or a percentage from the top"
+    found = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]+)?)\s*(%?)\s*", str(position))
+    if not found or float(found[1]) > 100 or (not found[2] and 0 < float(found[1]) <= 1):  # 0.7 may mean 70%
+        wanted = "top, middle, bottom or a percentage from the top, such as 70%"
         raise OutputError(f"{option('position')} must be {wanted}, not {excerpt(str(position))}")
     return float(found[1]) / 100
 

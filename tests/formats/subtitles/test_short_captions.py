@@ -147,6 +147,7 @@ def test_our_own_captions_lend_their_style(make, written):
         {"colour": "#12"},
         {"highlight": "brightest"},
         {"position": "120%"},
+        {"position": "0.7"},
         {"video_size": "9:16"},
         {"style": __file__},  # a form's field is never a path
         {"style": HOUSE.replace("120", "big")},
