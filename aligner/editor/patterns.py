@@ -5,10 +5,11 @@ It knows the syntax that those in rules.py use. A test compares what each of the
 
 import re
 from collections import Counter
+from typing import TypeAlias
 
 import regex
 
-Pattern = re.Pattern[str] | regex.Pattern[str]
+Pattern: TypeAlias = re.Pattern[str] | regex.Pattern[str]
 
 _TOKEN = regex.compile(
     r"""\[\^?(?:\\.|[^\]\\])+\] | \\[pP]\{[^}]+\} | \\(?:x..|u....|U........|.)
