@@ -13,7 +13,7 @@ from aligner.errors import AudioError, option
 from aligner.formats.results.origin import is_its_recording, offset_of, places_of, recording_for
 from aligner.jobs.cut.joins import Clock, Grid
 from aligner.jobs.cut.media import Media, Track, probe
-from aligner.jobs.cut.readers import forwards_only, from_the_start, has_true_stamps, seeking, stored_integers
+from aligner.jobs.cut.readers import from_the_start, has_true_stamps, seeking, skipping, stored_integers
 from aligner.jobs.cut.tape import Tape, spliced
 from aligner.result import Alignment
 
@@ -44,15 +44,14 @@ class Original:
     def track(self) -> Track:
         return self.media.tracks[self.number]
 
-    def tape(self, number: int | None = None, only_forwards: bool = False) -> Tape:
+    def tape(self, number: int | None = None) -> Tape:
         """Open an audio stream in the fastest way that finds each sample where aligning found it."""
         number = number or self.number
         media, track = self.media, self.media.tracks[number]
         recording = open_audio(media.path, audio_stream=number)
         if self.is_damaged or not has_true_stamps(media, track):
             return Tape(from_the_start(recording))
-        reader = stored_integers(media, self.length_s) or (forwards_only(media, track) if only_forwards else None)
-        return Tape(reader or seeking(recording, media))
+        return Tape(stored_integers(media, self.length_s) or skipping(media, track) or seeking(recording, media))
 
     def runs_out(self, pieces: Sequence[range]) -> bool:
         """Tell whether the cut version ends with the end of a sound file, which is seldom the end of a frame."""

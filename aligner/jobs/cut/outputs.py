@@ -15,7 +15,7 @@ from aligner.base.files import StrPath, check_writable, is_plain_file
 from aligner.base.progress import stage
 from aligner.errors import OutputError, option
 from aligner.formats.results.origin import identified
-from aligner.formats.results.ownership import keep_edits, write_named
+from aligner.formats.results.ownership import write_named
 from aligner.formats.timelines import write as timelines
 from aligner.formats.timelines.timeline import Timeline
 from aligner.jobs.cut.joins import Clock
@@ -79,7 +79,6 @@ class Saver:
                     _log.warning("%s: it lacks the speech that comes before the first picture", path)
                 write_named(path, timelines.render(self._timeline(Path(path).stem), path))
                 continue
-            keep_edits(path)
             made_with = dict(self.alignment.made_with)
             if _suffix(path) in VIDEO_FORMATS:
                 self._write_video(path)

@@ -1,8 +1,9 @@
 """Ways to read a recording from a given second on. All give the same sound, but some need more of the file."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, groupby, islice
 from typing import NamedTuple
 
 import av
@@ -11,7 +12,7 @@ import soundfile
 
 from aligner.audio.clock import Clock, Stamps
 from aligner.audio.damage import Damage
-from aligner.audio.packets import Decoder, decode
+from aligner.audio.packets import Piece, decode
 from aligner.audio.read import Recording
 from aligner.errors import AudioError
 from aligner.jobs.cut.media import Media, Track, opened
@@ -23,7 +24,8 @@ _COUNTED = (*_PCM, "flac", "ogg", "mp3", "aac")  # their stamps come of counting
 _N_LEADING = 4  # packets, of which the last has the usual size
 _TRUE_S = 0.0015  # Matroska rounds to milliseconds
 _INTEGERS = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
-_RUN_UP_S = 0.3  # that a decoder needs before its output is right
+_BATCH = 32  # packets
+_RUN_UP_S = 0.5  # that a decoder needs before its output is right
 
 
 class Reader(NamedTuple):
@@ -104,24 +106,49 @@ def stored_integers(media: Media, length_s: float) -> Reader | None:
     return Reader(info.samplerate, info.channels, read, dtype=dtype)
 
 
-def forwards_only(media: Media, track: Track) -> Reader | None:
-    """Read compressed sound with true stamps in one pass, which decodes nothing between the stretches asked for."""
-    if track.bits or media.container in (*_PCM, "ogg"):
+def skipping(media: Media, track: Track) -> Reader | None:
+    """Read a lossy sound file with true stamps. It passes over packets to get ahead, and reopens to go back."""
+    if track.bits or track.n_channels > 2 or media.picture or media.container in (*_PCM, "ogg"):
         return None
+    packets: Iterator[av.Packet] = iter(())
+    reached_s = math.inf
 
-    def packets() -> Iterator[tuple[Decoder, Iterator[av.Packet]]]:
+    def from_the_top() -> Iterator[av.Packet]:
+        nonlocal reached_s
         with opened(media.path) as container:
             stream = container.streams[track.index]
-            shared = Decoder(container, stream.index, track.rate, av.AudioLayout(track.layout)), container.demux(stream)
-            while True:
-                yield shared
-
-    file = packets()  # which closes when it is dropped
+            unit_s = float(stream.time_base or 0)
+            for packet in container.demux(stream):
+                reached_s = math.inf if packet.pts is None else packet.pts * unit_s
+                yield packet
 
     def read(second: int) -> Iterator[np.ndarray]:
-        decoder, rest = next(file)
+        nonlocal packets
+        from_s = track.zero_s + second - _RUN_UP_S
+        if reached_s > from_s:
+            packets = from_the_top()
         clock = Clock(track.rate, track.zero_s, second, Stamps(are_counted=True), Damage(media.path))
-        with suppress(av.FFmpegError):
-            yield from clock.place(decoder.pieces(rest, track.zero_s + second - _RUN_UP_S))
+        try:
+            yield from clock.place(_long_pieces(dropwhile(lambda _: reached_s < from_s, packets), track))
+        except (av.FFmpegError, OSError) as error:
+            raise AudioError(f"{media.path}: the file is damaged ({str(error.strerror).lower()})") from None
 
     return Reader(track.rate, track.n_channels, read)
+
+
+def _long_pieces(packets: Iterator[av.Packet], track: Track) -> Iterator[Piece]:
+    """Decode packets, and join their frames before those become arrays, which is twice as fast."""
+    resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}  # a file that was joined may change its kind
+    while batch := list(islice(packets, _BATCH)):
+        frames = (frame for packet in batch for frame in decode(packet) or ())
+        for kind, own in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
+            fifo, time_s = av.AudioFifo(), None
+            for frame in own:
+                time_s = time_s if fifo.samples else frame.time
+                frame.pts = None
+                fifo.write(frame)
+            if kind not in resamplers:
+                resamplers[kind] = av.AudioResampler("flt", track.layout, track.rate)
+            for frame in resamplers[kind].resample(fifo.read()):
+                yield Piece(time_s, frame.to_ndarray().reshape(-1, track.n_channels))
+                time_s = None

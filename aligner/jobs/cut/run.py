@@ -84,8 +84,7 @@ def cut(
     if not any(sound.stays_as_word for sound in sounds):
         raise OutputError(f"{name}: no word that is spoken would be left")
     longest_s = math.inf if max_pause is None else max_pause
-    tape = original.tape(only_forwards=True)
-    plan = make_plan(result, sounds, edit.order, tape, original.grid, original.duration_s, longest_s)
+    plan = make_plan(result, sounds, edit.order, original.tape(), original.grid, original.duration_s, longest_s)
     alignment = retimed(result, edit, plan, original.cut_duration_s(plan.clock))
     inside = np.clip(plan.clock.spans_s, 0, original.duration_s).round(6)
     pieces = tuple((start, end) for start, end in inside.tolist())

@@ -11,8 +11,9 @@ import numpy as np
 import soundfile
 from av.container import OutputContainer
 
-from aligner.base.files import StrPath, replacing
+from aligner.base.files import StrPath
 from aligner.errors import OutputError
+from aligner.formats.results.ownership import replacing_named
 from aligner.jobs.cut.media import Track
 
 _log = logging.getLogger("aligner")
@@ -50,7 +51,7 @@ def check_channels(path: StrPath, codec: str, track: Track) -> None:
 @contextmanager
 def muxing(path: StrPath, container: str, tags: dict[str, str]) -> Iterator[OutputContainer]:
     """Open a container that takes the place of `path` once it is whole."""
-    with replacing(path) as draft:
+    with replacing_named(path) as draft:
         try:
             with av.open(f"file:{draft.name}", "w", container, container_options=_OPTIONS.get(container)) as output:
                 output.metadata.update(tags)
@@ -118,7 +119,7 @@ def write_sound(path: StrPath, blocks: Iterable[np.ndarray], track: Track, tags:
 
 
 def _write_vorbis(path: StrPath, blocks: Iterable[np.ndarray], track: Track) -> None:
-    with replacing(path) as draft:
+    with replacing_named(path) as draft:
         try:
             with soundfile.SoundFile(
                 draft.fileno(), "w", track.rate, track.n_channels, format="OGG", closefd=False

@@ -204,3 +204,10 @@ def test_joined_broadcasts_give_no_video(talk, film, tmp_path):
     (tmp_path / "a.ts").write_bytes(half + half)
     with pytest.raises(aligner.AlignerError, match="starts anew midway"):
         aligner.cut(talk, audio=tmp_path / "a.ts").save(tmp_path / "cut.mp4")
+
+
+def test_a_recording_in_the_way_is_kept_but_not_an_earlier_cut(talk, tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"another take")
+    for text in (TEXT, EDITED):
+        aligner.cut(talk, text).save(tmp_path / "a.wav")
+    assert [path.read_bytes() for path in tmp_path.glob("a.*bak*")] == [b"another take"]
