@@ -16,6 +16,7 @@ from aligner.engine.speakers import policy
 from aligner.engine.table import covered
 
 _FRAME = SAMPLE_RATE // 10  # samples over which a level is taken
+_BRIEFEST_TURN = 5  # frames, of a speaker who hardly speaks
 _RANGE_DB = 25  # under a channel's loudest frames, what is still speech
 _FFT, _HOP, _CONTEXT, _CHUNK = 512, 256, 4096, 500 * 256  # samples
 _OCTAVES = [16, 32, 64, 128]  # the bins at 500 Hz, 1, 2 and 4 kHz
@@ -56,11 +57,22 @@ class Channels:
         are_apart = len(used) > 1 and all(self._bleed(*two) is not None for two in combinations(used, 2))
         return found if are_apart and min(wins) >= policy.STEADY else {}
 
-    def alone(self, channel: int, others: Sequence[int]) -> Recording:
-        """The channel, less what is no more than the bleed of the `others`."""
+    def alone(self, channel: int, others: Sequence[int], may_be_mute: bool = False) -> Recording:
+        """The channel, less what is no more than the bleed of the `others`.
+
+        If its speaker `may_be_mute`, a fainter copy of another channel is all bleed. Otherwise it is their shared mix.
+        """
         limits = {other: limit for other in others if (limit := self._bleed(channel, other)) is not None}
+        for other in others if may_be_mute else ():
+            if (gain := self.gain_of_copy(channel, other)) is not None and gain < 0:
+                limits[other] = gain + policy.ABOVE_BLEED_DB
         echo = self._echo(channel, list(limits))
         return self.recording.filtered(partial(_without_bleed, channel=channel, limits_db=limits, echo=echo))
+
+    def gain_of_copy(self, channel: int, other: int) -> float | None:
+        """By how many dB the channel is louder than the other, if both hold the same mix."""
+        balance = self._balance(channel, other)
+        return float(np.median(balance)) if len(balance) and self._bleed(channel, other) is None else None
 
     def _echo(self, channel: int, others: list[int]) -> np.ndarray:
         """Marks frames with only faint sound, soon after another's speech. A telephone line returns it late."""
@@ -75,12 +87,16 @@ class Channels:
         floor, peak = np.percentile(self.levels, [5, 99], axis=0)
         return self.levels > np.maximum(peak - _RANGE_DB, floor + policy.APART_DB)
 
+    def _balance(self, channel: int, other: int) -> np.ndarray:
+        """The channel's level less the other's, in the frames in which either is loud."""
+        return (self.levels[:, channel] - self.levels[:, other])[self._loud()[:, [channel, other]].any(1)]
+
     def _bleed(self, channel: int, other: int) -> float | None:
         """The balance in dB under which sound is the other's. None if both channels hold the same mix."""
-        balance = (self.levels[:, channel] - self.levels[:, other])[self._loud()[:, [channel, other]].any(1)]
-        if not len(balance):
+        if not len(balance := self._balance(channel, other)):
             return None
-        middle = np.percentile(balance, [1, 99]).mean()
+        outliers = min(1, 100 * _BRIEFEST_TURN / len(balance))  # percent
+        middle = np.percentile(balance, [outliers, 100 - outliers]).mean()
         theirs, own = np.median(balance[balance <= middle]), np.median(balance[balance >= middle])
         return (
             None if own - theirs < policy.APART_DB else float(min((own + theirs) / 2, theirs + policy.ABOVE_BLEED_DB))

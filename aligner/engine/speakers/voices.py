@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from operator import attrgetter
 
 from aligner.base.strings import some
 from aligner.engine.request import Request
+from aligner.engine.speakers import policy
 from aligner.engine.speakers.channels import Channels
-from aligner.errors import TranscriptError, option
+from aligner.errors import AudioError, TranscriptError, option
 from aligner.result import Alignment, Line, ScoreMap, Word, words_by_line
 from aligner.text.speakers import speakers_of
 from aligner.text.transcript import Transcript
@@ -36,9 +38,11 @@ def split_by_channel(request: Request) -> list[Request]:
         return [request]
 
     channels, used, voices = channels or Channels.of(request.recording), sorted(set(named.values())), []
+    if not transcript:
+        _check_apart(channels, used)
     split = split_words(transcript.text, transcript.seams) if transcript else None
     for channel in used:
-        recording = channels.alone(channel - 1, [other - 1 for other in used if other != channel])
+        recording = channels.alone(channel - 1, [other - 1 for other in used if other != channel], not transcript)
         own = None
         if transcript and split:  # Lines with no speaker, such as a title, are sought on the first channel.
             rows = [i for i, line in enumerate(transcript.lines) if named.get(line.speaker or "", used[0]) == channel]
@@ -46,6 +50,17 @@ def split_by_channel(request: Request) -> list[Request]:
             own = replace(transcript.part([transcript.lines[i] for i in rows], split), spans=spans_s)
         voices.append(replace(request, recording=recording, transcript=own, decoded=None))
     return voices
+
+
+def _check_apart(channels: Channels, used: Sequence[int]) -> None:
+    """Refuse channels that hold one mix about as loudly: each speaker would be given every word."""
+    for one, other in combinations(used, 2):
+        gain = channels.gain_of_copy(one - 1, other - 1)
+        if gain is not None and abs(gain) < policy.APART_DB:
+            raise AudioError(
+                f"{channels.recording.name}: channels {one} and {other} hold the same sound, so {option('speaker')} "
+                f"cannot tell who speaks; use {option('diarize')}"
+            )
 
 
 def merge(request: Request, voices: Sequence[Request], results: Sequence[Alignment]) -> Alignment:

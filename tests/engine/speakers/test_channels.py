@@ -103,3 +103,22 @@ def test_every_webvtt_cue_has_its_voice(tiny, talk):
 def test_a_silent_channel_has_no_say_in_a_transcription_s_verdict(tiny, sound):
     result = tiny.align(sound[0][:55_000, None] * np.float32([1, 0]), language="en", speaker=NAMED)
     assert (result.verdict, [line.speaker for line in result.lines]) == ("match", ["ANA"])
+
+
+def test_a_speaker_who_never_speaks_is_not_given_the_crosstalk(tiny, sound):
+    result = tiny.align(sound[0][:55_000, None] * np.float32([1, 0.05]), language="en", speaker=NAMED)
+    assert [line.speaker for line in result.lines] == ["ANA"]
+
+
+def test_one_mix_on_both_channels_is_not_transcribed_twice(tiny, sound):
+    with pytest.raises(AlignerError, match=r"channels 1 and 2 hold the same sound.*diarize"):
+        tiny.align(sound[0][:55_000, None] * np.float32([1, 0.8]), language="en", speaker=NAMED)
+
+
+def test_crosstalk_goes_from_the_channel_of_one_who_speaks_once_in_a_long_talk(sound):
+    lecture, thanks = np.tile(sound[0], 20), sound[0][7000:30_000]
+    voices = np.column_stack([np.pad(lecture, (0, len(thanks))), np.pad(thanks, (len(lecture), 0))])
+    stereo = voices + 0.1 * voices[:, ::-1]
+    alone = np.concatenate(list(Channels.of(open_audio(stereo)).alone(1, [0]).blocks()))
+    assert alone[: len(lecture)].std() < 0.1 * stereo[: len(lecture), 1].std()
+    assert alone[len(lecture) :].std() > 0.9 * thanks.std()
