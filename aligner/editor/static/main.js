@@ -27,7 +27,8 @@ const editor = new Editor(new Result(parseExactly(byId("result").textContent), d
 const search = new Search(review);
 const saving = new Saving(data, editor, server);
 const gestures = new Gestures(review, editor);
-const formats = new Formats(data.rules);
+// Made at first use, since Firefox takes a fifth of a second over its patterns.
+const formats = () => (formats.made ??= new Formats(data.rules));
 const limits = new Limits(() => editor.rearrange());
 const files = new Files(editor, formats, limits, server, data);
 const reviewing = new Reviewing(editor, search, saving, server);

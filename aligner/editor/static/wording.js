@@ -13,7 +13,7 @@ function splitWords(text, offset, old = []) {
   const chars = [...text];
   const aloud = old.filter((word) => word.status !== "note").map((word) => word.text).join("");
   const quoted = text.replace(/[\p{Ps}\p{Pe}*]/gu, (mark) => (!aloud.includes(mark) ? mark : /\p{Ps}/u.test(mark) ? "“" : "”"));
-  return formats.words(quoted).map(({ start, end, isNote }) => {
+  return formats().words(quoted).map(({ start, end, isNote }) => {
     const state = isNote ? { confidence: null, status: "note" } : { confidence: 0, status: "unspoken" };
     const span = { char_start: offset + start, char_end: offset + end };
     return { text: chars.slice(start, end).join(""), start: null, end: null, ...state, ...span, edited: true, _loose: SIDES };

@@ -138,7 +138,7 @@ def test_any_run_gives_a_valid_result_and_leaves_other_words_alone(browser, serv
             )
             assert all(result.render(format) for format in ("ass", "ttml", "eaf"))
             for format in "srt", "vtt", "textgrid":
-                assert page.get("formats.write(editor.steps.current, arguments[0])", format) == result.render(format)
+                assert page.get("formats().write(editor.steps.current, arguments[0])", format) == result.render(format)
             page.driver.refresh()
             assert json.loads(page.get("JSON.stringify(editor.steps.current)")) == json.loads(content)
     assert all(done[tab] for tab in COMMANDS), done

@@ -92,7 +92,7 @@ function arrangeAsCues(outline, layout) {
 
 /**
  * @param {Editor} editor
- * @param {Formats} formats
+ * @param {() => Formats} formats
  * @param {Limits} limits
  * @returns {Tab}
  */
@@ -108,7 +108,7 @@ export function cuesTab(editor, formats, limits) {
   function layOut() {
     const state = [result.words, result.lines, result.about, limits.values];
     if (!last?.state.every((part, k) => part === state[k])) {
-      last = { state, layout: formats.layout(result.toStored(), limits.values) };
+      last = { state, layout: formats().layout(result.toStored(), limits.values) };
     }
     return last.layout;
   }

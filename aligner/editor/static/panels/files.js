@@ -6,13 +6,16 @@ import { textWithoutStruck } from "../edits/striking.js";
 /** @import { Limits } from "./limits.js" */
 /** @typedef {{name: string, label: string, file: string, subtitles?: boolean}} Offer */
 
-/** @type {Record<string, string>} */
-const OFFLINE = { srt: "SubRip subtitles", vtt: "WebVTT subtitles", textgrid: "Praat TextGrid" };
+const OFFLINE = [
+  { name: "srt", label: "SubRip (SRT)", file: ".srt" },
+  { name: "vtt", label: "WebVTT", file: ".vtt" },
+  { name: "textgrid", label: "Praat TextGrid", file: ".TextGrid" },
+];
 
 export class Files {
   /**
    * @param {Editor} editor
-   * @param {Formats} formats
+   * @param {() => Formats} formats
    * @param {Limits} limits
    * @param {Server | undefined} server
    * @param {{saveAs: string, formats?: Offer[]}} data
@@ -23,11 +26,8 @@ export class Files {
     this.limits = limits;
     this.server = server;
     this.stem = data.saveAs.replace(/(\.edited)?\.json$/, "");
-    this.dialog = /** @type {HTMLDialogElement} */ (byId("files"));
     /** @type {Offer[]} */
-    const offers =
-      data.formats ??
-      Object.entries(formats.extensions).map(([name, end]) => ({ name, label: OFFLINE[name], file: this.stem + end }));
+    const offers = data.formats ?? OFFLINE.map((offer) => ({ ...offer, file: this.stem + offer.file }));
     const buttons = offers.map((offer) => {
       const parts = [element("b", {}, offer.label), element("small", {}, offer.file)];
       return element("button", { value: offer.name, onclick: () => this.download(offer) }, ...parts);
@@ -42,7 +42,7 @@ export class Files {
     const { current } = editor.steps;
     if (!server) {
       const format = /** @type {Parameters<Formats["write"]>[1]} */ (offer.name);
-      return this.give(new Blob([this.formats.write(current, format, limits.values)]), offer.file);
+      return this.give(new Blob([this.formats().write(current, format, limits.values)]), offer.file);
     }
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: toJson(current) };
     const query = `&format=${encodeURIComponent(offer.name)}${offer.subtitles ? limits.query : ""}`;
