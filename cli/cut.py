@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from aligner.base.collector import resume_collections
 from aligner.cli.outputs import STDOUT, Outputs, input_path, output_options
 from aligner.cli.terminal import say, showing_progress
 from aligner.flags import valued
@@ -42,6 +43,7 @@ def cut(result: Path, text: str | None, outputs: Outputs, **options: Any) -> Non
     from aligner.jobs.cut.changes import summary
     from aligner.jobs.cut.outputs import is_result
 
+    resume_collections()
     edited = None if text is None else read_stdin(encoding=options["encoding"]) if text == "-" else Path(text)
     with showing_progress():
         made = run.cut(result, edited, fps=outputs.subtitles.fps, **options)

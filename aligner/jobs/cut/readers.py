@@ -12,7 +12,7 @@ import soundfile
 
 from aligner.audio.clock import Clock, Stamps
 from aligner.audio.damage import Damage
-from aligner.audio.packets import Piece, decode
+from aligner.audio.packets import Piece, decode, interleaved
 from aligner.audio.read import Recording
 from aligner.errors import AudioError
 from aligner.jobs.cut.media import Media, Track, opened
@@ -139,6 +139,7 @@ def skipping(media: Media, track: Track) -> Reader | None:
 def _long_pieces(packets: Iterator[av.Packet], track: Track) -> Iterator[Piece]:
     """Decode packets, and join their frames before those become arrays, which is twice as fast."""
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}  # a file that was joined may change its kind
+    own_kind = ("fltp", track.layout, track.rate)
     while batch := list(islice(packets, _BATCH)):
         frames = (frame for packet in batch for frame in decode(packet) or ())
         for kind, own in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
@@ -147,8 +148,11 @@ def _long_pieces(packets: Iterator[av.Packet], track: Track) -> Iterator[Piece]:
                 time_s = time_s if fifo.samples else frame.time
                 frame.pts = None
                 fifo.write(frame)
-            if kind not in resamplers:
-                resamplers[kind] = av.AudioResampler("flt", track.layout, track.rate)
-            for frame in resamplers[kind].resample(fifo.read()):
-                yield Piece(time_s, frame.to_ndarray().reshape(-1, track.n_channels))
-                time_s = None
+            joined = fifo.read()
+            if joined and kind == own_kind:
+                yield Piece(time_s, interleaved([joined]))
+            elif joined:
+                if kind not in resamplers:
+                    resamplers[kind] = av.AudioResampler(*own_kind)
+                for n, frame in enumerate(resamplers[kind].resample(joined)):
+                    yield Piece(None if n else time_s, interleaved([frame]))
