@@ -58,3 +58,7 @@ def cut(result: Path, text: str | None, outputs: Outputs, **options: Any) -> Non
     say([summary(made.changes, saver.original.duration_s, made.alignment.duration)])
     if not outputs.paths:
         say(["nothing was written; name the outputs with -o"])
+
+
+_output = next(each for each in cut.params if isinstance(each, click.Option) and each.name == "output")
+_output.help = "Write here, in the format that the extension names. May be repeated. Without it, nothing is written."

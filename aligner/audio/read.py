@@ -34,6 +34,10 @@ _LOWEST_RATE, _HIGHEST_RATE = 1_000, 1_000_000
 _NUMBERS = int | float | np.integer | np.floating
 
 
+class NoSoundError(AudioError):
+    """The recording, or the part of it that was asked for, has no samples."""
+
+
 @dataclass(frozen=True)
 class Recording:
     """Audio that can be read any number of times. `name` is what a message calls it.
@@ -194,7 +198,7 @@ class Recording:
             yield block
         if n_frames * SAMPLE_RATE < self._source.rate:
             where = f" after {self._offset_s:g} s" if self._offset_s else ""
-            raise AudioError(f"{self.name}: there is no sound in it{where}")
+            raise NoSoundError(f"{self.name}: there is no sound in it{where}")
 
 
 @dataclass(frozen=True)

@@ -20,19 +20,14 @@ def frame_of(alignment: Alignment, request: Request) -> tuple[int, int] | None:
 
 
 def _shown_size(path: str) -> tuple[int, int] | None:
-    """A phone stores an upright video on its side, and says so only in its frames. Pixels may not be square."""
     import av
 
-    options = {"protocol_whitelist": "none"}  # the file may be an upload, which must lead to no other
-    with (
-        suppress(av.FFmpegError, OSError, ValueError),
-        open(path, "rb") as file,
-        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
-    ):
-        for stream in container.streams.video:
-            if stream.disposition & av.stream.Disposition.attached_pic:
-                continue
-            for frame in container.decode(stream):
-                width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
-                return (frame.height, width) if round(frame.rotation / 90) % 2 else (width, frame.height)
+    from aligner.audio.container import open_media
+    from aligner.audio.file import AudioFile
+    from aligner.audio.picture import picture_of
+
+    file = AudioFile(path, path, is_copy=True)  # it may be an upload, which must lead to no other file
+    with suppress(av.FFmpegError, OSError, ValueError), open_media(file, {}) as container:
+        if picture := picture_of(container):
+            return max(1, round(picture.width * picture.pixel_shape)), picture.height
     return None

@@ -20,7 +20,7 @@ _WORDING = {
     **dict.fromkeys((TEXT, FILLER, UNTRANSCRIBED), "removed"),
     PAUSE: "shortened a pause",
     "moved": "moved",
-    "added": "not in the recording, so not added:",
+    "added": "not said here, so not added:",
     "changed": "changed, so not cut:",
     "kept": "not removed, since that would cut into what stays:",
     "stuck": "not moved, since another voice overlaps it:",

@@ -9,15 +9,14 @@ from fractions import Fraction
 from itertools import pairwise
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from aligner.audio.container import open_media, time_zero
 from aligner.audio.file import AudioFile
 from aligner.audio.packets import decode
+from aligner.audio.picture import Picture, picture_of
 from aligner.errors import AudioError
 
-_USUAL_RATES = [*map(Fraction, (24, 25, 30, 48, 50, 60)), *(Fraction(n * 1000, 1001) for n in (24, 30, 60))]
 _TAGS = ("title", "artist", "album", "album_artist", "composer", "copyright", "date", "genre", "track")
 _TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.,])(\d{2,3})")
 _NEW_CLOCK_S = 10
@@ -38,23 +37,6 @@ class Track:
     language: str | None
     is_default: bool
     zero_s: float
-
-
-@dataclass(frozen=True)
-class Picture:
-    """The video stream. `rate` is the nominal one if it varies, and the size is as it is shown.
-
-    `turns` are the filters that set it upright. `start_s` and `end_s` are time stamps.
-    """
-
-    index: int
-    rate: Fraction
-    width: int
-    height: int
-    pixel_shape: Fraction
-    turns: tuple[tuple[str, str | None], ...]
-    start_s: float
-    end_s: float
 
 
 @dataclass(frozen=True)
@@ -83,7 +65,7 @@ def probe(path: str) -> Media:
             streams, kind = container.streams, container.format.name
             tags = _lowered(*(stream.metadata for stream in streams), container.metadata)
             own = tags if kind == "ogg" else _lowered(container.metadata)  # Ogg keeps them in its streams
-            n_tracks, has_subtitles, picture = len(streams.audio), bool(streams.subtitles), _picture(container)
+            n_tracks, has_subtitles, picture = len(streams.audio), bool(streams.subtitles), picture_of(container)
         tracks = {number: track for number in range(1, n_tracks + 1) if (track := _track(path, number))}
     except (av.FFmpegError, OSError):
         tracks = {}
@@ -122,33 +104,6 @@ def _track(path: str, number: int) -> Track | None:
         )
 
 
-def _picture(container: InputContainer) -> Picture | None:
-    """Describe the first video stream that is no cover."""
-    still = av.stream.Disposition.attached_pic
-    stream = next((each for each in container.streams.video if not each.disposition & still), None)
-    if stream is None or stream.codec_context is None or not (frame := next(frames_of(container, stream), None)):
-        return None
-    turns, size, shape = _turns(frame), (frame.width, frame.height), stream.sample_aspect_ratio or Fraction(1)
-    if any(name == "transpose" for name, _ in turns):
-        size, shape = size[::-1], 1 / shape
-    start_s = frame.time or 0.0
-    length_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
-    return Picture(stream.index, _nominal_rate(stream), *size, shape, turns, start_s, start_s + length_s)
-
-
-def frames_of(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    """Decode the frames, passing over damaged ones as a player does. Each gets a time stamp if it lacks one."""
-    is_counted, following = container.format.name == "avi", None  # AVI states only the order of decoding
-    for packet in container.demux(stream):
-        with suppress(av.InvalidDataError):
-            for frame in packet.decode():
-                if is_counted or frame.pts is None:
-                    frame.pts = following if frame.dts is None else frame.dts
-                if frame.pts is not None:
-                    following = frame.pts + round(1 / (stream.guessed_rate or 30) / (stream.time_base or 1))
-                    yield frame
-
-
 def has_clock_jump(media: Media) -> bool:
     """Tell whether the picture's clock starts anew midway, as where two broadcasts were joined."""
     if media.container not in ("mpegts", "mpeg") or not media.picture:
@@ -158,26 +113,6 @@ def has_clock_jump(media: Media) -> bool:
         times_s = (float(packet.dts * packet.time_base) for packet in packets if packet.dts is not None)
         return any(not -1 < after - before < _NEW_CLOCK_S for before, after in pairwise(times_s))
     return False
-
-
-def _nominal_rate(stream: av.VideoStream) -> Fraction:
-    """Give a steady stream's own rate, or the usual rate that a varying one comes nearest to."""
-    mean, guessed = stream.average_rate, stream.guessed_rate
-    if guessed and (guessed in _USUAL_RATES or guessed == mean) and guessed.denominator in (1, 2, 1001):
-        return Fraction(guessed) if guessed <= 240 else Fraction(30)
-    return min(_USUAL_RATES, key=lambda rate: abs(rate - (mean or guessed or 30)))
-
-
-def _turns(frame: av.VideoFrame) -> tuple[tuple[str, str | None], ...]:
-    """Read the display matrix, by which a phone says how it was held."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return ()
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    is_sideways = abs(b) > abs(a)
-    across, down = (c, b) if is_sideways else (a, d)
-    steps = {("transpose", "cclock_flip"): is_sideways, ("hflip", None): across < 0, ("vflip", None): down < 0}
-    return tuple(step for step, is_needed in steps.items() if is_needed)
 
 
 def _start(tags: dict[str, str], picture: Picture | None, sample_rate: int) -> tuple[Fraction, bool]:

@@ -13,7 +13,7 @@ import soundfile
 from aligner.audio.clock import Clock, Stamps
 from aligner.audio.damage import Damage
 from aligner.audio.packets import Piece, decode, interleaved
-from aligner.audio.read import Recording
+from aligner.audio.read import NoSoundError, Recording
 from aligner.errors import AudioError
 from aligner.jobs.cut.media import Media, Track, opened
 
@@ -40,11 +40,8 @@ class Reader(NamedTuple):
 
 def seeking(recording: Recording, media: Media) -> Reader:
     def read(second: int) -> Iterator[np.ndarray]:
-        try:
+        with suppress(NoSoundError):  # a picture may go on for longer
             yield from recording.part(second).unmixed()
-        except AudioError as error:
-            if "there is no sound in it after" not in str(error):  # a picture may go on for longer
-                raise
 
     scan_share = 0 if media.container.startswith(_INDEXED) else _SCAN_SHARE
     return Reader(recording.own_rate, recording.n_channels, read, scan_share)

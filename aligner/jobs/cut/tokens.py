@@ -21,6 +21,7 @@ from aligner.text.words import Span, plain_words
 _NOT_KEY = regex.compile(r"[^\p{L}\p{M}\p{N}]")
 _PART = regex.compile(rf"(?=[\p{{L}}\p{{N}}])[{UNSPACED}]\p{{M}}*|[^{UNSPACED}]+")
 _ENDS_SENTENCE = regex.compile(r"(?r)[\p{Sentence_Terminal}…]\W*$")
+_CONTEXT, _CONTEXT_CHARS = 2, 80  # the tokens beside a label that tell if it is said, and how far they are sought
 
 
 class Token(NamedTuple):
@@ -103,12 +104,36 @@ def unsaid_keys(result: Alignment) -> set[str]:
 
 def _unsaid(text: str, result: Alignment) -> Iterator[Span]:
     """Find the notes of an edited text. Words in brackets, and what only looks like a label, may be speech."""
-    known, labels = unsaid_keys(result), {label.span for label in find_labels(text)}
-    said = " ".join(word.text for word in result.words if word.status != "note")
+    known, names = unsaid_keys(result), _labels_of_speakers(text, result)
     for (start, end), kind in find_notes(text):
-        typed = text[start:end]
-        if kind is not Kind.ASIDE or key_of(typed) in known or ((start, end) in labels and typed not in said):
+        if kind is not Kind.ASIDE or key_of(text[start:end]) in known or (start, end) in names:
             yield start, end
+
+
+def _labels_of_speakers(text: str, result: Alignment) -> set[Span]:
+    """Find the labels that are not speech, as "Remember:" is if its words are said wherever it stands."""
+    if not (labels := [label.span for label in find_labels(text)]):
+        return set()
+    words = [word.text for word in result.words if word.status != "note"]
+    as_typed = " ".join(words)
+    as_keys = _phrase([key for word in words for key in _keys(word)])
+
+    def is_said(start: int, end: int) -> bool:
+        own = _keys(text[start:end])
+        before = _keys(text[max(start - _CONTEXT_CHARS, 0) : start])[-_CONTEXT:]
+        after = _keys(text[end : end + _CONTEXT_CHARS])[:_CONTEXT]
+        return text[start:end] in as_typed or _phrase(before + own) in as_keys or _phrase(own + after) in as_keys
+
+    names = set()
+    for start, end in labels:
+        if (key := key_of(text[start:end])) not in names and not is_said(start, end):
+            names.add(key)
+    return {(start, end) for start, end in labels if key_of(text[start:end]) in names}
+
+
+def _phrase(keys: list[str]) -> str:
+    """Join keys so that a search finds only whole ones."""
+    return f" {' '.join(keys)} "
 
 
 def _keys(typed: str) -> list[str]:

@@ -12,11 +12,12 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.video.frame import PictureType
 
+from aligner.audio.picture import Picture, frames_of
 from aligner.base.files import StrPath
 from aligner.base.progress import stage
 from aligner.errors import AudioError
 from aligner.jobs.cut.joins import Grid
-from aligner.jobs.cut.media import Media, Picture, Track, frames_of, opened
+from aligner.jobs.cut.media import Media, Track, opened
 from aligner.jobs.cut.sound_writer import SoundEncoder, muxing
 
 _log = logging.getLogger("aligner")

@@ -58,6 +58,19 @@ def test_labels_stamps_and_notes_are_no_edits(timed):
     assert (len(edit.order), edit.rewordings) == (6, ())
 
 
+@pytest.mark.parametrize(
+    "edited", ["We left.\nRemember: it was late.", "WE LEFT.\nREMEMBER IT WAS LATE:", "We left.\nRemember: late."]
+)
+def test_speech_that_is_retyped_to_look_like_a_label_stays(timed, edited):
+    assert shown(timed("we left. remember, it was late."), edited).startswith("we left. remember,")
+
+
+def test_a_new_label_does_not_keep_a_name_that_was_deleted(timed):
+    result = timed("thanks, anna. good to be here. go on. well then.")
+    edited = "Ben: thanks.\nAnna: good to be here.\nBen: go on.\nAnna: well then."
+    assert shown(result, edited) == "thanks, ANNA. good to be here. go on. well then."
+
+
 def test_a_script_with_no_spaces(timed):
     result = timed("真っ昼間なのにキャンプの外れの電柱に電球がともっていた", language="ja")
     edit = find_edit(result, read_transcript("真っ昼間なのに電柱に電球がともっていた"))
