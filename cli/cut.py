@@ -47,12 +47,13 @@ def cut(result: Path, text: str | None, outputs: Outputs, **options: Any) -> Non
     edited = None if text is None else read_stdin(encoding=options["encoding"]) if text == "-" else Path(text)
     with showing_progress():
         made = run.cut(result, edited, fps=outputs.subtitles.fps, **options)
-        saver, results = made.saver, replace(outputs, paths=tuple(filter(is_result, outputs.paths)))
+        saver = made.saver
+        results = replace(outputs, paths=tuple(path for path in outputs.paths if is_result(path, outputs.format)))
         saver.check([path for path in outputs.paths if path not in (STDOUT, "/dev/stdout")], outputs.format)
         if results.paths:
             results.check([input_path(text)])
         say(map(str, made.changes))
-        saver.write_recordings(outputs.paths)
+        saver.write_recordings(outputs.paths, outputs.format)
     if results.paths:
         results.write(saver.alignment, saver.picture_for([outputs.format, *map(named_by, results.paths)]))
     say([summary(made.changes, saver.original.duration_s, made.alignment.duration)])

@@ -1,5 +1,6 @@
 """The recording that is cut, and the frames on which its cuts fall."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from aligner.jobs.cut.media import Media, Track, probe
 from aligner.jobs.cut.readers import from_the_start, has_true_stamps, seeking, skipping, stored_integers
 from aligner.jobs.cut.tape import Tape, spliced
 from aligner.result import Alignment
+
+_log = logging.getLogger("aligner")
 
 # Sound alone is cut on frames too, so that a timeline that is asked for later has the same times as the audio.
 _SOUND_RATE = Fraction(50)
@@ -88,6 +91,8 @@ def open_original(result: Alignment, name: str, moved_to: Path | None, rate: Fra
                 f"{path}: it lasts {length_s:.1f} s, but the result is of {needed_s:.1f} s;"
                 f" align it again, or give the right one with {option('audio')}"
             )
+    if moved_to and not is_its_recording(result, path):
+        _log.warning("%s: it is not the file that was aligned, so the cuts fit only if it has that timing", path)
     is_whole = not offset_s and not (may_be_part and length_s > needed_s + _SLACK_S)
 
     origin_s = 0.0

@@ -29,9 +29,9 @@ _log = logging.getLogger("aligner")
 _OWN_FORMATS = (*SOUND_FORMATS, *VIDEO_FORMATS, *timelines.FORMATS)
 
 
-def is_result(path: StrPath) -> bool:
-    """Tell whether an output is left to the formats of results."""
-    return _suffix(path) not in _OWN_FORMATS
+def is_result(path: StrPath, format: str | None) -> bool:
+    """Tell whether an output is left to the formats of results. TTML, like a timeline, is often named .xml."""
+    return _suffix(path) not in _OWN_FORMATS or (_suffix(path) == ".xml" and (format or "").lower() == "ttml")
 
 
 @dataclass
@@ -45,8 +45,8 @@ class Saver:
 
     def save(self, paths: Sequence[StrPath], format: str | None, options: dict[str, Any]) -> None:
         self.check(paths, format)
-        self.write_recordings(paths)
-        for path in filter(is_result, paths):
+        self.write_recordings(paths, format)
+        for path in (path for path in paths if is_result(path, format)):
             audio = self.picture_for([writers.choose(path, format)])
             writers.save(self.alignment, path, format, **{"audio": audio} | options)
 
@@ -60,7 +60,7 @@ class Saver:
         has_sound = self.alignment.audio or any(_suffix(path) in SOUND_FORMATS | VIDEO_FORMATS for path in paths)
         seen = set()
         for path in paths:
-            if is_result(path):
+            if is_result(path, format):
                 self._check_result(path, format, bool(has_sound))
             else:
                 self._check_recording(path)
@@ -69,10 +69,10 @@ class Saver:
                 raise OutputError(f"{path}: is named as an output twice")
             seen.add(real)
 
-    def write_recordings(self, paths: Iterable[StrPath]) -> None:
+    def write_recordings(self, paths: Iterable[StrPath], format: str | None) -> None:
         """Write the audio, video and timelines among `paths`."""
         original = self.original
-        own = (path for path in paths if not is_result(path))
+        own = (path for path in paths if not is_result(path, format))
         for path in sorted(own, key=lambda path: _suffix(path) in VIDEO_FORMATS):  # the result names the last
             if _suffix(path) in timelines.FORMATS:
                 if min(piece.start for piece in self.clock.pieces) < 0:

@@ -236,6 +236,19 @@ def test_bad_input_is_refused_before_anything_is_written(command, talk, argument
     assert (status, message in said, list(Path().glob("a.*"))) == (1, True, [])
 
 
+def test_another_recording_of_the_same_length_is_named(talk, tones, tmp_path, caplog):
+    aligner.cut(talk, audio=talk.audio)
+    assert not caplog.text
+    soundfile.write(tmp_path / "master.wav", tones(talk) / 2, 8000)
+    aligner.cut(talk, audio=tmp_path / "master.wav")
+    assert "master.wav: it is not the file that was aligned" in caplog.text
+
+
+def test_xml_is_subtitles_if_the_format_says_so(talk, tmp_path):
+    aligner.cut(talk).save(tmp_path / "a.xml", format="ttml")
+    assert "<tt " in (tmp_path / "a.xml").read_text()
+
+
 def test_a_mismatch_is_refused(talk):
     with pytest.raises(aligner.AlignerError, match="no guide for cutting"):
         aligner.cut(replace(talk, verdict="mismatch"), fillers=True)
