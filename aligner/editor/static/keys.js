@@ -9,6 +9,7 @@ const KEYS = {
   "/": "find", "?": "help", Escape: "escape",
 };
 const CONTROL_KEYS = { z: "undo", y: "redo", s: "save", f: "find", h: "replace", e: "files" };
+const WHILE_TYPING = ["save", "find", "replace", "files"]; // in a field, undo and redo are the field's own
 const SLIDER_STEPS_S = {
   ArrowRight: 5, ArrowUp: 5, PageUp: 60, End: Infinity,
   ArrowLeft: -5, ArrowDown: -5, PageDown: -60, Home: -Infinity,
@@ -31,7 +32,7 @@ function listenToCommands(review, run) {
     const withControl = event.ctrlKey || event.metaKey;
     const command = (withControl ? CONTROL_KEYS : KEYS)[key];
     if (event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
-    if (target instanceof HTMLInputElement && command !== "escape" && !(withControl && ["s", "f", "h"].includes(key))) return;
+    if (target instanceof HTMLInputElement && command !== "escape" && !(withControl && WHILE_TYPING.includes(command))) return;
     if (target.closest?.("button, a") && (key === " " || key === "Enter")) return;
     if (target === review.overview.canvas && key in SLIDER_STEPS_S) review.seek(review.player.time + SLIDER_STEPS_S[key]);
     else if (command) run(command, event.shiftKey);

@@ -197,7 +197,8 @@ class Waveform extends Surface {
 
   drawName({ speaker, top, height }) {
     if (!speaker) return;
-    const name = [...speaker].slice(0, 12).join("");
+    const letters = [...speaker];
+    const name = letters.length > 16 ? `${letters.slice(0, 15).join("")}…` : speaker;
     this.pen.font = "600 10px system-ui, sans-serif";
     this.pen.textAlign = "left";
     this.box("faint", 0, top + 1, this.pen.measureText(name).width + 8, Math.min(height, 13), 0.9);

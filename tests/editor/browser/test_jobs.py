@@ -168,11 +168,18 @@ def test_what_was_heard_is_taken_a_word_is_replaced_and_the_result_is_marked(sho
     choose(page, "colour")
     page.press("h", holding=Keys.CONTROL)
     assert page.text("#matches") == "3 found"
-    page.press("color", Keys.ENTER)
+    page.click("#query")
+    page.press(Keys.TAB, "color", Keys.ENTER)
     page.wait_for("#status", "Replaced in 3 places.")
     page.press("m")
     saved = Alignment.load(page.downloaded("*.json"))
     assert (saved.text, saved.reviewed) == ("Color, colours and COLOR.\nThe color of (Harbor), then", True)
     assert spans(saved) == spans(before) and {word.status for word in saved.words} == {"aligned"}
     page.press("z", "z", holding=Keys.CONTROL)
-    assert (page.texts("main p")[0], page.get("byId('reviewed').ariaPressed")) == (before.lines[0].text, "false")
+    assert (page.texts("main p")[0], page.text("#reviewed")) == (before.lines[0].text, "Mark reviewed")
+
+    choose(page, "then")
+    page.press("e", "now")
+    page.press("e", holding=Keys.CONTROL)
+    page.click("#formats [value=srt]")
+    assert "(Harbor), now" in page.downloaded("*.srt").read_text("utf-8")

@@ -143,6 +143,8 @@ def test_words_that_are_said_in_brackets_stay_spoken_when_corrected(edit, make):
         ("jon, Jon's jonquil [jon] JON", "jon", "john", "john, John's jonquil [jon] JOHN"),
         ("don don't à a", "don", "Dawn", "Dawn don't à a"),
         ("à a l'a", "a", "as", "à as l'a"),
+        ("Teh cat. “Teh end, teh TEH", "Teh", "the", "The cat. “The end, the THE"),
+        ("NASA and NASA", "NASA", "they", "They and they"),
         ("Paris paris", "Paris", "paris", "paris paris"),
         ("new  york, New York\nnew\nyork", "new york", "NYC", "NYC, NYC\nnew\nyork"),
         ("𝒳 a.b axb $1", "a.b", "$& c", "𝒳 $& c axb $1"),

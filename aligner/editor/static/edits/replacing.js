@@ -44,6 +44,11 @@ export function wordsAt(result, { char_start: from, char_end: to }) {
   return result.words.slice(first, result.wordFrom(to));
 }
 
+/** @param {string} text */
+function capitalised(text) {
+  return text.replace(/^\p{Ll}/u, (letter) => letter.toUpperCase());
+}
+
 /**
  * `typed` with the capitals of the text that it replaces, unless it has some of its own.
  * @param {string} typed
@@ -52,7 +57,7 @@ export function wordsAt(result, { char_start: from, char_end: to }) {
 function inCaseOf(typed, old) {
   if (/\p{Lu}/u.test(typed)) return typed;
   if (/^\P{Ll}*\p{Lu}{2}\P{Ll}*$/u.test(old)) return typed.toUpperCase();
-  return /^\p{Lu}/u.test(old) ? typed.replace(/^\p{Ll}/u, (letter) => letter.toUpperCase()) : typed;
+  return /^\p{Lu}/u.test(old) ? capitalised(typed) : typed;
 }
 
 /**
@@ -71,16 +76,31 @@ function replaceMatch(edit, match, typed) {
 }
 
 /**
+ * What to put for `query` at one of its places.
+ * @param {Result} result
+ * @param {Offsets} match
+ * @param {string} query
+ * @param {string} typed
+ */
+function spellingAt(result, { char_start: from, char_end: to }, query, typed) {
+  const old = result.text(from, to);
+  const changesOnlyCase = query.toLowerCase() === typed.toLowerCase();
+  if (changesOnlyCase || /\p{Lu}/u.test(typed)) return typed;
+  if (old !== query) return inCaseOf(typed, old);
+  // Capitals that were sought, as in "NASA", are the old word's own, except where any word would have one.
+  const before = result.text(result.lines[result.lineAt(from)].char_start, from);
+  const opensSentence = /(^|[\p{STerm}:])[^\p{L}\p{N}]*$/u.test(before);
+  return opensSentence && /^\p{Lu}/u.test(old) ? capitalised(typed) : typed;
+}
+
+/**
  * @param {Edit} edit
  * @param {string} query
  * @param {string} typed
  */
 export function replaceEverywhere(edit, query, typed) {
-  const { result } = edit;
-  // Somebody who types capitals in the query, or only changes its case, means the case that they type.
-  const isExact = /\p{Lu}/u.test(query) || query.trim().toLowerCase() === typed.toLowerCase();
-  for (const match of wholeMatches(result, query).toReversed()) {
-    replaceMatch(edit, match, isExact ? typed : inCaseOf(typed, result.text(match.char_start, match.char_end)));
+  for (const match of wholeMatches(edit.result, query).toReversed()) {
+    replaceMatch(edit, match, spellingAt(edit.result, match, query.trim(), typed));
   }
 }
 

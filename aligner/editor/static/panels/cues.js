@@ -28,7 +28,7 @@ function faultsOf(cue, { maxChars, maxRows }) {
  */
 function paragraphFor(cue, layout) {
   const faults = faultsOf(cue, layout);
-  const lengths = `${cue.rows.map((row) => row.length).join(" + ")} chars`;
+  const lengths = `${cue.rows.map((row) => row.length).join(" + ")} ${cue.length === 1 ? "char" : "chars"}`;
   const speed = `${(cue.end - cue.start).toFixed(1)} s · ${Math.round(cue.speed)} cps`;
   return {
     items: [],
