@@ -19,7 +19,7 @@ class Editor {
     const number = (kind) => kinds.get(kind)?.length ?? 0;
     for (const kind of ["uncertain", "unspoken", "untranscribed"]) setText(`n-${kind}`, String(number(kind)));
     const words = counted(result.words.length - number("note"), "word");
-    const order = hasMoves(result) ? ["said in another order"] : [];
+    const order = result.hasMoves ? ["said in another order"] : [];
     setText("facts", [clock(result.duration), words, result.stored.language, ...order].join(" · "));
     const verdict = steps.journal.length ? verdictOf(result) : result.stored.verdict;
     const isKnown = Object.hasOwn(Editor.VERDICTS, verdict);

@@ -1,20 +1,14 @@
+import { bisect } from "./formats/lists.js";
+import { remarksAmong, timedAmong, tracksWithMoves } from "./formats/order.js";
+import { isTimed } from "./formats/records.js";
+
 /** An edit that cannot be made. Its message is for the user. */
 class Refusal extends Error {}
 
-const isTimed = (word) => word.start != null;
+const byTime = (a, b) => a.start - b.start || a.end - b.end;
+const overlap = (words) => words.some((word, k) => word.start < words[k - 1]?.end);
 const roundMs = (seconds) => Math.round(seconds * 1000) / 1000;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-
-/** The first index at which `test` holds, in a list where it holds from some point on. */
-function bisect(list, test) {
-  let low = 0;
-  for (let high = list.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (test(list[middle])) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
 
 /** Like JSON.parse, but a whole number too large for a double keeps its digits. */
 function parseExactly(text) {
@@ -67,13 +61,21 @@ class Result {
     return this.about[0].mayHaveMoves;
   }
 
+  /** Whether some passage is said elsewhere than where the text has it. A remark under another voice is no move. */
+  get hasMoves() {
+    return tracksWithMoves({ words: this.words, lines: this.lines, made_with: this.about[0].made_with }).length > 0;
+  }
+
   /** Gives each remark that no speaker tells from the line over it a track of its own. */
   findVoices() {
-    this.about[0].speakersOverlap ||= overlap(timedWords(this).sort(byTime));
-    const tracks = () => [...Map.groupBy(timedWords(this), (word) => this.trackOf(this.lines[word.line])).values()];
-    for (const track of tracks()) for (const at of remarksAmong(track)) this.lines[at]._remark = at + 1;
+    this.about[0].speakersOverlap ||= overlap(this.words.filter(isTimed).sort(byTime));
+    const tracks = () => [...Map.groupBy(timedAmong(this.words), ([, , index]) => this.trackOfWord(index)).values()];
+    for (const track of tracks()) {
+      for (const at of remarksAmong(track, ([, , index]) => this.lineOf(index))) this.lines[at]._remark = at + 1;
+    }
+    const isOutOfOrder = (track) => overlap(track.map(([start, end]) => ({ start, end })));
     // A remark in a pause of another line overlaps no word, but is out of order as a moved passage is.
-    this.about[0].mayHaveMoves = this.stored.format_version > 2 || tracks().some(overlap);
+    this.about[0].mayHaveMoves = this.stored.format_version > 2 || tracks().some(isOutOfOrder);
   }
 
   /**
@@ -215,7 +217,7 @@ class Result {
     const words = this.words.map(({ _loose, ...word }) => word);
     const { reviewed, made_with } = this.about[0];
     const saved = { ...this.stored, reviewed, made_with, verdict: verdictOf(this), text: this.text(), words, lines, untranscribed };
-    saved.format_version = hasMoves(this) ? 3 : overlap(words.filter(isTimed)) ? 2 : 1;
+    saved.format_version = this.hasMoves ? 3 : overlap(words.filter(isTimed)) ? 2 : 1;
     if (this.hadFillers || fillers.length) saved.fillers = fillers.length ? fillers : undefined;
     return saved;
   }

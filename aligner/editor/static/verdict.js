@@ -1,47 +1,9 @@
-// The verdict and the order of speech, as the aligner decides them. The tests hold both to the same cases.
+// The verdict, as the aligner decides it. The tests hold both to the same cases.
 
 // Speech that loses its words is untranscribed if it is longer than the aligner's limits: with words made out, and without.
 const SHORTEST_HEARD_S = 0.3;
 const SHORTEST_UNHEARD_S = 0.8;
 const SAME_STRETCH_S = 2;
-
-/** The result's timed words, as `{start, end, status, line}` with the index of the line. */
-function timedWords(result) {
-  return result.words.flatMap(({ start, end, status }, k) => (start == null ? [] : [{ start, end, status, line: result.lineOf(k) }]));
-}
-
-const byTime = (a, b) => a.start - b.start || a.end - b.end;
-const overlap = (words) => words.some((word, k) => word.start < words[k - 1]?.end);
-
-/** The indices of the lines that are remarks: of two lines whose `words` are said at once, the one with fewer. */
-function remarksAmong(words) {
-  const lines = Map.groupBy(words, (word) => word.line);
-  const remarks = new Set();
-  let open = [];
-  for (const word of words.toSorted(byTime)) {
-    open = open.filter((other) => other.end > word.start);
-    for (const other of open.filter(({ line }) => line !== word.line)) {
-      const longer = lines.get(word.line).length - lines.get(other.line).length || other.line - word.line;
-      remarks.add(longer > 0 ? other.line : word.line);
-    }
-    open.push(word);
-  }
-  return remarks;
-}
-
-/** Whether some passage is said elsewhere than where the text has it. A remark under another voice is no move. */
-function hasMoves(result) {
-  const { made_with: madeWith } = result.about[0];
-  const goesBack = (words) => words.filter((word) => word.status !== "uncertain")
-    .some((word, k, sure) => word.start < sure[k - 1]?.start && word.end <= sure[k - 1].start);
-  const timed = timedWords(result);
-  if ("converted_from" in madeWith || !goesBack(timed)) return false;
-  if (!("speakers" in madeWith) && !overlap(timed.toSorted(byTime))) return true;
-  return [...Map.groupBy(timed, (word) => result.lines[word.line]?.speaker ?? null).values()].some((track) => {
-    const remarks = remarksAmong(track);
-    return goesBack(track.filter((word) => !remarks.has(word.line)));
-  });
-}
 
 function verdictOf(result) {
   const having = (status, words = result.words) => words.filter((word) => word.status === status);
@@ -57,7 +19,7 @@ function verdictOf(result) {
   if (nWords + untranscribed.length && vouched <= limits.hardlyAny * speech) return "mismatch";
   const borne = stored.verdict === "match" ? having("uncertain", stored.words).length : 0;
   const most = Math.max(2, borne, limits.manyDoubts * nWords);
-  const differs = untranscribed.length || having("unspoken").length || hasMoves(result);
+  const differs = untranscribed.length || having("unspoken").length || result.hasMoves;
   return differs || having("uncertain").length > most ? "partial" : "match";
 }
 

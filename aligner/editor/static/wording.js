@@ -107,7 +107,7 @@ function addWordsAt(edit, part, typed, asLine) {
   if ((before >= 0 && lineBefore === lineAfter) || (!asLine && Math.min(lead, lag) < 2)) {
     return lead < lag ? addWords(edit, before, 1, typed, span) : addWords(edit, after, -1, typed, span);
   }
-  if (hasMoves(result)) return addLine(edit, before < 0 ? lineAfter ?? 0 : lineBefore + 1, typed, span, part.speaker);
+  if (result.hasMoves) return addLine(edit, before < 0 ? lineAfter ?? 0 : lineBefore + 1, typed, span, part.speaker);
   const later = result.lines.findIndex((line) => result.wordsOf(line).find(isTimed)?.start > span[0]);
   const end = result.lines.length;
   return addLine(edit, clamp(later < 0 ? end : later, (lineBefore ?? -1) + 1, lineAfter ?? end), typed, span, part.speaker);

@@ -176,7 +176,7 @@ def test_what_was_heard_is_taken_a_word_is_replaced_and_the_result_is_marked(sho
     assert (saved.text, saved.reviewed) == ("Color, colours and COLOR.\nThe color of (Harbor), then", True)
     assert spans(saved) == spans(before) and {word.status for word in saved.words} == {"aligned"}
     page.press("z", "z", holding=Keys.CONTROL)
-    assert (page.texts("main p")[0], page.text("#reviewed")) == (before.lines[0].text, "Mark reviewed")
+    assert (page.texts("main p")[0], page.text("#reviewed")) == (before.lines[0].text, "Finish")
 
     choose(page, "then")
     page.press("e", "now")

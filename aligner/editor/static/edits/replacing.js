@@ -1,5 +1,7 @@
 // Putting one wording for another: everywhere, or what was heard for a doubtful word.
 
+import { bisect } from "../formats/lists.js";
+
 const LETTER = String.raw`[\p{L}\p{M}\p{N}]`;
 
 /**

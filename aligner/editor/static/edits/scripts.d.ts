@@ -76,7 +76,6 @@ declare const UNSPACED: RegExp;
 declare function isTimed(word: Word): word is Word & Span;
 declare function roundMs(seconds: number): number;
 declare function clamp(value: number, low: number, high: number): number;
-declare function bisect<T>(list: T[], test: (each: T) => boolean): number;
 declare function lengthOf(text: string): number;
 declare function soundOf(text: string): string;
 declare function isolated(text: string): string;

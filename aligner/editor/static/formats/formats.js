@@ -50,8 +50,6 @@ import { splitWords } from "./words.js";
 const WRITERS = { srt, vtt, textgrid };
 
 export class Formats {
-  extensions = { srt: ".srt", vtt: ".vtt", textgrid: ".TextGrid" };
-
   /** @param {Given} given */
   constructor(given) {
     this.rules = rulesFrom(given);

@@ -5,7 +5,7 @@ import { isConverted, isTimed, wordsByLine } from "./records.js";
 import { rstrip } from "./strings.js";
 
 /**
- * @import { Alignment, Line, Span } from "./records.js"
+ * @import { Alignment, Line, Span, Word } from "./records.js"
  * @typedef {[start: number, end: number, index: number]} Timed
  */
 
@@ -68,17 +68,22 @@ export function linesAsSpoken(alignment) {
   return keyed.sort((a, b) => a[0] - b[0]).map(([, line]) => line);
 }
 
-/**
- * The timed words, each speaker's apart if they may overlap, of the tracks that go back in time.
- * @param {Alignment} alignment
- */
-function tracksWithMoves(alignment) {
-  if (isConverted(alignment)) return [];
-  const { words, lines } = alignment;
+/** @param {Word[]} words */
+export function timedAmong(words) {
   /** @type {Timed[]} */
   const timed = [];
   for (const [index, word] of words.entries()) if (isTimed(word)) timed.push([word.start, word.end, index]);
+  return timed;
+}
 
+/**
+ * The timed words, each speaker's apart if they may overlap, of the tracks that go back in time.
+ * @param {Pick<Alignment, "words" | "lines" | "made_with">} alignment
+ */
+export function tracksWithMoves(alignment) {
+  if (isConverted(alignment)) return [];
+  const { words, lines } = alignment;
+  const timed = timedAmong(words);
   const goesBack = (/** @type {Timed[]} */ track) => {
     const sure = track.filter(([, , index]) => words[index].status !== "uncertain");
     return sure.some(([start, end], k) => k > 0 && start < sure[k - 1][0] && end <= sure[k - 1][0]);
@@ -89,15 +94,19 @@ function tracksWithMoves(alignment) {
   const firsts = wordsByLine(alignment).map(([first]) => first);
   const lineOf = (/** @type {Timed} */ word) => bisect(firsts, (first) => first > word[2]) - 1;
   const tracks = groups(timed, (word) => lines[lineOf(word)]?.speaker ?? null);
-  return [...tracks.values()].map((track) => withoutRemarks(track, lineOf)).filter(goesBack);
+  const withoutRemarks = (/** @type {Timed[]} */ track) => {
+    const remarks = remarksAmong(track, lineOf);
+    return track.filter((word) => !remarks.has(lineOf(word)));
+  };
+  return [...tracks.values()].map(withoutRemarks).filter(goesBack);
 }
 
 /**
- * Of two lines that are said at once, leaves out the one with fewer words.
+ * The indices of the lines that are remarks: of two that are said at once, the one with fewer words.
  * @param {Timed[]} track
  * @param {(word: Timed) => number} lineOf
  */
-function withoutRemarks(track, lineOf) {
+export function remarksAmong(track, lineOf) {
   const byLine = groups(track, lineOf);
   const size = (/** @type {number} */ line) => byLine.get(line)?.length ?? 0;
   const remarks = new Set();
@@ -111,7 +120,7 @@ function withoutRemarks(track, lineOf) {
     }
     sounding.push(word);
   }
-  return track.filter((word) => !remarks.has(lineOf(word)));
+  return remarks;
 }
 
 /**

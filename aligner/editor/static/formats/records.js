@@ -63,7 +63,7 @@ export function opened(stored, rules) {
 
 /**
  * For each line, the span of its words' indices.
- * @param {Alignment} alignment
+ * @param {Pick<Stored, "words" | "lines">} alignment
  * @returns {Span[]}
  */
 export function wordsByLine({ words, lines }) {
@@ -80,5 +80,5 @@ export function isTimed(record) {
   return record.start != null;
 }
 
-/** @param {Alignment} alignment */
+/** @param {Pick<Stored, "made_with">} alignment */
 export const isConverted = (alignment) => "converted_from" in alignment.made_with;

@@ -1,6 +1,7 @@
 // The tab in which words are struck out. While it is shown, the sound plays without them.
 
 import { isStruck, setStruck, struckSpans } from "../edits/striking.js";
+import { bisect } from "../formats/lists.js";
 import { chosenWords } from "./tabs.js";
 
 /** @import { Tab } from "./tabs.js" */

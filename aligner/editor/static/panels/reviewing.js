@@ -34,7 +34,7 @@ export class Reviewing {
     byId("heard").hidden = !heard;
     setText("heard-text", heard);
     byId("reviewed").ariaPressed = String(this.isReviewed);
-    setText("reviewed-label", this.isReviewed ? "Reviewed" : "Mark reviewed");
+    setText("reviewed-label", this.isReviewed ? "Reviewed" : "Finish");
   }
 
   takeHeard() {
