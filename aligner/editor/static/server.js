@@ -22,7 +22,10 @@ class Server {
 
   /** Holds other edits back while `ask` runs. Gives its answer, or undefined after showing why there is none. */
   async wait(editor, message, ask) {
-    if (editor.waiting) return undefined;
+    if (editor.waiting) {
+      warn("That was not done, since the server was still at work. Try again.", message);
+      return undefined;
+    }
     editor.waiting = true;
     editor.review.say(message);
     try {

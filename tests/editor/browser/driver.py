@@ -19,7 +19,10 @@ WATCH = """() => {
   addEventListener("unhandledrejection", (event) => complaints.push(String(event.reason)));
   addEventListener("securitypolicyviolation", (event) => complaints.push(event.violatedDirective));
   // Firefox runs a test's scripts where the page's constants are out of scope.
-  const parts = { review: () => review, editor: () => editor, clips: () => clips, byId: () => byId };
+  const parts = { review: () => review, editor: () => editor, clips: () => clips, byId: () => byId,
+    saving: () => saving, data: () => data, Result: () => Result, Server: () => Server,
+    SHORTEST_HEARD_S: () => SHORTEST_HEARD_S, SHORTEST_UNHEARD_S: () => SHORTEST_UNHEARD_S,
+    SAME_STRETCH_S: () => SAME_STRETCH_S };
   for (const [name, get] of Object.entries(parts)) Object.defineProperty(window, name, { get, configurable: true });
   const start = AudioBufferSourceNode.prototype.start;
   AudioBufferSourceNode.prototype.start = function (when, offset, length) {

@@ -14,7 +14,7 @@ from aligner.result import Phone, Untranscribed
 
 from .helpers import check_consistent, in_one_browser, times
 
-pytestmark = [in_one_browser, pytest.mark.browser]
+pytestmark = pytest.mark.browser
 
 
 def spans(result):
@@ -67,6 +67,7 @@ def test_the_words_between_two_corrections_keep_their_times(edit, make, text, ty
     assert [word.status for word in saved.words if word.start is None] == ["note"] * 2 * ("[" in text)
 
 
+@in_one_browser
 @settings(max_examples=8)
 @given(st.lists(st.sampled_from(["keep", "keep", "change", "split", "drop"]), min_size=7, max_size=7))
 def test_any_corrections_of_a_line_leave_its_other_words_alone(edit, make, fates):
@@ -100,6 +101,7 @@ def test_aligning_again_never_takes_the_time_of_a_typed_word(edit, make):
     assert all(word.start for word in saved.words)
 
 
+@in_one_browser
 @settings(max_examples=10)
 @given(
     st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from(["accept", "spoken", "startLater", "endEarlier"]))),
@@ -147,6 +149,7 @@ def test_silence_is_not_said_to_match_a_text(edit, page, make):
     assert edit(make("x", unspoken=("x",), verdict="mismatch"), ["x", None, "remove"]).verdict == "mismatch"
 
 
+@in_one_browser
 @settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(["aligned", "aligned", "uncertain", "unspoken"]), min_size=6, max_size=6),
@@ -188,12 +191,14 @@ def interrupted(make):
         (["mm", None, "realign"], [("mm", 1.6, 1.9)]),
     ],
 )
+@in_one_browser
 def test_a_remark_under_another_line_is_edited_by_itself(edit, interrupted, step, moved):
     saved = edit(interrupted, step, model=said(mm=(1.6, 1.9), right=(1.9, 2.2)))
     assert [span for span in spans(saved) if span not in spans(interrupted)] == moved
     assert (has_moves(saved), saved.untranscribed) == (False, ())
 
 
+@in_one_browser
 def test_a_remark_and_the_line_over_it_are_both_shown_as_they_play(edit, page, interrupted):
     edit(interrupted)
     at = "[1.8, 2.1, 2.4].map((time) => review.outline.at(time).map((item) => item.text))"

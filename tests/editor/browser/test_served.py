@@ -76,7 +76,6 @@ def save(page):
     page.wait_for("#status", "Saved.")
 
 
-@in_one_browser
 def test_typed_text_outlives_playing_and_other_tabs_and_is_saved(browser, served, tmp_path):
     page, path = browser, tmp_path / "<b>doubtful.json"
     open_doubtful(page, served)
@@ -93,13 +92,15 @@ def test_typed_text_outlives_playing_and_other_tabs_and_is_saved(browser, served
     page.run("window.working = fetch; window.fetch = () => Promise.reject()")
     page.press("s", holding=Keys.CONTROL)
     page.wait_for("#warning-text", "The server does not answer")
-    page.run("window.fetch = working")
+    page.run("window.fetch = working; editor.waiting = true")
+    page.press("s", holding=Keys.CONTROL)
+    page.wait_for("#warning-text", "That was not done")
+    page.run("editor.waiting = false")
     save(page)
     assert page.get("byId('warning').hidden")
     assert "the end of the harbor." in Alignment.load(path).text
 
 
-@in_one_browser
 def test_edits_and_redo_are_offered_after_the_file_has_changed(browser, served, doubtful, tmp_path):
     page, path = browser, tmp_path / "<b>doubtful.json"
     open_doubtful(page, served)
