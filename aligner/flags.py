@@ -44,6 +44,13 @@ def _one_or_several(context: click.Context, option: click.Parameter, values: tup
     return list(values) if len(values) > 1 else values[0] if values else None
 
 
+def _only_one(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """click would keep the last, and whoever asked for two would silently get one."""
+    if len(set(values)) > 1:
+        raise click.BadParameter(f"give one, not {' and '.join(dict.fromkeys(values))}")
+    return values[0] if values else None
+
+
 def _channels(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, int] | None:
     channels: dict[str, int] = {}
     for value in values:
@@ -149,7 +156,8 @@ _cue_options = _together(
 def format_options(format_help: str) -> Callable[[Command], Command]:
     """Add --format and the subtitle options, and pass them as the keywords `format` and `subtitles`."""
     formats = click.Choice(list(writers.FORMATS), case_sensitive=False)
-    format_option = valued("--format", "NAME", formats, f"{format_help}: {', '.join(writers.FORMATS)}.")
+    help = f"{format_help}: {', '.join(writers.FORMATS)}."
+    format_option = click.option("--format", metavar="NAME", type=formats, help=help, multiple=True, callback=_only_one)
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -22,7 +22,7 @@ from aligner.engine.request import Request, open_request
 from aligner.errors import AlignerError
 from aligner.formats.read import FILE_NAME
 from aligner.serve.errors import FieldError
-from aligner.serve.options import FILES, OPTIONS, parse_options
+from aligner.serve.options import FILES, LISTS, OPTIONS, parse_options
 from aligner.serve.voices import Voice, open_voices
 
 Field = tuple[str, str | UploadFile]
@@ -75,7 +75,7 @@ def with_own_names(message: str) -> str:
 
 def _open(form: list[Field], audio_field: str, folder: Path, voices: Sequence[Voice]) -> Order:
     names = [name for name, _ in form]
-    if twice := [n for n in names if names.count(n) > 1 and not (n in OPTIONS and OPTIONS[n].multiple)]:
+    if twice := [n for n in names if names.count(n) > 1 and n not in LISTS]:
         raise given_twice(twice[0])
     audio, transcript = dict(form).get(audio_field), dict(form).get("transcript")
     options = parse_options(

@@ -18,6 +18,7 @@ def _declared(*flags: Callable[[Any], Any]) -> dict[str, Any]:
 
 _OF_THE_SERVER = _declared(model_options)
 OPTIONS: dict[str, click.Option] = _declared(format_options("The format of the answer"), request_options())
+LISTS = {name for name, option in OPTIONS.items() if option.multiple} - {"format"}  # which refuses a second value
 # On the command line these are paths. Here they are uploads, so that no request can name a file. Each has the words
 # that it takes instead, as FILE|ipa does.
 FILES = {
@@ -78,7 +79,7 @@ def schema_of(name: str) -> dict[str, Any]:
         schema["enum"] = list(option.type.choices)
     elif name in FILES:
         schema["format"] = "binary"
-    elif not (option.is_flag or option.multiple):
+    elif not (option.is_flag or name in LISTS):
         schema["example"] = ""
-    schema = {"type": "array", "items": schema} if option.multiple else schema
+    schema = {"type": "array", "items": schema} if name in LISTS else schema
     return schema | {"description": option.help}

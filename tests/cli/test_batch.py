@@ -169,3 +169,8 @@ def test_the_manuals_filter_passes_no_transcript_with_a_wrong_word(batch, folder
     manual = (samples.parent / "docs/batch.md").read_text("utf-8").splitlines()
     (command,) = (line for line in manual if line.startswith("awk "))
     assert subprocess.run(command, shell=True, capture_output=True, text=True).stdout == "day 1/good\n"
+
+
+def test_a_second_format_is_not_silently_dropped(batch, folder):
+    status, said = batch(folder, "-o", "out", "--format", "srt", "--format", "json")
+    assert (status, "give one, not srt and json" in said) == (2, True)

@@ -31,6 +31,7 @@ from aligner.text.labels import find_labels
 
 Timed = TypeVar("Timed", Word, Phone, Filler, Untranscribed)
 _CLOSING_MARKS = regex.compile(r"[\p{Terminal_Punctuation}…]*$")
+_BREAKS = (None, "none", "row", "cue")  # each overrules those before it
 _STAMP = re.compile(r"\d:\d\d")
 _FOR_ANY_CLOCK = ("format", "header", "language", "fps", "karaoke", "settings", "fields")  # keys of a `source`
 
@@ -94,6 +95,7 @@ def _words_that_stay(result: Alignment, edit: Edit, plan: Plan, line_of: dict[in
             words[index] = replace(word, text=edit.retyped[index]) if index in edit.retyped else word
     hesitations = {sound.index for sound in sounds if sound.goes and sound.reason == FILLER}
     _mend_sentences(result, [index for index in edit.order if index in words or index in hesitations], words, line_of)
+    _hand_on_breaks(result, words, line_of)
     return words
 
 
@@ -123,6 +125,17 @@ def _mend_sentences(result: Alignment, order: list[int], words: dict[int, Word],
         elif ends_sentence(typed):
             body, marks = _CLOSING_MARKS.sub("", words[before].text), _CLOSING_MARKS.findall(typed)[0]
             words[before] = replace(words[before], text=body + marks)
+
+
+def _hand_on_breaks(result: Alignment, words: dict[int, Word], line_of: dict[int, int]) -> None:
+    """Give the break that a person set before a word which goes to the next one of its line that stays."""
+    wanted = None
+    for index, line in line_of.items():
+        wanted = wanted if line_of.get(index - 1) == line else None
+        wanted = max(wanted, result.words[index].break_before, key=_BREAKS.index)
+        if index in words:
+            words[index] = replace(words[index], break_before=wanted) if wanted else words[index]
+            wanted = None
 
 
 def _text_order(result: Alignment, edit: Edit, words: dict[int, Word], line_of: dict[int, int]) -> list[int]:

@@ -252,3 +252,11 @@ def test_xml_is_subtitles_if_the_format_says_so(talk, tmp_path):
 def test_a_mismatch_is_refused(talk):
     with pytest.raises(aligner.AlignerError, match="no guide for cutting"):
         aligner.cut(replace(talk, verdict="mismatch"), fillers=True)
+
+
+def test_a_break_set_by_hand_outlives_its_word(timed, recorded):
+    result = timed("We planted the old orchard here\nlast spring")
+    words = list(result.words)
+    words[2], words[5] = replace(words[2], break_before="cue"), replace(words[5], break_before="row")
+    cut = aligner.cut(recorded(replace(result, words=tuple(words))), "We planted orchard\nlast spring").alignment
+    assert [(word.text, word.break_before) for word in cut.words if word.break_before] == [("orchard", "cue")]
