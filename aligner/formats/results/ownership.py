@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from aligner.base.digests import digest, file_digest
-from aligner.base.files import StrPath, encode, is_plain_file, refusing, replacing, write_atomically
+from aligner.base.files import StrPath, drafting, encode, is_plain_file, refusing, replacing, write_atomically
 from aligner.errors import OutputError
 from aligner.formats.results import native
 from aligner.formats.results.identity import content_digest
@@ -109,11 +109,32 @@ def replacing_named(path: StrPath) -> Iterator[BinaryIO]:
     _mark(path, written)
 
 
+@contextmanager
+def drafting_named(path: str) -> Iterator[Callable[[str | bytes], None]]:
+    """As `drafting`, but the file takes the place of `path` as in `write_named`."""
+    written = ""
+
+    def settle(draft: str) -> str:
+        nonlocal written
+        written = file_digest(draft)
+        _keep_other_file(path, written)
+        return path
+
+    with drafting(path, settle) as write:
+        yield write
+    _mark(path, written)
+
+
 def _keep_work(path: StrPath, successor: str, result: Alignment | None = None) -> None:
     """Copy the file at `path` if a person may have worked on it. `successor` is the digest of what replaces it."""
     if looks_like_result(path):
         keep_edits(path, result)
-    elif os.path.isfile(path) and not _is_dispensable(path, successor):
+    else:
+        _keep_other_file(path, successor)
+
+
+def _keep_other_file(path: StrPath, successor: str) -> None:
+    if os.path.isfile(path) and not _is_dispensable(path, successor):
         _log.warning("%s: it was changed, or align did not write it, so it is kept as %s", path, _copied(path))
 
 

@@ -13,7 +13,7 @@ from aligner.base.digests import file_digest
 from aligner.base.files import drafting, encode
 from aligner.corpus.items import Item
 from aligner.formats.results.arrow import our_cells
-from aligner.formats.results.ownership import Ledger, stays
+from aligner.formats.results.ownership import Ledger, drafting_named, stays
 from aligner.jobs.batch.lines import is_parquet, is_supervisions, json_line
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def merging(path: str | None, phones: bool) -> Iterator[Merged]:
         yield Merged()
         return
     with ExitStack() as stack:
-        write = stack.enter_context(drafting(path))
+        write = stack.enter_context(drafting_named(path))
         if is_parquet(path):
             from aligner.jobs.batch.table import Table
 

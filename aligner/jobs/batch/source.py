@@ -13,7 +13,7 @@ from aligner.corpus.folder import read_folder
 from aligner.corpus.items import Item
 from aligner.corpus.manifest import read_manifest
 from aligner.corpus.shards.find import find_shards, need_pyarrow, refuse_other_formats
-from aligner.corpus.shards.piece import Shard
+from aligner.corpus.shards.piece import RESULT_SUFFIX, Shard
 from aligner.errors import AudioError, OutputError, TranscriptError
 from aligner.formats.results.ownership import looks_like_result
 from aligner.jobs.batch.settings import Settings
@@ -82,6 +82,8 @@ def _check(source: str, shards: list[Shard], store: Store, settings: Settings, m
     if settings.sync or store.format != "json":
         flag = "--sync" if settings.sync else "--format"
         raise OutputError(f"{source}: {flag} writes a file for each item, which a corpus does not get; see --merge")
+    if merge and merge.endswith(RESULT_SUFFIX):
+        raise OutputError(f"{merge}: names that end in {RESULT_SUFFIX} are for the shards' results; choose another")
     inputs = (path for shard in shards for path in shard.paths if os.path.exists(path))
     if merge and os.path.exists(merge) and any(os.path.samefile(merge, path) for path in inputs):
         raise OutputError(f"{merge}: writing it would replace a part of the corpus; choose another name")

@@ -182,3 +182,17 @@ def test_children_give_what_threads_do_also_for_sound_that_the_model_must_read_i
     monkeypatch.setattr("aligner.jobs.batch.worker.Plan.of", lambda *arguments: Plan(1, True, 2))
     assert bench.run(f"{ALL} --speaker A=1") == 0
     assert bench.table() == bench.table("threads.parquet")
+
+
+def test_a_merged_file_costs_no_other_file(bench):
+    bench.parquet("in/0.parquet", "a")
+    bench.parquet("in/1.parquet", "b")
+    other = Path("in/1.parquet").read_bytes()
+    assert (bench.run("in/0.parquet -o out --merge in/1.parquet"), "is kept as" in bench.said) == (0, True)
+    assert Path("in/1.parquet.bak").read_bytes() == other
+    for merge in ("all.parquet", "all.jsonl"):
+        for language in ("en", "de"):
+            assert bench.run(f"in -o out --merge {merge} --language {language}") == 0
+    assert list(Path().glob("*.bak*")) == []
+    assert (bench.run("in -o out --merge out/0.aligned.parquet"), "choose another" in bench.said) == (1, True)
+    assert len(bench.table("out/0.aligned.parquet")["result"]) == 1
