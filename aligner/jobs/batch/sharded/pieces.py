@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -20,6 +19,7 @@ from aligner.corpus.shards.tar import cut_tar
 from aligner.errors import OutputError
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.sharded.ahead import ChildReader, read_ahead
+from aligner.jobs.batch.sharded.earlier import with_earlier
 from aligner.jobs.batch.sharded.results import ResultFile
 from aligner.jobs.batch.sharded.rows import row_of
 from aligner.jobs.batch.store import Store
@@ -180,7 +180,6 @@ def _read(
             yield (draft := _Draft(piece, store, options))
             if not draft.file or draft.file.is_done:
                 continue
-            earlier = draft.file.earlier()
-            for items, own in child.chunks(piece) if has_gpu and piece.shard.cut is cut_tar else piece.chunks():
-                yield Chunk([replace(one, earlier=old) if (old := next(earlier, None)) else one for one in items], own)
+            chunks = child.chunks(piece) if has_gpu and piece.shard.cut is cut_tar else piece.chunks()
+            yield from with_earlier(chunks, draft.file.earlier_paths)
             yield None

@@ -7,10 +7,10 @@ Otherwise, as with a failed item or recordings in files of their own, each row i
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import count, islice
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -18,9 +18,8 @@ import pyarrow as pa
 from aligner.base.digests import describe, file_digest
 from aligner.base.files import drafting, refusing
 from aligner.corpus.items import Item
-from aligner.corpus.shards.parquet_file import DAMAGE
 from aligner.corpus.shards.piece import RESULT_SUFFIX, Piece, Shard
-from aligner.corpus.shards.stored import FORMAT_VERSION, mark_of, stored_tables
+from aligner.corpus.shards.stored import FORMAT_VERSION, mark_of
 from aligner.errors import OutputError
 from aligner.formats.results.ownership import Ledger, stays
 from aligner.jobs.batch.beside import settings_digest
@@ -29,6 +28,7 @@ from aligner.jobs.batch.table import OURS, Table
 
 _STATE = {"name": pa.string(), "report": pa.string(), "offset": pa.float64(), "duration": pa.float64()}
 _STATE |= {"unpronounced": pa.list_(pa.string()), "mismatch": pa.string(), "cells": pa.string()}
+_STATE |= {"earlier": pa.string()}  # the last result of an item that now fails
 _COLUMNS = pa.schema([*OURS, ("result", pa.string()), ("batch", pa.struct(_STATE))])
 
 
@@ -52,7 +52,8 @@ class ResultFile:
         shard, self.path = piece.shard, path_of(store, piece.shard, piece.number)
         folder, name = os.path.split(self.path)
         self._partial = os.path.join(folder, f".{name}.partial")
-        stamp = settings_digest(options | {"shard": list(map(describe, shard.paths)), **_prefixed(shard)})
+        columns = {f"columns_{role}": value for role, value in asdict(shard.columns).items()}
+        stamp = settings_digest(options | {"shard": list(map(describe, shard.paths)), **columns})
         self._mark = {"format_version": FORMAT_VERSION, "stamp": stamp, "shard": os.path.abspath(shard.path)}
         self._mark |= {"piece": piece.number, "columns": asdict(shard.columns)}
         old = mark_of(self.path)
@@ -68,15 +69,10 @@ class ResultFile:
         self._has_files = self._has_sound = False
         self.kept_at = time.monotonic()
 
-    def earlier(self) -> Iterator[str | None]:
-        """Yield the result of each row of earlier runs, the latest first."""
-        n_rows = 0
-        for path in (self._partial, self.path):
-            with suppress(*DAMAGE):
-                results = (one for table in stored_tables(path, ["result"]) for one in table["result"].to_pylist())
-                for result in islice(results, n_rows, None):
-                    n_rows += 1
-                    yield result
+    @property
+    def earlier_paths(self) -> tuple[str, str]:
+        """The files that may have rows of earlier runs, the latest first."""
+        return self._partial, self.path
 
     def add(
         self, items: Sequence[Item], rows: Sequence[str], own: pa.Table | None, n_reused: int, n_failed: int
@@ -109,7 +105,3 @@ class ResultFile:
     def _record(self, draft: str) -> str:
         Ledger(self.path).record(self.path, file_digest(draft))
         return self.path
-
-
-def _prefixed(shard: Shard) -> dict[str, Any]:
-    return {f"columns_{name}": value for name, value in asdict(shard.columns).items()}

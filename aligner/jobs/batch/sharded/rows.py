@@ -83,6 +83,8 @@ def row_of(item: Item, outcome: Outcome, result: Alignment | None = None) -> str
     state |= {"offset": item.offset, "duration": item.duration, "unpronounced": outcome.unpronounced}
     if outcome.verdict == "mismatch":
         state["mismatch"] = valid(outcome.mismatch)
+    if result is None:
+        state["earlier"] = item.earlier
     if item.cells:
         state["cells"] = json.dumps(storable(item.cells), ensure_ascii=False)
     stored = result and valid(json.dumps(result.to_dict(), ensure_ascii=False, separators=(",", ":")))

@@ -196,3 +196,23 @@ def test_a_merged_file_costs_no_other_file(bench):
     assert list(Path().glob("*.bak*")) == []
     assert (bench.run("in -o out --merge out/0.aligned.parquet"), "choose another" in bench.said) == (1, True)
     assert len(bench.table("out/0.aligned.parquet")["result"]) == 1
+
+
+def test_a_run_in_which_items_fail_loses_none_of_their_results(bench):
+    Path("a.flac").write_bytes(bench.sound)
+    bench.parquet("in/0.parquet", "ab", audio=["a.flac"] * 2, text=["One", None])
+    assert bench.run(f"{ALL} --transcribe") == 0
+    first = bench.table()
+    assert bench.run(ALL) == 1
+    os.rename("a.flac", "away")
+    assert (bench.run(ALL), bench.table("out/0.aligned.parquet")["result"]) == (1, [None, None])
+    os.rename("away", "a.flac")
+    assert (bench.run(f"{ALL} --transcribe"), bench.aligned, bench.table()) == (0, [], first)
+
+
+def test_rows_that_are_added_removed_or_moved_cost_no_others(bench, monkeypatch):
+    monkeypatch.setattr("aligner.corpus.shards.piece.CHUNK_ITEMS", 2)
+    for ids, new in (("abcdde", "abcdde"), ("abxedd", "x"), ("bxeddyz", "yz"), ("bxeddyzw", "w")):
+        bench.parquet("in/0.parquet", ids)
+        assert (bench.run(ALL), bench.aligned) == (0, [f"Say {one}" for one in new])
+        assert bench.table()["aligned_text"] == [f"Say {one}" for one in ids]
