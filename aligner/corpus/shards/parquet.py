@@ -170,7 +170,16 @@ def _chunk(shard: Shard, roles: _Roles, table: pa.Table, first: int, damage: str
             problem = damage or f"it has no recording under `{roles.audio}`"
         origin = f"{shard.path}: row {row}"
         items.append(Item(name, origin, audio, text or None, None, language, *part, problem, sound=sound))
-    return Chunk(items, table.select(roles.own))
+    return Chunk(items, _own_columns(table, roles))
+
+
+def _own_columns(table: pa.Table, roles: _Roles) -> pa.Table:
+    """Leave out the sound, but not the path that goes with it, which may be all that leads to the recording."""
+    own, name = table.select(roles.own), f"{roles.audio}_path"
+    if roles.audio not in table.column_names or name in own.column_names:
+        return own
+    parts, path = table.select([roles.audio]).flatten(), f"{roles.audio}.path"
+    return own.append_column(name, _mended(parts.select([path]))[0]) if path in parts.column_names else own
 
 
 def _cells(column: pa.ChunkedArray) -> list[Any]:

@@ -91,8 +91,11 @@ def _supervision(item: Item, result: Alignment) -> dict[str, Any]:
         made["speaker"] = str(speaker)
     if "recording_id" in cells:
         made |= {name: cells[name] for name, kind in _SUPERVISION.items() if isinstance(cells.get(name), kind)}
-    # lhotse would take a dict in `custom` for one of its own records.
-    others = {name: value for name, value in cells.items() if name not in made and not isinstance(value, dict)}
+    others = {  # lhotse would take a dict in `custom` for one of its own records
+        name: json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+        for name, value in cells.items()
+        if name not in made
+    }
     custom = made.get("custom", {}) | others | {"verdict": result.verdict, "keep": is_fit_to_train_on(result)}
     tiers = made.get("alignment", {}) | alignment_of(result.words, made["start"])
     return made | {"text": made["text"] or result.text, "custom": custom, "alignment": tiers}

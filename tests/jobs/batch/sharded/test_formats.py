@@ -46,7 +46,8 @@ def test_hugging_face_parquet_with_bytes_and_with_paths(real, two, alone):
         shard.cast(datasets.Features(kinds)).to_parquet(f"hub/data/train-{i}.parquet")
     assert real.run("hub -o out --merge all.parquet") == 0
     merged = loaded("all.parquet")
-    assert merged.column_names == ["id", "sentence", "who", "verdict", "keep", "error", "aligned_text", "words"]
+    assert " ".join(merged.column_names) == "id sentence who audio_path verdict keep error aligned_text words"
+    assert list(merged["audio_path"]) == ["0.wav", "1.wav"]
     assert (list(merged["id"]), list(merged["verdict"])) == (["0", "1"], ["match"] * 2)
     assert merged.features["who"].names == ["A", "B"]
     assert_times(merged["words"], alone)
@@ -201,3 +202,10 @@ def test_cells_that_arrow_cannot_hold_cost_no_item(bench):
     for name in ("all.parquet", "all.jsonl", "all.jsonl.gz"):
         assert bench.run(f"a.tar -o out --merge {name}") == 0
     assert (bench.table()["empty"], bench.table()["huge"]) == (["{}"], ["9" * 23])
+
+
+def test_a_nested_column_reaches_the_supervisions(bench):
+    bench.parquet("a.parquet", "a", source=[{"site": "é"}])
+    assert bench.run("a.parquet -o out --merge all.jsonl.gz") == 0
+    (supervision,) = lhotse.SupervisionSet.from_file("all.jsonl.gz")
+    assert json.loads(supervision.custom["source"]) == {"site": "é"}
