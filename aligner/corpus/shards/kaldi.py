@@ -16,6 +16,13 @@ from aligner.errors import TranscriptError
 
 RECORDINGS = "wav.scp"
 _OTHERS = ("segments", "text", "utt2spk", "utt2lang")
+# A key that a file gives two values is left with none.
+_ADD_ROW = """INSERT INTO rows VALUES (?, ?, ?)
+    ON CONFLICT (file, key) DO UPDATE SET value = NULL WHERE value != excluded.value"""
+
+
+class _Repeated(Exception):
+    pass
 
 
 def files_in(folder: str, text: str | None = None) -> tuple[str, ...]:
@@ -34,7 +41,7 @@ def cut_kaldi(shard: Shard) -> Iterator[Callable[[], Iterator[Chunk]]]:
         database.execute("CREATE TABLE rows (file TEXT, key BLOB, value BLOB, PRIMARY KEY (file, key)) WITHOUT ROWID")
         for name in paths.keys() - {"segments"}:
             rows = ((name, _stored(key), _stored(value)) for key, value in _rows(paths[name]))
-            database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?, ?)", rows)
+            database.executemany(_ADD_ROW, rows)
         listed = paths.get("segments", shard.path)
         yield from cut_list(_item(shard, listed, key, value, text, database) for key, value in _rows(listed))
 
@@ -54,9 +61,22 @@ def _rows(path: str) -> Iterator[tuple[str, str]]:
 
 
 def _item(shard: Shard, listed: str, key: str, value: str, texts: str, database: sqlite3.Connection) -> Item:
+    try:
+        return _joined(shard, listed, key, value, texts, database)
+    except _Repeated as error:
+        return Item(key, f"{listed}: {key}", problem=str(error))
+
+
+def _joined(shard: Shard, listed: str, key: str, value: str, texts: str, database: sqlite3.Connection) -> Item:
+    """Make the item of a row of `listed`, with what the other files say of it. `texts` is the file of transcripts."""
+
     def find(file: str, key: str) -> str | None:
         row = database.execute("SELECT value FROM rows WHERE file = ? AND key = ?", [file, _stored(key)]).fetchone()
-        return row[0].decode(errors="replace" if file == texts else "surrogateescape") or None if row else None
+        if not row:
+            return None
+        if row[0] is None:
+            raise _Repeated(f"`{file}` has rows for {excerpt(key)} that differ; keep one")
+        return row[0].decode(errors="replace" if file == texts else "surrogateescape") or None
 
     text, language = find(texts, key), find("utt2lang", key)
     found = {"text": text, "speaker": find("utt2spk", key), "language": language}

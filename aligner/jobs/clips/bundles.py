@@ -80,7 +80,8 @@ def _of_table(source: Source, make: Make, moved_to: Path | None) -> Iterator[Cut
             yield record | known, clip
 
     if "shard" not in (mark := mark_of(str(source.path))):
-        raise AudioError(f"{source.path}: it is damaged, or is not the result file of a shard")
+        cause = "it is a merged file" if mark else "it is damaged, or is not the result file of a shard"
+        raise AudioError(f"{source.path}: {cause}; give the output folder of `align batch`")
     sounds = chain(_sounds(mark, source.path, moved_to) if mark["has_sound"] else (), repeat(None))
     tables = stored_tables(str(source.path), without="words")
     try:

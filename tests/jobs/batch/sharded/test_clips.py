@@ -72,3 +72,8 @@ def test_a_shard_that_has_moved_is_asked_for_and_one_that_has_changed_is_refused
     aligned.tar("moved/1.tar", "c", flac=aligned.sound + b"\0")
     assert aligned.run("out/1.aligned.parquet -o other --audio moved", "clips") == 1
     assert "its shard has been changed" in aligned.said
+
+
+def test_a_merged_file_is_not_called_damaged(aligned):
+    aligned.run("in -o out --merge all.parquet")
+    assert (aligned.run("all.parquet -o set", "clips"), "it is a merged file" in aligned.said) == (1, True)

@@ -209,3 +209,12 @@ def test_a_nested_column_reaches_the_supervisions(bench):
     assert bench.run("a.parquet -o out --merge all.jsonl.gz") == 0
     (supervision,) = lhotse.SupervisionSet.from_file("all.jsonl.gz")
     assert json.loads(supervision.custom["source"]) == {"site": "é"}
+
+
+def test_a_kaldi_key_with_two_values_is_not_guessed_at(bench):
+    Path("a.flac").write_bytes(bench.sound)
+    bench.lines("in/wav.scp", "r a.flac", "s a.flac", "s b.flac")
+    bench.lines("in/segments", "a r 0 1", "b r 0 1", "c s 0 1")
+    bench.lines("in/text", "a One", "a One", "b Two", "b Too", "b Two", "c Three")
+    assert (bench.run("in -o out"), bench.aligned) == (1, ["One"])
+    assert ("`text` has rows" in bench.errors()["b"], "`wav.scp` has rows" in bench.errors()["c"]) == (True, True)
