@@ -1,9 +1,8 @@
 import os
 import pickle
-import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,30 +17,47 @@ from aligner.jobs.batch.store import Store
 
 IS_AT_LEISURE = find_spec("ray") and (Path(__file__).parents[5] / "shared").is_dir()
 ON_RAY = pytest.param("--ray", marks=pytest.mark.skipif(not IS_AT_LEISURE, reason="it starts Ray twice, which is slow"))
+LONGEST_S = 200
+MAIN = "from aligner.cli.main import main; raise SystemExit(main())"
+IN_PAIRS = "import aligner.engine.groups as groups; groups.limits_on = lambda device: (240, 2); "
 
 
-def start(*options):
-    command = [sys.executable, "-c", "from aligner.cli.main import main; main()", "batch", "in", "-o", "out"]
-    command += ["--merge", "all.parquet", "--model", "tiny", "--device", "cpu", *options]
-    return psutil.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1", "RAY_ADDRESS": ""}, stderr=subprocess.PIPE)
+@contextmanager
+def running(option):
+    """Run the batch, and kill it with its children at the end. It talks to a file, since a full pipe would stall it."""
+    command = [sys.executable, "-c", MAIN if option else IN_PAIRS + MAIN, "batch", "in", "-o", "out"]
+    command += ["--merge", "all.parquet", "--model", "tiny", "--device", "cpu", *option.split()]
+    with open("said", "w") as said:
+        run = psutil.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1", "RAY_ADDRESS": ""}, stderr=said)
+    try:
+        yield run
+    finally:
+        with suppress(psutil.Error):
+            run.suspend()  # so that it starts no more children
+            for child in run.children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+            run.kill()
+        run.wait(LONGEST_S)
+        print(Path("said").read_text())
 
 
 @pytest.mark.parametrize("option", ["", ON_RAY])
 def test_after_a_kill_a_rerun_gives_every_item_once(real, clips, option):
-    ids = [f"{shard}-{row}" for shard in range(8) for row in range(8)]
+    ids = [f"{shard}-{row}" for shard in range(8) for row in range(2)]
+    sounds, texts = zip(*[(path.read_bytes(), text) for path, text in clips[:2]], strict=True)
     for shard in range(8):
-        sounds, texts = zip(*[(path.read_bytes(), text) for path, text in clips] * 2, strict=True)
-        real.parquet(f"in/{shard}.parquet", ids[8 * shard : 8 * shard + 8], audio=sounds, text=texts)
-    with start(*option.split()) as run:
-        while run.poll() is None and not (done := {path: path.stat().st_ino for path in Path("out").glob("*.parquet")}):
+        real.parquet(f"in/{shard}.parquet", ids[2 * shard : 2 * shard + 2], audio=sounds, text=texts)
+    with running(option) as run:
+        deadline = time.monotonic() + LONGEST_S
+        while not (done := {path: path.stat().st_ino for path in Path("out").glob("*.parquet")}):
+            assert run.poll() is None
+            assert time.monotonic() < deadline
             time.sleep(0.01)
-        for process in [run, *run.children(recursive=True)]:
-            with suppress(psutil.Error):
-                process.kill()
     assert not os.path.exists("all.parquet")
     if option:
-        with start(option) as run:
-            assert run.wait() == 0, run.stderr.read()
+        with running(option) as run:
+            assert run.wait(LONGEST_S) == 0
     else:
         assert real.run("in -o out --merge all.parquet") == 0
     assert real.table()["id"] == [row["id"] for row in real.report()] == ids
