@@ -122,20 +122,19 @@ class Steps:
         return self._store.format != "png" or not self._store.beside(item, saved).plan(self._store.asked(item)).due
 
     def _check(self, item: Item) -> None:
-        """Refuse now what could not be written after the work, and turns that were made of another item."""
+        """Refuse turns that were made of another item."""
         rttm = self._reading.get("turns")
         if rttm and (other := read_turns(rttm, os.fspath(item.audio)).stranger):
             raise TranscriptError(f"{rttm}: it has turns of {excerpt(other)}, and none of {Path(item.audio).stem}")
-        for path, style in self._store.asked(item).items():
-            if style.format in writers.WITH_SOUND:
-                recording = open_audio(item.audio, offset=item.offset, duration=item.duration)
-                writers.check_duration(style.format, recording.duration_hint, path)
 
     def _open(self, item: Item, inputs: Inputs, file: HeldFile | None = None) -> Due:
         """Read the transcript, and decode the sound unless it is long or the model has a say in which is used."""
         options = self._reading
         sound = {"channel": item.channel or options.get("channel"), "audio_stream": options.get("audio_stream")}
         recording = open_audio(file or item.audio, offset=item.offset, duration=item.duration, **sound)
+        for path, style in self._store.asked(item).items():  # refused now, and not after the work
+            if style.format in writers.WITH_SOUND:
+                writers.check_duration(style.format, recording.duration_hint, path)
         text = Transcript.plain(item.transcript, item.origin) if isinstance(item.transcript, str) else item.transcript
         transcript = read_transcript(text, encoding=options.get("encoding"), tier=options.get("tier")) if text else None
         is_split = recording.n_channels > 1 and options.get("speaker")
@@ -150,7 +149,7 @@ class Steps:
         beside = self._store.beside(item, saved)
         due, staying = beside.plan(self._store.asked(item))
         beside.write(saved, due, beside.render(saved, due))
-        outcome = self._with_text(item, Outcome.of(item, saved, staying, reused=True))
+        outcome = self._outcome(item, saved, staying, reused=True)
         if outcome.edited:
             though = "" if stamp_of(saved) == inputs.stamp else ", though its inputs or options have changed"
             notice = (
@@ -167,23 +166,24 @@ class Steps:
                 return self._keep(item, inputs, saved)
             if changed := [file for file, a, b in zip(item.files, inputs.marks, marks_of(item), strict=True) if a != b]:
                 _log.warning("%s changed while it was being aligned; the next run does it again", changed[0])
-            staying = self._store.save(item, None if changed else inputs.stamp, result, saved, files)
-            return self._with_text(item, Outcome.of(item, result, staying))
+            result, staying = self._store.save(item, None if changed else inputs.stamp, result, saved, files)
+            return self._outcome(item, result, staying)
         except Exception as error:
             return failure(item, error)
 
-    def _with_text(self, item: Item, outcome: Outcome) -> Outcome:
-        """Add the item's row and merged lines. A long result's lines are left to the writer, to bound what waits."""
+    def _outcome(self, item: Item, result: Alignment, staying: list[str], reused: bool = False) -> Outcome:
+        """It has the item's row and merged lines. A long result's lines are left to the writer, to bound what waits."""
+        outcome = Outcome.of(item, result, staying, reused=reused)
         merged: tuple[str, ...] = ()
         if self._store.merged and (outcome.words or 0) <= _MOST_CARRIED:
             with suppress(AlignerError):  # the writer meets it again, and stops the run
-                merged = merged_parts(self._store, item)
+                merged = merged_parts(self._store, item, result)
         return replace(outcome, row=report_row(outcome), merged=merged)
 
 
-def merged_parts(store: Store, item: Item) -> tuple[str, ...]:
-    """Give a saved result's part of each of the merged files."""
-    result = Alignment.load(store.path_of(item.name))
+def merged_parts(store: Store, item: Item, result: Alignment | None = None) -> tuple[str, ...]:
+    """Give a saved result's part of each of the merged files. It is loaded unless it is given."""
+    result = result or Alignment.load(store.path_of(item.name))
     return tuple(merged_lines(item, result, path) for path in store.merged)
 
 

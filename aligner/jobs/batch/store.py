@@ -95,10 +95,11 @@ class Store:
         result: Alignment,
         saved: Alignment | None = None,
         ready: dict[str, tuple[Style, bytes]] | None = None,
-    ) -> list[str]:
-        """Put a new result in place of the `saved` one, and write its other files. Gives those that had to stay.
+    ) -> tuple[Alignment, list[str]]:
+        """Put a new result in place of the `saved` one, and write its other files.
 
-        With no stamp, the next run does the item again. `ready` are further files, with their content.
+        Gives the result with its state, and the files that had to stay. With no stamp, the next run does the item
+        again. `ready` are further files, with their content.
         """
         path, ready = self.place_of(item, ".json"), ready or {}
         asked = self.asked(item)
@@ -113,7 +114,7 @@ class Store:
                 keep_edits(path, result)
             beside.remove(due)
         beside.write(result, due, contents)
-        return [name for name in staying if not _holds(name, contents.get(name))]
+        return result, [name for name in staying if not _holds(name, contents.get(name))]
 
     def place_of(self, item: Item, suffix: str) -> str:
         """The path of one of the item's files. Raises if that is not ours to write."""
