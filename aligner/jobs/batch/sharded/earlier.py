@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 import pyarrow as pa
 
@@ -57,14 +57,16 @@ def _by_name(chunks: Iterable[Chunk], rows: Iterable[Row]) -> Iterator[Chunk]:
         database.execute("CREATE TABLE rows (name TEXT, result TEXT)")
         database.executemany("INSERT INTO rows VALUES (?, ?)", rows)
         database.execute("CREATE INDEX names ON rows (name)")
+        places = count(1)
         for items, own in chunks:
-            yield Chunk([replace(item, earlier=_take(item, database)) for item in items], own)
+            yield Chunk([replace(item, earlier=_take(item, next(places), database)) for item in items], own)
 
 
-def _take(item: Item, database: sqlite3.Connection) -> str | None:
-    """Give the result of the first row with its name, and remove that row, since names may repeat."""
+def _take(item: Item, place: int, database: sqlite3.Connection) -> str | None:
+    """Give the result of the first row with its name that is not taken. A new name, as of another id, goes by place."""
     query = "SELECT rowid, result FROM rows WHERE name = ? ORDER BY rowid LIMIT 1"
-    if not (row := database.execute(query, [valid(item.name)]).fetchone()):
-        return None
-    database.execute("DELETE FROM rows WHERE rowid = ?", [row[0]])
-    return row[1]
+    if row := database.execute(query, [valid(item.name)]).fetchone():
+        database.execute("UPDATE rows SET name = NULL WHERE rowid = ?", [row[0]])
+    else:
+        row = database.execute("SELECT rowid, result FROM rows WHERE rowid = ?", [place]).fetchone()
+    return row[1] if row else None

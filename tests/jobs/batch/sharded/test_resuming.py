@@ -216,3 +216,4 @@ def test_rows_that_are_added_removed_or_moved_cost_no_others(bench, monkeypatch)
         bench.parquet("in/0.parquet", ids)
         assert (bench.run(ALL), bench.aligned) == (0, [f"Say {one}" for one in new])
         assert bench.table()["aligned_text"] == [f"Say {one}" for one in ids]
+    assert (bench.run(f"{ALL} --id-column text"), bench.aligned) == (0, [])
