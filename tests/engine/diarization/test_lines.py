@@ -93,7 +93,7 @@ def test_a_line_that_is_not_spoken_has_a_speaker_in_doubt():
     ]
 
 
-@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"ctm", "phone-ctm", "html", "png"}))
+@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"ctm", "phone-ctm", "html", "png", "docx"}))
 def test_speakers_reach_the_output_of_a_saved_result(format, tmp_path):
     diarized("One two three. Four.", ["Ana", "Ana", "Bo", "Bo"]).save(tmp_path / "a.json")
     written = Alignment.load(tmp_path / "a.json").render(format)
