@@ -10,6 +10,7 @@ from aligner.base.collector import resume_collections
 from aligner.cli.outputs import STDOUT, Outputs, input_path, output_options
 from aligner.cli.terminal import say, showing_progress
 from aligner.flags import valued
+from aligner.text.transcript import Transcript
 from aligner.writers import named_by
 
 _EPILOG = """\b
@@ -44,7 +45,9 @@ def cut(result: Path, text: str | None, outputs: Outputs, **options: Any) -> Non
     from aligner.jobs.cut.outputs import is_result
 
     resume_collections()
-    edited = None if text is None else read_stdin(encoding=options["encoding"]) if text == "-" else Path(text)
+    edited: Transcript | Path | None = None
+    if text is not None:
+        edited = read_stdin(encoding=options["encoding"], headings=True) if text == "-" else Path(text)
     with showing_progress():
         made = run.cut(result, edited, fps=outputs.subtitles.fps, **options)
         saver = made.saver

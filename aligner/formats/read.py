@@ -49,27 +49,34 @@ _SIGNS = {
 
 
 def read_transcript(
-    transcript: str | os.PathLike[str] | Transcript, *, encoding: str | None = None, tier: Wanted = None
+    transcript: str | os.PathLike[str] | Transcript,
+    *,
+    encoding: str | None = None,
+    tier: Wanted = None,
+    headings: bool = False,
 ) -> Transcript:
-    """Read a transcript: a `str` is the text itself, and a path a file. `tier` is a name or number, or a list."""
+    """Read a transcript: a `str` is the text itself, and a path a file. `tier` is a name or number, or a list.
+
+    With `headings`, a document's are not left out.
+    """
     if isinstance(transcript, Transcript):
         return transcript
     if not (encoding is None or isinstance(encoding, str)):
         raise TranscriptError(f"{encoding!r} is no known encoding; give a name like cp1252")
     if isinstance(transcript, os.PathLike):
         path = os.fsdecode(transcript)
-        return parse_bytes(read_bytes(path), path, PurePath(path).suffix.lower(), encoding, tier)
+        return parse_bytes(read_bytes(path), path, PurePath(path).suffix.lower(), encoding, tier, headings)
     if not isinstance(transcript, str):
         raise TranscriptError(f"the transcript must be a str or a Path, not {type(transcript).__name__}")
     if os.path.isfile(transcript) or FILE_NAME.fullmatch(transcript):
         raise TranscriptError(f"a str transcript is the text itself; to read that file, pass Path({transcript!r})")
     if not transcript.isascii() and re.search("[\ud800-\udfff]", transcript):
         raise TranscriptError("the transcript has lone surrogates, so it was decoded with the wrong encoding")
-    return parse_text(transcript, "the transcript", "", tier)
+    return parse_text(transcript, "the transcript", "", tier, headings)
 
 
-def read_stdin(*, encoding: str | None = None, tier: Wanted = None) -> Transcript:
-    return parse_bytes(stdin_bytes(), STDIN, "", encoding, tier)
+def read_stdin(*, encoding: str | None = None, tier: Wanted = None, headings: bool = False) -> Transcript:
+    return parse_bytes(stdin_bytes(), STDIN, "", encoding, tier, headings)
 
 
 def read_text(path: str, encoding: str | None = None) -> str:
@@ -112,16 +119,18 @@ def _read(file: BinaryIO, name: str, size: int = 0) -> bytes:
     return data
 
 
-def parse_bytes(data: bytes, name: str, suffix: str, encoding: str | None = None, tier: Wanted = None) -> Transcript:
+def parse_bytes(
+    data: bytes, name: str, suffix: str, encoding: str | None = None, tier: Wanted = None, headings: bool = False
+) -> Transcript:
     if documents.kind_of(data):
-        return _checked(documents.read_document(data, name))
-    return parse_text(decode(data, name, encoding), name, suffix, tier)
+        return _checked(documents.read_document(data, name, headings))
+    return parse_text(decode(data, name, encoding), name, suffix, tier, headings)
 
 
-def parse_text(text: str, name: str, suffix: str, tier: Wanted = None) -> Transcript:
+def parse_text(text: str, name: str, suffix: str, tier: Wanted = None, headings: bool = False) -> Transcript:
     if not (text := with_plain_line_ends(text)).strip():
         raise TranscriptError(f"{name}: it is empty")
-    return _checked(_parse_format(text, name, likely_suffix(text) if name == STDIN else suffix, tier))
+    return _checked(_parse_format(text, name, likely_suffix(text) if name == STDIN else suffix, tier, headings))
 
 
 def _checked(transcript: Transcript) -> Transcript:
@@ -131,7 +140,7 @@ def _checked(transcript: Transcript) -> Transcript:
     return transcript
 
 
-def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript:
+def _parse_format(text: str, name: str, suffix: str, tier: Wanted, headings: bool) -> Transcript:
     """Choose a reader by the content, since files get renamed. The extension says what a file must not fail to be."""
     if suffix in ("", ".txt") and not _MAY_HOLD_FORMAT.search(text):
         _check_length(text, name)
@@ -148,7 +157,7 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
         return (
             page_reader.read_page(text, name)
             if page_reader.is_page(text)
-            else documents.read_markup(text, name, "html")
+            else documents.read_markup(text, name, "html", headings)
         )
     if _XML.match(text):
         raise TranscriptError(f"{name}: of XML, only TTML, XHTML and ELAN are read; save it as plain text or SRT")
@@ -177,7 +186,7 @@ def _parse_format(text: str, name: str, suffix: str, tier: Wanted) -> Transcript
     if table := headed_reader.read_table(text, name, suffix) or headless_reader.read_rows(text, name, suffix):
         return table
     if suffix in (".md", ".markdown"):
-        return documents.read_markup(text, name, "markdown")
+        return documents.read_markup(text, name, "markdown", headings)
     _check_length(text, name)
     return Transcript.plain(text, name)
 

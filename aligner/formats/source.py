@@ -33,6 +33,8 @@ Plain text keeps nothing: its `source` is None.
                  `typed`. A tag has length 0 ("<i>", "{\an8}"). An escape has the length of what it stands for
                  ("&amp;", "\N"). Old word times (karaoke tags, inline time stamps) are not kept.
 
+A document that is read with its headings gives each of those the `source` {"heading": true}. No result holds that.
+
 `Line.speaker` comes from WebVTT's <v> tag (which is also in `markup`), ASS's Name field, TTML's agent, or a
 segment's "speaker" in JSON. The `markup` of TTML and MicroDVD has the tags that SRT would have.
 """

@@ -1,6 +1,7 @@
 """Scripts as people have them: Word, OpenDocument, RTF, HTML, Markdown and PDF.
 
 Each reader gives the blocks that are speech, without headings and page furniture. `script` makes lines of them.
+With `headings`, those are lines too, whose `source` says so. A PDF's never are.
 """
 
 import io
@@ -24,7 +25,7 @@ def kind_of(head: bytes) -> str | None:
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
 
 
-def read_document(data: bytes, name: str) -> Transcript:
+def read_document(data: bytes, name: str, headings: bool = False) -> Transcript:
     kind = kind_of(data)
     if kind == "zip":
         with archive.open_archive(io.BytesIO(data), name) as opened:
@@ -33,11 +34,12 @@ def read_document(data: bytes, name: str) -> Transcript:
             return read_epub(io.BytesIO(data), name)
         if not (kind := next((own for part, own in _MAIN_PARTS.items() if part in parts), None)):
             raise TranscriptError(f"{name}: this ZIP archive is no .docx or .odt document; unpack it, or export to one")
-    return as_transcript(_reader(kind)(data, name), name)
+    blocks = _reader(kind)(data, name) if kind == "pdf" else _reader(kind)(data, name, headings)
+    return as_transcript(blocks, name)
 
 
-def read_markup(text: str, name: str, kind: Literal["html", "markdown"]) -> Transcript:
-    return as_transcript(_reader(kind)(text), name)
+def read_markup(text: str, name: str, kind: Literal["html", "markdown"], headings: bool = False) -> Transcript:
+    return as_transcript(_reader(kind)(text, headings), name)
 
 
 def _reader(kind: str | None) -> Callable[..., list[Block]]:

@@ -11,11 +11,11 @@ from aligner.formats.documents.html import read_html
 from aligner.formats.documents.script import Block
 
 _MOST_XML_BYTES = 50_000_000  # some 5,000 pages, which take minutes and gigabytes to parse
-_NO_SPEECH = ("Title", "Subtitle", "Heading", "Header", "Footer", "TOC", "Caption")
-_STYLE_MAP = "\n".join(f"p[style-name^='{name}'] => h1:fresh" for name in _NO_SPEECH)
+_STYLES = {"h1": ("Title", "Subtitle", "Heading", "Caption"), "header": ("Header", "Footer", "TOC")}
+_STYLE_MAP = "\n".join(f"p[style-name^='{name}'] => {tag}:fresh" for tag, names in _STYLES.items() for name in names)
 
 
-def read_docx(data: bytes, name: str) -> list[Block]:
+def read_docx(data: bytes, name: str, headings: bool = False) -> list[Block]:
     with open_archive(io.BytesIO(data), name) as archive:
         for part in (part for part in archive.namelist() if part.endswith((".xml", ".rels"))):
             if b"<!ENTITY" in read_member(archive, part, name, _MOST_XML_BYTES):
@@ -27,4 +27,4 @@ def read_docx(data: bytes, name: str) -> list[Block]:
     except Exception as error:  # mammoth has no errors of its own
         raise TranscriptError(f"{name}: this Word document is damaged; open it and save it again") from error
     # The notes are listed at the end.
-    return read_html(re.split(r'<ol><li id="(?:foot|end)note-', converted.value)[0])
+    return read_html(re.split(r'<ol><li id="(?:foot|end)note-', converted.value)[0], headings)

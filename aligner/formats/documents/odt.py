@@ -14,13 +14,12 @@ from aligner.formats.documents.script import Block
 
 _AS_HTML = {"p": "p", "table": "table", "table-row": "tr", "table-cell": "td", "covered-table-cell": "td"}
 _SPACES = {"s": " ", "tab": " ", "line-break": "<br>"}
-_NO_SPEECH = re.compile(
-    r"h|note|annotation|tracked-changes|ruby-text|title|desc|number|forms|table-of-content|.*-index"
-)
-_HEADING = re.compile(r"Title|Subtitle|Heading|Header|Footer|Caption")
+_NO_SPEECH = re.compile(r"note|annotation|tracked-changes|ruby-text|title|desc|number|forms|table-of-content|.*-index")
+_HEADING = re.compile(r"Title|Subtitle|Heading|Caption")
+_RUNNING_HEAD = re.compile(r"Header|Footer")
 
 
-def read_odt(data: bytes, name: str) -> list[Block]:
+def read_odt(data: bytes, name: str, headings: bool = False) -> list[Block]:
     with open_archive(io.BytesIO(data), name) as archive:
         content = read_member(archive, "content.xml", name)
     damaged = TranscriptError(f"{name}: this document is damaged or has a password; save it again without")
@@ -33,19 +32,21 @@ def read_odt(data: bytes, name: str) -> list[Block]:
     # A paragraph with any formatting of its own has a style of its own, based on the one that was picked.
     based_on = {_attribute(one, "name"): _attribute(one, "parent-style-name") for one in root.iterfind(".//{*}style")}
     try:
-        return read_html("".join(_as_html(text, based_on)))
+        return read_html("".join(_as_html(text, based_on, headings)), headings)
     except RecursionError:
         raise damaged from None
 
 
-def _as_html(element: ElementTree.Element, based_on: dict[str, str]) -> Iterator[str]:
+def _as_html(element: ElementTree.Element, based_on: dict[str, str], headings: bool) -> Iterator[str]:
     kind, style = element.tag.rpartition("}")[2], _attribute(element, "style-name")
-    if _NO_SPEECH.fullmatch(kind) or (kind == "p" and _HEADING.match(based_on.get(style) or style)):
+    picked = (based_on.get(style) or style) if kind == "p" else ""
+    is_heading = kind == "h" or _HEADING.match(picked)
+    if _NO_SPEECH.fullmatch(kind) or _RUNNING_HEAD.match(picked) or (is_heading and not headings):
         return
-    tag = _AS_HTML.get(kind, "span")
+    tag = "h1" if is_heading else _AS_HTML.get(kind, "span")
     yield f"<{tag}>{_SPACES.get(kind, '')}{html.escape(element.text or '')}"
     for child in element:
-        yield from _as_html(child, based_on)
+        yield from _as_html(child, based_on, headings)
         yield html.escape(child.tail or "")
     yield f"</{tag}>"
 

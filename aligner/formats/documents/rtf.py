@@ -5,7 +5,7 @@ import re
 from striprtf.striprtf import rtf_to_text
 
 from aligner.errors import TranscriptError
-from aligner.formats.documents.script import Block, Table
+from aligner.formats.documents.script import Block, Table, as_heading
 
 # From Unicode's private use area.
 _RESET, _HEADING, _PARAGRAPH, _CELL, _ROW, _IN_TABLE = map(chr, range(0xF8F0, 0xF8F6))
@@ -18,15 +18,15 @@ _HEADING_STYLE = re.compile(
 _LINK = re.compile(r"(?<=\\fldinst)(\s*\{?\s*)HYPERLINK")
 
 
-def read_rtf(data: bytes, name: str) -> list[Block]:
+def read_rtf(data: bytes, name: str, headings: bool = False) -> list[Block]:
     source = data.decode("cp1252", "replace").lstrip("ï»¿").replace("\r\n", "\n")
-    headings = set(_HEADING_STYLE.findall(source))
+    styles = set(_HEADING_STYLE.findall(source))
 
     def marked(found: re.Match[str]) -> str:
         word, number = found[1] or found[3], found[2]
         if word in ("deleted", "v") and number != "0":  # a tracked deletion, or hidden text: the rest of its group
             return "\\*"
-        if (word == "s" and number in headings) or (word == "outlinelevel" and number != "9"):
+        if (word == "s" and number in styles) or (word == "outlinelevel" and number != "9"):
             return _HEADING
         return _BY_WORD.get(word, found[0])
 
@@ -35,10 +35,10 @@ def read_rtf(data: bytes, name: str) -> list[Block]:
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise TranscriptError(f"{name}: this rich text is damaged; open it and save it again") from error
     # Characters beyond the first plane come as two halves.
-    return _blocks(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return _blocks(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), headings)
 
 
-def _blocks(text: str) -> list[Block]:
+def _blocks(text: str, headings: bool) -> list[Block]:
     blocks: list[Block] = []
     table: Table = []
     row, paragraph, cell, modes = list[str](), "", "", set[str]()
@@ -48,7 +48,8 @@ def _blocks(text: str) -> list[Block]:
         elif part in (_HEADING, _IN_TABLE):
             modes.add(part)
         elif part in (_PARAGRAPH, _CELL):
-            paragraph = "" if _HEADING in modes else paragraph
+            if _HEADING in modes:
+                paragraph = as_heading(paragraph) if headings else ""
             if part == _CELL or _IN_TABLE in modes:
                 cell += f"{paragraph}\n"
             elif paragraph.strip():

@@ -10,6 +10,7 @@ from aligner.text.transcript import Transcript, with_plain_line_ends
 Table = list[list[str]]
 Block = str | Table
 """A paragraph, or rows of cells. Either may have line breaks in it."""
+HEADING = "\uf8f7"  # opens each line of a heading in a block; it is from Unicode's private use area
 
 _SPEAKER = re.compile(
     r"(speaker|character|name|role|who|person|voice|actor|talent|sprecher(in)?|rolle|figur|personnage|locuteur|nom"
@@ -27,8 +28,14 @@ def as_transcript(blocks: Iterable[Block], name: str) -> Transcript:
     cues = []
     for block in blocks:
         for speaker, text in [(None, block)] if isinstance(block, str) else _turns(block):
-            cues += [Cue(line, speaker=speaker) for line in _lines(text)]
+            for line in _lines(text):
+                source = {"heading": True} if line.startswith(HEADING) else {}
+                cues.append(Cue(line.removeprefix(HEADING).lstrip(), source, speaker))
     return join_cues(cues, name)
+
+
+def as_heading(paragraph: str) -> str:
+    return "\n".join(HEADING + line for line in _lines(paragraph))
 
 
 def could_be_name(cell: str) -> bool:
@@ -46,7 +53,7 @@ def _turns(table: Table) -> Iterator[tuple[str | None, str]]:
     rows = [cells for row in table if any(cells := ["\n".join(_lines(cell)) for cell in row])]
     width = max(map(len, rows), default=0)
     whole = [row for row in rows if len(row) == width]
-    header = [cell.lower() for cell in whole[0]] if width > 1 else []
+    header = [cell.removeprefix(HEADING).lower() for cell in whole[0]] if width > 1 else []
     who, what = (
         next((k for k, cell in enumerate(header) if names.fullmatch(cell)), None) for names in (_SPEAKER, _LINE)
     )
@@ -67,7 +74,7 @@ def _turns(table: Table) -> Iterator[tuple[str | None, str]]:
             yield from ((None, cell) for cell in row)
             continue
         # An empty cell goes on with the same speaker.
-        speaker = None if who is None else " ".join(row[who].split()).rstrip(":： ") or speaker
+        speaker = None if who is None else " ".join(row[who].replace(HEADING, "").split()).rstrip(":： ") or speaker
         yield speaker, row[what]
 
 

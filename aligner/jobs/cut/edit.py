@@ -8,6 +8,8 @@ import regex
 from rapidfuzz.fuzz import ratio
 
 from aligner.errors import TranscriptError
+from aligner.jobs.cut.copies import refuse_copies
+from aligner.jobs.cut.headings import without_unsaid_headings
 from aligner.jobs.cut.pairing import UNPAIRED, free_beside, pair, unpaired_stretches
 from aligner.jobs.cut.tokens import Token, is_struck, key_of, tokens_of_result, tokens_of_text, unsaid_keys
 from aligner.result import Alignment
@@ -49,8 +51,10 @@ def find_edit(result: Alignment, edited: Transcript | None) -> Edit:
     if edited is None:
         return Edit(tuple(i for i, word in enumerate(result.words) if word.status != "note" and not is_struck(word)))
     old, new = tokens_of_result(result), tokens_of_text(edited, result)
+    new = without_unsaid_headings(old, new)
     pairs = pair(old, new)
     _check_likeness(pairs, edited.name)
+    refuse_copies(result, new, pairs, edited.name)
     is_taken = [False] * len(old)
     for j in pairs:
         if j != UNPAIRED:

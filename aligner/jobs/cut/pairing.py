@@ -6,13 +6,13 @@ repeated phrase lets a deletion lie in several places, it slides to the best of 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 from rapidfuzz.process import extractOne
 
-from aligner.jobs.cut.tokens import Token
+from aligner.jobs.cut.tokens import Token, sentences_of
 
 UNPAIRED = -1
 _EDGE = 3  # tokens at each end of a run, which may agree by chance
@@ -38,6 +38,7 @@ def pair(old: Sequence[Token], new: Sequence[Token]) -> list[int]:
         beside = (own for own in unpaired_stretches(pairing.pairs) if own.start - 1 in moved or own.stop in moved)
         lost = {i for own in beside for i in own}
     pairing.pair_the_rest(in_order)
+    pairing.unpair_copies()
     pairing.pair_interleaved()
     pairing.slide_deletions()
     return pairing.pairs
@@ -108,9 +109,9 @@ class _Pairing:
 
     def _pair_sentences(self, lost: set[int]) -> None:
         """Pair the sentences that have moved and been edited too, so that no run of theirs is long enough."""
-        free = [own for own in _sentences(self.old) if not any(self.is_taken[own.start : own.stop])]
+        free = [own for own in sentences_of(self.old) if not any(self.is_taken[own.start : own.stop])]
         keys: list[list[str] | None] = [[self.old[j].key for j in own] for own in free]
-        for sentence in _sentences(self.new):
+        for sentence in sentences_of(self.new):
             if not (own := [i for i in sentence if i in lost and self.pairs[i] == UNPAIRED]):
                 continue
             unpaired = [i for i in sentence if self.pairs[i] == UNPAIRED]
@@ -133,6 +134,28 @@ class _Pairing:
             for i, j in found:
                 if self._agree(i, j):
                     self._take(i, j)
+
+    def unpair_copies(self) -> None:
+        """Give a sentence that is still in its place its tokens back, if a copy of it was taken for a move."""
+        owners = {j: i for i, j in enumerate(self.pairs)}
+        for own in sentences_of(self.new):
+            if any(self.pairs[i] != UNPAIRED for i in own):
+                continue
+            before = self.pairs[own.start - 1] if own.start else UNPAIRED
+            after = self.pairs[own.stop] if own.stop < len(self.new) else len(self.old)
+            for start in (before + 1, after - len(own)):
+                was = range(start, start + len(own))
+                is_same = [self.old[j].key for j in was if j in owners and j >= 0] == [self.new[i].key for i in own]
+                if is_same and self._has_moved(owners[start], owners[was[-1]]):
+                    for i, j in zip(own, was, strict=True):
+                        self.pairs[owners[j]], owners[j] = UNPAIRED, i
+                        self._take(i, j)
+                    break
+
+    def _has_moved(self, first: int, last: int) -> bool:
+        """Tell whether these new tokens have lost both of their old neighbours."""
+        pairs = [UNPAIRED, *self.pairs, len(self.old)]
+        return pairs[first] + 1 != pairs[first + 1] and pairs[last + 1] + 1 != pairs[last + 2]
 
     def pair_interleaved(self) -> None:
         """Pair what is left with another speaker's words of about that time. Subtitles interleave overlapping turns."""
@@ -263,10 +286,6 @@ def _opens(tokens: Sequence[Token], index: int) -> bool:
 
 def _may_interleave(one: Token, other: Token) -> bool:
     return one.speaker != other.speaker and abs(one.time_s - other.time_s) < _LONGEST_CUE_S
-
-
-def _sentences(tokens: Sequence[Token]) -> list[range]:
-    return [range(*edges) for edges in pairwise(k for k in range(len(tokens) + 1) if _opens(tokens, k))]
 
 
 def _seed(tokens: Sequence[Token], index: int) -> tuple[str, str]:

@@ -73,7 +73,7 @@ def cut(
     if result.verdict == "mismatch":
         raise OutputError(f"{name}: its text is not of its recording, so its times are no guide for cutting")
     try:
-        edited = None if text is None else read_transcript(text, encoding=encoding)
+        edited = None if text is None else read_transcript(text, encoding=encoding, headings=True)
     except TranscriptError as error:
         raise TranscriptError(without_advice_on_arguments(str(error))) from None
     rate = Fraction(exact_frame_rate(fps)).limit_denominator(1001) if fps else None

@@ -6,7 +6,8 @@ A token is a word or, in a script with no spaces, a character, since a deletion 
 import math
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -29,6 +30,7 @@ class Token(NamedTuple):
 
     `time_s` is when it is said or, in an edited text that has times, when its line starts.
     `pause_s` is the pause before it, and is negative inside a word.
+    `heading` is the number of its line, if that is a heading.
     """
 
     key: str
@@ -38,6 +40,7 @@ class Token(NamedTuple):
     speaker: str | None = None
     time_s: float = math.nan
     pause_s: float = 0.0
+    heading: int | None = None
 
 
 def key_of(text: str) -> str:
@@ -79,7 +82,8 @@ def tokens_of_text(edited: Transcript, result: Alignment) -> list[Token]:
     starts = [start for start, _ in skipped]
     tokens: list[Token] = []
     n_words, speaker = 0, None
-    for line in edited.lines:
+    for number, line in enumerate(edited.lines):
+        heading = number if (line.source or {}).get("heading") else None
         speaker = line.speaker or next((name for *_, name in possible_names(line.text) if ":" in line.text), speaker)
         opens, time_s = True, (line.source or {}).get("start", math.nan)
         spans, at = [], line.char_start
@@ -89,7 +93,7 @@ def tokens_of_text(edited: Transcript, result: Alignment) -> list[Token]:
         for span in (*spans, (at, line.char_end)):
             for start, end, _ in plain_words(text, *span):
                 for key in _keys(text[start:end]):
-                    tokens.append(Token(key, text[start:end], n_words, opens, speaker, time_s))
+                    tokens.append(Token(key, text[start:end], n_words, opens, speaker, time_s, heading=heading))
                     opens = False
                 opens = ends_sentence(text[start:end])
                 n_words += 1
@@ -100,6 +104,21 @@ def unsaid_keys(result: Alignment) -> set[str]:
     """Give the keys of a result's notes and of its speakers' names."""
     notes = [word.text for word in result.words if word.status == "note"]
     return {key_of(text) for text in (*notes, *(line.speaker for line in result.lines if line.speaker))}
+
+
+def sentences_of(tokens: Sequence[Token]) -> list[range]:
+    starts = [k for k, token in enumerate(tokens) if token.opens_sentence]
+    return [range(*edges) for edges in pairwise([*starts, len(tokens)])]
+
+
+def said_phrase(result: Alignment) -> str:
+    """Give all words but the notes as one `phrase`."""
+    return phrase([key for word in result.words if word.status != "note" for key in _keys(word.text)])
+
+
+def phrase(keys: list[str]) -> str:
+    """Join keys so that a search finds only whole ones."""
+    return f" {' '.join(keys)} "
 
 
 def _unsaid(text: str, result: Alignment) -> Iterator[Span]:
@@ -114,26 +133,20 @@ def _labels_of_speakers(text: str, result: Alignment) -> set[Span]:
     """Find the labels that are not speech, as "Remember:" is if its words are said wherever it stands."""
     if not (labels := [label.span for label in find_labels(text)]):
         return set()
-    words = [word.text for word in result.words if word.status != "note"]
-    as_typed = " ".join(words)
-    as_keys = _phrase([key for word in words for key in _keys(word)])
+    as_typed = " ".join(word.text for word in result.words if word.status != "note")
+    as_keys = said_phrase(result)
 
     def is_said(start: int, end: int) -> bool:
         own = _keys(text[start:end])
         before = _keys(text[max(start - _CONTEXT_CHARS, 0) : start])[-_CONTEXT:]
         after = _keys(text[end : end + _CONTEXT_CHARS])[:_CONTEXT]
-        return text[start:end] in as_typed or _phrase(before + own) in as_keys or _phrase(own + after) in as_keys
+        return text[start:end] in as_typed or phrase(before + own) in as_keys or phrase(own + after) in as_keys
 
     names = set()
     for start, end in labels:
         if (key := key_of(text[start:end])) not in names and not is_said(start, end):
             names.add(key)
     return {(start, end) for start, end in labels if key_of(text[start:end]) in names}
-
-
-def _phrase(keys: list[str]) -> str:
-    """Join keys so that a search finds only whole ones."""
-    return f" {' '.join(keys)} "
 
 
 def _keys(typed: str) -> list[str]:

@@ -1,5 +1,8 @@
 """Which words an edited text deletes, moves and changes."""
 
+import zipfile
+
+import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +17,7 @@ OPENING = "We had been walking for most of the day by then. "
 
 def shown(result, edited):
     """The result's text, with the deleted words in capitals."""
-    order = set(find_edit(result, read_transcript(edited)).order)
+    order = set(find_edit(result, read_transcript(edited, headings=True)).order)
     return " ".join(w.text if i in order else w.text.upper() for i, w in enumerate(result.words) if w.status != "note")
 
 
@@ -69,6 +72,63 @@ def test_a_new_label_does_not_keep_a_name_that_was_deleted(timed):
     result = timed("thanks, anna. good to be here. go on. well then.")
     edited = "Ben: thanks.\nAnna: good to be here.\nBen: go on.\nAnna: well then."
     assert shown(result, edited) == "thanks, ANNA. good to be here. go on. well then."
+
+
+def document(folder, suffix, paragraphs):
+    """Save the paragraphs, of which those that open with # are headings."""
+    path, styled = folder / f"edited{suffix}", [(text.startswith("#"), text.lstrip("# ")) for text in paragraphs]
+
+    def marked_up(heading, paragraph):
+        return "".join((heading if is_heading else paragraph) % text for is_heading, text in styled)
+
+    if suffix == ".docx":
+        made = docx.Document()
+        for is_heading, text in styled:
+            made.add_paragraph(text, "Heading 2" if is_heading else None)
+        made.save(path)
+    elif suffix == ".odt":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("content.xml", f"<d><body><text>{marked_up('<h>%s</h>', '<p>%s</p>')}</text></body></d>")
+    elif suffix == ".rtf":
+        path.write_text(r"{\rtf1 " + marked_up(r"\pard\outlinelevel0 %s\par ", r"\pard %s\par ") + "}")
+    elif suffix == ".html":
+        path.write_text(marked_up("<p class=MsoTitle><b>%s</b><del>it rained</del>", "<p>%s"))
+    else:
+        path.write_text("\n\n".join(paragraphs))
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".md", ".docx", ".odt", ".rtf", ".html"])
+def test_speech_that_is_made_a_heading_stays_and_a_title_changes_nothing(timed, tmp_path, suffix):
+    result = timed("welcome. so, the next day. it rained on the old road all night. we went home. we slept.")
+    edited = ["# We went home", "# Welcome", "# The Next Day", "# The road", "we went home.", "# Part 2", "we slept."]
+    path = document(tmp_path, suffix, edited)
+    assert (
+        shown(result, path) == "welcome. SO, the next day. IT RAINED ON THE OLD ROAD ALL NIGHT. we went home. we slept."
+    )
+    edit = find_edit(result, read_transcript(path, headings=True))
+    assert (list(edit.order), edit.rewordings) == (sorted(edit.order), ())
+    assert read_transcript(path).text == "we went home.\nwe slept."
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("copy", ["It was the best day.", "we had been walking for most"])
+@pytest.mark.parametrize("middle", ["The bus was late.", ""])
+def test_a_copy_is_refused_wherever_it_stands(timed, place, copy, middle):
+    sentences = [OPENING, middle, "It was the best day."]
+    sentences.insert(place, copy)
+    with pytest.raises(TranscriptError, match="cannot repeat a passage"):
+        shown(timed(f"{OPENING}The bus was late. It was the best day."), " ".join(sentences))
+
+
+def test_what_a_deletion_or_a_correction_makes_alike_is_no_copy(timed):
+    result = timed("we sail at dawn. we, um, sail at dawn. we sale at dawn.")
+    assert shown(result, "we sail at dawn. " * 3) == "we sail at dawn. we, UM, sail at dawn. we sale at dawn."
+
+
+def test_a_short_copy_is_named_as_added(timed):
+    edit = find_edit(timed(f"{OPENING}Thank you."), read_transcript(f"Thank you. {OPENING}Thank you."))
+    assert (edit.order, [change.text for change in edit.rewordings]) == (tuple(range(13)), ["Thank you."])
 
 
 def test_a_script_with_no_spaces(timed):
