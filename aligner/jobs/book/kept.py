@@ -67,6 +67,12 @@ class KeptResults:
         for one in self.kept:
             if not one.file:
                 one.successor = _successor(one.result, self.new)
+            elif not one.reading.narration.claims:
+                advice = "delete it, and give that as AUDIO, to have it followed again"
+                _log.warning("%s: it times no sentence of the book, so %s is left out; %s", one.path, one.file, advice)
+        for path in self._folder.glob("[!.]*.json"):
+            if _is_empty(path) and path not in map(self._free_path, self.new):
+                raise OutputError(f"{path}: it is empty; give its recording as AUDIO, or delete it to do without that")
         if self.new:
             with refusing(folder):
                 os.makedirs(folder, exist_ok=True)
@@ -121,7 +127,12 @@ class KeptResults:
     def _free_path(self, file: str) -> Path:
         stem = Path(file).stem.lstrip(".") or "audio"
         paths = (self._folder / f"{stem}{f'~{n}' if n > 1 else ''}.json" for n in count(1))
-        return next(path for path in paths if not os.path.lexists(path))
+        return next(path for path in paths if not os.path.lexists(path) or _is_empty(path))
+
+
+def _is_empty(path: Path) -> bool:
+    """Whether a file has lost its content, as on a full disk. With no word of it, the book would lack a chapter."""
+    return path.is_file() and not path.stat().st_size
 
 
 def _corrected_one(results: list[tuple[Path, Alignment]]) -> tuple[Path, Alignment]:

@@ -153,6 +153,17 @@ def test_a_corrected_copy_is_preferred_and_nothing_that_may_hold_edits_is_touche
         build(pages=[map(sentence, range(50, 56)), map(sentence, PAGES[1])])
 
 
+def test_an_empty_result_never_costs_a_chapter_unnoticed(build, caplog):
+    first = build("one.wav", "two.wav")
+    Path("kept/two.json").write_text("")
+    with pytest.raises(AlignerError, match=r"two.json: it is empty; give its recording"):
+        build()
+    assert (build("two.wav"), sorted(os.listdir("kept"))) == (first, ["one.json", "two.json"])
+    replace(Alignment.load("kept/two.json"), text="", words=(), lines=()).save("kept/two.json")
+    assert len(build()) == len(PAGES[0])
+    assert "two.json: it times no sentence of the book, so two.wav is left out" in caplog.text
+
+
 def test_a_sentence_that_was_missed_is_in_the_result_and_plays_once_it_is_timed(build):
     record("one.wav", [0, 1, 300, 3, 4, 5])
     assert sentence(2) not in build("one.wav")
