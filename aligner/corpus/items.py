@@ -3,8 +3,8 @@
 import logging
 import sqlite3
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -52,23 +52,30 @@ def scratch_database() -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(""))
 
 
+@contextmanager
+def counting_keys() -> Iterator[Callable[[bytes], int]]:
+    """Give a function that says how often it has now been given a key."""
+    with scratch_database() as database:
+        database.execute("CREATE TABLE keys (key BLOB PRIMARY KEY, n_asked INTEGER) WITHOUT ROWID")
+
+        def n_asked(key: bytes) -> int:
+            if database.execute("INSERT OR IGNORE INTO keys VALUES (?, 1)", [key]).rowcount:
+                return 1
+            database.execute("UPDATE keys SET n_asked = n_asked + 1 WHERE key = ?", [key])
+            return database.execute("SELECT n_asked FROM keys WHERE key = ?", [key]).fetchone()[0]
+
+        yield n_asked
+
+
 def with_own_names(items: Iterable[Item], suffixes: Sequence[str], taken: Iterable[str] = ()) -> Iterator[Item]:
     """Add ~2, ~3 and so on to a name whose files, one for each suffix, an earlier item has or are `taken`."""
-    with scratch_database() as database:
-        database.execute("CREATE TABLE files (name BLOB PRIMARY KEY, n_asked INTEGER) WITHOUT ROWID")
-
-        def n_asked(file: str) -> int:
-            if database.execute("INSERT OR IGNORE INTO files VALUES (?, 1)", [key := fold(file)]).rowcount:
-                return 1
-            database.execute("UPDATE files SET n_asked = n_asked + 1 WHERE name = ?", [key])
-            return database.execute("SELECT n_asked FROM files WHERE name = ?", [key]).fetchone()[0]
-
+    with counting_keys() as n_asked:
         for file in taken:
-            n_asked(file)
+            n_asked(fold(file))
         warned = False
         for item in items:
             name = item.name
-            while name and (n := max([n_asked(name + suffix) for suffix in suffixes])) > 1:
+            while name and (n := max([n_asked(fold(name + suffix)) for suffix in suffixes])) > 1:
                 name = f"{name}~{n}"
             if name != item.name and not warned:
                 _log.warning(f"{item.origin}: the name {item.name} is taken, so it is {name}; likewise for any others")

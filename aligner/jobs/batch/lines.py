@@ -24,6 +24,7 @@ _SUPERVISION |= {
     "alignment": dict,
     "custom": dict,
 }
+_DECODER = json.JSONDecoder()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -45,8 +46,7 @@ def merged_lines(item: Item, result: Alignment, merged: str) -> str:
     if (format := writers.named_by(merged)) in ("ctm", "phone-ctm"):
         # CTM names a recording by its file's stem, which is not unique across folders or parts.
         own = "_".join(item.name.split()).lstrip(";") or "audio"
-        rows = str(writers.render(result, format, request)).splitlines()
-        return "".join(f"{own} {row.partition(' ')[2]}\n" for row in rows)
+        return with_id(str(writers.render(result, format, request)), own, merged)
     ours = {"id": item.name} | result.to_dict() | {"keep": is_fit_to_train_on(result)}
     theirs = {
         CLASHING + name if name in ours else name: value
@@ -54,6 +54,24 @@ def merged_lines(item: Item, result: Alignment, merged: str) -> str:
         if name not in ours or str(value) != str(ours[name])
     }
     return dumps(ours | theirs, request) + "\n"
+
+
+def id_in(lines: str, merged: str) -> str:
+    """Give the id of an item's supervision, or of its rows of a CTM."""
+    if is_supervisions(merged):  # it comes first, so the words need no parsing
+        return _DECODER.raw_decode(lines, len('{"id":'))[0]
+    return lines.partition(" ")[0]
+
+
+def with_id(lines: str, new: str, merged: str) -> str:
+    """Give an item's supervision, or its rows of a CTM, another id. A recording that was named after it follows."""
+    if not is_supervisions(merged):
+        return "".join(f"{new} {row.partition(' ')[2]}\n" for row in lines.splitlines())
+    made = json.loads(lines)
+    if made["recording_id"] == made["id"]:
+        made["recording_id"] = new
+    made["custom"][f"{CLASHING}id"] = made["id"]
+    return json_line(made | {"id": new})
 
 
 def json_line(value: Any) -> str:

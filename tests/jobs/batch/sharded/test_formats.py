@@ -204,6 +204,20 @@ def test_cells_that_arrow_cannot_hold_cost_no_item(bench):
     assert (bench.table()["empty"], bench.table()["huge"]) == (["{}"], ["9" * 23])
 
 
+def test_ids_that_repeat_are_told_apart_where_nothing_else_would(bench):
+    bench.parquet("in/0.parquet", ["a", "A", "a~2", "b c"])
+    bench.parquet("in/1.parquet", ["a", "a", "b_c"])
+    for name in ("all.parquet", "all.ctm", "all.jsonl.gz"):
+        assert bench.run(f"in -o out --merge {name}") == 0
+        assert bench.said.count("the id a is taken") == (name != "all.parquet")
+    assert bench.table()["id"] == ["a", "A", "a~2", "b c", "a", "a", "b_c"]
+    in_ctm = dict.fromkeys(row.split()[0] for row in Path("all.ctm").read_text().splitlines())
+    assert list(in_ctm) == ["a", "A", "a~2", "b_c", "a~2~2", "a~3", "b_c~2"]
+    back = lhotse.SupervisionSet.from_file("all.jsonl.gz").to_eager()
+    lhotse.validate(back)
+    assert (back["a~3"].recording_id, back["a~3"].custom["input_id"], back["b_c"].text) == ("a~3", "a", "Say b_c")
+
+
 def test_a_nested_column_reaches_the_supervisions(bench):
     bench.parquet("a.parquet", "a", source=[{"site": "é"}])
     assert bench.run("a.parquet -o out --merge all.jsonl.gz") == 0
