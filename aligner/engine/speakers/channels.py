@@ -54,7 +54,7 @@ class Channels:
         found = dict(zip(heard, (balances - gains).argmax(1).tolist(), strict=True))
         used = sorted(set(found.values()))
         wins = [np.mean(np.array(used)[(own - gains)[:, used].argmax(1)] == found[who]) for who, own in heard.items()]
-        are_apart = len(used) > 1 and all(self._bleed(*two) is not None for two in combinations(used, 2))
+        are_apart = len(used) > 1 and all(_bleed(self._balance(*two)) is not None for two in combinations(used, 2))
         return found if are_apart and min(wins) >= policy.STEADY else {}
 
     def alone(self, channel: int, others: Sequence[int], may_be_mute: bool = False) -> Recording:
@@ -62,7 +62,7 @@ class Channels:
 
         If its speaker `may_be_mute`, a fainter copy of another channel is all bleed. Otherwise it is their shared mix.
         """
-        limits = {other: limit for other in others if (limit := self._bleed(channel, other)) is not None}
+        limits = {other: limit for other in others if (limit := _bleed(self._balance(channel, other))) is not None}
         for other in others if may_be_mute else ():
             if (gain := self.gain_of_copy(channel, other)) is not None and gain < 0:
                 limits[other] = gain + policy.ABOVE_BLEED_DB
@@ -72,7 +72,7 @@ class Channels:
     def gain_of_copy(self, channel: int, other: int) -> float | None:
         """By how many dB the channel is louder than the other, if both hold the same mix."""
         balance = self._balance(channel, other)
-        return float(np.median(balance)) if len(balance) and self._bleed(channel, other) is None else None
+        return float(np.median(balance)) if len(balance) and _bleed(balance) is None else None
 
     def _echo(self, channel: int, others: list[int]) -> np.ndarray:
         """Marks frames with only faint sound, soon after another's speech. A telephone line returns it late."""
@@ -91,16 +91,15 @@ class Channels:
         """The channel's level less the other's, in the frames in which either is loud."""
         return (self.levels[:, channel] - self.levels[:, other])[self._loud()[:, [channel, other]].any(1)]
 
-    def _bleed(self, channel: int, other: int) -> float | None:
-        """The balance in dB under which sound is the other's. None if both channels hold the same mix."""
-        if not len(balance := self._balance(channel, other)):
-            return None
-        outliers = min(1, 100 * _BRIEFEST_TURN / len(balance))  # percent
-        middle = np.percentile(balance, [outliers, 100 - outliers]).mean()
-        theirs, own = np.median(balance[balance <= middle]), np.median(balance[balance >= middle])
-        return (
-            None if own - theirs < policy.APART_DB else float(min((own + theirs) / 2, theirs + policy.ABOVE_BLEED_DB))
-        )
+
+def _bleed(balance: np.ndarray) -> float | None:
+    """The balance in dB under which sound is the other channel's. None if both hold the same mix."""
+    if not len(balance):
+        return None
+    outliers = min(1, 100 * _BRIEFEST_TURN / len(balance))  # percent
+    middle = np.percentile(balance, [outliers, 100 - outliers]).mean()
+    theirs, own = np.median(balance[balance <= middle]), np.median(balance[balance >= middle])
+    return None if own - theirs < policy.APART_DB else float(min((own + theirs) / 2, theirs + policy.ABOVE_BLEED_DB))
 
 
 def _without_bleed(

@@ -6,7 +6,6 @@ from itertools import groupby
 from aligner.base.strings import count, excerpt, one_line, squeeze
 from aligner.base.timestamps import format_time
 from aligner.formats.epub.furniture import CONTENTS, FOOTNOTE
-from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.script import Chapter, Script
 from aligner.jobs.book.settle import Settled
 
@@ -40,7 +39,7 @@ def _unread(chapter: Chapter, script: Script, settled: Settled) -> Iterator[str]
         run = list(own)
         if is_read:
             for sentence in run:
-                for first, after in unread_parts(settled.sentences[sentence].claim, script):
+                for first, after in settled.sentences[sentence].unread:
                     yield f"{chapter.path}: part of a sentence: {_quote(script.text(sentence)[first:after])}"
         else:
             share = "all of it" if len(run) == len(chapter.sentences) else count(len(run), "sentence")

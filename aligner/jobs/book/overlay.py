@@ -10,7 +10,6 @@ from aligner.base.timestamps import format_time
 from aligner.base.xml import Edit, edited
 from aligner.formats.epub.package import link_to
 from aligner.formats.epub.page import Fragment, Page
-from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.script import Script
 from aligner.jobs.book.settle import Spoken
 
@@ -55,7 +54,7 @@ def phrases_of(page: Page, spoken: Spoken, script: Script, by_word: bool) -> Ite
 def _read_parts(spoken: Spoken, script: Script) -> Iterator[tuple[int, int]]:
     """Give the offsets in the page of a sentence, less what the narrator leaves out."""
     first, after = script.chars[spoken.claim.sentence].tolist()
-    edges = [first, *(first + at for part in unread_parts(spoken.claim, script) for at in part), after]
+    edges = [first, *(first + at for part in spoken.unread for at in part), after]
     return ((start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end)
 
 

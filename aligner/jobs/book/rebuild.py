@@ -32,7 +32,7 @@ def settle_kept(kept: Sequence[Kept], script: Script) -> tuple[Settled, list[str
             first, others = excerpt(script.text(reworded[0])), count(len(reworded), "sentence")
             _log.warning("%s: the book keeps its own wording in %s, such as %s", one.path, others, first)
     narrations = [with_only(one.reading.narration, winners, script) for one in present]
-    return play(narrations), [str(one.file) for one in present]
+    return play(narrations, script), [str(one.file) for one in present]
 
 
 def _leave_out(kept: Kept, n_unread: int) -> None:

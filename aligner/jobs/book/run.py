@@ -15,7 +15,6 @@ from aligner.corpus.suffixes import AUDIO_SUFFIXES
 from aligner.errors import AudioError, TranscriptError
 from aligner.formats.epub.package import Epub, open_epub
 from aligner.formats.results.ownership import replacing_named
-from aligner.jobs.book.claims import unread_parts
 from aligner.jobs.book.follow import Align, Follower, Narration
 from aligner.jobs.book.kept import KeptResults
 from aligner.jobs.book.listing import listing
@@ -53,7 +52,7 @@ def make_read_along(
             settled, files = _through_results(results, files, script, load)
         if settled.sentences:
             _write(Writer(book, script, settled, [open_audio(file) for file in files], by_word), output)
-    n_in_part = sum(bool(unread_parts(spoken.claim, script)) for spoken in settled.sentences.values())
+    n_in_part = sum(bool(spoken.unread) for spoken in settled.sentences.values())
     return Outcome(len(settled.sentences), n_in_part, len(script.chars), list(listing(script, settled, files)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from aligner.jobs.book.claims import Aside, Claim, as_aside
+from aligner.jobs.book.claims import Aside, Claim, as_aside, unread_parts
 from aligner.jobs.book.follow import Narration
 from aligner.jobs.book.script import Script
 from aligner.jobs.book.takes import Take, choose_claims
@@ -15,12 +15,13 @@ _RUNS_ON_S, _LONGEST_SLIP_S = 0.2, 3.0  # speech this close to a sentence's end 
 
 
 class Spoken(NamedTuple):
-    """A sentence with the pause after it."""
+    """A sentence with the pause after it. `unread` are its `unread_parts`."""
 
     claim: Claim
     recording: int
     start: float
     end: float
+    unread: list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Settled:
 
 def settle(narrations: Sequence[Narration], script: Script) -> Settled:
     """Time the chosen take of each sentence, and pass over all other speech."""
-    return play(with_best_takes(narrations, script))
+    return play(with_best_takes(narrations, script), script)
 
 
 def with_best_takes(narrations: Sequence[Narration], script: Script) -> list[Narration]:
@@ -51,12 +52,12 @@ def with_only(narration: Narration, winners: Take, script: Script) -> Narration:
     return replace(narration, claims=won, asides=sorted([*lost, *narration.asides]))
 
 
-def play(narrations: Sequence[Narration]) -> Settled:
+def play(narrations: Sequence[Narration], script: Script) -> Settled:
     """Time the sentences of narrations that have none in common."""
     settled = Settled({}, [[] for _ in narrations])
     for number, narration in enumerate(narrations):
         parts: list[Claim | Aside] = [*narration.claims, *narration.asides]
-        for part in _played(sorted(parts, key=lambda part: part.start), number, narration):
+        for part in _played(sorted(parts, key=lambda part: part.start), number, narration, script):
             if isinstance(part, Spoken):
                 settled.sentences[part.claim.sentence] = part
             else:
@@ -64,7 +65,9 @@ def play(narrations: Sequence[Narration]) -> Settled:
     return settled
 
 
-def _played(parts: list[Claim | Aside], recording: int, narration: Narration) -> Iterator[Spoken | Aside]:
+def _played(
+    parts: list[Claim | Aside], recording: int, narration: Narration, script: Script
+) -> Iterator[Spoken | Aside]:
     """Speech inside a sentence, or that runs on from it, plays with it."""
     at, reached = 0, 0.0
     while at < len(parts):
@@ -81,4 +84,4 @@ def _played(parts: list[Claim | Aside], recording: int, narration: Narration) ->
         following = parts[at] if at < len(parts) else None
         limit = following.start - _LEAD_S if following else narration.duration_s
         reached = max(end, min(limit, end + (_LONGEST_PAUSE_S if isinstance(following, Claim) else _TAIL_S)))
-        yield Spoken(part, recording, min(start, part.start), reached)
+        yield Spoken(part, recording, min(start, part.start), reached, unread_parts(part, script))
