@@ -12,6 +12,7 @@ from aligner.base.strings import excerpt
 from aligner.corpus import ljspeech
 from aligner.corpus.columns import AUDIO, LANGUAGE, TEXT, Columns, plain
 from aligner.corpus.items import Item
+from aligner.corpus.paths import find_from, path_problem
 from aligner.corpus.rows import Row, read_rows
 from aligner.corpus.suffixes import AUDIO_SUFFIXES, TRANSCRIPT_SUFFIXES
 from aligner.errors import TranscriptError
@@ -123,15 +124,9 @@ def _seconds(row: Row, column: str) -> float | None:
 
 def _locate(typed: str, folder: str) -> tuple[str, str]:
     """The file, and the folder that it was found from: the manifest's, Common Voice's clips/, or the current one."""
-    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", typed):
-        raise _BadRow(f"{typed[:60]!r} cannot be the name of a file")
-    if "://" in typed:
-        raise _BadRow(f"{typed}: download it first, and give its path")
-    if not os.path.lexists(path := os.path.join(folder, os.path.expanduser(typed))):
-        for base in (folder, os.path.join(folder, "clips"), os.getcwd()):
-            if os.path.lexists(found := os.path.join(base, typed.replace("\\", "/"))):
-                return found, base
-    return path, folder
+    if problem := path_problem(typed):
+        raise _BadRow(problem)
+    return find_from(typed, (folder, os.path.join(folder, "clips"), os.getcwd()))
 
 
 def _names_file(text: str, folder: str) -> bool:

@@ -18,7 +18,7 @@ def _declared(*flags: Callable[[Any], Any]) -> dict[str, Any]:
 
 _OF_THE_SERVER = _declared(model_options)
 OPTIONS: dict[str, click.Option] = _declared(format_options("The format of the answer"), request_options())
-LISTS = {name for name, option in OPTIONS.items() if option.multiple} - {"format"}  # which refuses a second value
+LISTS = {name for name in FLAGS if OPTIONS[name].multiple}
 # On the command line these are paths. Here they are uploads, so that no request can name a file. Each has the words
 # that it takes instead, as FILE|ipa does.
 FILES = {

@@ -11,7 +11,8 @@ from typing import Any
 from aligner.base.encoding import open_text
 from aligner.base.strings import excerpt
 from aligner.corpus.items import Item, scratch_database
-from aligner.corpus.shards.piece import Chunk, Shard, Unreadable, cut_list, locate, path_problem
+from aligner.corpus.paths import path_problem
+from aligner.corpus.shards.piece import Chunk, Shard, Unreadable, cut_list, locate
 from aligner.errors import TranscriptError
 
 RECORDINGS = "wav.scp"

@@ -16,7 +16,8 @@ import ijson
 
 from aligner.base.strings import excerpt
 from aligner.corpus.items import Item, scratch_database
-from aligner.corpus.shards.piece import Chunk, Shard, Unreadable, cut_list, locate, path_problem
+from aligner.corpus.paths import path_problem
+from aligner.corpus.shards.piece import Chunk, Shard, Unreadable, cut_list, locate
 
 Record = dict[str, Any]
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ijson.JSONError)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aligner.corpus.columns import Columns
 from aligner.corpus.items import Item
+from aligner.corpus.paths import find_from
+from aligner.corpus.paths import path_problem as path_problem
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -75,16 +77,7 @@ def cut_list(items: Iterator[Item]) -> Iterator[Callable[[], Iterator[Chunk]]]:
 
 def locate(typed: str, listed_in: str) -> str:
     """Find a recording from its list's folder, the current one or, as in a Kaldi recipe, one above the list."""
-    path = os.path.expanduser(typed)
-    if os.path.isabs(path):
-        return path
+    if os.path.isabs(typed):
+        return typed
     folder, *above = map(str, Path(os.path.abspath(listed_in)).parents)
-    places = (os.path.join(base, path) for base in (folder, os.getcwd(), *above))
-    return next(filter(os.path.lexists, places), os.path.join(folder, path))
-
-
-def path_problem(typed: str) -> str | None:
-    """Say why this cannot be a recording's path, if it cannot."""
-    if "://" in typed:
-        return f"{typed}: download it first, and give its path"
-    return f"{typed[:60]!r} cannot be the name of a file" if "\0" in typed else None
+    return find_from(typed, (folder, os.getcwd(), *above))[0]

@@ -87,26 +87,26 @@ def write_named(path: StrPath, data: str | bytes, result: Alignment | None = Non
 
     `result` is what the data holds, if that is our JSON.
     """
-    content = encode(data)
     if not is_plain_file(path):
-        write_atomically(path, content)
+        write_atomically(path, data)
         return
-    written = digest(content)
-    _keep_work(path, written, result)
-    write_atomically(path, content)
-    if result is None:
-        _mark(path, written)
+    with replacing_named(path, result) as draft:
+        draft.write(encode(data))
 
 
 @contextmanager
-def replacing_named(path: StrPath) -> Iterator[BinaryIO]:
-    """Give a file to fill, which then takes the place of `path` as in `write_named`. It is for large outputs."""
+def replacing_named(path: StrPath, result: Alignment | None = None) -> Iterator[BinaryIO]:
+    """Give a file to fill, which then takes the place of the plain file `path` as in `write_named`."""
     with replacing(path) as draft:
         yield draft
         draft.flush()
         written = file_digest(draft.name)
-        _keep_work(path, written)
-    _mark(path, written)
+        if looks_like_result(path):
+            keep_edits(path, result)
+        else:
+            _keep_other_file(path, written)
+    if result is None:  # a result holds its own digest
+        _mark(path, written)
 
 
 @contextmanager
@@ -125,15 +125,8 @@ def drafting_named(path: str) -> Iterator[Callable[[str | bytes], None]]:
     _mark(path, written)
 
 
-def _keep_work(path: StrPath, successor: str, result: Alignment | None = None) -> None:
-    """Copy the file at `path` if a person may have worked on it. `successor` is the digest of what replaces it."""
-    if looks_like_result(path):
-        keep_edits(path, result)
-    else:
-        _keep_other_file(path, successor)
-
-
 def _keep_other_file(path: StrPath, successor: str) -> None:
+    """Copy the file at `path` if a person may have worked on it. `successor` is the digest of what replaces it."""
     if os.path.isfile(path) and not _is_dispensable(path, successor):
         _log.warning("%s: it was changed, or align did not write it, so it is kept as %s", path, _copied(path))
 

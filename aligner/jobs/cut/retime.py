@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import regex
 
 from aligner.formats.results.order import has_moves
+from aligner.formats.results.verdict import verdict_of
 from aligner.formats.source import SUBTITLES
 from aligner.jobs.cut.edit import Edit
 from aligner.jobs.cut.joins import Clock
@@ -17,7 +18,6 @@ from aligner.jobs.cut.plan import Plan
 from aligner.jobs.cut.sounds import FILLER, UNTRANSCRIBED, WORD
 from aligner.jobs.cut.tokens import ends_sentence, is_struck, key_of
 from aligner.result import (
-    MATCH_MAX_UNCERTAIN_SHARE,
     Alignment,
     Filler,
     Identity,
@@ -224,6 +224,4 @@ def _without_times(source: dict[str, Any] | None) -> dict[str, Any]:
 
 def _is_match(cut: Alignment) -> bool:
     """Tell whether the cut has taken out all that made a result partial."""
-    statuses = [word.status for word in cut.words if word.status != "note"]
-    is_doubtful = statuses.count("uncertain") > max(2, MATCH_MAX_UNCERTAIN_SHARE * len(statuses))
-    return not (is_doubtful or "unspoken" in statuses or cut.untranscribed or has_moves(cut))
+    return verdict_of(cut.words, cut.untranscribed, vouched=1.0) == "match" and not has_moves(cut)

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aligner.engine.policy import Policy
-from aligner.engine.timing.assemble import verdict_of
 from aligner.formats.results.order import has_moves
+from aligner.formats.results.verdict import verdict_of
 from aligner.result import Phone, Untranscribed
 
 from .helpers import check_consistent, in_one_browser, times

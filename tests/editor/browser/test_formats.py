@@ -6,8 +6,8 @@ from dataclasses import replace
 from aligner.editor.build import asset
 from aligner.editor.linking import link
 from aligner.editor.rules import rules_for
-from aligner.engine.timing.assemble import verdict_of
 from aligner.formats.results.order import has_moves
+from aligner.formats.results.verdict import verdict_of
 from aligner.result import MATCH_MAX_UNCERTAIN_SHARE, MISMATCH_MAX_SPEECH_SHARE
 from aligner.text.scripts import is_unspaced
 
