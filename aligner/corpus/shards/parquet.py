@@ -17,9 +17,10 @@ import soundfile
 from aligner.base.strings import one_line, some
 from aligner.corpus.columns import AUDIO, LANGUAGE, TEXT, choose
 from aligner.corpus.items import Item
+from aligner.corpus.paths import path_problem
 from aligner.corpus.shards import piece
 from aligner.corpus.shards.parquet_file import DAMAGE, open_parquet
-from aligner.corpus.shards.piece import MARK, Chunk, Shard, Unreadable, locate, path_problem
+from aligner.corpus.shards.piece import MARK, Chunk, Shard, Unreadable, locate
 
 _IDS = ("id", "utt_id", "utterance_id", "segment_id", "audio_id", "key", "__key__")
 _TEXTS = (*TEXT, "txt", "normalized_text", "text_normalized", "raw_text")

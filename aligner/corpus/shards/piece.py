@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from aligner.corpus.columns import Columns
 from aligner.corpus.items import Item
 from aligner.corpus.paths import find_from
-from aligner.corpus.paths import path_problem as path_problem
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -16,16 +16,8 @@ from aligner.engine.table import covered, objects, records, runs_within, stretch
 from aligner.engine.timing.review import uncovered_speech
 from aligner.engine.timing.tables import EXTRA, FALSE_START, TimedWords, is_stumble
 from aligner.engine.words import Words
-from aligner.result import (
-    MATCH_MAX_UNCERTAIN_SHARE,
-    MISMATCH_MAX_SPEECH_SHARE,
-    Alignment,
-    Filler,
-    Line,
-    ScoreMap,
-    Untranscribed,
-    Word,
-)
+from aligner.formats.results.verdict import verdict_of
+from aligner.result import Alignment, Filler, Line, ScoreMap, Untranscribed, Word
 from aligner.text.speakers import speakers_of
 from aligner.text.words import Span
 
@@ -168,15 +160,6 @@ def stumbles_of(timed: TimedWords) -> Iterator[tuple[int, Untranscribed]]:
         kind = "false_start" if timed.word[first] == FALSE_START else "repeat"
         start, end, text = timed.times[first, 0], timed.times[after - 1, 1], "".join(timed.typed[first:after])
         yield int(timed.window[first]), Untranscribed(float(start), float(end), text.strip(), kind=kind)
-
-
-def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
-    """Judge whether the text matches. `vouched` is the share of the speech under words that the sound bears out."""
-    statuses = [word.status for word in words if word.status != "note"]
-    if (statuses or untranscribed) and vouched <= MISMATCH_MAX_SPEECH_SHARE:
-        return "mismatch"
-    doubtful = statuses.count("uncertain") > max(2, MATCH_MAX_UNCERTAIN_SHARE * len(statuses))
-    return "partial" if untranscribed or doubtful or "unspoken" in statuses else "match"
 
 
 def doubted(word: Word, threshold: float) -> Word:
