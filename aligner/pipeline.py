@@ -63,7 +63,7 @@ class Pipeline:
         timed, fillers = find_fillers(timed, match.windows, match.by_head, match.languages, policy)
         # From tables to results, with each word's status and the verdict.
         results = assemble(requests, match, timed, fillers, timer.threshold, self.made_with, policy)
-        results = with_line_languages(results, match.windows)
+        results = with_line_languages(results, match.words.transcripts, match.windows)
         return time_phones(results, [request.lexicon for request in requests], match.windows, timer.calibration)
 
     @torch.inference_mode()

@@ -5,12 +5,14 @@ Each record's `extra` holds the keys of a loaded file that this version does not
 
 import os
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from operator import attrgetter
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
+
+from aligner.base.records import values_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +24,7 @@ Audio: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | np.ndarray | Te
 # The verdict's limits, which the editor applies too.
 MISMATCH_MAX_SPEECH_SHARE = 0.1  # of the speech, under words that the sound bears out
 MATCH_MAX_UNCERTAIN_SHARE = 0.25  # of the words
+_MAKER = "_make_records"
 
 
 class _Options(TypedDict, total=False):
@@ -71,8 +74,7 @@ class _Linked:
     _link: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        names: tuple[str, ...] = self.__match_args__  # type: ignore[attr-defined]
-        values = attrgetter(*names)(self)
+        values = values_of(self)
         return (_restored, (type(self), values, self._link)) if hasattr(self, "_link") else (type(self), values)
 
 
@@ -222,10 +224,16 @@ class Alignment:
     reviewed: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
-        """Tell each line of the words, and if there are or were speakers, each word of its own."""
-        if any(line.speaker for line in self.lines) or (self.words and hasattr(self.words[0], "_link")):
-            object.__setattr__(self, "words", _with_speakers(self.words, self.lines))
-        object.__setattr__(self, "lines", tuple([_linked(line, self.words) for line in self.lines]))
+        vars(self).update(_linked_records(self.words, self.lines))
+
+    if not TYPE_CHECKING:  # to which this would make any name an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            """Make the words and lines of a `deferred` result."""
+            if name in ("words", "lines") and (make := vars(self).get(_MAKER)):
+                vars(self).update(_linked_records(*make()))
+                vars(self).pop(_MAKER, None)
+            return object.__getattribute__(self, name)
 
     @property
     def id(self) -> Any:
@@ -266,6 +274,25 @@ class Alignment:
     def to_arrow(self) -> "pyarrow.Table":
         """A table with a row for each word."""
         return import_module("aligner.formats.results.arrow").table_of(self)
+
+
+def deferred(make: Callable[[], tuple[tuple[Word, ...], tuple[Line, ...]]], known: dict[str, Any]) -> Alignment:
+    """Give a result with the `known` fields, whose words and lines are made when either is first read."""
+    result = object.__new__(Alignment)
+    vars(result).update(known)
+    vars(result)[_MAKER] = make
+    return result
+
+
+def is_deferred(result: Alignment) -> bool:
+    return _MAKER in vars(result)
+
+
+def _linked_records(words: tuple[Word, ...], lines: tuple[Line, ...]) -> dict[str, Any]:
+    """Tell each line of the words, and if there are or were speakers, each word of its own."""
+    if any(line.speaker for line in lines) or (words and hasattr(words[0], "_link")):
+        words = _with_speakers(words, lines)
+    return {"words": words, "lines": tuple([_linked(line, words) for line in lines])}
 
 
 def _within(line: Line, words: Sequence[Word]) -> slice:

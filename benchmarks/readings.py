@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from aligner.engine.timing.assemble import with_times
+from aligner.formats.results.columns import with_times
 from aligner.result import Alignment, Word
 from aligner.text.transcript import Transcript
 from aligner.text.words import split_words

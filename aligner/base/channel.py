@@ -1,6 +1,6 @@
 """Send Python values between two processes, over a pair of sockets.
 
-Arrays travel beside the pickle, uncopied by Python, and a whole message arrives in one system call. So a busy receiver
+Arrays travel beside the pickle, uncopied by Python, and a whole message takes one system call. So a busy process
 seldom needs the interpreter's lock, and there is no shared memory to run out of or to leave behind.
 """
 
@@ -11,34 +11,44 @@ from typing import Any
 
 import numpy as np
 
-_HEADER = struct.Struct("<QQ")  # the bytes of the arrays, and of the pickle that follows them
-_ALIGNMENT = 16
+_HEADER = struct.Struct("<QQ")  # the number of sizes and of bytes that follow: the sizes, the pickle, and its arrays
+_PADDING = memoryview(bytes(16))  # each of those starts at a multiple of its length
+_MOST_PARTS = 512  # of one call; Linux and macOS take 1,024
 
 
 def send(end: socket.socket, value: object) -> None:
     """Send a value. Raises OSError if the other end is closed."""
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
-    views, spans, size = [buffer.raw() for buffer in buffers], [], 0
-    parts: list[bytes | memoryview] = []
-    for view in views:
-        spans.append((size, size + len(view)))
-        padding = bytes(-len(view) % _ALIGNMENT)
-        parts += (view, padding)
-        size += len(view) + len(padding)
-    tail = pickle.dumps((spans, pickled))
-    if not parts:
-        return end.sendall(_HEADER.pack(0, len(tail)) + tail)
-    for part in filter(len, (_HEADER.pack(size, len(tail)), *parts, tail)):
-        end.sendall(part)
+    views = [memoryview(pickled), *(buffer.raw() for buffer in buffers)]
+    sizes = np.array([len(view) for view in views], np.int64)
+    parts = [part for view in (memoryview(sizes.tobytes()), *views) for part in (view, _PADDING[: _slack(len(view))])]
+    _write(end, [memoryview(_HEADER.pack(len(views), sum(map(len, parts)))), *filter(len, parts)])
 
 
 def receive(end: socket.socket) -> Any:
     """Wait for a value, whose arrays share one block of memory. Raises OSError if the other end is closed."""
-    size, n_pickled = _HEADER.unpack(_read(end, _HEADER.size))
-    block = _read(end, size + n_pickled)
-    spans, pickled = pickle.loads(block[size:])
-    return pickle.loads(pickled, buffers=[block[start:stop] for start, stop in spans])
+    n_views, n_bytes = _HEADER.unpack(_read(end, _HEADER.size))
+    block, views, start = _read(end, n_bytes), [], 0
+    for size in (8 * n_views, *np.frombuffer(block, np.int64, n_views).tolist()):
+        views.append(block[start : start + size])
+        start += size + _slack(size)
+    return pickle.loads(views[1], buffers=views[2:])
+
+
+def _slack(size: int) -> int:
+    return -size % len(_PADDING)
+
+
+def _write(end: socket.socket, parts: list[memoryview]) -> None:
+    """Write the parts in as few calls as the system allows. Windows takes one at a time."""
+    for first in range(0, len(parts), _MOST_PARTS):
+        some = parts[first : first + _MOST_PARTS]
+        n_sent = end.sendmsg(some) if hasattr(end, "sendmsg") else 0
+        for part in some:
+            if n_sent < len(part):
+                end.sendall(part[n_sent:])
+            n_sent = max(0, n_sent - len(part))
 
 
 def _read(end: socket.socket, size: int) -> memoryview:

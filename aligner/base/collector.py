@@ -5,21 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _WHILE_STARTING = 200_000  # new objects between collections
-_usual: list[tuple[int, ...]] = []
+_AFTER_STARTING = 20_000  # a batch makes dozens for each item, and few of them are in cycles
 
 
 def defer_collections() -> None:
     """Collect seldom until `resume_collections`. This is for a program that owns its process."""
-    if not _usual:
-        _usual.append(gc.get_threshold())
-        gc.set_threshold(_WHILE_STARTING)
+    gc.set_threshold(_WHILE_STARTING)
 
 
 def resume_collections() -> None:
-    """If collections were deferred, collect as often as before, and only among the objects made from now on."""
-    if _usual:
+    """If collections were deferred, collect more often, and only among the objects made from now on."""
+    if gc.get_threshold()[0] == _WHILE_STARTING:
         gc.freeze()
-        gc.set_threshold(*_usual.pop())
+        gc.set_threshold(_AFTER_STARTING)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ _LENGTH = 24  # hexadecimal digits
 _N_BLOCKS, _BLOCK_BYTES = 16, 4096
 
 
-def digest(data: bytes) -> str:
+def digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()[:_LENGTH]
 
 

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from pickle import PickleBuffer
+from typing import Any, SupportsIndex
+
+from aligner.base.records import values_of
 
 _log = logging.getLogger("aligner")
 
@@ -34,8 +37,15 @@ class Item:
     problem: str | None = None
     channel: int | None = None  # from 1
     cells: dict[str, Any] | None = field(default=None, compare=False, repr=False)
-    sound: bytes | None = field(default=None, repr=False)
+    sound: bytes | memoryview | None = field(default=None, repr=False)
     earlier: str | None = field(default=None, repr=False)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        """From protocol 5 on, its sound may travel beside the pickle, uncopied."""
+        *others, sound, earlier = values_of(self)
+        if sound is not None:
+            sound = PickleBuffer(sound) if int(protocol) >= 5 else bytes(sound)
+        return Item, (*others, sound, earlier)
 
     @property
     def files(self) -> list[str | Path]:
@@ -48,8 +58,11 @@ def fold(name: str) -> bytes:
 
 
 def scratch_database() -> closing[sqlite3.Connection]:
-    """A database in a nameless temporary file, for tables that would otherwise grow in memory."""
-    return closing(sqlite3.connect(""))
+    """A database in a nameless temporary file, for tables that would otherwise grow in memory.
+
+    Any one thread at a time may use it.
+    """
+    return closing(sqlite3.connect("", check_same_thread=False))
 
 
 @contextmanager

@@ -23,14 +23,14 @@ class HeldFile(AudioFile):
     Elsewhere, or with many of them open, it is a temporary file. Either lasts until `release`, or as this object does.
     """
 
-    def __init__(self, content: bytes, name: str) -> None:
+    def __init__(self, content: bytes | memoryview, name: str) -> None:
         self.content = content
         self._findings: dict[str, Any] = {}
         self._open: _Place | None = None
         vars(self).update(name=name, is_copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HeldFile, (self.content, self.name)
+        return HeldFile, (bytes(self.content), self.name)
 
     @property
     def location(self) -> str:  # type: ignore[override]

@@ -19,7 +19,7 @@ def limits_on(device: torch.device) -> tuple[float, int]:
 
 
 class Groups:
-    """Opens the items as requests, a group at a time.
+    """Opens the items as requests, a group at a time. An item that is an error keeps its place.
 
     `failure` is the caller's own error that ended the items, to be raised once those before it are done.
     """
@@ -50,6 +50,8 @@ class Groups:
             self.failure = error
 
     def _open(self, index: int, item: Any) -> Request | AlignerError:
+        if isinstance(item, AlignerError):
+            return item
         if isinstance(item, tuple | list) and len(item) == 2:
             named = {**self._options, "audio": item[0], "transcript": item[1]}
         elif isinstance(item, Mapping):

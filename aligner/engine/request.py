@@ -1,8 +1,9 @@
 """One recording and its transcript, opened and checked."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Unpack
 
@@ -55,7 +56,7 @@ class Request:
     language: str | None = None
     keep_scores: bool = False
     choices: Choices = Choices()
-    decoded: Future[list[Part]] | None = None
+    decoded: Callable[[], Iterable[Part]] | None = None  # gives its windows, if they are read ahead
     forced: bool = False  # whether the text is known to be there, perhaps under another voice
     guided: bool = True  # and if so, whether its letters can be trusted to place it
     lexicon: Lexicon | None = None  # if phones are wanted
@@ -91,16 +92,14 @@ class Request:
         is_split = self.recording.n_channels > 1 and self.may_overlap
         if is_split or self.recording.is_long or self.recording.held or self.has_choices:
             return self
-        return replace(self, decoded=pool.submit(list, self.parts()))
+        return replace(self, decoded=pool.submit(list, self.parts()).result)
 
     def with_samples(self, samples: np.ndarray) -> "Request":
         """Return the request with its whole recording, which has been decoded elsewhere."""
-        decoded: Future[list[Part]] = Future()
-        decoded.set_result(list(cut([samples])))
-        return replace(self, decoded=decoded)
+        return replace(self, decoded=partial(cut, [samples]))
 
     def parts(self) -> Iterable[Part]:
-        return self.decoded.result() if self.decoded else cut(self.recording.blocks(any_size=True))
+        return self.decoded() if self.decoded else cut(self.recording.blocks(any_size=True))
 
 
 Align = Callable[[Sequence[Request | AlignerError], Policy], list[Outcome]]  # runs the stages

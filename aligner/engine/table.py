@@ -1,15 +1,11 @@
 """Frozen tables, with an array for each column."""
 
-from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
-from itertools import repeat
-from typing import Any, Self, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numba
 import numpy as np
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -36,15 +32,6 @@ class Table:
 def objects(values: Sequence[Any]) -> np.ndarray:
     """A column of Python objects, even if they are tuples."""
     return np.fromiter(values, object, len(values))
-
-
-def records(kind: type[R], n: int, **columns: Iterable[Any]) -> list[R]:
-    """Frozen dataclasses with slots. Filled a column at a time, they are made sooner than by their constructor."""
-    made = list(map(object.__new__, repeat(kind, n)))
-    for field in fields(kind):  # type: ignore[arg-type]
-        values = repeat(field.default) if field.name not in columns else columns[field.name]
-        deque(map(getattr(kind, field.name).__set__, made, values), maxlen=0)
-    return made
 
 
 def runs(marks: np.ndarray) -> np.ndarray:

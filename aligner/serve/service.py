@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -15,7 +14,7 @@ from starlette.requests import Request as HTTPRequest
 
 from aligner.api import Aligner
 from aligner.audio.source import SAMPLE_RATE
-from aligner.engine.request import Part, Request
+from aligner.engine.request import Request
 from aligner.result import Alignment
 from aligner.serve.queue import Queue
 from aligner.serve.settings import Settings
@@ -85,9 +84,7 @@ def _decoded_if_short(request: Request) -> Request:
         return request
     if len(parts := list(islice(request.parts(), _SHORT_WINDOWS + 1))) > _SHORT_WINDOWS:
         return request
-    decoded = Future[list[Part]]()
-    decoded.set_result(parts)
-    return replace(request, decoded=decoded)
+    return replace(request, decoded=lambda: parts)
 
 
 async def _hang_up_of(client: HTTPRequest) -> None:

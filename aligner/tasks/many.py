@@ -16,21 +16,19 @@ AlignAll = Callable[[Iterator[Any]], Iterator[Outcome]]  # gives a result or an 
 
 def with_ids(items: Iterable[Any], align_all: AlignAll) -> Iterator[Outcome]:
     """Align the items, and give each result or error its item's `id`."""
-    waiting: deque[tuple[Any, AudioError | None]] = deque()
+    ids: deque[Any] = deque()
 
     def plain() -> Iterator[Any]:
         for item in items:
-            given, error = item.get("id") if isinstance(item, Mapping) else None, None
+            given = item.get("id") if isinstance(item, Mapping) else None
+            ids.append(given.item() if isinstance(given, np.generic) else given)
             try:
-                item = _as_arguments(item)
-            except AudioError as raised:
-                item, error = (b"", None), raised
-            waiting.append((given.item() if isinstance(given, np.generic) else given, error))
-            yield item
+                yield _as_arguments(item)
+            except AudioError as error:
+                yield error
 
     for outcome in align_all(plain()):
-        given, error = waiting.popleft()
-        outcome = error or outcome
+        given = ids.popleft()
         if isinstance(outcome, AlignerError):
             outcome.id = given  # type: ignore[attr-defined]
         elif given is not None:

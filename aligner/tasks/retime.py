@@ -31,15 +31,16 @@ def retime_all(pairs: Iterable[Sequence[Any]], align_all: AlignAll, language: st
         for index, pair in enumerate(pairs):
             if not (isinstance(pair, tuple | list) and len(pair) == 2):
                 raise TypeError(f"item {index} must be (audio, asr_result), not {type(pair).__name__}")
-            theirs, item = _listed(pair[1]), (b"", None)  # which keeps its place, and fails at once
+            theirs = _listed(pair[1])
             try:
                 waiting.append((retime(theirs, _want), True))
+                yield AlignerError("it has no text")  # which only keeps its place
             except AlignerError as error:
-                waiting.append((error, True))
+                waiting.append((theirs, False))
+                yield error
             except _Wanted as wanted:
                 waiting.append((theirs, False))
-                item = {"audio": pair[0], "transcript": wanted.args[0], "language": language or wanted.args[1]}  # type: ignore[assignment]
-            yield item
+                yield {"audio": pair[0], "transcript": wanted.args[0], "language": language or wanted.args[1]}
 
     for outcome in align_all(items()):
         theirs, is_finished = waiting.popleft()

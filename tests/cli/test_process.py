@@ -12,9 +12,9 @@ from aligner.base.collector import resume_collections
 from aligner.cli import main
 
 def command(args):
-    assert gc.get_threshold() > usual
+    starting = gc.get_threshold()
     resume_collections()
-    assert gc.get_threshold() == usual
+    assert usual < gc.get_threshold() < starting and gc.get_freeze_count()
     atexit.register(print, "handler")
     threading.Timer(0.05, print, ["thread"]).start()
     exec(sys.argv[1])

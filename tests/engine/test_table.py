@@ -5,7 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.engine.table import Table, covered, indices, objects, records, runs, runs_within, stretches, sums
+from aligner.base.records import records
+from aligner.engine.table import Table, covered, indices, objects, runs, runs_within, stretches, sums
 from aligner.result import Word
 
 MARKS = st.lists(st.booleans(), max_size=30).map(lambda marks: np.array(marks, bool))

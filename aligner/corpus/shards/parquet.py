@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -155,8 +156,12 @@ def _mended(table: pa.Table) -> pa.Table:
 
 
 def _chunk(shard: Shard, roles: _Roles, table: pa.Table, first: int, damage: str | None) -> Chunk:
-    names = (roles.audio, roles.text, roles.id, roles.language, roles.offset, roles.duration)
-    columns = [_cells(table[name]) if name in table.column_names else [None] * len(table) for name in names]
+    def read(name: str | None) -> list[Any]:
+        if name not in table.column_names:
+            return [None] * len(table)
+        return (_sounds if name == roles.audio else _cells)(table[name])
+
+    columns = map(read, (roles.audio, roles.text, roles.id, roles.language, roles.offset, roles.duration))
     items, shard_path = [], os.path.abspath(shard.path)
     for row, (value, text, given, language, offset, duration) in enumerate(zip(*columns, strict=True), first + 1):
         sound, path = _sound_of(value)
@@ -191,16 +196,37 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
     return [None if isinstance(value, float) and math.isnan(value) else value for value in values]
 
 
+def _sounds(column: pa.ChunkedArray) -> list[Any]:
+    """As `_cells`, but bytes stay where Arrow has them, also in a struct."""
+    if column.type in (pa.binary(), pa.large_binary()):
+        return [view for part in column.cast(pa.large_binary()).chunks if len(part) for view in _views(part)]
+    if not pa.types.is_struct(column.type):
+        return _cells(column)
+    names = [field.name for field in column.type]
+    parts = [(_sounds if name == "bytes" else _cells)(part) for name, part in zip(names, column.flatten(), strict=True)]
+    return [dict(zip(names, row, strict=True)) for row in zip(*parts, strict=True)]
+
+
+def _views(cells: pa.LargeBinaryArray) -> list[memoryview | None]:
+    _, offsets, content = cells.buffers()
+    edges, whole = (
+        np.frombuffer(offsets, np.int64)[cells.offset :][: len(cells) + 1].tolist(),
+        memoryview(content or b""),
+    )
+    spans = zip(pairwise(edges), cells.is_valid().to_pylist(), strict=True)
+    return [whole[start:end] if is_there else None for (start, end), is_there in spans]
+
+
 def _or_none(cell: pa.Scalar) -> Any:
     with suppress(UnicodeError):
         return cell.as_py()
     return None
 
 
-def _sound_of(value: Any) -> tuple[bytes | None, str]:
+def _sound_of(value: Any) -> tuple[bytes | memoryview | None, str]:
     """Give the file's bytes, if the cell holds them or its samples, and any path."""
     if not isinstance(value, dict):
-        return (value, "") if isinstance(value, bytes) else (None, value or "")
+        return (value, "") if isinstance(value, bytes | memoryview) else (None, value or "")
     path = value.get("path") or ""
     if value.get("array") and value.get("sampling_rate"):
         with suppress(ValueError, TypeError, soundfile.SoundFileError):

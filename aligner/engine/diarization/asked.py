@@ -87,7 +87,7 @@ def speaker_options(options: Mapping[str, Any]) -> list[str]:
 
 
 def _is_set(value: Any) -> bool:
-    return bool(value) if isinstance(value, Mapping | Integral | np.bool_) else True
+    return bool(value) if isinstance(value, (int, np.bool_, Mapping, Integral)) else True
 
 
 def check_speaker_options(options: Mapping[str, Any]) -> tuple[int, int]:

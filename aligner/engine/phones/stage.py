@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from aligner.base.records import records
 from aligner.engine.model.load import Model
 from aligner.engine.model.windows import Windows
 from aligner.engine.networks.calibration import SHIPPED, Calibration, shipped_for
@@ -19,8 +20,8 @@ from aligner.engine.phones.lexicon import Lexicon, Marks
 from aligner.engine.phones.paths import Tuning
 from aligner.engine.phones.table import FRAME_MS, PronouncedWords
 from aligner.engine.phones.timing import PhoneTimes, find_phones
-from aligner.engine.table import indices, records
-from aligner.engine.timing.assemble import with_times
+from aligner.engine.table import indices
+from aligner.formats.results.columns import with_times
 from aligner.result import Alignment, Phone, Word
 from aligner.text.alphabets import SPOKEN_NOISE
 

@@ -12,18 +12,21 @@ from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.speakers import policy
 from aligner.result import Alignment, Line
 from aligner.text.language import is_plain_english, text_scores
+from aligner.text.transcript import Transcript
 
 _LONGEST_S = 6.0  # of a line's sound
 
 
-def with_line_languages(results: Sequence[Alignment], windows: Windows) -> list[Alignment]:
-    """Label the lines that are in another language. There is a result for each recording of `windows`."""
+def with_line_languages(
+    results: Sequence[Alignment], transcripts: Sequence[Transcript], windows: Windows
+) -> list[Alignment]:
+    """Label the lines that are in another language. Each recording of `windows` has a result and a transcript."""
     vocabulary, bounds, changed = windows.model.vocabulary, windows.bounds, list(results)
     codes = list(vocabulary.languages)
     suspects = [
         (number, *found)
         for number, result in enumerate(results)
-        if len(result.lines) > 1
+        if len(transcripts[number].lines) > 1
         and result.verdict != "mismatch"
         and vocabulary.multilingual
         and result.language in codes

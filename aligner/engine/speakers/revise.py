@@ -10,8 +10,9 @@ import numpy as np
 from aligner.engine.policy import Policy
 from aligner.engine.request import Outcome, Request
 from aligner.engine.speakers import policy
-from aligner.engine.timing.assemble import doubted, with_times
+from aligner.engine.timing.assemble import doubted
 from aligner.engine.timing.tables import in_order
+from aligner.formats.results.columns import with_times
 from aligner.formats.results.verdict import verdict_of
 from aligner.result import Alignment, Line, Untranscribed, Word, words_by_line
 from aligner.text.transcript import Transcript

@@ -1,6 +1,5 @@
 """Make each recording's Alignment, with its statuses, untranscribed speech and verdict."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -12,14 +11,13 @@ from aligner.engine.matching.match import Match
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.policy import Policy
 from aligner.engine.request import Request
-from aligner.engine.table import covered, objects, records, runs_within, stretches, sums
+from aligner.engine.table import covered, objects, runs_within, stretches, sums
 from aligner.engine.timing.review import uncovered_speech
 from aligner.engine.timing.tables import EXTRA, FALSE_START, TimedWords, is_stumble
 from aligner.engine.words import Words
-from aligner.formats.results.verdict import verdict_of
-from aligner.result import Alignment, Filler, Line, ScoreMap, Untranscribed, Word
-from aligner.text.speakers import speakers_of
-from aligner.text.words import Span
+from aligner.formats.results.columns import WordColumns, with_notes, with_times
+from aligner.formats.results.verdict import verdict_by
+from aligner.result import Alignment, Filler, ScoreMap, Untranscribed, Word, deferred
 
 
 def assemble(
@@ -42,11 +40,10 @@ def assemble(
     recording, confidence = words.recording[own.word], own.confidence.round(4)
     times = np.minimum((own.times - origins_s[recording, None]).round(3), durations_s[recording, None])
     sure = confidence >= threshold
-    columns = np.full((4, len(words)), np.array([None, None, 0.0, "unspoken"], object)[:, None])
-    columns[:, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
-    every = _as_records(words, *columns.tolist())
-    for row, heard in zip(own.word[~sure].tolist(), own.heard[~sure], strict=True):
-        every[row] = replace(every[row], heard=heard)
+    found = np.full((5, len(words)), np.array([None, None, 0.0, "unspoken", None], object)[:, None])
+    found[:4, own.word] = *times.T, confidence, objects(["uncertain", "aligned"])[sure.astype(int)]
+    found[4, own.word[~sure]] = own.heard[~sure]
+    columns = [*words.chars.T.tolist(), *found.tolist()]
 
     hesitant = (hesitations / FRAME_S).round().astype(int)
     speech = match.emissions.speech & ~covered(hesitant, len(match.emissions.speech))
@@ -58,35 +55,37 @@ def assemble(
     vouched_s = np.bincount(recording, np.diff(times)[:, 0] * (sure | (own.gain > policy.plain_gain)), n)
     in_notes = np.bincount(words.recording, words.note[:, 0] >= 0, n).tolist()
     is_reordered, has_moves = (_goes_back(words, rows, n) for rows in (np.arange(len(words)), own.word))
+    speech_s = timed_s + [sum(gap.end - gap.start for gap in own) if own else 0 for own in gaps]
+    shares = (vouched_s / np.maximum(speech_s, FRAME_S)).tolist()
     results, bounds = [], words.bounds.tolist()
     for i, (request, transcript) in enumerate(zip(requests, words.transcripts, strict=True)):
         text, rows = transcript.text, slice(bounds[i], bounds[i + 1])
-        made = every[rows]
-        if in_notes[i] or words.signs[i] or is_reordered[i]:
-            made = with_notes(text, made, words.note[rows].tolist(), words.signs[i])
-        share = vouched_s[i] / max(timed_s[i] + sum(gap.end - gap.start for gap in gaps[i]), FRAME_S)
+        own_columns = WordColumns(text, transcript.lines, *[column[rows] for column in columns])
+        made, statuses = None, own_columns.status
+        if in_notes[i] or words.signs[i] or is_reordered[i] or request.keep_scores:
+            made = with_notes(text, own_columns.words(), words.note[rows].tolist(), words.signs[i])
+            statuses = [word.status for word in made]
         if request.transcript:
-            verdict = verdict_of(made, gaps[i], share)
+            verdict = verdict_by(statuses, gaps[i], shares[i])
         else:  # where no word was heard, there is no text to match
-            verdict = "match" if made and not gaps[i] else "partial"
-        if has_moves[i] and verdict == "match":
-            verdict = "partial"
-        results.append(
-            Alignment(
-                audio=request.recording.path,
-                language=match.languages[i],
-                duration=float(durations_s[i]),
-                verdict=verdict,
-                made_with=made_with | request.choices.made_with(),
-                text=text,
-                words=tuple(made),
-                lines=tuple(with_times(transcript.lines, made)),
-                untranscribed=gaps[i],
-                fillers=fillers[i],
-                source=transcript.source,
-                scores=tuple(_score_maps(i, words, windows, timed, made)) if request.keep_scores else (),
-            )
-        )
+            verdict = "match" if statuses and not gaps[i] else "partial"
+        known: dict[str, Any] = {
+            "audio": request.recording.path,
+            "language": match.languages[i],
+            "duration": float(durations_s[i]),
+            "verdict": "partial" if has_moves[i] and verdict == "match" else verdict,
+            "made_with": made_with | request.choices.made_with(),
+            "text": text,
+            "untranscribed": gaps[i],
+            "fillers": fillers[i],
+            "source": transcript.source,
+        }
+        if made is None:
+            results.append(deferred(own_columns.words_and_lines, known))
+            continue
+        if request.keep_scores:
+            known["scores"] = tuple(_score_maps(i, words, windows, timed, made))
+        results.append(Alignment(words=tuple(made), lines=tuple(with_times(transcript.lines, made)), **known))
     return results
 
 
@@ -95,32 +94,6 @@ def _goes_back(words: Words, rows: np.ndarray, n_recordings: int) -> list[bool]:
     recording = words.recording[rows]
     is_back = (np.diff(words.chars[rows, 0]) < 0) & (np.diff(recording) == 0)
     return (np.bincount(recording[1:][is_back], minlength=n_recordings) > 0).tolist()
-
-
-def _as_records(words: Words, starts: list[Any], ends: list[Any], odds: list[float], statuses: list[str]) -> list[Word]:
-    texts, (firsts, afters) = [one.text for one in words.transcripts], words.chars.T.tolist()
-    typed = [texts[i][a:b] for i, a, b in zip(words.recording.tolist(), firsts, afters, strict=True)]
-    found = {"start": starts, "end": ends, "confidence": odds, "status": statuses}
-    return records(Word, len(words), text=typed, char_start=firsts, char_end=afters, **found)
-
-
-def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:
-    """Put the words in the text's order. A label or bracket that nobody reads out becomes one note."""
-    spans = [(start, end) for start, end in notes]
-    unread = set(spans) - {(-1, -1)} - {span for span, word in zip(spans, words, strict=True) if word.start is not None}
-    kept = [word for span, word in zip(spans, words, strict=True) if span not in unread]
-    kept += [Word(text[start:end], None, None, None, "note", start, end) for start, end in (*unread, *signs)]
-    return sorted(kept, key=lambda word: word.char_start)
-
-
-def with_times(lines: Sequence[Line], words: Sequence[Word]) -> Iterator[Line]:
-    """Give each line its speaker, and the earliest and latest times of its words."""
-    spoken = [word for word in words if word.start is not None]
-    offsets, starts, ends = (list(map(attrgetter(name), spoken)) for name in ("char_start", "start", "end"))
-    for line, speaker in zip(lines, speakers_of(lines, words), strict=True):
-        first, after = bisect_left(offsets, line.char_start), bisect_left(offsets, line.char_end)
-        start, end = (min(starts[first:after]), max(ends[first:after])) if first < after else (None, None)
-        yield Line(line.text, start, end, line.char_start, line.char_end, speaker, line.source, language=line.language)
 
 
 def _untranscribed(

@@ -41,9 +41,14 @@ class Hints:
     terms: tuple[str, ...] = ()
 
 
+_NONE = Hints()
+
+
 def open_hints(options: Mapping[str, Any]) -> Hints:
     """Check the options for transcribing, and read the vocabulary."""
     prompt, beam_size = options.get("prompt"), options.get("beam_size")
+    if prompt is None and beam_size is None and options.get("vocabulary") is None:
+        return _NONE
     if not isinstance(prompt, str | None):
         raise TranscriptError(f"{option('prompt')} takes text, not {type(prompt).__name__}")
     if beam_size is not None and not (isinstance(beam_size, Integral) and 1 <= int(beam_size) <= MOST_BEAMS):

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from aligner.base.records import values_of
 from aligner.corpus.items import Item
 from aligner.engine.phones.missing import missing_words
 from aligner.errors import as_flags, without_advice_on_arguments
@@ -42,6 +44,9 @@ class Outcome:
     unpronounced: tuple[str, ...] = ()
     row: str = ""
     merged: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Outcome, values_of(self)
 
     @classmethod
     def of(cls, item: Item, result: Alignment, staying: Sequence[str] = (), reused: bool = False) -> "Outcome":

@@ -19,6 +19,7 @@ FEWEST_FOR_CHILDREN = 128  # items; threads decode fewer while PyTorch is import
 _FEWEST_CORES = 4  # for children
 _MOST_HANDS = 32
 _PARCEL = 32  # items
+_SPARE_PARCELS = 32
 _PARCEL_BYTES = PARCEL_S * SAMPLE_RATE * 4
 _ENCODED_BYTES = _PARCEL_BYTES // 4  # of a parcel, if its items come with their sound
 _MOST_AHEAD_BYTES = 8 << 30
@@ -56,6 +57,7 @@ class Preparing:
 
     def __init__(self, items: Iterator[Item], pool: Pool, n_ahead: int) -> None:
         self._items, self._pool, self._n_ahead = items, pool, n_ahead
+        self._most_ahead = n_ahead
         self._size = _PARCEL
         self._n_bytes = 0  # of sound that the parcels' items hold themselves
         self._parcels: deque[_Parcel] = deque()
@@ -79,6 +81,10 @@ class Preparing:
             self._n_bytes -= n_bytes(items[: len(prepared)])
             self._fill()
             yield from zip(items, prepared, strict=False)
+
+    def keep_ahead(self, n_items: int) -> None:
+        """From now on, prepare little more than so many items ahead. Only a model that is starting needs more."""
+        self._n_ahead = min(self._most_ahead, n_items // self._size + _SPARE_PARCELS)
 
     def _fill(self) -> None:
         while len(self._parcels) < self._n_ahead and self._n_bytes < self._n_ahead * _ENCODED_BYTES:

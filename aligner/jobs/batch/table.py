@@ -37,15 +37,15 @@ class Table:
 
     def add_items(self, items: Sequence[Item], lines: Sequence[str], own: pa.Table | None = None) -> None:
         """Add a row for each item. `lines` are our cells as JSON, and `own` its columns, if it has no `cells`."""
+        content = encode("".join(lines))
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+        ours = pyarrow.json.read_json(pa.BufferReader(content), reading, pyarrow.json.ParseOptions(self._ours))
         if own is None:
             rows = [{"id": item.name} | (item.cells or {}) for item in items]
             names = dict.fromkeys(name for row in rows for name in row)
             own = pa.table({storable(name): _column([row.get(name) for row in rows]) for name in names})
-        elif "id" not in own.column_names:
-            own = own.add_column(0, "id", _column([item.name for item in items]))
-        content = encode("".join(lines))
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-        ours = pyarrow.json.read_json(pa.BufferReader(content), reading, pyarrow.json.ParseOptions(self._ours))
+        elif "id" not in own.column_names:  # of a shard, whose rows have the names. `pa.array` would import pandas
+            own = own.add_column(0, "id", ours.select(["batch"]).flatten()["batch.name"])
         self.add(with_ours(own, ours))
 
     def add(self, table: pa.Table) -> None:

@@ -94,6 +94,7 @@ class Worker:
         group = Group()
         for item, one in prepared:
             if len(group.outcomes) >= _MOST_IN_GROUP or (group.due and self._is_full(group, item)):
+                prepared.keep_ahead(len(group.outcomes))
                 unsaved.append(Saving(self._finish(group), pool))
                 group = Group()
                 while unsaved and (len(unsaved) > _MOST_UNSAVED or unsaved[0].is_done):

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from aligner.engine.timing.assemble import with_notes, with_times
+from aligner.formats.results.columns import with_notes, with_times
 from aligner.formats.results.verdict import verdict_of
 from aligner.jobs.book.anchors import Anchor
 from aligner.jobs.book.claims import Claim

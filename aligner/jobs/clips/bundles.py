@@ -69,7 +69,7 @@ def _of_table(source: Source, make: Make, moved_to: Path | None) -> Iterator[Cut
     from aligner.corpus.shards.parquet_file import DAMAGE
     from aligner.corpus.shards.stored import mark_of, stored_tables
 
-    def of_row(row: dict[str, Any], sound: bytes | None, origin: str, name: str) -> Iterator[Cut]:
+    def of_row(row: dict[str, Any], sound: bytes | memoryview | None, origin: str, name: str) -> Iterator[Cut]:
         result = native.parse(row["result"].encode(), source.path, quietly=True)
         audio = recording_for(result, Path(origin), moved_to) if result.audio else _held(result, sound, origin)
         cells, known = json.loads(row["batch"]["cells"] or "null") or row, {"item": row["batch"]["name"]}
@@ -94,7 +94,7 @@ def _of_table(source: Source, make: Make, moved_to: Path | None) -> Iterator[Cut
         raise AudioError(f"{source.path}: it is damaged; deleting it has the batch redo its shard") from error
 
 
-def _sounds(mark: dict[str, Any], path: Path, moved_to: Path | None) -> Iterator[bytes | None]:
+def _sounds(mark: dict[str, Any], path: Path, moved_to: Path | None) -> Iterator[bytes | memoryview | None]:
     """Yield the sound of each row from the shard that was aligned."""
     places = places_under(moved_to, mark["shard"]) if moved_to else [Path(mark["shard"])]
     shards = find_shards(str(places[0]), Columns(**mark["columns"])) if places and places[0].is_file() else []
@@ -107,7 +107,7 @@ def _sounds(mark: dict[str, Any], path: Path, moved_to: Path | None) -> Iterator
             yield from (item.sound for chunk in piece.chunks() for item in chunk.items)
 
 
-def _held(result: Alignment, sound: bytes | None, origin: str) -> HeldFile:
+def _held(result: Alignment, sound: bytes | memoryview | None, origin: str) -> HeldFile:
     if sound is None or digest(sound) != result.identity.recording:
         raise AudioError(f"{origin}: its shard has been changed; run the batch again")
     return HeldFile(sound, origin)

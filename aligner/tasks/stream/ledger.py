@@ -7,9 +7,9 @@ import numpy as np
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
 from aligner.engine.table import runs
-from aligner.engine.timing.assemble import with_notes
 from aligner.engine.timing.tables import SHORTEST_S, TimedWords
 from aligner.engine.words import Words
+from aligner.formats.results.columns import with_notes
 from aligner.result import Untranscribed, Word
 
 

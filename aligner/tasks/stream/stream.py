@@ -9,10 +9,10 @@ from aligner.audio.array import float_scale
 from aligner.audio.source import SAMPLE_RATE, Samples
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.request import open_request
-from aligner.engine.timing.assemble import with_times
 from aligner.engine.timing.timer import CalibratedTimer
 from aligner.engine.words import Words
 from aligner.errors import AudioError, ModelError, option
+from aligner.formats.results.columns import with_times
 from aligner.formats.results.verdict import verdict_of
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment, Untranscribed, Word

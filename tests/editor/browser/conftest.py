@@ -6,8 +6,8 @@ import pytest
 from selenium.webdriver import Keys
 
 from aligner import writers
-from aligner.engine.timing.assemble import with_times
 from aligner.formats.read import read_transcript
+from aligner.formats.results.columns import with_times
 from aligner.result import Alignment, Filler, Phone, Untranscribed
 
 from ...serve.conftest import serving  # noqa: F401, TID252

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aligner.engine.timing.assemble import with_times
 from aligner.formats.asr.retime import retime
 from aligner.formats.read import read_transcript
+from aligner.formats.results.columns import with_times
 from aligner.formats.results.order import moved_passages, spoken_order, with_lines_as_spoken
 from aligner.formats.results.summary import summarise
 from aligner.result import Alignment, Untranscribed, Word

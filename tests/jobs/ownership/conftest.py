@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from aligner.cli.main import main
-from aligner.engine.timing.assemble import with_times
+from aligner.formats.results.columns import with_times
 from aligner.pipeline import Pipeline
 from aligner.result import Alignment, Phone, Word
 from aligner.serve.review.folder import Folder

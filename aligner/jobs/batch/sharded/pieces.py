@@ -7,7 +7,6 @@ and another writes, since Arrow does either without the interpreter's lock.
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from aligner.corpus.shards.tar import cut_tar
 from aligner.errors import OutputError
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.sharded.ahead import ChildReader, read_ahead
+from aligner.jobs.batch.sharded.behind import Writer
 from aligner.jobs.batch.sharded.earlier import with_earlier
 from aligner.jobs.batch.sharded.results import ResultFile
 from aligner.jobs.batch.sharded.rows import row_of
@@ -97,35 +97,6 @@ class _Draft:
         return Finished(self.file.path, self.file.n_reused)
 
 
-class _Writer:
-    """A thread that makes calls in order. After one has raised it makes no more, so no file lacks rows."""
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._calls: deque[Future[Finished | None]] = deque()
-        self._has_failed = False
-
-    def submit(self, call: Callable[[], Finished | None]) -> None:
-        self._calls.append(self._thread.submit(self._make, call))
-
-    def finished(self, most_waiting: int) -> Iterator[Finished]:
-        """Yield what the calls have given so far, and wait until no more than so many are left."""
-        while self._calls and (self._calls[0].done() or len(self._calls) > most_waiting):
-            if finished := self._calls.popleft().result():
-                yield finished
-
-    def close(self) -> None:
-        self._thread.shutdown()
-
-    def _make(self, call: Callable[[], Finished | None]) -> Finished | None:
-        if self._has_failed:
-            return None
-        self._has_failed = True
-        finished = call()
-        self._has_failed = False
-        return finished
-
-
 def align_pieces(
     pieces: Iterable[Piece], run: Run, store: Store, options: dict[str, Any], has_gpu: bool = False
 ) -> Generator[Finished, None, None]:
@@ -154,16 +125,17 @@ def align_pieces(
             writer.submit(drafts[0].take())
             writer.submit(file.keep_so_far)
 
-    with closing(read), closing(_Writer()) as writer, closing(run(items())) as outcomes:
+    with closing(read), closing(Writer[Finished]()) as writer, closing(run(items())) as outcomes:
         try:
             for outcome in outcomes:
-                finish_complete()
+                finish_complete()  # those before its own that needed no aligning
                 (draft := drafts[0]).add(outcome)
                 if draft.is_worth_writing:
                     writer.submit(draft.take())
                 if draft.file and time.monotonic() - draft.file.kept_at > KEEP_EVERY_S:
                     keep_so_far()
-                finish_complete()
+                if draft.is_complete:
+                    finish_complete()
                 yield from writer.finished(_MOST_UNWRITTEN)
             finish_complete()
             yield from writer.finished(0)

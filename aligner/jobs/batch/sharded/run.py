@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from aligner.base import machine
@@ -14,6 +16,7 @@ from aligner.errors import AudioError
 from aligner.jobs.batch.merged import Merged
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.settings import Settings
+from aligner.jobs.batch.sharded.behind import Writer
 from aligner.jobs.batch.sharded.gather import gather
 from aligner.jobs.batch.sharded.pieces import align_pieces
 from aligner.jobs.batch.sharded.results import remove_from
@@ -21,6 +24,7 @@ from aligner.jobs.batch.sharded.rows import RowWorker
 from aligner.jobs.batch.store import Store
 
 Pick = Callable[[Iterator[Any]], Iterator[Any]]
+_MOST_UNGATHERED = 2  # pieces
 
 
 def outcomes_of_shards(
@@ -52,9 +56,11 @@ def outcomes_of_shards(
     else:
         has_gpu = machine.may_use_gpu(str(settings.loading.get("device", "auto")))
         finished = align_pieces(pieces, run, store, settings.identity(), has_gpu)
-    with closing(finished):
+    with closing(finished), closing(Writer[list[Outcome]]()) as gatherer:
         for one in track(finished, "Shards aligned" if ray else None, None):
-            yield from gather(one, merged)
+            gatherer.submit(partial(list, gather(one, merged)))
+            yield from chain.from_iterable(gatherer.finished(_MOST_UNGATHERED))
+        yield from chain.from_iterable(gatherer.finished(0))
 
 
 def _pieces(shards: Iterator[Shard], store: Store, is_alone: bool) -> Iterator[Piece]:
