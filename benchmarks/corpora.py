@@ -25,6 +25,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
+from checkouts import keep_bytecode
 
 ALIGN_BATCH = [sys.executable, "-c", "from aligner.cli.main import main; main()", "batch"]
 SHARD_ITEMS, CLIP_S = 2000, 2.6
@@ -97,11 +98,12 @@ def main() -> None:
     parser.add_argument("--tar", action="store_true", help="also as WebDataset")
     parser.add_argument("--only", help="one of files, parquet and tar")
     args, options = parser.parse_known_args()
+    keep_bytecode()
     size = min(SHARD_ITEMS, args.items // 10)
     forms = [args.only] if args.only else ["parquet", "files", *["tar"] * args.tar]
     with tempfile.TemporaryDirectory() as scratch:
         clips, first = cut_clips(args.clips, size), Path(scratch, "first")
-        write_shard("files", first, clips[:4])
+        write_shard("parquet", first, clips[:200])
         measure([str(first), "-o", f"{scratch}/warm", *options])  # so that no run that counts compiles a kernel
         for form in forms:
             write_shard(form, Path(scratch, form), clips)

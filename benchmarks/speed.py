@@ -24,7 +24,7 @@ from uuid import uuid4
 
 import torch
 import whisper
-from checkouts import path_for
+from checkouts import keep_bytecode, path_for
 from common import against, load, model_parser, print_machine, read_clips, samples_of, scored, stock_model, timed
 from stages import busy_s, print_stages
 from whisper.timing import find_alignment
@@ -74,6 +74,7 @@ def process_s(folder: str, script: str, *arguments: Any, **environment: str) -> 
 
 def print_commands(args: argparse.Namespace, device: str) -> None:
     """Time whole commands in turn. Each first runs once untimed on a sample, which fills its caches."""
+    keep_bytecode()
     named = {name: value for name in ("model", "calibration") if (value := getattr(args, name))}
     named = {name: os.path.abspath(value) if os.path.exists(value) else value for name, value in named.items()}
     options = [f"--{name}={value}" for name, value in named.items()] + [f"--device={args.device}"]
@@ -159,7 +160,8 @@ def clips(model: aligner.Aligner, args: argparse.Namespace) -> None:
     references = ([(a, b, word) for (a, b), word in zip(clip.times, clip.words, strict=True)] for clip in pieces)
     mean_s = sum(clip.duration_s for clip in pieces) / len(pieces)
     print(f"{len(items)} clips of {mean_s:.2f} s: {ours_s:.3f} s, {len(items) / ours_s:.1f} a second;", end=" ")
-    print(scored(list(map(compare, references, results))), flush=True)
+    reading_s, _ = timed(lambda: [result.words for result in results])
+    print(f"reading their words {reading_s:.3f} s;", scored(list(map(compare, references, results))), flush=True)
     if on_gpu:
         print_stages(work)
     if not args.peers:

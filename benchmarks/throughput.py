@@ -28,7 +28,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from checkouts import path_for
+from checkouts import keep_bytecode, path_for
 
 HERE = Path(__file__).resolve().parents[1]
 ALIGN = ["-c", "from aligner.cli.main import main; main()"]
@@ -158,6 +158,7 @@ def main() -> None:
     def median(measure: Callable[[], tuple[float, float]]) -> list[float]:
         return [statistics.median(each) for each in zip(*(measure() for _ in range(args.rounds)), strict=True)]
 
+    keep_bytecode()
     other = args.against and args.against.resolve()
     for checkout in filter(None, (other, HERE)):
         command(checkout, HERE / "samples", options)

@@ -1,4 +1,4 @@
-"""Start the GPU's driver and Triton while PyTorch is imported. Both take long, and leave the interpreter's lock free.
+"""Start the GPU's driver and libraries, and Triton, during imports. All take long, without the interpreter's lock.
 
 Nothing here is needed: what is missing or fails is left for PyTorch and Triton to do, or to explain, in their own time.
 """
@@ -13,6 +13,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Thread
+from types import ModuleType
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _HOMES_OF_TRITON_KEY = ("triton.runtime.cache", "triton.compiler.compiler")  # from Triton 3.5 on, and before
@@ -34,7 +35,12 @@ def start_gpu(device: str) -> list[Thread]:
     os.environ.setdefault("CUDA_MODULE_LOADING", "LAZY")  # as PyTorch asks, too late for a driver that has started
     context = Thread(target=_make_context, args=(driver, int(named[1] or 0)))
     context.start()
-    return [context, *_hash_triton()]
+    hashing = _hash_triton()
+    with suppress(ImportError):
+        libraries = Thread(target=_load_libraries, args=(import_module("torch"), int(named[1] or 0)))
+        libraries.start()
+        return [context, *hashing, libraries]
+    return [context, *hashing]
 
 
 def _torch_has_cuda() -> bool:
@@ -47,6 +53,14 @@ def _make_context(driver: ctypes.CDLL, number: int) -> None:
     device, context = ctypes.c_int(), ctypes.c_void_p()
     if driver.cuInit(0) == 0 and driver.cuDeviceGet(ctypes.byref(device), number) == 0:
         driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+
+
+def _load_libraries(torch: ModuleType, number: int) -> None:
+    """Use cuBLAS, cuFFT and pinned memory once, while our own modules are imported."""
+    with suppress(Exception):
+        if torch.cuda.is_available():
+            rows = torch.ones(64, 64, dtype=torch.float16, pin_memory=True).to(f"cuda:{number}")
+            torch.fft.rfft(torch.nn.functional.linear(rows @ rows, rows, rows[0]).float())
 
 
 def _hash_triton() -> list[Thread]:

@@ -11,16 +11,22 @@ import numba
 import numpy as np
 
 from aligner.audio.source import Held, Samples
-from aligner.base.threads import threads
+from aligner.audio.windows import HOP, measure
+from aligner.base.threads import N_THREADS, threads
 
 _BUNDLE = 16  # arrays
 _PIECE = 1 << 16  # samples
 _SAMPLES_FOR_THREADS = 1 << 22
+_FRAMES_AT_ONCE = 16
 
 
 def scan(arrays: Sequence[Held]) -> None:
-    """Find the peaks of many arrays at once, which would otherwise be found one by one."""
-    if not (arrays := [held for held in arrays if _is_contiguous_float32(held.samples)]):
+    """Find the peaks of many arrays at once, which would otherwise be found one by one, and the long ones' power."""
+    arrays = [held for held in arrays if _is_contiguous_float32(held.samples)]
+    for held in arrays:
+        if len(held.samples) >= _SAMPLES_FOR_THREADS:
+            _scan_long(held)
+    if not (arrays := [held for held in arrays if held.power is None]):
         return
     bits = [held.samples.view(np.int32) for held in arrays]
     pieces, counts = _pieces(bits), [-(-len(own) // _PIECE) for own in bits]
@@ -28,6 +34,17 @@ def scan(arrays: Sequence[Held]) -> None:
     _in_bundles(lambda first, bundle: _scan(bundle, peaks[first:].view(np.int32)), pieces)
     for held, peak in zip(arrays, np.maximum.reduceat(peaks, np.cumsum(counts) - counts).tolist(), strict=True):
         held.peak = peak
+
+
+def _scan_long(held: Held) -> None:
+    power = np.empty(len(held.samples) // HOP)
+    size = HOP * -(-len(held.samples) // (HOP * N_THREADS))
+
+    def scan_from(start: int) -> np.int32:
+        return _scan_measuring(held.samples[start : start + size], power[start // HOP :])
+
+    held.peak = float(np.int32(max(threads().map(scan_from, range(0, len(held.samples), size)))).view(np.float32))
+    held.power = power
 
 
 def join(arrays: Sequence[Samples], out: Samples) -> None:
@@ -57,12 +74,28 @@ def _in_bundles(work: Callable[[int, tuple[np.ndarray, ...]], None], arrays: lis
 
 @numba.njit(cache=True, nogil=True)
 def _scan(bundle: tuple[np.ndarray, ...], peaks: np.ndarray) -> None:
-    """Write each array's peak into `peaks`. Without their signs, floats are in the order of their bits, NaN last."""
     for i, bits in enumerate(bundle):
-        peak = np.int32(0)
-        for at in range(len(bits)):
-            peak = max(peak, np.int32(bits[at] & 0x7FFFFFFF))
-        peaks[i] = peak
+        peaks[i] = _peak(bits)
+
+
+@numba.njit(cache=True, nogil=True)
+def _scan_measuring(samples: Samples, power: np.ndarray) -> np.int32:
+    """Give the peak's bits, and measure each few frames while they are in the processor's cache."""
+    peak = np.int32(0)
+    for start in range(0, len(samples), _FRAMES_AT_ONCE * HOP):
+        some = samples[start : start + _FRAMES_AT_ONCE * HOP]
+        peak = max(peak, _peak(some.view(np.int32)))
+        measure(some, power[start // HOP : (start + len(some)) // HOP])
+    return peak
+
+
+@numba.njit(cache=True, nogil=True)
+def _peak(bits: np.ndarray) -> np.int32:
+    """Give the bits of the greatest magnitude. Without their signs, floats are in the order of their bits, NaN last."""
+    peak = np.int32(0)
+    for at in range(len(bits)):
+        peak = max(peak, np.int32(bits[at] & 0x7FFFFFFF))
+    return peak
 
 
 @numba.njit(cache=True, nogil=True)

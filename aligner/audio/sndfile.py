@@ -21,6 +21,7 @@ from aligner.errors import AudioError
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
+_PARTS_OF_A_BLOCK = 8
 _BEFORE_THREADS_S = 10  # of a FLAC file are decoded by the reader's own thread, since it may want no more
 _PART = 1 << 20  # samples, of all channels together
 _OPUS_BEFORE_THREADS_S, _OPUS_PART_S = 30, 60
@@ -124,22 +125,35 @@ def _flac_in_parts(sound: _Sequential, location: str | bytes, at: int, size: int
     """Decode from frame `at`, where `sound` stands, in parts of `size` frames side by side, as far as any damage."""
     n_frames = sound.frames
 
-    def decode(start: int) -> Samples | None:
+    def parts(first: int) -> Iterator[tuple[int, Samples, int]]:
+        """Give each part's first frame, its block and its place there. A window inside one block needs no copying."""
+        n_parts = 1  # at first, since the reader may want little
+        while first < n_frames:
+            block = np.empty((min(n_parts * size, n_frames - first), sound.channels), np.float32)
+            yield from ((first + place, block, place) for place in range(0, len(block), size))
+            first += len(block)
+            n_parts = min(2 * n_parts, _PARTS_OF_A_BLOCK)
+
+    def decode(part: tuple[int, Samples, int]) -> tuple[Samples, int, bool]:
+        start, block, place = part
         with suppress(soundfile.SoundFileError), _Sequential(location) as own:
             own.seek(start)
-            part = own.read(n_wanted := min(size, n_frames - start), dtype="float32", always_2d=True)
-            return part if len(part) == n_wanted else None
-        return None
+            room = block[place : place + size]
+            return block, place, len(own.read(out=room)) == len(room)
+        return block, place, False
 
     for block in islice(_blocks(sound, sound.samplerate), _BEFORE_THREADS_S):
         at += len(block)
         yield block
     if at < n_frames - size:
-        for part in map_ahead(decode, range(at, n_frames, size)):
-            if part is None:
+        for block, place, is_whole in map_ahead(decode, parts(at)):
+            if not is_whole:
+                at += place
+                yield from [block[:place]] if place else []
                 break
-            at += len(part)
-            yield part
+            if place + size >= len(block):
+                at += len(block)
+                yield block
         else:
             return
         sound.seek(at)

@@ -15,10 +15,14 @@ Samples = NDArray[np.float32]
 
 @dataclass(eq=False, slots=True)
 class Held:
-    """Mono samples in the caller's own array, and their greatest magnitude once it is known. That may be NaN."""
+    """Mono samples in the caller's own array, and their greatest magnitude once it is known. That may be NaN.
+
+    `power` is that of each frame, once that is known, for one that has to be cut into windows.
+    """
 
     samples: Samples
     peak: float | None = None
+    power: np.ndarray | None = None
 
 
 class Tracks(NamedTuple):

@@ -9,32 +9,39 @@ import numpy as np
 from aligner.audio.source import SAMPLE_RATE as RATE
 
 LONGEST = 30 * RATE
-_HOP = 320  # cuts fall on encoder frames
+HOP = 320  # cuts fall on encoder frames
 _EARLIEST_CUT = 20 * RATE
 _REACHES = (2, 5, 10)  # frames either side
 _CONTEXT = RATE // 2
 _SHORTEST_TAIL = 2 * RATE
 
 
-def cut(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-    """Cut blocks of any size into consecutive windows of at most 30 s, and yield each as (first sample, samples)."""
+def cut(blocks: Iterable[np.ndarray], power: np.ndarray | None = None) -> Iterator[tuple[int, np.ndarray]]:
+    """Cut blocks of any size into consecutive windows of at most 30 s, and yield each as (first sample, samples).
+
+    `power` is that of every frame, if it has been measured already.
+    """
     held, start, end = deque[np.ndarray](), 0, 0
     for block in blocks:
         held.append(block)
         end += len(block)
         while end - start >= LONGEST + _SHORTEST_TAIL:
-            yield start, (window := _take_window(held, LONGEST))
+            yield start, (window := _take_window(held, LONGEST, _from(power, start)))
             start += len(window)
     if end - start > LONGEST:
-        yield start, (window := _take_window(held, end - start - _SHORTEST_TAIL))
+        yield start, (window := _take_window(held, end - start - _SHORTEST_TAIL, _from(power, start)))
         start += len(window)
     if end > start:
         yield start, _first(held, end - start)
 
 
-def _take_window(held: deque[np.ndarray], longest: int) -> np.ndarray:
+def _from(power: np.ndarray | None, start: int) -> np.ndarray | None:
+    return None if power is None else power[start // HOP :]
+
+
+def _take_window(held: deque[np.ndarray], longest: int, power: np.ndarray | None) -> np.ndarray:
     samples = _first(held, longest + _CONTEXT)
-    size = left = _cut_point(samples, longest)
+    size = left = _cut_point(samples, longest, power)
     while left >= len(held[0]):
         left -= len(held.popleft())
     held[0] = held[0][left:]
@@ -51,12 +58,15 @@ def _first(held: deque[np.ndarray], size: int) -> np.ndarray:
     return np.concatenate(parts) if parts[1:] else parts[0]
 
 
-def _cut_point(samples: np.ndarray, latest: int) -> int:
+def _cut_point(samples: np.ndarray, latest: int, known: np.ndarray | None) -> int:
     first = _EARLIEST_CUT - _CONTEXT
-    power = np.empty((len(samples) - first) // _HOP)
-    _measure(np.require(samples[first : first + _HOP * len(power)], np.float32, ("C", "W")), power)
+    if known is None:
+        power = np.empty((len(samples) - first) // HOP)
+        measure(np.require(samples[first : first + HOP * len(power)], np.float32, ("C", "W")), power)
+    else:
+        power = known[first // HOP : len(samples) // HOP]
     floor = 1e-4 * np.partition(power, len(power) // 2)[len(power) // 2] + 1e-16
-    return first + _HOP * _quietest(power.cumsum(), floor, _CONTEXT // _HOP, (latest - first) // _HOP)
+    return first + HOP * _quietest(power.cumsum(), floor, _CONTEXT // HOP, (latest - first) // HOP)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -76,11 +86,11 @@ def _quietest(so_far: np.ndarray, floor: float, first: int, last: int) -> int:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _measure(samples: np.ndarray, power: np.ndarray) -> None:
+def measure(samples: np.ndarray, power: np.ndarray) -> None:
     """Fill in each frame's power about its own mean."""
     for frame in range(len(power)):
-        own, total, squares = samples[frame * _HOP : (frame + 1) * _HOP], np.float32(0), np.float32(0)
-        for at in range(_HOP):
+        own, total, squares = samples[frame * HOP : (frame + 1) * HOP], np.float32(0), np.float32(0)
+        for at in range(HOP):
             total += own[at]
             squares += own[at] * own[at]
-        power[frame] = max(0.0, float(squares / _HOP - (total / _HOP) ** 2))
+        power[frame] = max(0.0, float(squares / HOP - (total / HOP) ** 2))

@@ -14,7 +14,7 @@ R = TypeVar("R")
 def records(kind: type[R], n: int, **columns: Iterable[Any]) -> list[R]:
     """Make `n` records, a column at a time. A field with no column gets its default."""
     made = list(map(object.__new__, repeat(kind, n)))
-    for name, default, assign in _slots(kind):
+    for name, default, assign in _slots(kind):  # type: ignore[arg-type]
         deque(map(assign, made, columns[name] if name in columns else repeat(default)), 0)
     return made
 

@@ -8,9 +8,12 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from aligner.engine import team
 from aligner.errors import ModelError, option
 
 R = TypeVar("R")
+_MOST_SIDE_BY_SIDE = 4  # batches, each of which takes memory
+_ROUND = 4  # batches for each thread, between reports of progress
 is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)  # asked before each batch
 
 
@@ -46,3 +49,28 @@ def in_batches(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> 
             continue
         yield batch, result
         done += len(batch)
+
+
+def side_by_side(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, R]]:
+    """As `in_batches` on a CPU, but each of a few cores takes batches of its own, and so never waits for another.
+
+    The cores share each of the batches that are left over.
+    """
+    n_threads, asked = team.n_threads(), is_wanted.get()
+    is_inference, has_gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+    batches = [rows[first : first + size] for first in range(0, len(rows), size)]
+    is_worth_it = 1 < n_threads <= _MOST_SIDE_BY_SIDE and team.has_openmp()
+    n_alone = len(batches) - len(batches) % n_threads if is_worth_it else 0
+    results: dict[int, R] = {}
+
+    def run(number: int) -> None:
+        if not asked():
+            raise Abandoned
+        with torch.inference_mode(is_inference), torch.set_grad_enabled(has_gradients):  # each thread has its own
+            results[number] = work(batches[number])
+
+    for first in range(0, n_alone, _ROUND * n_threads):
+        numbers = range(first, min(first + _ROUND * n_threads, n_alone))
+        team.run_each(run, numbers)
+        yield from ((batches[number], results.pop(number)) for number in numbers)
+    yield from in_batches(work, rows[n_alone * size :], size)

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from aligner.audio.array import is_fit
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.windows import cut
 from aligner.engine.diarization.asked import Diarization, open_diarization
@@ -99,7 +100,13 @@ class Request:
         return replace(self, decoded=partial(cut, [samples]))
 
     def parts(self) -> Iterable[Part]:
-        return self.decoded() if self.decoded else cut(self.recording.blocks(any_size=True))
+        if self.decoded:
+            return self.decoded()
+        held = self.recording.held
+        return cut(
+            self.recording.blocks(any_size=True),
+            held.power if held and held.power is not None and is_fit(held) else None,
+        )
 
 
 Align = Callable[[Sequence[Request | AlignerError], Policy], list[Outcome]]  # runs the stages

@@ -1,6 +1,7 @@
 """Keep tensors between stages: in memory up to a budget, and past it in a temporary file."""
 
 import tempfile
+import threading
 from array import array
 from typing import IO, NamedTuple
 
@@ -20,7 +21,7 @@ class _Spilled(NamedTuple):
 
 
 class TensorStore:
-    """Holds tensors under keys, for one thread. Its file has no name, so it vanishes with the process.
+    """Holds tensors under keys. Threads may share one. Its file has no name, so it vanishes with the process.
 
     An item stays in the batch that it came in, since a tensor for each would cost more than a GPU's work on it.
     """
@@ -31,9 +32,23 @@ class TensorStore:
         self._file: IO[bytes] | None = None
         self._batches: list[Tensor | _Spilled] = []
         self._items = array("q")  # for each key: its batch, its row there, and its length
+        self._lock = threading.Lock()
 
     def put(self, items: Ragged) -> np.ndarray:
         """A key for each item."""
+        with self._lock:
+            return self._put(items)
+
+    def get(self, keys: np.ndarray) -> Ragged:
+        """The items as one batch on the device, which may share its memory with the store."""
+        with self._lock:
+            return self._get(keys)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _put(self, items: Ragged) -> np.ndarray:
         first, rows = len(self._items) // 3, np.arange(len(items.lengths))
         places = np.column_stack([np.full_like(rows, len(self._batches)), rows, items.lengths])
         if items.values.nbytes > self._room:
@@ -45,8 +60,7 @@ class TensorStore:
         self._items.frombytes(places.astype(np.int64).tobytes())
         return first + rows
 
-    def get(self, keys: np.ndarray) -> Ragged:
-        """The items as one batch on the device, which may share its memory with the store."""
+    def _get(self, keys: np.ndarray) -> Ragged:
         batches, rows, lengths = np.frombuffer(self._items, np.int64).reshape(-1, 3)[keys].T
         values, longest = None, int(lengths.max())
         for number in np.unique(batches).tolist():
@@ -58,10 +72,6 @@ class TensorStore:
             values[_index(places, self.device), : part.shape[1]] = part
         assert values is not None
         return Ragged(values, lengths.tolist())
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
 
     def _write(self, item: Tensor) -> _Spilled:
         try:

@@ -10,6 +10,7 @@ import aligner
 from aligner.audio import bulk
 from aligner.audio.read import open_audio
 from aligner.audio.source import Held
+from aligner.audio.windows import HOP, cut
 from aligner.engine import mel
 
 
@@ -27,6 +28,20 @@ def test_arrays_are_scanned_and_joined_in_any_bundles(rows):
         bulk.join(arrays, out)
     np.testing.assert_array_equal([one.peak for one in held], [np.abs(array).max() for array in arrays])
     np.testing.assert_array_equal(out, np.concatenate(arrays))
+
+
+@settings(deadline=None, max_examples=10)
+@given(st.integers(30 * 16_000, 100 * 16_000), st.sampled_from([0.0, 100.0, np.nan]))
+def test_a_long_array_is_cut_alike_by_the_power_that_its_scan_finds(size, last):
+    rng = np.random.default_rng(size)
+    held = Held(rng.standard_normal(size, np.float32) * rng.random(size // 999 + 1, np.float32).repeat(999)[:size])
+    held.samples[-1] = last
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bulk, "_SAMPLES_FOR_THREADS", 5)
+        bulk.scan([held])
+    np.testing.assert_array_equal(held.peak, np.abs(held.samples).max())
+    assert len(held.power) == size // HOP
+    assert [first for first, _ in cut([held.samples], held.power)] == [first for first, _ in cut([held.samples])]
 
 
 def joined_by_threads():

@@ -11,6 +11,7 @@ import threading
 from contextlib import closing
 from functools import partial
 from operator import call
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -51,6 +52,19 @@ def test_values_arrive_as_they_were_sent(kinds, text):
     assert words == text
     assert [(one.dtype, one.tobytes()) for one in found] == [(one.dtype, one.tobytes()) for one in arrays]
     assert all(one.flags.carray for one in found)
+
+
+@pytest.mark.parametrize("most_bytes", [None, 0, 100, 10**9])
+def test_many_arrays_arrive_however_little_one_call_sends(most_bytes):
+    """Windows has no `sendmsg`, and a signal may cut one short."""
+    arrays = [np.arange(size) for size in range(700)]
+    ours, theirs = socket.socketpair()
+    end = SimpleNamespace(sendall=theirs.sendall)
+    if most_bytes is not None:
+        end.sendmsg = lambda parts: theirs.send(b"".join(parts)[:most_bytes])
+    with ours, theirs:
+        threading.Thread(target=send, args=(end, arrays)).start()
+        assert [one.tolist() for one in receive(ours)] == [one.tolist() for one in arrays]
 
 
 def test_a_child_answers_logs_and_is_replaced_when_it_dies(caplog):

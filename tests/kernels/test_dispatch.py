@@ -12,8 +12,8 @@ import torch
 from torch import nn
 
 from aligner import AlignerError
+from aligner.engine.cuda_graph import replayable
 from aligner.engine.model.load import pick_device
-from aligner.engine.transcription.cuda_graph import replayable
 from aligner.kernels import _dispatch, _mix_cpu, _reference
 from aligner.kernels._cells import convolve
 from aligner.kernels._norm import add_norm
@@ -121,7 +121,7 @@ def test_a_step_is_recorded_only_if_all_its_work_is_on_the_gpu(op, recorded, mon
     stand_ins = {"CUDAGraph": lambda: graph, "Stream": Mock(), "current_stream": Mock(), "stream": nullcontext}
     for name, stand_in in stand_ins.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr("aligner.engine.transcription.cuda_graph._captures", SimpleNamespace())
+    monkeypatch.setattr("aligner.engine.cuda_graph._captures", SimpleNamespace())
     replay = replayable(step, GPU)
     for _ in range(4):
         replay()

@@ -31,7 +31,7 @@ child.serve()
     [
         ("cuda", 16, 128 * GIB, True, (15, True, 223)),
         ("cuda:1", 16, 8 * GIB, False, (15, False, 27)),
-        ("cuda", 2, 12 * GIB, True, (1, False, 41)),
+        ("cuda", 2, 12 * GIB, True, (1, False, 32)),
         ("cpu", 16, 128 * GIB, True, (4, True, 4)),
         ("cpu", 2, 8 * GIB, True, (1, False, 1)),
     ],

@@ -3,6 +3,7 @@
 import os
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock, call
 
 import pytest
 
@@ -32,6 +33,7 @@ def driver(monkeypatch, tmp_path):
     monkeypatch.setattr(head_start, "find_spec", lambda name: SimpleNamespace(origin=tmp_path / "__init__.py"))
     monkeypatch.setattr(head_start.ctypes, "CDLL", lambda name: driver)
     monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setitem(sys.modules, "torch", None)
     for home in head_start._HOMES_OF_TRITON_KEY:
         monkeypatch.setitem(sys.modules, home, None)
     return driver
@@ -84,3 +86,12 @@ def test_triton_is_hashed_wherever_it_keeps_its_key_and_may_fail(driver, monkeyp
     monkeypatch.setitem(sys.modules, home, SimpleNamespace(triton_key=triton_key))
     start("auto")
     assert hashed == [home]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("has_gpu", [True, False])
+def test_the_libraries_are_loaded_on_the_gpu_that_is_named_and_may_fail(driver, monkeypatch, has_gpu):
+    torch = Mock(**{"cuda.is_available.return_value": has_gpu, "ones.return_value.to.side_effect": RuntimeError})
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    start("cuda:1")
+    assert torch.ones.return_value.to.call_args_list == [call("cuda:1")] * has_gpu

@@ -28,7 +28,7 @@ def doubtful_windows(
     The speech detector misses speech in loud noise, so where text is left over, every leap is in doubt. Text
     that may be under another voice is left to a later search.
     """
-    left_over = (np.bincount(path.word[path.entered], minlength=len(words)) == 0) & (words.note[:, 0] < 0)
+    left_over = (np.bincount(path.entered_words, minlength=len(words)) == 0) & (words.note[:, 0] < 0)
     left_over &= ~_may_be_overlapped(words, left_over, policy)
     outside = path.word == OUTSIDE
     speech_s, outside_s, both_s = (
@@ -36,7 +36,7 @@ def doubtful_windows(
     )
     lacking = np.isin(windows.recording, words.recording[left_over]) & (outside_s > 0)
     poor = (sums(path.gain, windows.frames) < policy.doubt_gain * speech_s) & (sums(path.entered, windows.frames) > 0)
-    held_s = np.bincount(path.word[~outside], emissions.speech[~outside], len(words)) * FRAME_S
+    held_s = np.bincount(path.word[emissions.speech & ~outside], minlength=len(words)) * FRAME_S
     long = np.flatnonzero(held_s > policy.slowest).tolist()
     slow = [i for i in long if (word := words.spelling[i]).abbreviated and held_s[i] > policy.slowest * len(word.key)]
     swallowing = sums(np.isin(path.word, slow), windows.frames) > 0
@@ -81,7 +81,7 @@ def rescore_doubtful(
     better = covered(windows.frames[sums(other.gain - path.gain, windows.frames) > 0], size)
     for one, rival in ((other, path), (path, other)):
         its_alone = np.bincount(one.word + 1, one.gain, len(words) + 1) > 0  # by word, after one for OUTSIDE
-        its_alone[rival.word[rival.entered] + 1] = False
+        its_alone[rival.entered_words + 1] = False
         better[its_alone[one.word + 1]] = one is other
     settled = replace(by_head, scores=by_whisper.scores.where(to_device(better, device)[:, None], read))
     return settled, find_coarse_path(trellis, settled, policy)

@@ -76,7 +76,7 @@ def compute_emissions(
             scores[places] = letter_scores((log_probs / policy.temperature).softmax(1), odds.sigmoid(), policy)
             marks[1, places] = odds > 0
 
-    list(windows.in_batches(windows.model, read))
+    list(windows.in_batches(windows.model, read, in_threads=True))
     meanwhile()
     speech, voice = marks.cpu().numpy()
     blank = scores[:, 0].float().cpu().numpy()

@@ -29,14 +29,13 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     An abbreviation may have pauses inside.
     """
     inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
-    entries = np.flatnonzero(path.entered)
-    spoken = np.flatnonzero(np.bincount(path.word[entries]))
+    entries, spoken = path.entries, np.flatnonzero(np.bincount(path.entered_words))
     abbreviated[spoken] = are_abbreviated(words.spelling[spoken])
-    read = inside & (
-        ((path.gain > 0) & ~_shared_letters(words, path, entries, spoken)) | (path.entered & emissions.onset)
-    )
-    none_read = np.append(np.bincount(path.word[read], minlength=len(words)) == 0, False)
-    frames = np.flatnonzero(read | (path.entered & none_read[path.word]))
+    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, spoken)) | (path.entered & emissions.onset))
+    none_read = np.ones(len(words), bool)
+    none_read[path.word.take(np.flatnonzero(read))] = False
+    read[entries[none_read[path.entered_words]]] = True
+    frames = np.flatnonzero(read)
     word = path.word[frames]
 
     pause_s = sums(~(emissions.speech | emissions.voice), np.column_stack([np.roll(frames, 1), frames]) + 1) * FRAME_S
@@ -49,22 +48,22 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     best = groups[(winners := np.flatnonzero(is_best))[np.searchsorted(winners, firsts)]]
     gain = np.bincount(path.word + 1, path.gain, len(words) + 1)[spoken + 1]
 
-    n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.word[entries], spoken)
+    n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.entered_words, spoken)
     earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
     gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
     return _with_strays_returned(Extents(spoken, best, earliest, gain), words, emissions)
 
 
-def _shared_letters(words: Words, path: CoarsePath, entries: np.ndarray, spoken: np.ndarray) -> np.ndarray:
+def _shared_letters(words: Words, path: CoarsePath, spoken: np.ndarray) -> np.ndarray:
     """Marks the frames of a first letter that the word before ends in, as in "off from": either word may own them."""
     codes, spans = keys_of(words.spelling[spoken])
     repeats = np.zeros(len(words), bool)
     repeats[spoken[1:]] = (np.diff(spans[1:])[:, 0] > 1) & (codes[spans[1:, 0]] == codes[spans[1:, 0] - 1])
-    owners = path.word[entries]
+    owners = path.entered_words
     is_shared = repeats[owners] & (np.diff(owners, prepend=OUTSIDE) != 0)
     shared = np.flatnonzero(is_shared)
-    return covered(np.append(entries, len(path.word))[np.column_stack([shared, shared + 1])], len(path.word))
+    return covered(np.append(path.entries, len(path.word))[np.column_stack([shared, shared + 1])], len(path.word))
 
 
 def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) -> Extents:

@@ -51,7 +51,7 @@ def in_spoken_order(words: Words, path: CoarsePath, heard: Transcription, by_hea
     if not (len(words) and len(heard)):
         return words
     gains = np.bincount(path.word + 1, path.gain, len(words) + 1)[1:]
-    n_letters = np.bincount(path.word[path.entered], minlength=len(words))
+    n_letters = np.bincount(path.entered_words, minlength=len(words))
     is_placed = n_letters > 0
     bounds = _sentence_bounds(words, is_placed)
     sentence = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))

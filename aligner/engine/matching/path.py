@@ -1,6 +1,7 @@
 """One coarse path through the whole text: which frames each spoken word has."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -22,6 +23,16 @@ class CoarsePath:
     word: np.ndarray  # its row in the table of words, or OUTSIDE
     entered: np.ndarray  # whether a letter starts there
     gain: np.ndarray  # its score
+
+    @cached_property
+    def entries(self) -> np.ndarray:
+        """The frames at which a letter starts."""
+        return np.flatnonzero(self.entered)
+
+    @cached_property
+    def entered_words(self) -> np.ndarray:
+        """The word of each of the `entries`."""
+        return self.word.take(self.entries)
 
 
 def build_trellis(words: Words, emissions: Emissions, bounds: np.ndarray, policy: Policy) -> Trellis:
@@ -60,4 +71,5 @@ def find_coarse_path(trellis: Trellis, emissions: Emissions, policy: Policy) -> 
     entered = (letter != OUTSIDE) & (letter.diff(prepend=letter.new_full((1,), OUTSIDE)) != 0)
     own, blank = scores.gather(1, symbols[letter, None])[:, 0].float(), scores[:, 0].float()
     gain = torch.where(entered, own + policy.bonus, torch.maximum(own, blank)) * (letter != OUTSIDE)
-    return CoarsePath(np.append(trellis.word, OUTSIDE)[letter.cpu().numpy()], entered.cpu().numpy(), gain.cpu().numpy())
+    word = to_device(np.append(trellis.word, OUTSIDE), device)[letter]
+    return CoarsePath(word.cpu().numpy(), entered.cpu().numpy(), gain.cpu().numpy())

@@ -51,7 +51,7 @@ def find_strays(path: CoarsePath, by_head: Emissions, policy: Policy) -> np.ndar
     before, after = path.word[gaps].T
     is_pause = np.diff(gaps)[:, 0] > sums(by_head.voice, gaps)
     is_inside = (before == after) & (after != OUTSIDE)
-    has_one_letter = np.bincount(path.word[path.entered], minlength=1)[after] == 1
+    has_one_letter = np.bincount(path.entered_words, minlength=1)[after] == 1
     is_again = is_inside & has_one_letter & (path.gain[gaps[:, 1]] > 0) & ~path.entered[gaps[:, 1]]
     is_pause[is_pause] = is_inside[is_pause] | (sums(strays > 0, gaps[is_pause] + [-_LAST_WORD, _SHORTEST_BREAK]) > 0)
     strays[gaps[is_again | is_pause, 1]] = 2
@@ -60,9 +60,8 @@ def find_strays(path: CoarsePath, by_head: Emissions, policy: Policy) -> np.ndar
 
 def letter_frames(path: CoarsePath) -> tuple[np.ndarray, np.ndarray]:
     """Give the rows of the words on the path, and the frames [words, 2] from their first letters to their last."""
-    entries = np.flatnonzero(path.entered)
-    firsts = np.flatnonzero(np.diff(path.word[entries], prepend=OUTSIDE))
-    return path.word[entries[firsts]], np.column_stack([entries[firsts], entries[np.roll(firsts, -1) - 1] + 1])
+    entries, firsts = path.entries, np.flatnonzero(np.diff(path.entered_words, prepend=OUTSIDE))
+    return path.entered_words[firsts], np.column_stack([entries[firsts], entries[np.roll(firsts, -1) - 1] + 1])
 
 
 def find_stumbles(

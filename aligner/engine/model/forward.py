@@ -166,6 +166,8 @@ def logits_of(model: Model, states: Tensor) -> Tensor:
 def _convolve(layer: nn.Conv1d, x: Tensor) -> Tensor:
     """As one matrix product on [batch, time, channels]: cuDNN would plan anew for every length."""
     taps = F.pad(_in_words(x.contiguous()), (0, 0, 1, 1)).unfold(1, 3, layer.stride[0]).mT.flatten(2).contiguous()
+    if product := getattr(layer, "product", None):  # as it has in int16
+        return product(taps.view(x.dtype))
     return F.linear(taps.view(x.dtype), layer.weight.mT.flatten(1), layer.bias)
 
 

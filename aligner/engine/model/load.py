@@ -107,6 +107,8 @@ def _in_int16(model: Model) -> Model:
             rounded.weight, rounded.bias = layer.weight, layer.bias
         return rounded
 
+    for convolution in (model.encoder.conv1, model.encoder.conv2):
+        convolution.product = Int16Linear(convolution.weight.mT.flatten(1), convolution.bias)
     _replace_linears(model.encoder, in_int16)
     _replace_linears(model.decoder, in_int16)
     to_logits = Int16Linear(model.decoder.token_embedding.weight[: model.vocabulary.n_tokens])

@@ -10,7 +10,7 @@ from torch import Tensor
 from aligner.audio.bulk import scan
 from aligner.audio.windows import LONGEST, RATE
 from aligner.base.progress import stage
-from aligner.engine.batching import in_batches, room_of
+from aligner.engine.batching import in_batches, room_of, side_by_side
 from aligner.engine.mel import STEP_S, log_mels
 from aligner.engine.model.forward import Memory, encode, encode_keeping, project_memory
 from aligner.engine.model.load import Model
@@ -25,6 +25,7 @@ from aligner.errors import AlignerError
 R = TypeVar("R")
 FRAME_S = 2 * STEP_S
 _MOST_WINDOWS = 2048
+_WIDEST_SIDE_BY_SIDE = 512  # of a model. With a wider one, Ctrl-C would wait seconds for the other threads' windows
 
 
 @dataclass(frozen=True)
@@ -85,19 +86,26 @@ class Windows(Table):
         return replace(whole, frames=frames, duration_s=duration_s, mel=mel)
 
     def in_batches(
-        self, model: Model, work: Callable[[np.ndarray], R], title: str | None = None, stepwise: bool = False
+        self,
+        model: Model,
+        work: Callable[[np.ndarray], R],
+        title: str | None = None,
+        stepwise: bool = False,
+        in_threads: bool = False,
     ) -> Iterator[tuple[np.ndarray, R]]:
         """Yield each batch of rows with what `work` makes of it. With a `title`, its progress is reported.
 
-        The longest go first: ever larger tensors would never fit the holes that earlier ones leave.
+        The longest go first: ever larger tensors would never fit the holes that earlier ones leave. With
+        `in_threads`, a CPU may work on several batches at once.
         """
-        n_frames = self.n_frames
+        is_quick = model.device.type == "cpu" and model.dims.n_audio_state <= _WIDEST_SIDE_BY_SIDE
+        n_frames, each = self.n_frames, side_by_side if in_threads and is_quick else in_batches
         order = np.argsort(-n_frames, kind="stable")
         with stage(title if len(self) else None, len(self)) as advance:
             for padding in map(Padding, np.unique(self.padding)):
                 rows = order[self.padding[order] == padding]
                 frames = padding.length(int(n_frames[rows[0]])) if model is self.model else WINDOW_FRAMES
-                for batch, result in in_batches(work, rows, batch_size(model, frames, stepwise)):
+                for batch, result in each(work, rows, batch_size(model, frames, stepwise)):
                     yield batch, result
                     advance(len(batch))
 
@@ -194,7 +202,7 @@ def encode_windows(
         listener.hear(rows, mels, states)
         return new.store.put(encoded)
 
-    for rows, keys in new.in_batches(new.model, work, "Encoding"):
+    for rows, keys in new.in_batches(new.model, work, "Encoding", in_threads=True):
         new.encoding[rows] = keys
     return new
 

@@ -85,7 +85,8 @@ def _pronunciations(entries: Sequence[Variants]) -> Pronunciations:
     ends = np.cumsum([0, 1, *(len(variant.sounds) for variant in variants)])
     costs = np.array([0.0, *(variant.cost for variant in variants)])
     phones = np.column_stack([ends[:-1], ends[1:]])
-    marks = np.array([Marks(), *chain.from_iterable(variant.marks for variant in variants)], object)
+    every = [Marks(), *chain.from_iterable(variant.marks for variant in variants)]
+    marks = np.fromiter(chain.from_iterable(every), object).reshape(len(every), -1)
     guessed = np.array([False, *(variant.guessed for variant in variants)])
     numbers = np.array([rows[sound] for sound in sounds])
     return Pronunciations(phones, numbers, symbols, marks, costs, guessed, list(rows))

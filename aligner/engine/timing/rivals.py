@@ -1,13 +1,16 @@
 """Find what is said in place of a word: where the decoder would not have written it, let it write its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import regex
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
+from aligner.engine.cuda_graph import replayable
 from aligner.engine.model.force import ForcedPass
 from aligner.engine.model.forward import Memory, decode, logits_of
 from aligner.engine.model.load import Model
@@ -21,6 +24,7 @@ from aligner.text.words import Spelling, plain_words
 _MOST_PER_WINDOW = 16
 _MOST_ROWS = 256  # decoded at once
 _MOST_STEPS = 6  # tokens after the first that differs
+_ROWS_FOR_A_GRAPH = 32  # of fewer, the longest seldom takes enough steps to pay for recording one
 _ENDS_A_WORD = regex.compile(rb"[\s.,;:!?\"]")
 
 
@@ -114,10 +118,13 @@ def _continue(
     going = np.array([fork.token != vocabulary.end for fork in forks])
     tokens = np.array([fork.token for fork in forks])
     following = tokens.copy()
-    for step in range(_MOST_STEPS):
-        asked = to_device(np.stack([tokens, np.minimum(places + step, length - 1)])[..., None], device)
-        logits = logits_of(model, decode(model, memory, asked[0], cache, asked[1])[0][:, 0])
-        tokens = logits.index_fill_(1, on_device(vocabulary.never_heard, device), -torch.inf).argmax(1).cpu().numpy()
+    asked = to_device(np.stack([tokens, np.minimum(places, length - 1)])[..., None], device)
+    step: Callable[[], None] = partial(_step, model, memory, cache, asked)
+    if len(forks) >= _ROWS_FOR_A_GRAPH:
+        step = replayable(step, device)
+    for _ in range(_MOST_STEPS):
+        step()
+        tokens = asked[0, :, 0].cpu().numpy()
         following[going] = tokens[going]
         for row in np.flatnonzero(going).tolist():
             going[row] = _goes_on(vocabulary, written[row], int(tokens[row]), typed[row])
@@ -127,6 +134,14 @@ def _continue(
             break
     whole = {forks[row]: row for row in np.flatnonzero(~going).tolist()}
     return [(fork, _text_of(vocabulary, written[row]), int(following[row])) for fork, row in whole.items()]
+
+
+def _step(model: Model, memory: Memory, cache: Tensor, asked: Tensor) -> None:
+    """Read the tokens at their places, `asked` [2, rows, 1], and put the likeliest next ones and their places there."""
+    tokens, places = asked
+    logits = logits_of(model, decode(model, memory, tokens, cache, places)[0])
+    tokens.copy_(logits.index_fill_(2, on_device(model.vocabulary.never_heard, model.device), -torch.inf).argmax(2))
+    places.add_(1).clamp_(max=cache.shape[4] - 1)
 
 
 def _opening_of(forced: ForcedPass, fork: _Fork) -> list[int]:

@@ -170,7 +170,7 @@ def time_words(
             timed.confidence[rows] = with_letter_evidence(timed[rows], policy)
             _heed_rivals(timed, spans[batch, 0], timer, memory, forced, found, policy)
 
-    list(windows[used].in_batches(model, time_batch, "Timing"))
+    list(windows[used].in_batches(model, time_batch, "Timing", in_threads=True))
     return timed
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from aligner.engine.cuda_graph import replayable
 from aligner.engine.model.forward import Memory, decode, logits_of
 from aligner.engine.model.load import Model
 from aligner.engine.model.vocabulary import on_device
 from aligner.engine.ragged import padded, to_device
-from aligner.engine.transcription.cuda_graph import replayable
 
 _STRETCH = 160  # positions that one CUDA graph serves
 _RECORDING_BYTES = 20 << 30  # what a GPU reads in the time that it takes to record a graph

@@ -13,6 +13,7 @@ import shutil
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from logging.handlers import QueueHandler
 from pathlib import Path
@@ -113,6 +114,7 @@ class AlignPieces(AlignParcels):
 
         super().__init__(settings, store, scratch, gpu_share)
         self._worker, self._store, self._options = RowWorker(settings, store), store, settings.identity()
+        self._has_gpu = gpu_share > 0
 
     def _answer(self, row: dict[str, Any]) -> list[Any]:
         from aligner.jobs.batch.sharded.pieces import align_pieces
@@ -126,8 +128,9 @@ class AlignPieces(AlignParcels):
         n_deaths = self._count_try(row["key"])
         if n_deaths >= _MOST_DEATHS * (2 + _MOST_DEADLY_ITEMS):
             piece = replace(piece, problem=_KEPT_DYING)
-        run = self._worker.run if n_deaths < _MOST_DEATHS else one_by_one
-        return list(align_pieces([piece], run, self._store, self._options))
+        together = partial(self._worker.run, may_start_children=self._has_gpu)
+        run = together if n_deaths < _MOST_DEATHS else one_by_one
+        return list(align_pieces([piece], run, self._store, self._options, self._has_gpu))
 
 
 def run_on_ray(

@@ -19,7 +19,8 @@ FEWEST_FOR_CHILDREN = 128  # items; threads decode fewer while PyTorch is import
 _FEWEST_CORES = 4  # for children
 _MOST_HANDS = 32
 _PARCEL = 32  # items
-_SPARE_PARCELS = 32
+_SPARE_PARCELS = 32  # beyond the next group
+_AHEAD_FOR_A_HAND = 32  # parcels, which is more than one decodes while a model starts
 _PARCEL_BYTES = PARCEL_S * SAMPLE_RATE * 4
 _ENCODED_BYTES = _PARCEL_BYTES // 4  # of a parcel, if its items come with their sound
 _MOST_AHEAD_BYTES = 8 << 30
@@ -42,8 +43,9 @@ class Plan:
         if not machine.may_use_gpu(device):
             n_hands = min(max(1, n_cores // 4), _MOST_HANDS)
             return cls(n_hands, in_children, n_hands)
+        n_hands = min(max(1, n_cores - 1), _MOST_HANDS)
         n_ahead = min(machine.memory_bytes() // 8, _MOST_AHEAD_BYTES) // _PARCEL_BYTES
-        return cls(min(max(1, n_cores - 1), _MOST_HANDS), in_children, max(1, n_ahead))
+        return cls(n_hands, in_children, max(1, min(n_ahead, _AHEAD_FOR_A_HAND * n_hands)))
 
 
 class _Parcel(NamedTuple):

@@ -87,7 +87,7 @@ class Follower:
             return []
         said = self._time(takes.restored(self._place(takes.said, path, emissions, windows)), windows, emissions)
         own = np.flatnonzero(said.word >= 0)
-        n_read = np.bincount(path.word[path.entered], minlength=len(takes.word))[takes.word >= 0][said.word[own]]
+        n_read = np.bincount(path.entered_words, minlength=len(takes.word))[takes.word >= 0][said.word[own]]
         said.word[own] = rows[said.word[own]]
         timed = said[own]
         is_overdue = is_last | (timed.frames[:, 0] < size - pace.patience + pace.hop)

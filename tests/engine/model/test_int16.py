@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aligner.engine.model.int16 import team
+from aligner.engine import team
 from aligner.engine.model.int16.attention import attend_in_int16
 from aligner.engine.model.int16.linear import Int16Linear
 

@@ -10,6 +10,7 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,6 +72,22 @@ def test_long_recordings_do_not_pile_up():
     steps = Lengths()
     prepared = parcels.Preparing((Item(str(i), "long") for i in count()), steps, 3)
     assert max(steps.n_opened - taken for taken, _ in enumerate(islice(prepared, 300))) < 40
+
+
+def test_less_is_opened_ahead_once_the_model_has_started():
+    steps, ahead = Lengths(), []
+    prepared = parcels.Preparing((Item(str(i), "short") for i in count()), steps, 200)
+    for taken, _ in enumerate(islice(prepared, 8000)):
+        prepared.keep_ahead(500)
+        ahead.append(steps.n_opened - taken)
+    assert ahead[0] > 6000 > 1600 > ahead[-1] > 500
+
+
+@pytest.mark.parametrize("protocol", [4, 5])
+@pytest.mark.parametrize("sound", [None, b"", b"RIFF", memoryview(b"a RIFF")[2:]])
+def test_an_item_is_pickled_with_its_sound(sound, protocol):
+    item = Item("a", "row 1", channel=2, sound=sound, earlier="{}")
+    assert pickle.loads(pickle.dumps(item, protocol)) == item
 
 
 def test_a_packed_result_is_the_same():

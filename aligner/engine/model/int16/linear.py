@@ -5,8 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from aligner.engine.model.int16.product import multiply, pack
-from aligner.engine.model.int16.team import even_parts, run_each
 from aligner.engine.model.int16.tile import ROWS
+from aligner.engine.team import even_parts, n_threads, run_each
 
 _FEWEST_PRODUCTS = 1 << 21  # that are worth waking a thread for
 
@@ -26,7 +26,7 @@ class Int16Linear(nn.Module):
         rows = x.detach().reshape(x.shape[:-1].numel(), self.in_features).float().contiguous().numpy()
         out = torch.empty(len(rows) + -len(rows) % ROWS, len(self._bias), dtype=torch.float32)
         n_products = out.numel() * self.in_features
-        n_parts = max(1, min(torch.get_num_threads(), n_products // _FEWEST_PRODUCTS))
+        n_parts = max(1, min(n_threads(), n_products // _FEWEST_PRODUCTS))
         results, n_panels = out.numpy(), len(self._packed.panels)
 
         def multiply_rows(tiles: range) -> None:

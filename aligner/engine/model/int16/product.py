@@ -11,8 +11,8 @@ import numpy as np
 
 from aligner.engine.model.int16.tile import COLUMNS, ROWS, multiply_tile
 
-_LENGTH = 32_700
-_BLOCK_ROWS = 24 * ROWS  # rounded together, and then kept in the processor's cache
+LENGTH = 32_700
+_BLOCK_TILES, _BLOCK_CELLS = 32, 100_000  # the most that are rounded together, and then kept in the processor's cache
 _LEAST = np.float32(1e-30)  # added to a squared length, so that a row of zeros has a scale
 
 
@@ -30,7 +30,7 @@ def pack(weight: np.ndarray) -> Packed:
     pairs, scales = np.empty((n_panels, n_pairs, COLUMNS), np.int32), np.empty(n_panels * COLUMNS, np.float32)
     for panel in range(n_panels):
         first = panel * COLUMNS
-        integers, own_scales = _rounded(weight[first : first + COLUMNS], COLUMNS)
+        integers, own_scales = rounded(weight[first : first + COLUMNS], COLUMNS)
         own_pairs = integers.view(np.int32)
         for column in range(COLUMNS):
             scales[first + column] = own_scales[column]
@@ -46,19 +46,27 @@ def multiply(x: np.ndarray, weight: Packed, bias: np.ndarray, out: np.ndarray, f
 
     `out` needs room for whole tiles, and `bias` for whole panels.
     """
-    for start in range(0, len(x), _BLOCK_ROWS):
-        block = x[start : start + _BLOCK_ROWS]
-        integers, scales = _rounded(block, -(-len(block) // ROWS) * ROWS)
-        for number in range(first, end):
-            at = number * COLUMNS
-            panel, own_scales, own_bias = weight.panels[number], weight.scales[at:], bias[at:]
-            for row in range(0, len(integers), ROWS):
-                tile = out[start + row :, at:]
-                multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, tile)  # type: ignore[call-arg]
+    n_together = ROWS * max(1, min(_BLOCK_TILES, _BLOCK_CELLS // (ROWS * x.shape[1])))
+    for start in range(0, len(x), n_together):
+        block = x[start : start + n_together]
+        integers, scales = rounded(block, -(-len(block) // ROWS) * ROWS)
+        multiply_rounded(integers, scales, weight, bias, out[start:], first, end)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _rounded(x: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def multiply_rounded(
+    integers: np.ndarray, scales: np.ndarray, weight: Packed, bias: np.ndarray, out: np.ndarray, first: int, end: int
+) -> None:
+    """As `multiply`, for whole tiles of rows that are `rounded` already."""
+    for number in range(first, end):
+        at = number * COLUMNS
+        panel, own_scales, own_bias = weight.panels[number], weight.scales[at:], bias[at:]
+        for row in range(0, len(integers), ROWS):
+            multiply_tile(integers[row:], scales[row:], panel, own_scales, own_bias, out[row:, at:])  # type: ignore[call-arg]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def rounded(x: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Give `x` in int16 and its rows' scales, with zeros up to `n_rows` and to an even depth."""
     depth = x.shape[1]
     integers, scales = np.zeros((n_rows, depth + depth % 2), np.int16), np.zeros(n_rows, np.float32)
@@ -66,7 +74,7 @@ def _rounded(x: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         row, out, squares = x[i], integers[i], _LEAST
         for j in range(depth):
             squares += row[j] * row[j]
-        gain = np.float32(_LENGTH) / np.sqrt(squares)
+        gain = np.float32(LENGTH) / np.sqrt(squares)
         for j in range(depth):
             out[j] = np.int32(np.rint(row[j] * gain))
         scales[i] = 1 / gain

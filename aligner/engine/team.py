@@ -1,6 +1,7 @@
 """Run tasks on PyTorch's own OpenMP threads. Those spin between its ops, and would take the cores from any others."""
 
 import ctypes
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +17,17 @@ from aligner.base.threads import threads
 T = TypeVar("T")
 _Member = ctypes.CFUNCTYPE(None, ctypes.py_object)
 _call = _Member(next)
+_own = threading.local()
+
+
+def n_threads() -> int:
+    """Count the threads that this one may share its work with, itself included."""
+    return 1 if getattr(_own, "is_member", False) else torch.get_num_threads()
+
+
+def has_openmp() -> bool:
+    """Tell whether tasks run in a parallel region, where each of PyTorch's ops keeps to the thread that calls it."""
+    return _openmp() is not None
 
 
 def even_parts(length: int, n_parts: int) -> list[range]:
@@ -26,39 +38,44 @@ def even_parts(length: int, n_parts: int) -> list[range]:
 
 def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
     """Do `work` on every task, on as many threads as PyTorch uses. It should free the interpreter's lock."""
-    waiting, errors = deque(tasks), list[BaseException]()
+    waiting, errors, size = deque(tasks), list[BaseException](), n_threads()
+    if size == 1 or len(waiting) == 1:
+        deque(map(work, waiting), 0)
+        return
 
     def take_tasks() -> Iterator[None]:
         """ctypes swallows what its callback raises, Ctrl-C too. So a thread enters Python only inside this `try`."""
         try:
             yield
-            while not errors:
-                try:
-                    task = waiting.popleft()
-                except IndexError:
-                    return
-                work(task)
+            try:
+                _own.is_member = True
+                while not errors:
+                    try:
+                        task = waiting.popleft()
+                    except IndexError:
+                        return
+                    work(task)
+            finally:
+                _own.is_member = False
         except BaseException as error:
             errors.append(error)
 
-    n_threads = torch.get_num_threads() if len(waiting) > 1 else 1
-    members = [take_tasks() for _ in range(n_threads)]
+    members = [take_tasks() for _ in range(size)]
     for member in members:
         next(member)
     turns = map(list, members)
-    if n_threads > 1:
-        _in_parallel(turns, n_threads)
+    _in_parallel(turns, size)
     list(turns)
     if errors:
         raise errors[0]
 
 
-def _in_parallel(turns: Iterator[object], n_threads: int) -> None:
+def _in_parallel(turns: Iterator[object], size: int) -> None:
     """Have up to so many threads each take the next of the `turns`."""
     if start_team := _openmp():
-        start_team(_call, ctypes.py_object(turns), n_threads, 0)
+        start_team(_call, ctypes.py_object(turns), size, 0)
         return
-    helpers = [threads().submit(next, turns) for _ in range(n_threads - 1)]
+    helpers = [threads().submit(next, turns) for _ in range(size - 1)]
     next(turns)
     for helper in helpers:
         if not helper.cancel():
