@@ -9,6 +9,8 @@ from types import FrameType
 
 from aligner.base.collector import defer_collections
 
+_HUGE_PAGES = "/sys/kernel/mm/transparent_hugepage"  # PyTorch warns if it asks for them where there are none
+
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. With no `args`, this is the whole process, which will end with the command's status."""
@@ -17,6 +19,8 @@ def main(args: list[str] | None = None) -> None:
     # PyTorch's oneDNN keeps a plan for each of 1,024 shapes. They lie all over the heap, and it grows for hours.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+    if os.path.isdir(_HUGE_PAGES):  # a large tensor then takes a few page faults, and not thousands
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     defer_collections()
     status: list[int] = []
     atexit.register(_leave, status)  # before any library's handler, so that it runs after them

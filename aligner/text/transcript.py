@@ -55,4 +55,6 @@ class Transcript:
 
 def with_plain_line_ends(text: str) -> str:
     """Make each line end a newline, and drop byte-order marks, of which joined files have several."""
+    if text.isascii() and "\r" not in text:
+        return text
     return _LINE_END.sub("\n", text.replace("\ufeff", ""))

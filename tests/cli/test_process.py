@@ -33,3 +33,15 @@ def test_threads_handlers_and_output_finish_before_it_ends(end, status, said):
     done = subprocess.run([sys.executable, "-c", PROGRAM, end], capture_output=True, text=True, env=buffered)
     assert (done.returncode, done.stdout) == (status, "thread\nhandler\n")
     assert done.stderr.strip().endswith(said)
+
+
+@pytest.mark.parametrize(("folder", "expected"), [(".", "1"), ("absent", "None")])
+def test_pytorch_is_asked_for_huge_pages_only_where_the_system_has_them(folder, expected):
+    program = f"""
+import os
+from aligner.cli import main
+os.environ.pop("THP_MEM_ALLOC_ENABLE", None)
+main._HUGE_PAGES, main._dispatch = {folder!r}, lambda args: print(os.environ.get("THP_MEM_ALLOC_ENABLE"))
+main.main()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == expected
