@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import torch
-
 from aligner.base.collector import collections_paused
 from aligner.base.progress import Hook, reporting_to
 from aligner.engine.diarization.stage import Diarizer
+from aligner.engine.inference import inferring
 from aligner.engine.matching.fillers import find_fillers
 from aligner.engine.matching.match import match_text
 from aligner.engine.matching.tracks import choose_sound
@@ -66,7 +65,7 @@ class Pipeline:
         results = with_line_languages(results, match.words.transcripts, match.windows)
         return time_phones(results, [request.lexicon for request in requests], match.windows, timer.calibration)
 
-    @torch.inference_mode()
+    @inferring()
     def run(self, items: Sequence[Request | AlignerError]) -> list[Outcome]:
         """Align the requests, and give a result or an error in each item's place. Only reading the audio can fail."""
         if len(items) > 1 and not (self.transcriber.can_share_batches and self.timer.model.can_share_batches):

@@ -21,7 +21,7 @@ from aligner.errors import AudioError
 
 _UNKNOWN_LENGTH = 2**62
 _SLACK_S = 0.1
-_PARTS_OF_A_BLOCK = 8
+_PARTS_OF_A_BUFFER = 8
 _BEFORE_THREADS_S = 10  # of a FLAC file are decoded by the reader's own thread, since it may want no more
 _PART = 1 << 20  # samples, of all channels together
 _OPUS_BEFORE_THREADS_S, _OPUS_PART_S = 30, 60
@@ -126,34 +126,34 @@ def _flac_in_parts(sound: _Sequential, location: str | bytes, at: int, size: int
     n_frames = sound.frames
 
     def parts(first: int) -> Iterator[tuple[int, Samples, int]]:
-        """Give each part's first frame, its block and its place there. A window inside one block needs no copying."""
+        """Give each part's first frame, its buffer and its place there. A window inside one buffer needs no copying."""
         n_parts = 1  # at first, since the reader may want little
         while first < n_frames:
-            block = np.empty((min(n_parts * size, n_frames - first), sound.channels), np.float32)
-            yield from ((first + place, block, place) for place in range(0, len(block), size))
-            first += len(block)
-            n_parts = min(2 * n_parts, _PARTS_OF_A_BLOCK)
+            buffer = np.empty((min(n_parts * size, n_frames - first), sound.channels), np.float32)
+            yield from ((first + place, buffer, place) for place in range(0, len(buffer), size))
+            first += len(buffer)
+            n_parts = min(2 * n_parts, _PARTS_OF_A_BUFFER)
 
     def decode(part: tuple[int, Samples, int]) -> tuple[Samples, int, bool]:
-        start, block, place = part
+        start, buffer, place = part
         with suppress(soundfile.SoundFileError), _Sequential(location) as own:
             own.seek(start)
-            room = block[place : place + size]
-            return block, place, len(own.read(out=room)) == len(room)
-        return block, place, False
+            room = buffer[place : place + size]
+            return buffer, place, len(own.read(out=room)) == len(room)
+        return buffer, place, False
 
     for block in islice(_blocks(sound, sound.samplerate), _BEFORE_THREADS_S):
         at += len(block)
         yield block
     if at < n_frames - size:
-        for block, place, is_whole in map_ahead(decode, parts(at)):
+        for buffer, place, is_whole in map_ahead(decode, parts(at)):
             if not is_whole:
                 at += place
-                yield from [block[:place]] if place else []
+                yield from [buffer[:place]] if place else []
                 break
-            if place + size >= len(block):
-                at += len(block)
-                yield block
+            if place + size >= len(buffer):
+                at += len(buffer)
+                yield buffer
         else:
             return
         sound.seek(at)

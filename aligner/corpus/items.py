@@ -42,14 +42,17 @@ class Item:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         """From protocol 5 on, its sound may travel beside the pickle, uncopied."""
-        *others, sound, earlier = values_of(self)
-        if sound is not None:
-            sound = PickleBuffer(sound) if int(protocol) >= 5 else bytes(sound)
-        return Item, (*others, sound, earlier)
+        values = list(values_of(self))
+        if self.sound is not None:
+            values[_SOUND] = PickleBuffer(self.sound) if int(protocol) >= 5 else bytes(self.sound)
+        return Item, tuple(values)
 
     @property
     def files(self) -> list[str | Path]:
         return [self.audio, self.transcript] if isinstance(self.transcript, Path) else [self.audio]
+
+
+_SOUND = Item.__match_args__.index("sound")
 
 
 def fold(name: str) -> bytes:

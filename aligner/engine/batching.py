@@ -1,5 +1,7 @@
 """Do work in batches that fit the device."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -13,7 +15,6 @@ from aligner.errors import ModelError, option
 
 R = TypeVar("R")
 _MOST_SIDE_BY_SIDE = 4  # batches, each of which takes memory
-_ROUND = 4  # batches for each thread, between reports of progress
 is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)  # asked before each batch
 
 
@@ -51,26 +52,35 @@ def in_batches(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> 
         done += len(batch)
 
 
-def side_by_side(work: Callable[[np.ndarray], R], rows: np.ndarray, size: int) -> Iterator[tuple[np.ndarray, R]]:
-    """As `in_batches` on a CPU, but each of a few cores takes batches of its own, and so never waits for another.
+def side_by_side(
+    work: Callable[[np.ndarray], R], rows: np.ndarray, size: int, advance: Callable[[int], object]
+) -> list[tuple[np.ndarray, R]]:
+    """Have each of a few cores take batches of its own, so that none waits for another. Give each with its result.
 
-    The cores share each of the batches that are left over.
+    The last batches, too few for each core to have one, are left undone. Only the caller's thread calls `advance`.
     """
-    n_threads, asked = team.n_threads(), is_wanted.get()
+    n_threads, asked, caller = team.n_threads(), is_wanted.get(), threading.get_ident()
+    if not (1 < n_threads <= _MOST_SIDE_BY_SIDE and team.has_openmp()):
+        return []
     is_inference, has_gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
     batches = [rows[first : first + size] for first in range(0, len(rows), size)]
-    is_worth_it = 1 < n_threads <= _MOST_SIDE_BY_SIDE and team.has_openmp()
-    n_alone = len(batches) - len(batches) % n_threads if is_worth_it else 0
+    del batches[len(batches) - len(batches) % n_threads :]
     results: dict[int, R] = {}
+    unreported: deque[int] = deque()
+
+    def report() -> None:
+        while unreported:
+            advance(unreported.popleft())
 
     def run(number: int) -> None:
         if not asked():
             raise Abandoned
         with torch.inference_mode(is_inference), torch.set_grad_enabled(has_gradients):  # each thread has its own
             results[number] = work(batches[number])
+        unreported.append(len(batches[number]))
+        if threading.get_ident() == caller:
+            report()
 
-    for first in range(0, n_alone, _ROUND * n_threads):
-        numbers = range(first, min(first + _ROUND * n_threads, n_alone))
-        team.run_each(run, numbers)
-        yield from ((batches[number], results.pop(number)) for number in numbers)
-    yield from in_batches(work, rows[n_alone * size :], size)
+    team.run_each(run, range(len(batches)))
+    report()
+    return [(batch, results[number]) for number, batch in enumerate(batches)]

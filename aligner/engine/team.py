@@ -39,7 +39,7 @@ def even_parts(length: int, n_parts: int) -> list[range]:
 def run_each(work: Callable[[T], None], tasks: Iterable[T]) -> None:
     """Do `work` on every task, on as many threads as PyTorch uses. It should free the interpreter's lock."""
     waiting, errors, size = deque(tasks), list[BaseException](), n_threads()
-    if size == 1 or len(waiting) == 1:
+    if size == 1 or len(waiting) <= 1:
         deque(map(work, waiting), 0)
         return
 

@@ -23,16 +23,19 @@ def cores():
 @pytest.mark.parametrize(
     ("n_cores", "has_openmp", "n_alone"), [(1, True, 0), (2, True, 10), (3, True, 9), (5, True, 0), (2, False, 0)]
 )
-def test_a_few_cores_each_take_batches_and_share_the_rest(cores, monkeypatch, n_cores, has_openmp, n_alone):
+def test_a_few_cores_each_take_batches_and_leave_the_rest(cores, monkeypatch, n_cores, has_openmp, n_alone):
     def work(rows):
-        return rows.tolist(), team.n_threads() < n_cores, torch.is_inference_mode_enabled()
+        return rows.tolist(), team.n_threads(), torch.is_inference_mode_enabled()
 
     cores(n_cores)
     monkeypatch.setattr(team, "has_openmp", lambda: has_openmp)
+    reports = []
     with torch.inference_mode():
-        found = list(batching.side_by_side(work, np.arange(21), 2))
-    assert [row for rows, _ in found for row in rows] == list(range(21))
-    assert [result for _, result in found] == [(rows.tolist(), i < n_alone, True) for i, (rows, _) in enumerate(found)]
+        found = batching.side_by_side(work, np.arange(21), 2, lambda n: reports.append((n, threading.get_ident())))
+    assert [(rows.tolist(), result) for rows, result in found] == [
+        (rows, (rows, 1, True)) for rows in np.arange(2 * n_alone).reshape(-1, 2).tolist()
+    ]
+    assert reports == [(2, threading.get_ident())] * n_alone
 
 
 def test_they_run_at_once_and_stop_when_nobody_waits(cores):
@@ -40,7 +43,7 @@ def test_they_run_at_once_and_stop_when_nobody_waits(cores):
     cores(2)
     token = batching.is_wanted.set(lambda: len(done) < 2)
     with pytest.raises(batching.Abandoned):
-        list(batching.side_by_side(lambda rows: (done.append(both.wait()), both.wait()), np.arange(8), 1))
+        batching.side_by_side(lambda rows: (done.append(both.wait()), both.wait()), np.arange(8), 1, bool)
     batching.is_wanted.reset(token)
     assert len(done) == 2
 
@@ -53,3 +56,12 @@ def test_words_are_timed_as_on_one_core(cores, samples):
         cores(n_cores)
         times.append([(word.start, word.end) for word in model.align(sound, samples / "orchard.txt").words])
     np.testing.assert_allclose(*times, atol=0.005)
+
+
+@pytest.mark.model
+def test_the_callers_autocast_changes_nothing(samples):
+    model = aligner.Aligner("tiny", device="cpu", precision="float32")
+    given = samples / "lighthouse.flac", samples / "lighthouse.txt"
+    with torch.autocast("cpu", torch.bfloat16):
+        found = model.align(*given)
+    assert found == model.align(*given)

@@ -13,12 +13,12 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from aligner.audio.damage import UNNAMED
 from aligner.audio.mix import CENTRE
 from aligner.audio.read import Recording, open_audio
 from aligner.audio.source import SAMPLE_RATE, Samples, Tracks
+from aligner.engine.inference import inferring
 from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.path import build_trellis, find_coarse_path
 from aligner.engine.model.padding import Padding
@@ -158,7 +158,7 @@ class _Judge:
         gain = _WORD_GAIN * sum(word.status == "aligned" for word in result.words)
         return _Evidence(gain if gain >= _PLAIN_GAIN else 0.0, gain)
 
-    @torch.inference_mode()
+    @inferring()
     def _by_letters(self, trial: Request) -> _Evidence:
         model = self.timer.model
         with closing(TensorStore(model.device)) as store:

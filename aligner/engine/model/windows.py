@@ -99,13 +99,16 @@ class Windows(Table):
         `in_threads`, a CPU may work on several batches at once.
         """
         is_quick = model.device.type == "cpu" and model.dims.n_audio_state <= _WIDEST_SIDE_BY_SIDE
-        n_frames, each = self.n_frames, side_by_side if in_threads and is_quick else in_batches
+        n_frames = self.n_frames
         order = np.argsort(-n_frames, kind="stable")
         with stage(title if len(self) else None, len(self)) as advance:
             for padding in map(Padding, np.unique(self.padding)):
                 rows = order[self.padding[order] == padding]
                 frames = padding.length(int(n_frames[rows[0]])) if model is self.model else WINDOW_FRAMES
-                for batch, result in each(work, rows, batch_size(model, frames, stepwise)):
+                size = batch_size(model, frames, stepwise)
+                done = side_by_side(work, rows, size, advance) if in_threads and is_quick else []
+                yield from done
+                for batch, result in in_batches(work, rows[len(done) * size :], size):
                     yield batch, result
                     advance(len(batch))
 

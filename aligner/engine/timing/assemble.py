@@ -16,7 +16,7 @@ from aligner.engine.timing.review import uncovered_speech
 from aligner.engine.timing.tables import EXTRA, FALSE_START, TimedWords, is_stumble
 from aligner.engine.words import Words
 from aligner.formats.results.columns import WordColumns, with_notes, with_times
-from aligner.formats.results.verdict import verdict_by
+from aligner.formats.results.verdict import verdict_of_statuses
 from aligner.result import Alignment, Filler, ScoreMap, Untranscribed, Word, deferred
 
 
@@ -66,7 +66,7 @@ def assemble(
             made = with_notes(text, own_columns.words(), words.note[rows].tolist(), words.signs[i])
             statuses = [word.status for word in made]
         if request.transcript:
-            verdict = verdict_by(statuses, gaps[i], shares[i])
+            verdict = verdict_of_statuses(statuses, gaps[i], shares[i])
         else:  # where no word was heard, there is no text to match
             verdict = "match" if statuses and not gaps[i] else "partial"
         known: dict[str, Any] = {

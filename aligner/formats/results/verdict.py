@@ -7,10 +7,10 @@ from aligner.result import MATCH_MAX_UNCERTAIN_SHARE, MISMATCH_MAX_SPEECH_SHARE,
 
 def verdict_of(words: Sequence[Word], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
     """Judge whether the text matches. `vouched` is the share of the speech under words that the sound bears out."""
-    return verdict_by([word.status for word in words], untranscribed, vouched)
+    return verdict_of_statuses([word.status for word in words], untranscribed, vouched)
 
 
-def verdict_by(statuses: list[str], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
+def verdict_of_statuses(statuses: list[str], untranscribed: Sequence[Untranscribed], vouched: float) -> str:
     """As `verdict_of`, from the words' statuses."""
     n_words = len(statuses) - statuses.count("note")
     if (n_words or untranscribed) and vouched <= MISMATCH_MAX_SPEECH_SHARE:

@@ -130,7 +130,7 @@ class AlignPieces(AlignParcels):
             piece = replace(piece, problem=_KEPT_DYING)
         together = partial(self._worker.run, may_start_children=self._has_gpu)
         run = together if n_deaths < _MOST_DEATHS else one_by_one
-        return list(align_pieces([piece], run, self._store, self._options, self._has_gpu))
+        return list(align_pieces([piece], run, self._store, self._options, self._has_gpu, lambda finished: [finished]))
 
 
 def run_on_ray(

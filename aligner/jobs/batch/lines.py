@@ -46,7 +46,7 @@ def merged_lines(item: Item, result: Alignment, merged: str) -> str:
     if (format := writers.named_by(merged)) in ("ctm", "phone-ctm"):
         # CTM names a recording by its file's stem, which is not unique across folders or parts.
         own = "_".join(item.name.split()).lstrip(";") or "audio"
-        return with_id(str(writers.render(result, format, request)), own, merged)
+        return with_id(item, str(writers.render(result, format, request)), own, merged)
     ours = {"id": item.name} | result.to_dict() | {"keep": is_fit_to_train_on(result)}
     theirs = {
         CLASHING + name if name in ours else name: value
@@ -63,14 +63,16 @@ def id_in(lines: str, merged: str) -> str:
     return lines.partition(" ")[0]
 
 
-def with_id(lines: str, new: str, merged: str) -> str:
-    """Give an item's supervision, or its rows of a CTM, another id. A recording that was named after it follows."""
+def with_id(item: Item, lines: str, new: str, merged: str) -> str:
+    """Give an item's supervision, or its rows of a CTM, another id. A recording that we named after it follows."""
     if not is_supervisions(merged):
         return "".join(f"{new} {row.partition(' ')[2]}\n" for row in lines.splitlines())
-    made = json.loads(lines)
-    if made["recording_id"] == made["id"]:
+    made, key = json.loads(lines), f"{CLASHING}id"
+    if not (item.offset or item.duration or "recording_id" in (item.cells or {})):
         made["recording_id"] = new
-    made["custom"][f"{CLASHING}id"] = made["id"]
+    while key in made["custom"]:
+        key = CLASHING + key
+    made["custom"][key] = made["id"]
     return json_line(made | {"id": new})
 
 

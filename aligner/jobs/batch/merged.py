@@ -30,7 +30,7 @@ class _Ids:
         self._n_asked = n_asked
         self._has_warned = False
 
-    def made_unique(self, parts: Sequence[str]) -> Sequence[str]:
+    def made_unique(self, item: Item, parts: Sequence[str]) -> Sequence[str]:
         """Add ~2, ~3 and so on to the id in an item's parts, if an earlier item has it."""
         if not parts[0]:
             return parts
@@ -42,7 +42,7 @@ class _Ids:
         if not self._has_warned:
             _log.warning("%s: the id %s is taken, so it is %s; likewise for any others", self._path, given, own)
             self._has_warned = True
-        return [with_id(part, own, self._path) for part in parts]
+        return [with_id(item, part, own, self._path) for part in parts]
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Merged:
 
     def add(self, item: Item, parts: Sequence[str]) -> None:
         if not self.table:
-            for add, part in zip(self.adders, self.ids.made_unique(parts) if self.ids else parts, strict=True):
+            for add, part in zip(self.adders, self.ids.made_unique(item, parts) if self.ids else parts, strict=True):
                 add(encode(part))
             return
         from aligner.jobs.batch.table import CHARACTERS_AT_ONCE, ROWS_AT_ONCE

@@ -3,9 +3,9 @@
 from contextlib import closing
 
 import numpy as np
-import torch
 
 from aligner.audio.source import Samples
+from aligner.engine.inference import inferring
 from aligner.engine.matching.emissions import Emissions, compute_emissions
 from aligner.engine.matching.extents import extents_of, find_room
 from aligner.engine.matching.path import CoarsePath
@@ -39,7 +39,7 @@ class Follower:
         self.ledger, self._text = Ledger(words, pipeline.timer.threshold, pipeline.policy), Text(words, pace)
         self._position, self.language = Position(self.ledger, pace), ""
 
-    @torch.inference_mode()
+    @inferring()
     def step(self, samples: Samples, is_last: bool) -> int:
         """Takes the window's sound, and says how many of its frames the next window leaves out."""
         model, position = self._pipeline.timer.model, self._position

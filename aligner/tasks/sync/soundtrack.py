@@ -4,9 +4,9 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from aligner.base.progress import reporting_to
+from aligner.engine.inference import inferring
 from aligner.engine.matching.emissions import compute_emissions
 from aligner.engine.model.windows import FRAME_S, cut_windows, encode_windows
 from aligner.engine.request import Request
@@ -23,7 +23,7 @@ class Soundtrack:
     letters_s: np.ndarray  # when each was read
 
 
-@torch.inference_mode()
+@inferring()
 def read_soundtrack(pipeline: Pipeline, request: Request) -> Soundtrack:
     """The first stages of aligning. Whisper's decoder never runs."""
     model, calibration = pipeline.timer.model, pipeline.timer.calibration

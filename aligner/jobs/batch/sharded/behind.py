@@ -13,25 +13,25 @@ class Writer(Generic[T]):
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._calls: deque[Future[T | None]] = deque()
+        self._calls: deque[Future[list[T] | None]] = deque()
         self._has_failed = False
 
-    def submit(self, call: Callable[[], T | None]) -> None:
+    def submit(self, call: Callable[[], list[T] | None]) -> None:
         self._calls.append(self._thread.submit(self._make, call))
 
-    def finished(self, most_waiting: int) -> Iterator[T]:
-        """Yield what the calls have given so far, and wait until no more than so many are left."""
+    def given(self, most_waiting: int) -> Iterator[T]:
+        """Yield what the calls have listed so far, and wait until no more than so many are left."""
         while self._calls and (self._calls[0].done() or len(self._calls) > most_waiting):
-            if finished := self._calls.popleft().result():
-                yield finished
+            yield from self._calls.popleft().result() or ()
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _make(self, call: Callable[[], T | None]) -> T | None:
+    def _make(self, call: Callable[[], list[T] | None]) -> list[T] | None:
         if self._has_failed:
             return None
-        self._has_failed = True
-        finished = call()
-        self._has_failed = False
-        return finished
+        try:
+            return call()
+        except BaseException:
+            self._has_failed = True
+            raise

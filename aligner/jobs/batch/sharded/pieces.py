@@ -8,7 +8,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -25,6 +26,7 @@ from aligner.jobs.batch.sharded.rows import row_of
 from aligner.jobs.batch.store import Store
 from aligner.jobs.batch.table import CHARACTERS_AT_ONCE, ROWS_AT_ONCE
 
+T = TypeVar("T")
 Run = Callable[[Iterator[Item]], Generator[Outcome, None, None]]
 KEEP_EVERY_S = 120.0  # while a piece takes longer, its rows so far are kept in a hidden file
 _CHUNKS_AHEAD_OF_GPU = 16  # which hold a group's items
@@ -98,9 +100,17 @@ class _Draft:
 
 
 def align_pieces(
-    pieces: Iterable[Piece], run: Run, store: Store, options: dict[str, Any], has_gpu: bool = False
-) -> Generator[Finished, None, None]:
-    """Yield what became of each piece, in order. `options` are those that its results depend on."""
+    pieces: Iterable[Piece],
+    run: Run,
+    store: Store,
+    options: dict[str, Any],
+    has_gpu: bool,
+    then: Callable[[Finished], list[T]],
+) -> Generator[T, None, None]:
+    """Yield what `then` gives for each piece, in order. The writing thread calls it, once the piece's file is whole.
+
+    `options` are those that its results depend on.
+    """
     drafts: deque[_Draft] = deque()
     read = read_ahead(_read(pieces, store, options, has_gpu), _CHUNKS_AHEAD_OF_GPU if has_gpu else 1)
 
@@ -114,10 +124,14 @@ def align_pieces(
             else:
                 drafts[-1].is_read = True
 
-    def finish_complete() -> None:
+    def finish(draft: _Draft) -> list[T]:
+        return then(draft.finish())
+
+    def finish_complete() -> Iterator[T]:
         while drafts and drafts[0].is_complete:
             writer.submit((draft := drafts.popleft()).take())
-            writer.submit(draft.finish)
+            writer.submit(partial(finish, draft))
+            yield from writer.given(_MOST_UNWRITTEN)
 
     def keep_so_far() -> None:
         if drafts and (file := drafts[0].file):
@@ -125,20 +139,19 @@ def align_pieces(
             writer.submit(drafts[0].take())
             writer.submit(file.keep_so_far)
 
-    with closing(read), closing(Writer[Finished]()) as writer, closing(run(items())) as outcomes:
+    with closing(read), closing(Writer[T]()) as writer, closing(run(items())) as outcomes:
         try:
             for outcome in outcomes:
-                finish_complete()  # those before its own that needed no aligning
+                if drafts[0].is_complete:  # as one before its own may be, which needed no aligning
+                    yield from finish_complete()
                 (draft := drafts[0]).add(outcome)
                 if draft.is_worth_writing:
                     writer.submit(draft.take())
                 if draft.file and time.monotonic() - draft.file.kept_at > KEEP_EVERY_S:
                     keep_so_far()
-                if draft.is_complete:
-                    finish_complete()
-                yield from writer.finished(_MOST_UNWRITTEN)
-            finish_complete()
-            yield from writer.finished(0)
+                yield from finish_complete() if draft.is_complete else writer.given(_MOST_UNWRITTEN)
+            yield from finish_complete()
+            yield from writer.given(0)
         finally:
             keep_so_far()
 

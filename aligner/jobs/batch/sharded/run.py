@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import chain
 from typing import Any
 
 from aligner.base import machine
@@ -16,7 +14,6 @@ from aligner.errors import AudioError
 from aligner.jobs.batch.merged import Merged
 from aligner.jobs.batch.outcome import Outcome
 from aligner.jobs.batch.settings import Settings
-from aligner.jobs.batch.sharded.behind import Writer
 from aligner.jobs.batch.sharded.gather import gather
 from aligner.jobs.batch.sharded.pieces import align_pieces
 from aligner.jobs.batch.sharded.results import remove_from
@@ -24,7 +21,6 @@ from aligner.jobs.batch.sharded.rows import RowWorker
 from aligner.jobs.batch.store import Store
 
 Pick = Callable[[Iterator[Any]], Iterator[Any]]
-_MOST_UNGATHERED = 2  # pieces
 
 
 def outcomes_of_shards(
@@ -52,15 +48,12 @@ def outcomes_of_shards(
     if ray:
         from aligner.jobs.batch.cluster import run_pieces_on_ray
 
-        finished = run_pieces_on_ray(pieces, settings, store, *ray)
-    else:
-        has_gpu = machine.may_use_gpu(str(settings.loading.get("device", "auto")))
-        finished = align_pieces(pieces, run, store, settings.identity(), has_gpu)
-    with closing(finished), closing(Writer[list[Outcome]]()) as gatherer:
-        for one in track(finished, "Shards aligned" if ray else None, None):
-            gatherer.submit(partial(list, gather(one, merged)))
-            yield from chain.from_iterable(gatherer.finished(_MOST_UNGATHERED))
-        yield from chain.from_iterable(gatherer.finished(0))
+        with closing(run_pieces_on_ray(pieces, settings, store, *ray)) as finished:
+            for one in track(finished, "Shards aligned", None):
+                yield from gather(one, merged)
+        return
+    has_gpu = machine.may_use_gpu(str(settings.loading.get("device", "auto")))
+    yield from align_pieces(pieces, run, store, settings.identity(), has_gpu, lambda one: list(gather(one, merged)))
 
 
 def _pieces(shards: Iterator[Shard], store: Store, is_alone: bool) -> Iterator[Piece]:

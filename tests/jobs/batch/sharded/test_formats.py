@@ -218,6 +218,14 @@ def test_ids_that_repeat_are_told_apart_where_nothing_else_would(bench):
     assert (back["a~3"].recording_id, back["a~3"].custom["input_id"], back["b_c"].text) == ("a~3", "a", "Say b_c")
 
 
+def test_a_repeated_id_keeps_the_inputs_own_recording_and_columns(bench):
+    bench.parquet("a.parquet", "rr", recording_id=["r", "r"], input_id=["v", "w"])
+    assert bench.run("a.parquet -o out --merge all.jsonl.gz") == 0
+    _, second = lhotse.SupervisionSet.from_file("all.jsonl.gz")
+    assert (second.id, second.recording_id) == ("r~2", "r")
+    assert (second.custom["input_id"], second.custom["input_input_id"]) == ("w", "r")
+
+
 def test_a_nested_column_reaches_the_supervisions(bench):
     bench.parquet("a.parquet", "a", source=[{"site": "é"}])
     assert bench.run("a.parquet -o out --merge all.jsonl.gz") == 0
