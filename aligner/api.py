@@ -20,7 +20,6 @@ from aligner.engine.groups import Groups, limits_on
 from aligner.engine.model.default import FOR_ALIGNING, default_for_transcribing
 from aligner.engine.model.load import load_model, pick_device
 from aligner.engine.request import Outcome, Request, open_request
-from aligner.engine.speakers.languages import may_need_identifier
 from aligner.engine.timing.choose import choose_timer
 from aligner.engine.timing.timer import CalibratedTimer
 from aligner.engine.warm import warm_up
@@ -31,7 +30,7 @@ from aligner.pipeline import Pipeline
 from aligner.result import Alignment
 from aligner.tasks.many import raising, with_ids
 from aligner.tasks.stream.stream import Stream
-from aligner.text.language import load_identifier_ahead
+from aligner.text.language import load_identifier_ahead, may_need_identifier
 from aligner.version import VERSION
 
 if TYPE_CHECKING:

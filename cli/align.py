@@ -45,6 +45,7 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
     from aligner.cli.head_start import start_gpu
     from aligner.engine.transcription.hints import open_hints
     from aligner.formats.read import read_stdin, read_transcript
+    from aligner.text.language import load_identifier_ahead, may_need_identifier
     from aligner.text.wrapping import looks_wrapped
 
     if audio == transcript == "-":
@@ -63,6 +64,8 @@ def align(audio: str, transcript: str | None, outputs: Outputs, **options: Any) 
         text = read_stdin(**reading) if transcript == "-" else read_transcript(Path(transcript), **reading)
         if not (options["lines"] or text.source) and looks_wrapped(text.text):
             click.echo(f"align: {text.name} looks hard-wrapped; --lines sentences makes each sentence a line", err=True)
+        if may_need_identifier(text.lines):
+            load_identifier_ahead()  # on the core that importing leaves idle
 
     start_gpu(options["device"])
     from aligner import api

@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from aligner.result import Line
+
 _MOST_FROM_TEXT = 5.0  # nats. Sound that is surer than this wins, so that a translation is no match.
 _PLAINLY = 3.0
 _LITTLE_SPEECH = 0.3
 _TEXT_WEIGHT = 0.3  # the identifier counts overlapping n-grams as if each were new evidence
 _SAMPLE = 1500  # characters
+_FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 _SAME_AS = {"jv": "jw", "wuu": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "hbo": "he", "grc": "el", "uzs": "uz"}
 _ENGLISH = re.compile(
     r"\b(the|and|of|you|it|that|with|this|have|they|she|what|were|from|but|not|his|are|which|would|there|their|been"
@@ -48,6 +51,15 @@ def choose_languages(
 def is_plain_english(line: str) -> bool:
     """Tell English by its commonest words, which spares most lines the identifier."""
     return line.isascii() and bool(_ENGLISH.search(line))
+
+
+def has_telling_letters(line: str) -> bool:
+    return sum(map(str.isalpha, set(line.lower()))) >= _FEWEST_LETTERS
+
+
+def may_need_identifier(lines: Sequence[Line]) -> bool:
+    """Tell whether the identifier is likely to be asked about any of a transcript's lines."""
+    return len(lines) > 1 and any(has_telling_letters(line.text) and not is_plain_english(line.text) for line in lines)
 
 
 def load_identifier_ahead() -> None:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from aligner.engine.speakers.languages import may_need_identifier
+from aligner.text.language import may_need_identifier
 from aligner.text.transcript import Transcript
 
 FORK = """

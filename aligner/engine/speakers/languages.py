@@ -11,7 +11,7 @@ from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.speakers import policy
 from aligner.result import Alignment, Line
-from aligner.text.language import is_plain_english, text_scores
+from aligner.text.language import has_telling_letters, is_plain_english, text_scores
 from aligner.text.transcript import Transcript
 
 _LONGEST_S = 6.0  # of a line's sound
@@ -51,11 +51,6 @@ def with_line_languages(
     return changed
 
 
-def may_need_identifier(lines: Sequence[Line]) -> bool:
-    """Tell from a transcript's lines whether `with_line_languages` is likely to ask about any."""
-    return len(lines) > 1 and any(_has_telling_letters(line) and not is_plain_english(line.text) for line in lines)
-
-
 def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | None:
     """From each language's score by the text, and its log probability by the sound."""
     best = int((text + sound).argmax())
@@ -77,11 +72,7 @@ def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.nda
 
 def _can_tell(line: Line) -> bool:
     is_long = (line.end or 0) - (line.start or 0) >= policy.SHORTEST_TELLING_S
-    return is_long and _has_telling_letters(line)
-
-
-def _has_telling_letters(line: Line) -> bool:
-    return sum(map(str.isalpha, set(line.text.lower()))) >= policy.FEWEST_LETTERS
+    return is_long and has_telling_letters(line.text)
 
 
 def _labelled(result: Alignment, foreign: dict[int, str]) -> Iterator[Line]:

@@ -36,7 +36,6 @@ POSSIBLE = 0.3  # under which the place found for a remark is no better than a g
 OTHER_LANGUAGE = 1.5  # nats by which a line's text, and its sound too, must favour another language. FLEURS sentences
 PLAINLY_OTHER = 4.0  # by which the text alone must, where Whisper cannot tell
 SHORTEST_TELLING_S = 0.8
-FEWEST_LETTERS = 6  # different ones, so that "la la la" has no language
 
 
 def forcing(policy: Policy, guided: bool) -> Policy:
