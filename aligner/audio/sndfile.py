@@ -149,7 +149,8 @@ def _flac_in_parts(sound: _Sequential, location: str | bytes, at: int, size: int
         for buffer, place, is_whole in map_ahead(decode, parts(at)):
             if not is_whole:
                 at += place
-                yield from [buffer[:place]] if place else []
+                if place:
+                    yield buffer[:place]
                 break
             if place + size >= len(buffer):
                 at += len(buffer)

@@ -209,10 +209,8 @@ def _sounds(column: pa.ChunkedArray) -> list[Any]:
 
 def _views(cells: pa.LargeBinaryArray) -> list[memoryview | None]:
     _, offsets, content = cells.buffers()
-    edges, whole = (
-        np.frombuffer(offsets, np.int64)[cells.offset :][: len(cells) + 1].tolist(),
-        memoryview(content or b""),
-    )
+    edges = np.frombuffer(offsets, np.int64)[cells.offset :][: len(cells) + 1].tolist()
+    whole = memoryview(content or b"")
     spans = zip(pairwise(edges), cells.is_valid().to_pylist(), strict=True)
     return [whole[start:end] if is_there else None for (start, end), is_there in spans]
 

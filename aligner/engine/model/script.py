@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,15 +77,15 @@ def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling
 
 @cache
 def _speller(vocabulary: Vocabulary) -> Callable[[Spelling], bytes]:
-    encode = vocabulary.tokenizer.encoding.encode_ordinary
-    marks = Memo[str, list[int]](lambda mark: [value for token in encode(mark) for value in (token, token, MARK)])
+    return Memo(partial(_spell, vocabulary)).__getitem__
 
-    def spell(word: Spelling) -> bytes:
-        space, body, mark, _, _ = word
-        tokens = encode(space + body)
-        rows = [tokens[0], encode(space + body[0].swapcase() + body[1:])[0], FIRST]
-        for token in tokens[1:_MAX_WORD_TOKENS]:
-            rows += (token, token, LATER)
-        return array("i", rows + marks[mark]).tobytes()
 
-    return Memo(spell).__getitem__
+def _spell(vocabulary: Vocabulary, word: Spelling) -> bytes:
+    space, body, mark, *_ = word
+    tokens = vocabulary.encode(space + body)
+    rows = [tokens[0], vocabulary.encode(space + body[0].swapcase() + body[1:])[0], FIRST]
+    for token in tokens[1:_MAX_WORD_TOKENS]:
+        rows += (token, token, LATER)
+    for token in vocabulary.encode(mark) if mark else ():
+        rows += (token, token, MARK)
+    return array("i", rows).tobytes()
