@@ -1,5 +1,6 @@
 """Choose a recording's language from its sound and its transcript together."""
 
+import logging  # noqa: F401  Its hook for forks must precede ours, or a fork holds a lock that loading needs.
 import os
 import re
 import threading

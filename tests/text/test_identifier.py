@@ -11,6 +11,7 @@ from aligner.text.transcript import Transcript
 FORK = """
 import os
 from aligner.text.language import load_identifier_ahead, text_scores
+import logging  # whose own lock a fork takes too
 load_identifier_ahead()
 if not os.fork():
     print(text_scores(["en", "de"], "Das ist ein schöner Garten.").argmax(), flush=True)
