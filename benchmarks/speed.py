@@ -30,10 +30,10 @@ from stages import busy_s, print_stages
 from whisper.timing import find_alignment
 
 import aligner
-from aligner.engine.model.script import _speller
+from aligner.engine.model.script import _known_rows
 from aligner.jobs.evaluation.score import compare
 from aligner.jobs.training.clips import Clip
-from aligner.text.words import _known_pieces
+from aligner.text.words import known_pieces
 
 T = TypeVar("T")
 HERE = Path(__file__).resolve().parents[1]
@@ -55,8 +55,8 @@ def afresh(work: Callable[[], T]) -> Callable[[], T]:
     """The work, with nothing remembered of the words that an earlier run met."""
 
     def run() -> T:
-        _speller.cache_clear()
-        for memo in _known_pieces.values():
+        _known_rows.cache_clear()
+        for memo in known_pieces.values():
             memo.clear()
         return work()
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from aligner.engine.splitting import split_plain
 from aligner.engine.table import Table, objects
+from aligner.text.notes import has_notes
 from aligner.text.transcript import Transcript
-from aligner.text.words import Span, Spelling, split_words
+from aligner.text.words import Span, Spelling, TextWord, split_words
 
 INSIDE, CLAUSE, SENTENCE = range(3)  # kinds of break; a line's edge counts as a sentence's
 BREAK_AFTER = {"": INSIDE} | dict.fromkeys(",;:，、", CLAUSE) | dict.fromkeys(".?!。？！", SENTENCE)
@@ -28,22 +30,23 @@ class Words(Table):
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript]) -> "Words":
-        cells, counts, signs, in_notes = list[Any](), [], [], dict[int, Span]()
-        for one in transcripts:  # one at a time: many small objects that linger set off Python's cycle collector
+        is_plain = [not (one.split or one.seams or has_notes(one.text)) for one in transcripts]
+        texts = [one.text if plain else "" for one, plain in zip(transcripts, is_plain, strict=True)]
+        recording, chars, spelling = split_plain(texts)
+        parts, signs = [(recording, chars, spelling, np.full_like(chars, -1))], list[Sequence[Span]]([()] * len(texts))
+        for number in np.flatnonzero(np.logical_not(is_plain)).tolist():
+            one = transcripts[number]
             found, notes, own_signs = one.split or split_words(one.text, one.seams)
-            for word, span in notes.items():
-                in_notes[len(cells) // 3 + word] = span
-            cells += chain.from_iterable(found)  # three for each word: its start, end and spelling
-            counts.append(len(found))
-            signs.append(tuple(own_signs))
-        recording, spelling = np.repeat(np.arange(len(counts)), counts), objects(cells[2::3])
-        chars = np.column_stack([np.fromiter(cells[side::3], int) for side in (0, 1)])
-        note = np.full_like(chars, -1)
-        note[list(in_notes)] = np.reshape(list(in_notes.values()), (-1, 2))
+            parts.append((np.full(len(found), number), *_columns_of(found, notes)))
+            signs[number] = tuple(own_signs)
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = np.argsort(columns[0], kind="stable")
+        recording, chars, spelling, note = (column.take(order, 0) for column in columns)
 
         offsets = np.cumsum([0, *(len(transcript.text) for transcript in transcripts)])
         lines = [at + line.char_start for at, t in zip(offsets.tolist(), transcripts, strict=False) for line in t.lines]
-        breaks = np.array([SENTENCE, *[BREAK_AFTER[word.mark] for word in spelling]])
+        marks = map(attrgetter("mark"), spelling.tolist())
+        breaks = np.append(SENTENCE, np.fromiter(map(BREAK_AFTER.__getitem__, marks), int, len(spelling)))
         breaks[np.searchsorted(chars[:, 0] + offsets[recording], lines)] = SENTENCE
         return cls(recording, chars, spelling, breaks[:-1], note, transcripts, signs)
 
@@ -51,6 +54,15 @@ class Words(Table):
     def bounds(self) -> np.ndarray:
         """[recordings + 1]: each recording's first row, and then the number of rows."""
         return np.searchsorted(self.recording, np.arange(len(self.transcripts) + 1))
+
+
+def _columns_of(words: list[TextWord], notes: dict[int, Span]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the `chars`, `spelling` and `note` of one transcript's words."""
+    cells: list[Any] = list(chain.from_iterable(words))  # three for each word
+    chars = np.column_stack([np.array(cells[side::3], int) for side in (0, 1)])
+    note = np.full_like(chars, -1)
+    note[list(notes)] = np.reshape(list(notes.values()), (-1, 2))
+    return chars, objects(cells[2::3]), note
 
 
 def are_abbreviated(spellings: Iterable[Spelling]) -> np.ndarray:

@@ -21,7 +21,9 @@ DASH = regex.compile(r"(?<=[\p{L}\p{M}]\p{P}*(?:—|--|…|\.\.\.))(?=[\"'“‘
 _BODY = regex.compile(rf"(?:[-−.](?=\d))?[\p{{L}}\p{{N}}{_SYMBOLS}](?:.*[\p{{L}}\p{{N}}{_SYMBOLS}])?\p{{M}}*")
 SPOKEN = regex.compile(rf"[\p{{L}}\p{{N}}]|^[^{_SYMBOLS}]*[{_SYMBOLS}][^{_SYMBOLS}]*$")
 _SILENT = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Emoji_Presentation}\ufe0f\u20e3\ufffdℹ--[\u200c\u200d]]", regex.V1)
-_CLIPPED = re.compile(r"(?i:[b-df-hj-np-tv-xz]{2,4}|etc)")
+LONGEST_ACRONYM = 6  # a longer token in capitals is shouted
+_LONGEST_CLIPPED = 4
+_CLIPPED = re.compile(rf"(?i:[b-df-hj-np-tv-xz]{{2,{_LONGEST_CLIPPED}}}|etc)")
 _WRITTEN = regex.compile(rf"[\p{{N}}/{_SYMBOLS}]|\p{{L}}\.\p{{L}}|^[A-Z]{{2,5}}s?$|^{_CLIPPED.pattern}$")
 _MARK = regex.compile(r"[.,?!;:。，、？！]")
 _NOT_KEY = regex.compile(r"[^a-z0-9]")
@@ -115,29 +117,32 @@ def plain_words(text: str, start: int = 0, end: int | None = None) -> list[TextW
     tokens, words = ["", *text[start:end].split(), ""], []
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         start = text.find(token, start)
-        shouted = token.isupper() and (before.isupper() or after.isupper() or len(token) > 6)
-        for size, spelling in _known_pieces[shouted][token]:
-            if spelling:
-                words.append((start, start + size, spelling))
-            start += size
+        shouted = token.isupper() and (before.isupper() or after.isupper() or len(token) > LONGEST_ACRONYM)
+        for first, last, spelling in known_pieces[shouted][token]:
+            words.append((start + first, start + last, spelling))
+        start += len(token)
     return words
 
 
-def _pieces(token: str, shouted: bool) -> tuple[tuple[int, Spelling | None], ...]:
-    """The length and spelling of each word in a run of characters that has no space."""
+def _pieces(shouted: bool, token: str) -> tuple[TextWord, ...]:
+    """Find the words in a run of characters that has no space."""
     lowered = shouted and token.isascii() and token[0] != "I"
     if plain := _PLAIN.fullmatch(token.lower() if lowered else token):  # a short cut to what `_spelling` would say
         body, mark = plain.groups()
-        return ((len(token), Spelling(" ", body, mark, body.lower().replace("'", ""), bool(_CLIPPED.fullmatch(body)))),)
+        is_clipped = len(body) <= _LONGEST_CLIPPED and bool(_CLIPPED.fullmatch(body))
+        return ((0, len(token), Spelling(" ", body, mark, body.lower().replace("'", ""), is_clipped)),)
     if is_unspaced(token):
-        return tuple(
-            (len(piece), _spelling(piece, " " if i == 0 and not is_unspaced(piece) else "", False))
-            for i, piece in enumerate(_dictionary_words(token))
-        )
-    return tuple((len(piece), _spelling(piece, " ", shouted)) for piece in DASH.split(token))
+        parts = _dictionary_words(token)
+        spaces = [" " if i == 0 and not is_unspaced(part) else "" for i, part in enumerate(parts)]
+        spellings = [_spelling(part, space, False) for part, space in zip(parts, spaces, strict=True)]
+    else:
+        parts = DASH.split(token)
+        spellings = [_spelling(part, " ", shouted) for part in parts]
+    spans = pairwise(accumulate(map(len, parts), initial=0))
+    return tuple((*span, spelling) for span, spelling in zip(spans, spellings, strict=True) if spelling)
 
 
-_known_pieces = {shouted: Memo(partial(_pieces, shouted=shouted)) for shouted in (False, True)}
+known_pieces = {shouted: Memo(partial(_pieces, shouted)) for shouted in (False, True)}
 
 
 def _dictionary_words(token: str) -> list[str]:

@@ -82,4 +82,4 @@ def test_words_are_in_order_and_can_be_read(text):
 @given(st.from_regex(r"[A-Za-z]{1,5}('[A-Za-z]{1,2})?[.,?!;:]?|[Ee]tc\.?|I,?|I'M", fullmatch=True))
 def test_a_plain_word_is_spelt_as_any_other(token):
     for typed, shouted in ((token, False), (token.upper(), True)):
-        assert _pieces(typed, shouted) == ((len(typed), _spelling(typed, " ", shouted)),)
+        assert _pieces(shouted, typed) == ((0, len(typed), _spelling(typed, " ", shouted)),)

@@ -48,7 +48,7 @@ def match_text(requests: Sequence[Request], windows: Windows, model: Model, time
     @cache
     def read_text() -> Words:
         words = Words.of([request.transcript or Transcript.plain("") for request in requests])
-        count_tokens(timer.model.vocabulary, words.spelling)  # fills the tokens' cache
+        count_tokens(timer.model.vocabulary, list(set(words.spelling)))  # fills the tokens' cache
         return words
 
     emissions = by_head = compute_emissions(windows, timer.calibration, policy, meanwhile=read_text)

@@ -1,20 +1,24 @@
 """Words as the token sequence that the decoder is made to read."""
 
-from array import array
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
-from typing import NamedTuple
+import struct
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress, pairwise
+from operator import not_
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from aligner.base.memo import Memo
 from aligner.engine.model.vocabulary import Vocabulary
+from aligner.engine.table import indices
 from aligner.text.words import Spelling
 
 PADDING, FIRST, LATER, MARK, END = range(-1, 4)  # kinds of token
 MAX_TOKENS = 443  # Whisper's 448 positions, less the prompt and the end token
 _MAX_WORD_TOKENS = 100  # nobody says a longer "word", so its start serves
-_ROW_BYTES = 12
+_MOST_KNOWN = 1 << 16  # words
+_ROW = struct.Struct("3i")
+_ROW_BYTES = _ROW.size
 
 
 class Script(NamedTuple):
@@ -60,32 +64,52 @@ def table_of(scripts: Sequence[Script]) -> np.ndarray:
     return table
 
 
-def count_tokens(vocabulary: Vocabulary, words: Iterable[Spelling]) -> np.ndarray:
-    return np.fromiter(map(len, map(_speller(vocabulary), words)), int) // _ROW_BYTES
+def count_tokens(vocabulary: Vocabulary, words: Sequence[Spelling] | np.ndarray) -> np.ndarray:
+    return np.fromiter(map(len, _rows_of(vocabulary, words)), int, len(words)) // _ROW_BYTES
 
 
-def n_fitting(vocabulary: Vocabulary, words: Iterable[Spelling], n_frames: int) -> int:
+def n_fitting(vocabulary: Vocabulary, words: Sequence[Spelling] | np.ndarray, n_frames: int) -> int:
     """How many of the words Whisper can read at once, with a frame for each."""
     return min(int((count_tokens(vocabulary, words).cumsum() <= MAX_TOKENS).sum()), n_frames)
 
 
 def write_script(vocabulary: Vocabulary, language: str, words: Sequence[Spelling]) -> Script:
     """Tokenise a window's words behind Whisper's prompt for the language."""
-    end = array("i", (vocabulary.end, vocabulary.end, END)).tobytes()
-    return Script(vocabulary.prompt(language), b"".join(map(_speller(vocabulary), words)) + end, words)
+    end = _ROW.pack(vocabulary.end, vocabulary.end, END)
+    return Script(vocabulary.prompt(language), b"".join(_rows_of(vocabulary, words)) + end, words)
 
 
 @cache
-def _speller(vocabulary: Vocabulary) -> Callable[[Spelling], bytes]:
-    return Memo(partial(_spell, vocabulary)).__getitem__
+def _known_rows(vocabulary: Vocabulary) -> dict[Spelling, bytes]:
+    return {}
 
 
-def _spell(vocabulary: Vocabulary, word: Spelling) -> bytes:
-    space, body, mark, *_ = word
-    tokens = vocabulary.encode(space + body)
-    rows = [tokens[0], vocabulary.encode(space + body[0].swapcase() + body[1:])[0], FIRST]
-    for token in tokens[1:_MAX_WORD_TOKENS]:
-        rows += (token, token, LATER)
-    for token in vocabulary.encode(mark) if mark else ():
-        rows += (token, token, MARK)
-    return array("i", rows).tobytes()
+def _rows_of(vocabulary: Vocabulary, words: Sequence[Spelling] | np.ndarray) -> list[bytes]:
+    """Give each word's packed rows. Words that are new are spelt together, and remembered."""
+    known = _known_rows(vocabulary)
+    rows: list[Any] = list(map(known.get, words))
+    if all(rows):
+        return rows
+    new = list(set(compress(words, map(not_, rows))))
+    spelt = dict(zip(new, _spell(vocabulary, new), strict=True))
+    if len(known) > _MOST_KNOWN:
+        known.clear()
+    known.update(spelt)
+    return list(map(spelt.get, words, rows))
+
+
+def _spell(vocabulary: Vocabulary, words: list[Spelling]) -> list[bytes]:
+    marks = {mark: number for number, mark in enumerate({word.mark for word in words} - {""})}
+    typed = [word.space + word.body for word in words]
+    recased = [word.space + word.body[0].swapcase() + word.body[1:] for word in words]
+    tokens, spans = vocabulary.encode_each([*typed, *recased, *marks])
+    bodies, others, of_marks = np.split(np.vstack([spans, [0, 0]]), [len(words), 2 * len(words)])
+    bodies[:, 1] = np.minimum(bodies[:, 1], bodies[:, 0] + _MAX_WORD_TOKENS)
+    parts = np.hstack([bodies, of_marks[[marks.get(word.mark, -1) for word in words]]]).reshape(-1, 2)
+    sizes, own = np.diff(parts)[:, 0], tokens[indices(parts)]
+    rows = np.column_stack([own, own, np.tile(np.array([LATER, MARK], np.int32), len(words)).repeat(sizes)])
+    edges = np.append(0, sizes.cumsum())[::2]
+    rows[edges[:-1], 1] = tokens[others[:, 0]]
+    rows[edges[:-1], 2] = FIRST
+    packed = rows.tobytes()
+    return [packed[start:end] for start, end in pairwise((_ROW_BYTES * edges).tolist())]

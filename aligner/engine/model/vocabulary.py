@@ -1,15 +1,19 @@
 """Whisper's tokens: prompts, languages, and the spelling of words."""
 
+import re
 import threading
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from types import SimpleNamespace
 
+import numpy as np
 import torch
 from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
 
+from aligner.base.threads import threads
 from aligner.engine.model.encoding import OwnEncoding
 from aligner.errors import ModelError
 
@@ -17,6 +21,8 @@ N_TOKENS = 50_368  # OpenAI's text and special tokens, rounded up to a size that
 MOST_CONTEXT = 223  # tokens of earlier text, which leaves half of the decoder's positions as Whisper does
 _ENGLISH_END = 50_256  # the end token of the English-only models, whose tokenizers list every language all the same
 _PROBE = " The same tokens, joined by other merges, spell this in another way."
+_TEXTS_AT_ONCE = 1024
+_ONE_WORD = re.compile(r" ?\S+")
 _SYNONYMS = {"jv": "jw", "iw": "he", "nb": "no", "fil": "tl", "cmn": "zh"}
 
 
@@ -62,6 +68,21 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         """Text that looks like a special token is only text."""
         return self.tokenizer.encoding.encode_ordinary(text)
+
+    def encode_each(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Encode many words or marks. Give their tokens end to end, and each one's span of those [texts, 2].
+
+        OpenAI's tokenizers keep a line end apart from any word, so threads can take long runs of them at once.
+        """
+        is_openais = not isinstance(self.tokenizer.encoding, OwnEncoding)
+        if is_openais and len(texts) > _TEXTS_AT_ONCE and all(map(_ONE_WORD.fullmatch, texts)):
+            lines = ["\n".join(texts[at : at + _TEXTS_AT_ONCE]) + "\n" for at in range(0, len(texts), _TEXTS_AT_ONCE)]
+            tokens = np.fromiter(chain.from_iterable(threads().map(self.encode, lines)), np.int32)
+            ends = np.flatnonzero(tokens == self.encode("\n")[0])
+            return tokens, np.column_stack([np.append(0, ends[:-1] + 1), ends])
+        encoded = list(map(self.tokenizer.encoding.encode_ordinary, texts))
+        edges = np.cumsum([0, *map(len, encoded)])
+        return np.fromiter(chain.from_iterable(encoded), np.int32), np.column_stack([edges[:-1], edges[1:]])
 
     def pieces(self, tokens: list[int]) -> list[bytes]:
         return self.tokenizer.encoding.decode_tokens_bytes(tokens)

@@ -10,7 +10,6 @@ from aligner.engine.matching.emissions import Emissions
 from aligner.engine.model.forward import Memory
 from aligner.engine.model.load import Model
 from aligner.engine.model.padding import Padding
-from aligner.engine.model.script import n_fitting
 from aligner.engine.model.windows import FRAME_S, Windows, encode_windows
 from aligner.engine.policy import Policy
 from aligner.engine.ragged import to_device
@@ -22,6 +21,7 @@ from aligner.engine.timing.timer import Timer, time_words
 from aligner.engine.transcription.beam import search
 from aligner.engine.transcription.belief import echoes, invented_sentences, is_borne_out, is_invented, is_suspect
 from aligner.engine.transcription.decoded import Decoded
+from aligner.engine.transcription.decoded_words import DecodedWords
 from aligner.engine.transcription.draft import Draft
 from aligner.engine.transcription.greedy import transcribe
 from aligner.engine.transcription.pauses import middle_pause
@@ -29,7 +29,6 @@ from aligner.engine.transcription.respell import respell
 from aligner.engine.transcription.table import Transcription
 from aligner.engine.transcription.terms import index_terms
 from aligner.engine.words import Words
-from aligner.text.words import Spelling, plain_words
 
 _WORTH_A_TRY = 8.0  # nats of letters that the letter head must hear in speech for that to be tried again. Meetings
 
@@ -69,10 +68,8 @@ class Transcriber:
         decoded = self._decode(windows, draft, is_first_try)
         believed = self._believed(decoded, windows, is_first_try)
         failed = self._failed(decoded, windows, believed) & is_first_try
-        kept = np.flatnonzero(believed & ~failed).tolist()
-        heard = self._timed(
-            windows, [(i, *word) for i in kept for word in self._words(decoded[i], windows.n_frames[i])]
-        )
+        kept = np.flatnonzero(believed & ~failed)
+        heard = self._timed(windows, DecodedWords.of(decoded, kept, windows.n_frames, self.timer.model.vocabulary))
         if self.emissions.calibration:
             heard = heard[~is_squeezed(heard, windows)]  # Whisper carries a refrain on past the end of the sound
             if self.emissions.has_letters and (has_no_text := self._has_no_text[heard.recording]).any():
@@ -153,15 +150,14 @@ class Transcriber:
         cut = first + middle_pause(self.emissions.letter_costs[first:after, 0] > 0)
         return np.array([[first, cut], [cut, after]])
 
-    def _timed(self, windows: Windows, found: list[tuple[int, Spelling, str, float, float]]) -> Transcription:
-        window, spelling, typed, log_prob, least = (objects([row[i] for row in found]) for i in range(5))
-        placed = PlacedWords.unguided(window.astype(int), spelling, typed)
+    def _timed(self, windows: Windows, words: DecodedWords) -> Transcription:
+        placed = PlacedWords.unguided(words.window, words.spelling, words.typed)
         return Transcription(
             **vars(time_words(self.timer, windows, self.languages, placed, self.policy)),
             recording=windows.recording[placed.window],
             language=objects(windows.languages(self.languages))[placed.window],
-            log_prob=log_prob.astype(float),
-            least_log_prob=least.astype(float),
+            log_prob=words.log_prob,
+            least_log_prob=words.least_log_prob,
         )
 
     def _with_openings_returned(self, heard: Transcription) -> Transcription:
@@ -184,14 +180,3 @@ class Transcriber:
         spans = uncovered_speech(heard, speech, windows.frames[:, 0], policy.shortest_unheard_s, policy)
         limits = windows.frames[windows.at(spans[:, 0])]
         return (spans + np.array([-policy.tolerance, policy.tolerance])).clip(limits[:, :1], limits[:, 1:])
-
-    def _words(self, decoded: Decoded, n_frames: int) -> list[tuple[Spelling, str, float, float]]:
-        """Each word that can be timed, as typed with the space before it, and its mean and least log probability."""
-        words, text, found, done = plain_words(decoded.text), decoded.text, [], None
-        log_probs = decoded.log_probs.tolist()
-        for start, end, word in words[: n_fitting(self.timer.model.vocabulary, [w for *_, w in words], n_frames)]:
-            between = word.space if done is None else " " if text[done:start].isspace() else text[done:start]
-            own = log_probs[start:end]
-            found.append((word, between + text[start:end], sum(own) / len(own), min(own[: len(word.body)])))
-            done = end
-        return found
