@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from aligner.base.threads import threads
 from aligner.engine.matching.emissions import SYMBOLS
-from aligner.engine.table import sums
 
 _SEEDS = (12, 8, 5)  # letters. The longest fits 63 bits, and the shortest survives when half the letters are wrong.
 _MOST_HITS = 16  # of one seed; a commoner one says little
 _SCATTER = 0x5851F42D4C957F2D  # an odd multiplier, which spreads seeds over a hash table
+_N_SYMBOLS = len(SYMBOLS)
+_LETTERS_FOR_THREADS = 10_000
 _CORRIDOR = 32  # diagonals, and hits to look back over
 
 
@@ -35,47 +37,70 @@ def find_anchors(heard: np.ndarray, text: np.ndarray) -> Anchors:
     said_twice = np.bincount(at_text[unique], minlength=len(text))[at_text] > 1
     at_heard, at_text = at_heard[chain], at_text[chain]
     drift = np.abs(np.diff(at_heard - at_text, prepend=len(heard), append=len(heard)))
-    around = np.arange(len(at_text))[:, None] + np.array([-_CORRIDOR, _CORRIDOR + 1])
-    straight = sums((drift > _SEEDS[-1]) | np.append(said_twice[chain], True), around) == 0
-    sure = straight & (2 * sums(unique[chain], around) > _CORRIDOR) & (drift[:-1] + drift[1:] == 0) & unique[chain]
+    straight = _n_around((drift > _SEEDS[-1]) | np.append(said_twice[chain], True))[:-1] == 0
+    sure = straight & (2 * _n_around(unique[chain]) > _CORRIDOR) & (drift[:-1] + drift[1:] == 0) & unique[chain]
     return Anchors(at_heard, at_text, sure)
+
+
+def _n_around(marks: np.ndarray) -> np.ndarray:
+    """Count the marks that are within a corridor's length of each."""
+    so_far = np.pad(marks, (_CORRIDOR + 1, _CORRIDOR)).cumsum()
+    return so_far[2 * _CORRIDOR + 1 :] - so_far[: len(marks)]
 
 
 def find_hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
-    found = np.zeros((3, len(heard)), int)
-    firsts, counts, seeds = found
-    following = np.empty((_SEEDS[0] + 1, len(text)), np.int32)
-    wanted, known = _longest_seeds(heard), _longest_seeds(text)
-    for seed in _SEEDS:
-        unit = len(SYMBOLS) ** (_SEEDS[0] - seed)
+    found = np.zeros((len(_SEEDS), 2, len(heard)), np.int32)
+    following = np.empty((len(_SEEDS), len(text)), np.int32)
+
+    def look_up(kind: int) -> None:
         table = np.zeros((2 << len(text).bit_length(), 2), np.int32)
-        _look_up(wanted // unit, known // unit, seed, table, following[seed], found)
-    counts[counts > _MOST_HITS] = 0
-    at_heard, rows = np.arange(len(heard)).repeat(counts), np.flatnonzero(counts)
-    at_text, hits, places = np.empty_like(at_heard), (counts.cumsum() - counts)[rows], firsts[rows]
-    for n_done in range(1, counts.max(initial=0) + 1):
-        at_text[hits] = places
-        more = np.flatnonzero(counts[rows] > n_done)
-        rows = rows[more]
-        hits, places = hits[more] + 1, following[seeds[rows], places[more]]
-    return at_heard, at_text, seeds[at_heard], counts[at_heard]
+        wanted, known = (_seeds_of(letters, _SEEDS[kind]) for letters in (heard, text))
+        _look_up(wanted, known, table, following[kind], found[kind])
+
+    list((threads().map if len(text) > _LETTERS_FOR_THREADS else map)(look_up, range(len(_SEEDS))))
+    kinds, places = np.zeros(len(heard), int), found[0].copy()
+    for kind in range(1, len(_SEEDS)):  # a shorter seed counts only where no longer one is known
+        unknown = np.flatnonzero(places[1] == 0)
+        kinds[unknown], places[:, unknown] = kind, found[kind].take(unknown, 1)
+    counts = np.where(places[1] > _MOST_HITS, 0, places[1])
+    at_heard = np.arange(len(heard)).repeat(counts)
+    at_text = np.empty_like(at_heard)
+    _follow(at_heard, kinds, places[0], following, at_text)
+    return at_heard, at_text, np.take(_SEEDS, kinds[at_heard]), counts[at_heard]
 
 
-def _longest_seeds(letters: np.ndarray) -> np.ndarray:
-    """Write the longest seed at each place as a number. Blanks follow the last letter."""
-    padded, seeds = np.append(letters, np.zeros(_SEEDS[0], int)), np.zeros(len(letters), np.int64)
-    for shift in range(_SEEDS[0]):
-        seeds *= len(SYMBOLS)
-        seeds += padded[shift : shift + len(letters)]
+@numba.njit(cache=True, nogil=True)
+def _follow(
+    at_heard: np.ndarray, kinds: np.ndarray, firsts: np.ndarray, following: np.ndarray, at_text: np.ndarray
+) -> None:
+    """Fill in each hit's place in the text: its seed's first, and then those that follow."""
+    for hit, at in enumerate(at_heard):
+        is_first = hit == 0 or at_heard[hit - 1] != at
+        at_text[hit] = firsts[at] if is_first else following[kinds[at], at_text[hit - 1]]
+
+
+def _seeds_of(letters: np.ndarray, length: int) -> np.ndarray:
+    """Write the seed at each place as a number. Blanks follow the last letter."""
+    seeds = np.empty(len(letters), np.int64)
+    _write_seeds(np.append(letters, np.zeros(length, int)), length, seeds)
     return seeds
 
 
 @numba.njit(cache=True, nogil=True)
+def _write_seeds(letters: np.ndarray, length: int, seeds: np.ndarray) -> None:
+    for at in range(len(seeds)):
+        seed = 0
+        for letter in letters[at : at + length]:
+            seed = seed * _N_SYMBOLS + letter
+        seeds[at] = seed
+
+
+@numba.njit(cache=True, nogil=True)
 def _look_up(
-    wanted: np.ndarray, known: np.ndarray, seed: int, table: np.ndarray, following: np.ndarray, found: np.ndarray
+    wanted: np.ndarray, known: np.ndarray, table: np.ndarray, following: np.ndarray, found: np.ndarray
 ) -> None:
-    """Fill in the first place, the count and the length of each `wanted` seed that is `known` and not yet `found`.
+    """Fill in the first place and the count of each `wanted` seed among those `known`, as `found` [2, seeds].
 
     `table` becomes a hash table of first places and counts, and `following` links each place to the next like it.
     """
@@ -87,12 +112,10 @@ def _look_up(
         following[at], table[slot, 0] = table[slot, 0], at
         table[slot, 1] += 1
     for at in range(len(wanted)):
-        if found[1, at]:
-            continue
         slot = (wanted[at] * _SCATTER >> 32) & mask
         while table[slot, 1] and known[table[slot, 0]] != wanted[at]:
             slot = (slot + 1) & mask
-        found[0, at], found[1, at], found[2, at] = table[slot, 0], table[slot, 1], seed
+        found[0, at], found[1, at] = table[slot, 0], table[slot, 1]
 
 
 def _best_chain(

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from aligner.engine.matching.emissions import Emissions
 from aligner.engine.matching.path import OUTSIDE, CoarsePath
 from aligner.engine.model.windows import FRAME_S
 from aligner.engine.policy import Policy
-from aligner.engine.table import covered, sums
+from aligner.engine.table import runs, sums
 from aligner.engine.words import SENTENCE, Words, are_abbreviated, keys_of
 
 
@@ -21,6 +22,24 @@ class Extents(NamedTuple):
     gain: np.ndarray
 
 
+class _Frames(NamedTuple):
+    is_inside: np.ndarray  # the text
+    is_entry: np.ndarray  # into a letter
+    gain: np.ndarray
+    is_onset: np.ndarray
+    is_sounding: np.ndarray
+
+
+class _Groups(NamedTuple):
+    """A row for each run of a word's letters that were read with no pause between them."""
+
+    word: np.ndarray  # among those on the path
+    first: np.ndarray  # frame
+    last: np.ndarray
+    n_unread: np.ndarray  # the word's letters before the first
+    gain: np.ndarray
+
+
 def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Policy) -> Extents:
     """Find each word's first and last letter on the path.
 
@@ -28,42 +47,74 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     Pauses cut a word's letters into groups, and the one counts that is read best and lies nearest to its sentence.
     An abbreviation may have pauses inside.
     """
-    inside, abbreviated = path.word != OUTSIDE, np.zeros(len(words), bool)
-    entries, spoken = path.entries, np.flatnonzero(np.bincount(path.entered_words))
-    abbreviated[spoken] = are_abbreviated(words.spelling[spoken])
-    read = inside & (((path.gain > 0) & ~_shared_letters(words, path, spoken)) | (path.entered & emissions.onset))
-    none_read = np.ones(len(words), bool)
-    none_read[path.word.take(np.flatnonzero(read))] = False
-    read[entries[none_read[path.entered_words]]] = True
-    frames = np.flatnonzero(read)
-    word = path.word[frames]
+    firsts = _starts_of(path.entered_words)
+    spoken, edges = path.entered_words[firsts], np.append(path.entries[firsts], len(path.word))
+    abbreviated = np.zeros(len(words), bool)
+    abbreviated[spoken] = are_abbreviated(spellings := words.spelling[spoken])
+    groups = _Groups._make([*np.empty((4, len(path.word)), int), np.empty(len(path.word))])
+    gain, longest_pause_s = np.zeros(len(spoken)), np.where(abbreviated[spoken], np.inf, policy.shortest_pause_s)
+    frames = _Frames(path.word != OUTSIDE, path.entered, path.gain, emissions.onset, emissions.speech | emissions.voice)
+    n_groups = _find_groups(frames, edges, _shares_a_letter(spellings), longest_pause_s, groups, gain)
+    owner, first, last, n_unread, gains = (column[:n_groups] for column in groups)
 
-    pause_s = sums(~(emissions.speech | emissions.voice), np.column_stack([np.roll(frames, 1), frames]) + 1) * FRAME_S
-    opens = (np.diff(word, prepend=OUTSIDE) != 0) | ((pause_s >= policy.shortest_pause_s) & ~abbreviated[word])
-    groups = np.column_stack([frames[opens], frames[np.roll(opens, -1)]])
-    owner, gains = word[opens], np.bincount(opens.cumsum() - 1, path.gain[frames])
-    merit = gains - np.minimum(*_to_neighbours(words, owner, groups).T).clip(max=len(inside)) * FRAME_S
-    firsts = np.flatnonzero(np.diff(owner, prepend=OUTSIDE))
-    is_best = merit == np.maximum.reduceat(merit, firsts).repeat(np.diff(firsts, append=len(owner)))
-    best = groups[(winners := np.flatnonzero(is_best))[np.searchsorted(winners, firsts)]]
-    gain = np.bincount(path.word + 1, path.gain, len(words) + 1)[spoken + 1]
-
-    n_unread = np.searchsorted(entries, best[:, 0]) - np.searchsorted(path.entered_words, spoken)
-    earliest = np.where(abbreviated[spoken], 0, best[:, 0] - policy.reach * (1 + n_unread))
+    letters = np.column_stack([first, last])
+    merit = gains - np.minimum(*_to_neighbours(words, spoken[owner], letters).T).clip(max=len(path.word)) * FRAME_S
+    winners = np.flatnonzero(merit == np.maximum.reduceat(merit, _starts_of(owner))[owner])
+    best = winners[_starts_of(owner[winners])]
+    earliest = np.where(abbreviated[spoken], 0, first[best] - policy.reach * (1 + n_unread[best]))
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
     gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
-    return _with_strays_returned(Extents(spoken, best, earliest, gain), words, emissions)
+    return _with_strays_returned(Extents(spoken, letters.take(best, 0), earliest, gain), words, emissions)
 
 
-def _shared_letters(words: Words, path: CoarsePath, spoken: np.ndarray) -> np.ndarray:
-    """Marks the frames of a first letter that the word before ends in, as in "off from": either word may own them."""
-    codes, spans = keys_of(words.spelling[spoken])
-    repeats = np.zeros(len(words), bool)
-    repeats[spoken[1:]] = (np.diff(spans[1:])[:, 0] > 1) & (codes[spans[1:, 0]] == codes[spans[1:, 0] - 1])
-    owners = path.entered_words
-    is_shared = repeats[owners] & (np.diff(owners, prepend=OUTSIDE) != 0)
-    shared = np.flatnonzero(is_shared)
-    return covered(np.append(path.entries, len(path.word))[np.column_stack([shared, shared + 1])], len(path.word))
+def _starts_of(rising: np.ndarray) -> np.ndarray:
+    """Find where each run of equal numbers starts."""
+    return np.flatnonzero(np.diff(rising, prepend=-1))
+
+
+def _shares_a_letter(spellings: np.ndarray) -> np.ndarray:
+    """Mark the words whose first letter the word before ends in, as in "off from": either word may own its frames."""
+    codes, spans = keys_of(spellings)
+    shares = np.zeros(len(spellings), bool)
+    shares[1:] = (np.diff(spans[1:])[:, 0] > 1) & (codes[spans[1:, 0]] == codes[spans[1:, 0] - 1])
+    return shares
+
+
+@numba.njit(cache=True, nogil=True)
+def _find_groups(
+    frames: _Frames,
+    edges: np.ndarray,
+    shares_a_letter: np.ndarray,
+    longest_pause_s: np.ndarray,
+    groups: _Groups,
+    gain: np.ndarray,
+) -> int:
+    """Fill in the `groups` and the `gain` of the words that lie between the `edges`. Give the number of groups."""
+    n = 0
+    for word in range(len(gain)):
+        for frame in range(edges[word], edges[word + 1]):
+            gain[word] += frames.gain[frame] if frames.is_inside[frame] else 0.0
+        n_before = n
+        for takes_any_letter in (False, True):
+            n_entered = n_silent = 0
+            for frame in range(edges[word], edges[word + 1]):
+                is_entry = frames.is_entry[frame]
+                n_entered += is_entry
+                n_silent += not frames.is_sounding[frame]
+                is_heard = frames.gain[frame] > 0 and not (shares_a_letter[word] and n_entered == 1)
+                is_read = is_heard or (is_entry and (frames.is_onset[frame] or takes_any_letter))
+                if not (is_read and frames.is_inside[frame]):
+                    continue
+                if n == n_before or n_silent * FRAME_S >= longest_pause_s[word]:
+                    groups.word[n], groups.first[n], groups.gain[n] = word, frame, 0.0
+                    groups.n_unread[n] = n_entered - is_entry
+                    n += 1
+                groups.last[n - 1] = frame
+                groups.gain[n - 1] += frames.gain[frame]
+                n_silent = 0
+            if n > n_before:
+                break
+    return n
 
 
 def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) -> Extents:
@@ -81,8 +132,9 @@ def _with_strays_returned(extents: Extents, words: Words, emissions: Emissions) 
 def _to_neighbours(words: Words, owner: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """[groups, 2]: frames from each group to the words before and after; infinite if not in its sentence."""
     joined = np.append(words.breaks, SENTENCE) != SENTENCE
-    before = np.maximum(np.searchsorted(owner, owner) - 1, 0)
-    after = np.minimum(np.searchsorted(owner, owner, "right"), len(owner) - 1)
+    edges = np.append(_starts_of(owner), len(owner))
+    before = np.maximum(edges[:-1] - 1, 0).repeat(np.diff(edges))
+    after = np.minimum(edges[1:], len(owner) - 1).repeat(np.diff(edges))
     gaps = np.column_stack([groups[:, 0] - groups[before, 1], groups[after, 0] - groups[:, 1]])
     adjacent = np.column_stack(
         [joined[owner] & (owner[before] == owner - 1), joined[owner + 1] & (owner[after] == owner + 1)]
@@ -113,5 +165,7 @@ def find_room(
 
 def _end_of_run(marks: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The first frame that is not marked, from each of these on."""
-    unmarked = np.append(np.flatnonzero(~marks), len(marks))
-    return unmarked[np.searchsorted(unmarked, frames.clip(max=len(marks)))]
+    spans = np.vstack([runs(marks), [len(marks), len(marks)]])
+    frames = frames.clip(max=len(marks))
+    start, end = spans.take(np.searchsorted(spans[:-1, 1], frames), 0).T
+    return np.where(start <= frames, end, frames)

@@ -1,13 +1,16 @@
 """A Viterbi path through a few words that may go back to the start of any of them, as a speaker who stumbles does."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from aligner.base.threads import threads
 from aligner.engine.networks.encoder_heads import N_CLASSES
 
 _NEVER = -1e9
+_STRETCHES_AT_ONCE = 32  # for a thread
 _FLANK = 3  # frames beside the takes, where the rest of some other word would show
 _LEAST_HEARD = 0.5  # of the letters of the word with which a second take opens
 _COST = 1.5  # nats, for going back. It only has to keep the path from dithering
@@ -27,19 +30,27 @@ def find_restarts(
     scores: np.ndarray, ends: np.ndarray, symbols: np.ndarray, opens: np.ndarray, spans: np.ndarray
 ) -> Restarts:
     """Read each stretch of `scores`, up to its end, as its span of the `symbols`. `opens` marks where words start."""
-    rows = np.array(_restarts(scores, ends, symbols, opens, spans)).reshape(-1, 9)
+    frames = np.column_stack([np.append(0, ends)[:-1], ends])
+
+    def read(first: int) -> list[float]:
+        some = slice(first, first + _STRETCHES_AT_ONCE)
+        return _restarts(scores, frames[some], symbols, opens, spans[some])
+
+    firsts = range(0, len(ends), _STRETCHES_AT_ONCE)
+    found = (threads().map if len(firsts) > 1 else map)(read, firsts)
+    rows = np.fromiter(chain.from_iterable(found), float).reshape(-1, 9)
     return Restarts(rows[:, :2].astype(int), rows[:, 2:6].astype(int), *rows[:, 6:].T)
 
 
 @numba.njit(cache=True, nogil=True)
 def _restarts(
-    scores: np.ndarray, ends: np.ndarray, symbols: np.ndarray, opens: np.ndarray, spans: np.ndarray
+    scores: np.ndarray, stretches: np.ndarray, symbols: np.ndarray, opens: np.ndarray, spans: np.ndarray
 ) -> list[float]:
     """List the columns of `Restarts`, one row after another."""
     found = [0.0][:0]
-    for i in range(len(ends)):
-        origin, first, after = ends[i - 1] if i else 0, spans[i, 0], spans[i, 1]
-        frames, own = scores[origin : ends[i]], symbols[first:after]
+    for i in range(len(stretches)):
+        origin, first, after = stretches[i, 0], spans[i, 0], spans[i, 1]
+        frames, own = scores[origin : stretches[i, 1]], symbols[first:after]
         gain = _gain_of_going_back(frames, own, opens[first:after])
         if gain < 1e-6:
             continue

@@ -61,7 +61,7 @@ class TimedWords(PlacedWords):
     @property
     def frames(self) -> np.ndarray:
         """[words, 2]: the first, and one past the last."""
-        return (np.nan_to_num(self.times) / FRAME_S + 1e-3).round().astype(int)
+        return np.rint(np.where(np.isnan(self.times), 0, self.times) / FRAME_S + 1e-3).astype(int)
 
 
 def in_order(times: np.ndarray, duration_s: np.ndarray | float, n_words: np.ndarray | None = None) -> np.ndarray:
