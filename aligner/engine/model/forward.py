@@ -144,6 +144,8 @@ def decode(
         if cache is not None and places is not None:
             k, v = (own.scatter_(2, places.expand_as(new), new) for own, new in zip(cache[layer], (k, v), strict=True))
             found = torch.add(unseen, q @ k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1) @ v
+        elif tokens.shape[1] == 1:  # it sees only itself
+            found = v
         else:
             found = attend(q, k, v, causal=True)
         x, normed = add_norm(x, block.attn.out(_merge(found)), block.cross_attn_ln)
@@ -188,8 +190,12 @@ def _in_words(x: Tensor) -> Tensor:
     return x if x.shape[-1] * x.itemsize % 16 else x.view(torch.complex128)
 
 
-def _project(attention: nn.Module, x: Tensor) -> list[Tensor]:
-    return [_split(layer(x), attention.n_head) for layer in (attention.query, attention.key, attention.value)]  # type: ignore[operator, arg-type]
+def _project(attention: nn.Module, x: Tensor) -> Sequence[Tensor]:
+    """Give the queries, keys and values, each [batch, heads, positions, width]."""
+    n_heads: int = attention.n_head  # type: ignore[assignment]
+    if joined := getattr(attention, "joined", None):  # as it has on a GPU
+        return F.linear(x, *joined).unflatten(-1, (3, n_heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+    return [_split(layer(x), n_heads) for layer in (attention.query, attention.key, attention.value)]  # type: ignore[operator]
 
 
 def _split(x: Tensor, n_heads: int) -> Tensor:

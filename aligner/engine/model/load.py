@@ -87,7 +87,19 @@ def load_model(name: str, device: torch.device, precision: str = "auto", adapter
     if precision == "int8":
         _replace_linears(model.encoder, Int7Linear if _cpu_has(("avx2",)) and not _cpu_has(_INT8) else Int8Linear)
         return replace(model, narrow_weights="int8")
+    if device.type == "cuda" and precision != "fp8":
+        join_projections(model)
     return model
+
+
+def join_projections(model: Model) -> None:
+    """Let one product give a layer's queries, keys and values: a GPU waits for each launch. No weight is held twice."""
+    for block in (*model.encoder.blocks, *model.decoder.blocks):
+        query, key, value = layers = block.attn.query, block.attn.key, block.attn.value
+        weight = torch.cat([layer.weight for layer in layers])
+        block.attn.joined = weight, torch.cat([query.bias, key.weight.new_zeros(key.out_features), value.bias])
+        for layer, own in zip(layers, weight.chunk(3), strict=True):
+            layer.weight.data = own
 
 
 def _fastest_without_bfloat16(dims: ModelDimensions) -> str:

@@ -30,7 +30,9 @@ def place_weights(
         if scales_key in scaled and value.ndim == 2:
             placed[key], placed[scales_key] = narrowed(value.to(device).contiguous(), update)
         else:
-            placed[key] = value.to(device, dtype, copy=checkpoint.volatile or update is not None).contiguous()
+            moved = value.to(device)  # in one step, a CPU would convert it, on cores that may be busy decoding
+            needs_copy = moved is value and (checkpoint.volatile or update is not None)
+            placed[key] = moved.to(dtype, copy=needs_copy).contiguous()
         if update:
             _merge(key, placed[key], update, placed.get(scales_key))
     if PROJECTION in placed and torch.equal(placed[PROJECTION], placed[EMBEDDING]):

@@ -7,7 +7,7 @@ import whisper
 from aligner.engine.mel import log_mels
 from aligner.engine.model.checkpoint import read_checkpoint
 from aligner.engine.model.forward import BareMemory, decode, encode, logits_of, project_memory
-from aligner.engine.model.load import load_model
+from aligner.engine.model.load import join_projections, load_model
 from aligner.engine.model.padding import Padding
 from aligner.engine.ragged import Ragged
 from aligner.engine.transcription.decoded import n_repeated
@@ -40,6 +40,24 @@ def test_our_passes_give_whispers_own_logits_and_text(model, speech):
     torch.testing.assert_close(ours, stock.decoder(tokens, features)[..., : ours.shape[-1]], atol=0.1, rtol=0)
     theirs = whisper.decode(stock, features[0], language="en", without_timestamps=True, fp16=False)
     assert transcribe(model, memory, ["en"])[0].text.strip() == theirs.text
+
+
+def test_joined_projections_give_the_same_states_and_hold_no_weight_twice(model, speech):
+    join_projections(joined := load_model("tiny", CPU, "float32"))
+    mels, tokens = log_mels([speech[:55_000]], 80, CPU), torch.tensor([model.vocabulary.prompt("en")])
+    ours, plain = (
+        decode(one, project_memory(one, encode(one, mels, Padding.CUT)), tokens)[0] for one in (joined, model)
+    )
+    torch.testing.assert_close(ours, plain, atol=0.05, rtol=0)
+    attention = joined.decoder.blocks[0].attn
+    assert attention.value.weight.untyped_storage().data_ptr() == attention.joined[0].data_ptr()
+
+
+def test_a_lone_token_has_the_state_that_it_has_before_others(model, speech):
+    memory = project_memory(model, encode(model, log_mels([speech[:55_000]], 80, CPU), Padding.CUT))
+    tokens = torch.tensor([model.vocabulary.prompt("en")])
+    alone, first = decode(model, memory, tokens[:, :1])[0], decode(model, memory, tokens)[0][:, :1]
+    torch.testing.assert_close(alone, first, atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize("padding", [Padding.CUT, Padding.SAMPLED])
