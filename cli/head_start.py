@@ -13,7 +13,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Thread
-from types import ModuleType
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _HOMES_OF_TRITON_KEY = ("triton.runtime.cache", "triton.compiler.compiler")  # from Triton 3.5 on, and before
@@ -33,11 +32,13 @@ def start_gpu(device: str) -> list[Thread]:
     except OSError:
         return []
     os.environ.setdefault("CUDA_MODULE_LOADING", "LAZY")  # as PyTorch asks, too late for a driver that has started
-    context = Thread(target=_make_context, args=(driver, int(named[1] or 0)))
+    number = int(named[1] or 0)
+    context = Thread(target=_make_context, args=(driver, number))
     context.start()
     hashing = _hash_triton()
     with suppress(ImportError):
-        libraries = Thread(target=_load_libraries, args=(import_module("torch"), int(named[1] or 0)))
+        import_module("torch")
+        libraries = Thread(target=_load_libraries, args=(number, hashing))
         libraries.start()
         return [context, *hashing, libraries]
     return [context, *hashing]
@@ -55,12 +56,19 @@ def _make_context(driver: ctypes.CDLL, number: int) -> None:
         driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
 
 
-def _load_libraries(torch: ModuleType, number: int) -> None:
-    """Use cuBLAS, cuFFT and pinned memory once, while our own modules are imported."""
-    with suppress(Exception):
+def _load_libraries(number: int, hashing: list[Thread]) -> None:
+    """Have CUDA load cuBLAS, cuFFT and PyTorch's kernels, while our own modules are imported."""
+    import torch
+
+    from aligner.cli.first_ops import call_first_ops
+
+    def load() -> None:
         if torch.cuda.is_available():
-            rows = torch.ones(64, 64, dtype=torch.float16, pin_memory=True).to(f"cuda:{number}")
-            torch.fft.rfft(torch.nn.functional.linear(rows @ rows, rows, rows[0]).float())
+            call_first_ops(torch.device("cuda", number))
+
+    for thread in hashing:  # one at a time may shorten the turns
+        thread.join()
+    _with_short_turns(load)
 
 
 def _hash_triton() -> list[Thread]:

@@ -20,6 +20,7 @@ _log = logging.getLogger("aligner")
 _PROGRAM = f"from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _GRACE_S = 2.0  # for a child to remove what it has half written
+_NICER = 10  # than the parent, which has to feed a model while its children fill the cores
 _BUFFER_BYTES = 4 << 20  # the system may grant less
 
 
@@ -94,7 +95,11 @@ def _start(end: socket.socket) -> subprocess.Popen[bytes]:
                 process.stdin.write(end.share(int(stated)))
         return process
     nowhere = subprocess.DEVNULL
-    return subprocess.Popen(command, stdin=end.fileno(), stdout=nowhere, env=environment, start_new_session=True)
+    # In a session of its own, Linux would give it an equal share of the cores whatever its priority.
+    process = subprocess.Popen(command, stdin=end.fileno(), stdout=nowhere, env=environment, process_group=0)
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICER)
+    return process
 
 
 def _own_end() -> socket.socket:
@@ -109,6 +114,8 @@ def serve() -> None:
     try:
         sys.unraisablehook = lambda lost: None  # the interruption may land in a finaliser
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+        if hasattr(signal, "SIGTTOU"):  # a terminal may stop a group that writes to it from the background
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         end = _own_end()
         end.settimeout(None)
         target, level = receive(end)

@@ -91,6 +91,16 @@ def test_the_threads_work_where_no_child_starts(program, tmp_path, monkeypatch):
     assert not (tmp_path / "editor.opened").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX priorities")
+def test_a_child_gives_way_to_its_parent_and_no_terminal_stops_it():
+    with closing(Pool(call, 1, in_children=True)) as pool:
+        ask = partial(pool.submit, "__call__")
+        assert ask(os.nice, 0).result() == min(19, os.nice(0) + 10)
+        assert ask(os.getsid, 0).result() == os.getsid(0)
+        assert ask(os.getpgid, 0).result() != os.getpgid(0)
+        assert ask(signal.getsignal, signal.SIGTTOU).result() == signal.SIG_IGN
+
+
 def test_urgent_calls_go_first():
     gate, done = threading.Event(), io.StringIO()
     with closing(Pool(call, 1, in_children=False)) as pool:

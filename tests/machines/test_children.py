@@ -29,7 +29,7 @@ child.serve()
 @pytest.mark.parametrize(
     ("device", "n_cores", "memory", "has_many_items", "plan"),
     [
-        ("cuda", 16, 128 * GIB, True, (15, True, 223)),
+        ("cuda", 16, 128 * GIB, True, (16, True, 223)),
         ("cuda:1", 16, 8 * GIB, False, (15, False, 27)),
         ("cuda", 2, 12 * GIB, True, (1, False, 32)),
         ("cpu", 16, 128 * GIB, True, (4, True, 4)),

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 from unittest.mock import Mock, call
 
 import pytest
+import torch
 
-from aligner.cli import head_start
+from aligner.cli import first_ops, head_start
 
 
 class Driver:
@@ -91,7 +92,17 @@ def test_triton_is_hashed_wherever_it_keeps_its_key_and_may_fail(driver, monkeyp
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("has_gpu", [True, False])
 def test_the_libraries_are_loaded_on_the_gpu_that_is_named_and_may_fail(driver, monkeypatch, has_gpu):
-    torch = Mock(**{"cuda.is_available.return_value": has_gpu, "ones.return_value.to.side_effect": RuntimeError})
     monkeypatch.setitem(sys.modules, "torch", torch)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    monkeypatch.setattr(first_ops, "call_first_ops", called := Mock(side_effect=RuntimeError))
+    usual = sys.getswitchinterval()
     start("cuda:1")
-    assert torch.ones.return_value.to.call_args_list == [call("cuda:1")] * has_gpu
+    assert called.call_args_list == [call(torch.device("cuda:1"))] * has_gpu
+    assert sys.getswitchinterval() == pytest.approx(usual, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_first_op_runs_and_leaves_the_random_numbers_alone():
+    state = torch.get_rng_state()
+    first_ops.call_first_ops(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    assert torch.equal(torch.get_rng_state(), state)

@@ -37,13 +37,16 @@ class Plan:
 
     @classmethod
     def of(cls, device: str, has_many_items: bool) -> "Plan":
-        """A GPU leaves the cores free, and catches up with all that is decoded while it starts. A CPU does neither."""
+        """A GPU leaves the cores free, and catches up with all that is decoded while it starts. A CPU does neither.
+
+        Children give way to the model's process, so each core may have one.
+        """
         n_cores = machine.n_cores()
         in_children = has_many_items and n_cores >= _FEWEST_CORES
         if not machine.may_use_gpu(device):
             n_hands = min(max(1, n_cores // 4), _MOST_HANDS)
             return cls(n_hands, in_children, n_hands)
-        n_hands = min(max(1, n_cores - 1), _MOST_HANDS)
+        n_hands = min(n_cores if in_children else max(1, n_cores - 1), _MOST_HANDS)
         n_ahead = min(machine.memory_bytes() // 8, _MOST_AHEAD_BYTES) // _PARCEL_BYTES
         return cls(n_hands, in_children, max(1, min(n_ahead, _AHEAD_FOR_A_HAND * n_hands)))
 
