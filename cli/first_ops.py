@@ -10,6 +10,7 @@ from torch import Tensor
 
 _SIZE = 64
 _ECHO_SIZE = 4096  # of the transform that looks for a window's echo. cuFFT has a file for each size
+_PINNED_BYTES = 64 << 20  # of each of the two blocks in which a long recording goes to the GPU
 _OF_ONE = (
     *(torch.abs, torch.neg, torch.exp, torch.log, torch.log1p, torch.tanh, torch.sigmoid, torch.square, F.gelu),
     *(torch.nonzero, torch.sort, F.normalize),
@@ -39,6 +40,8 @@ def call_first_ops(device: torch.device) -> None:
         pool(rows, 2)
     F.pad(rows, (1, 1), "replicate")
     _select(rows, torch.arange(_SIZE, device=device))
+    blocks = [torch.empty(_PINNED_BYTES, dtype=torch.uint8, pin_memory=device.type == "cuda") for _ in range(2)]
+    blocks.clear()  # PyTorch keeps them for the run
 
 
 def _select(rows: Tensor, places: Tensor) -> None:

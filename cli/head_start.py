@@ -16,6 +16,7 @@ from threading import Thread
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _HOMES_OF_TRITON_KEY = ("triton.runtime.cache", "triton.compiler.compiler")  # from Triton 3.5 on, and before
+_BLAS = "scipy.linalg.cython_blas"
 _TURN_S = 2e-4
 
 
@@ -40,6 +41,7 @@ def start_gpu(device: str) -> list[Thread]:
         import_module("torch")
         libraries = Thread(target=_load_libraries, args=(number, hashing))
         libraries.start()
+        _start_numba()
         return [context, *hashing, libraries]
     return [context, *hashing]
 
@@ -69,6 +71,20 @@ def _load_libraries(number: int, hashing: list[Thread]) -> None:
     for thread in hashing:  # one at a time may shorten the turns
         thread.join()
     _with_short_turns(load)
+
+
+def _start_numba() -> None:
+    """Have Numba set itself up while CUDA loads. It would import SciPy's linear algebra, which no loop of ours uses."""
+    import numpy as np
+
+    from aligner.engine.table import covered
+
+    is_hidden = sys.modules.setdefault(_BLAS, None) is None  # type: ignore[arg-type]
+    try:
+        covered(np.array([[0, 1]]), 1)
+    finally:
+        if is_hidden:
+            del sys.modules[_BLAS]
 
 
 def _hash_triton() -> list[Thread]:

@@ -10,7 +10,7 @@ from aligner.engine.table import indices, objects, runs
 from aligner.text.words import LONGEST_ACRONYM, Spelling, known_pieces
 
 _LAST_SPACE = 0x3000
-_IS_SPACE = np.append(np.strings.isspace(np.arange(_LAST_SPACE + 1, dtype=np.uint32).view("U1")), False)
+_IS_SPACE = np.array([chr(code).isspace() for code in range(_LAST_SPACE + 2)])  # the last stands for all later ones
 
 
 def split_plain(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

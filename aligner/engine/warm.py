@@ -3,9 +3,9 @@
 The run itself would compile or load them one after another, though little of that needs the interpreter's lock.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,7 @@ from aligner.kernels.dtw import dtw
 from aligner.kernels.median import median_filter
 from aligner.kernels.viterbi import viterbi
 
+_log = logging.getLogger("aligner")
 _SIZE = 64  # of tokens, frames and letters
 _DTW_ROWS = (400, 200)  # the kernel has one form for a window of fast speech, and one for slow
 _THREADS = 20
@@ -44,11 +45,14 @@ Job = Callable[[], object]
 
 
 def warm_up(model: Model, calibration: Calibration) -> None:
-    """Compile the kernels and run each op once. A GPU with too little memory for this is left to the run."""
+    """Compile the kernels and run each op once. What fails here, as for lack of memory, is left to the run."""
     take_context = partial(torch.cuda.synchronize, model.device)  # cuBLAS warns in a thread that has none yet
-    with suppress(torch.cuda.OutOfMemoryError), ThreadPoolExecutor(_THREADS, initializer=take_context) as pool:
-        for started in [pool.submit(torch.inference_mode()(job)) for job in _jobs(model, calibration)]:
-            started.result()
+    try:
+        with ThreadPoolExecutor(_THREADS, initializer=take_context) as pool:
+            for started in [pool.submit(torch.inference_mode()(job)) for job in _jobs(model, calibration)]:
+                started.result()
+    except Exception as error:
+        _log.debug("the kernels could not all be warmed", exc_info=error)
 
 
 def _jobs(model: Model, calibration: Calibration) -> Iterator[Job]:

@@ -13,22 +13,25 @@ def warm_up(pipeline, monkeypatch):
     return lambda: warm.warm_up(pipeline.timer.model, pipeline.timer.calibration)
 
 
-def test_it_calls_every_op_that_a_run_calls(tiny, samples, warm_up, monkeypatch):
+def test_it_calls_every_op_that_a_run_calls(tiny, samples, warm_up, monkeypatch, caplog):
+    caplog.set_level("DEBUG", "aligner")
     called, run = set(), _dispatch.run
     monkeypatch.setattr(_dispatch, "run", lambda op, *args, **kwargs: called.add(op) or run(op, *args, **kwargs))
     warm_up()
+    assert not caplog.records
     warmed = called.copy()
     called.clear()
     tiny.align(samples / "lighthouse.flac", samples / "lighthouse.txt")
     assert warmed == called != set()
 
 
-def test_a_full_gpu_does_not_stop_the_model_from_loading(warm_up, monkeypatch):
+@pytest.mark.parametrize("error", [torch.cuda.OutOfMemoryError, RuntimeError])
+def test_a_failure_does_not_stop_the_model_from_loading(warm_up, monkeypatch, error):
     tried = []
 
     def encode(*_):
         tried.append(True)
-        raise torch.cuda.OutOfMemoryError
+        raise error
 
     monkeypatch.setattr(warm, "encode", encode)
     warm_up()

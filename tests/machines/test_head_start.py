@@ -1,6 +1,7 @@
 """The GPU's head start, with stand-ins for the driver, PyTorch's files and each layout of Triton."""
 
 import os
+import subprocess
 import sys
 from types import SimpleNamespace
 from unittest.mock import Mock, call
@@ -106,3 +107,18 @@ def test_every_first_op_runs_and_leaves_the_random_numbers_alone():
     state = torch.get_rng_state()
     first_ops.call_first_ops(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_numba_starts_without_scipys_linear_algebra_which_can_be_imported_later(tmp_path):
+    (tmp_path / "scipy/linalg").mkdir(parents=True)
+    (tmp_path / "scipy/__init__.py").write_text("__version__ = '1.16.0'")
+    (tmp_path / "scipy/linalg/cython_blas.py").write_text("print('imported')")
+    program = (
+        "from aligner.cli.head_start import _start_numba; _start_numba(); print('started')\n"
+        "import scipy.linalg.cython_blas, sys; _start_numba(); print('scipy.linalg.cython_blas' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split() == [
+        "started",
+        "imported",
+        "True",
+    ]

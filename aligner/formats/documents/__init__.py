@@ -13,7 +13,6 @@ from typing import Literal
 from aligner.base import archive
 from aligner.errors import TranscriptError
 from aligner.formats.documents.script import Block, as_transcript
-from aligner.formats.epub.package import read_epub
 from aligner.text.transcript import Transcript
 
 _SIGNATURES = {"zip": re.escape(archive.SIGNATURE), "pdf": rb"\s*%PDF-", "rtf": rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"}
@@ -31,6 +30,8 @@ def read_document(data: bytes, name: str, headings: bool = False) -> Transcript:
         with archive.open_archive(io.BytesIO(data), name) as opened:
             parts = set(opened.namelist())
         if "META-INF/container.xml" in parts:
+            from aligner.formats.epub.package import read_epub
+
             return read_epub(io.BytesIO(data), name)
         if not (kind := next((own for part, own in _MAIN_PARTS.items() if part in parts), None)):
             raise TranscriptError(f"{name}: this ZIP archive is no .docx or .odt document; unpack it, or export to one")
