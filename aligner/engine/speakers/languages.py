@@ -10,7 +10,6 @@ from aligner.engine.model.language import votes_alone
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.speakers import policy
-from aligner.formats.results.columns import untimed_lines
 from aligner.result import Alignment, Line
 from aligner.text.language import has_telling_letters, is_plain_english, text_scores
 from aligner.text.transcript import Transcript
@@ -31,8 +30,8 @@ def with_line_languages(
         and result.verdict != "mismatch"
         and vocabulary.multilingual
         and result.language in codes
-        and not transcripts[number].lines[0].language  # as it is where transcribing has followed the languages
-        for found in _suspects(result, transcripts[number].lines, codes)
+        and not result.lines[0].language  # as it is where transcribing has followed the languages
+        for found in _suspects(result, codes)
     ]
     if not suspects:
         return changed
@@ -62,16 +61,12 @@ def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | Non
     return best if is_unclear and text[best] - text[main] >= policy.PLAINLY_OTHER else None
 
 
-def _suspects(result: Alignment, typed: Sequence[Line], codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
+def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
     """The spoken lines whose text is likelier to be in another language, with its score for each."""
-    is_all_spoken = result.verdict == "match"  # so that a line's text can be judged before its words are made
-    for row, line in enumerate(untimed_lines(result, typed)):
-        if result.language == "en" and is_plain_english(line.text):
-            continue
-        if has_telling_letters(line.text) if is_all_spoken else _can_tell(result.lines[row]):
+    for row, line in enumerate(result.lines):
+        if not (result.language == "en" and is_plain_english(line.text)) and _can_tell(line):
             scores = text_scores(codes, line.text.removeprefix(line.speaker or ""))
-            is_suspect = scores.max() - scores[codes.index(result.language)] >= policy.OTHER_LANGUAGE
-            if is_suspect and _can_tell(result.lines[row]):
+            if scores.max() - scores[codes.index(result.language)] >= policy.OTHER_LANGUAGE:
                 yield row, scores
 
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from aligner.base.records import records
-from aligner.result import Alignment, Line, Word, is_deferred
+from aligner.result import Line, Word
 from aligner.text.speakers import speakers_of
 from aligner.text.words import Span
 
@@ -33,11 +33,6 @@ class WordColumns(NamedTuple):
         """Make the records of a text that has no notes, and is spoken in its own order."""
         words = self.words()
         return tuple(words), tuple(with_times(self.lines, words))
-
-
-def untimed_lines(result: Alignment, typed: Sequence[Line]) -> Sequence[Line]:
-    """Give a result's lines, perhaps without times. Those that were `typed` serve while its words are not yet made."""
-    return typed if is_deferred(result) else result.lines
 
 
 def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:
