@@ -288,6 +288,11 @@ def is_deferred(result: Alignment) -> bool:
     return _MAKER in vars(result)
 
 
+def maker_of(result: Alignment) -> object:
+    """Give what will make a `deferred` result's words and lines, or None once they are made."""
+    return vars(result).get(_MAKER)
+
+
 def _linked_records(words: tuple[Word, ...], lines: tuple[Line, ...]) -> dict[str, Any]:
     """Tell each line of the words, and if there are or were speakers, each word of its own."""
     if any(line.speaker for line in lines) or (words and hasattr(words[0], "_link")):

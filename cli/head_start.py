@@ -37,7 +37,7 @@ def start_gpu(device: str) -> list[Thread]:
     context = Thread(target=_make_context, args=(driver, number))
     context.start()
     hashing = _hash_triton()
-    with suppress(ImportError):
+    with suppress(Exception):
         import_module("torch")
         libraries = Thread(target=_load_libraries, args=(number, hashing))
         libraries.start()
@@ -60,15 +60,16 @@ def _make_context(driver: ctypes.CDLL, number: int) -> None:
 
 def _load_libraries(number: int, hashing: list[Thread]) -> None:
     """Have CUDA load cuBLAS, cuFFT and PyTorch's kernels, while our own modules are imported."""
-    import torch
-
-    from aligner.cli.first_ops import call_first_ops
 
     def load() -> None:
+        import torch
+
+        from aligner.cli.first_ops import call_first_ops
+
         if torch.cuda.is_available():
             call_first_ops(torch.device("cuda", number))
 
-    for thread in hashing:  # one at a time may shorten the turns
+    for thread in hashing:  # two threads that each set the switch interval could leave it short
         thread.join()
     _with_short_turns(load)
 

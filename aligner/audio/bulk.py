@@ -12,7 +12,7 @@ import numpy as np
 
 from aligner.audio.source import Held, Samples
 from aligner.audio.windows import HOP, measure
-from aligner.base.threads import N_THREADS, threads
+from aligner.base.threads import N_THREADS, map_together
 
 _BUNDLE = 16  # arrays
 _PIECE = 1 << 16  # samples
@@ -43,7 +43,7 @@ def _scan_long(held: Held) -> None:
     def scan_from(start: int) -> np.int32:
         return _scan_measuring(held.samples[start : start + size], power[start // HOP :])
 
-    held.peak = float(np.int32(max(threads().map(scan_from, range(0, len(held.samples), size)))).view(np.float32))
+    held.peak = float(np.int32(max(map_together(scan_from, range(0, len(held.samples), size)))).view(np.float32))
     held.power = power
 
 
@@ -68,8 +68,8 @@ def _pieces(arrays: list[np.ndarray]) -> list[np.ndarray]:
 def _in_bundles(work: Callable[[int, tuple[np.ndarray, ...]], None], arrays: list[np.ndarray]) -> None:
     """Call `work` on each bundle of arrays, with the number of its first array."""
     firsts, filled = range(0, len(arrays), _BUNDLE), (*arrays, *[arrays[0][:0]] * _BUNDLE)
-    each = map if sum(map(len, arrays)) < _SAMPLES_FOR_THREADS else threads().map
-    list(each(work, firsts, [filled[first : first + _BUNDLE] for first in firsts]))
+    is_large = sum(map(len, arrays)) >= _SAMPLES_FOR_THREADS
+    map_together(lambda first: work(first, filled[first : first + _BUNDLE]), firsts, is_large)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -95,7 +95,7 @@ def _start(end: socket.socket) -> subprocess.Popen[bytes]:
                 process.stdin.write(end.share(int(stated)))
         return process
     nowhere = subprocess.DEVNULL
-    # In a session of its own, Linux would give it an equal share of the cores whatever its priority.
+    # Not `start_new_session`: Linux's autogroups share the cores equally between sessions, whatever their priority.
     process = subprocess.Popen(command, stdin=end.fileno(), stdout=nowhere, env=environment, process_group=0)
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICER)

@@ -93,7 +93,10 @@ class Request:
         is_split = self.recording.n_channels > 1 and self.may_overlap
         if is_split or self.recording.is_long or self.recording.held or self.has_choices:
             return self
-        return replace(self, decoded=pool.submit(list, self.parts()).result)
+        try:
+            return replace(self, decoded=pool.submit(list, self.parts()).result)
+        except RuntimeError:  # Python shuts its pools once the main thread has ended
+            return self
 
     def with_samples(self, samples: np.ndarray) -> "Request":
         """Return the request with its whole recording, which has been decoded elsewhere."""

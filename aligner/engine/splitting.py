@@ -14,29 +14,35 @@ _IS_SPACE = np.array([chr(code).isspace() for code in range(_LAST_SPACE + 2)])  
 
 
 def split_plain(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Find the `plain_words` of all the texts. Give each one's text, its span there [words, 2] and its spelling."""
-    joined, offsets = "\n".join(texts), np.cumsum([0, *(len(text) + 1 for text in texts)])
+    """Find the `plain_words` of all the texts. Give each word's text number, its span [words, 2] and its spelling."""
+    joined = "\n".join(texts)
+    offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-    spans = runs(~_IS_SPACE.take(codes, mode="clip"))
-    owner = np.searchsorted(offsets, spans[:, 0], "right") - 1
+    spans = runs(~_IS_SPACE.take(codes, mode="clip"))  # of the tokens
+    owners = np.searchsorted(offsets, spans[:, 0], "right") - 1
 
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    token = np.fromiter(map(numbers.__getitem__, joined.split()), int, len(spans))
-    is_upper = np.fromiter(map(str.isupper, numbers), bool, len(numbers))[token]
-    is_pair = is_upper[:-1] & is_upper[1:] & (np.diff(owner) == 0)
+    number_of: dict[str, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(number_of.__getitem__, joined.split()), int, len(spans))
+    distinct = list(number_of)
+    is_shouted = _are_shouted(np.fromiter(map(str.isupper, distinct), bool)[numbers], spans, owners)
+    shouted, among_them = np.unique(numbers[is_shouted], return_inverse=True)
+    numbers[is_shouted] = len(distinct) + among_them  # they are spelt otherwise
+    pieces = [*map(known_pieces[False].__getitem__, distinct), *(known_pieces[True][distinct[i]] for i in shouted)]
+
+    row_spans, chars, spelling = _table_of(pieces)
+    n_words = np.diff(row_spans)[numbers, 0]
+    rows = indices(row_spans[numbers])
+    starts = (spans[:, 0] - offsets[owners]).repeat(n_words)
+    return owners.repeat(n_words), starts[:, None] + chars[rows], spelling[rows]
+
+
+def _are_shouted(is_upper: np.ndarray, spans: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Mark the tokens in capitals that are long, or stand beside another in their text, as `plain_words` does."""
+    is_pair = is_upper[:-1] & is_upper[1:] & (np.diff(owners) == 0)
     is_shouted = is_upper & (np.diff(spans)[:, 0] > LONGEST_ACRONYM)
     is_shouted[:-1] |= is_pair
     is_shouted[1:] |= is_pair
-    # A shouted token is spelt otherwise, so it is numbered anew.
-    tokens = list(numbers)
-    shouted, among_them = np.unique(token[is_shouted], return_inverse=True)
-    token[is_shouted] = len(tokens) + among_them
-    pieces = [*map(known_pieces[False].__getitem__, tokens), *(known_pieces[True][tokens[i]] for i in shouted)]
-
-    rows, chars, spelling = _table_of(pieces)
-    counts, rows = np.diff(rows)[token, 0], indices(rows[token])
-    starts = (spans[:, 0] - offsets[owner]).repeat(counts)
-    return owner.repeat(counts), starts[:, None] + chars[rows], spelling[rows]
+    return is_shouted
 
 
 def _table_of(pieces: list[tuple[tuple[int, int, Spelling], ...]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import torch
 
-from aligner.base.threads import threads
+from aligner.base.threads import start
 
 T = TypeVar("T")
 _Member = ctypes.CFUNCTYPE(None, ctypes.py_object)
@@ -75,7 +75,7 @@ def _in_parallel(turns: Iterator[object], size: int) -> None:
     if start_team := _openmp():
         start_team(_call, ctypes.py_object(turns), size, 0)
         return
-    helpers = [threads().submit(next, turns) for _ in range(size - 1)]
+    helpers = [start(next, turns) for _ in range(size - 1)]
     next(turns)
     for helper in helpers:
         if not helper.cancel():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from aligner.base.threads import threads
+from aligner.base.threads import map_together
 from aligner.engine.matching.emissions import SYMBOLS
 
 _SEEDS = (12, 8, 5)  # letters. The longest fits 63 bits, and the shortest survives when half the letters are wrong.
@@ -50,34 +50,33 @@ def _n_around(marks: np.ndarray) -> np.ndarray:
 
 def find_hits(heard: np.ndarray, text: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each hit's start in what was heard (rising) and in the text, its length, and how often the text has its seed."""
-    found = np.zeros((len(_SEEDS), 2, len(heard)), np.int32)
-    following = np.empty((len(_SEEDS), len(text)), np.int32)
+    following = np.empty((_SEEDS[0] + 1, len(text)), np.int32)  # by a seed's length
 
-    def look_up(kind: int) -> None:
-        table = np.zeros((2 << len(text).bit_length(), 2), np.int32)
-        wanted, known = (_seeds_of(letters, _SEEDS[kind]) for letters in (heard, text))
-        _look_up(wanted, known, table, following[kind], found[kind])
+    def look_up(length: int) -> np.ndarray:
+        table, found = np.zeros((2 << len(text).bit_length(), 2), np.int32), np.empty((2, len(heard)), int)
+        _look_up(_seeds_of(heard, length), _seeds_of(text, length), table, following[length], found)
+        return found
 
-    list((threads().map if len(text) > _LETTERS_FOR_THREADS else map)(look_up, range(len(_SEEDS))))
-    kinds, places = np.zeros(len(heard), int), found[0].copy()
-    for kind in range(1, len(_SEEDS)):  # a shorter seed counts only where no longer one is known
-        unknown = np.flatnonzero(places[1] == 0)
-        kinds[unknown], places[:, unknown] = kind, found[kind].take(unknown, 1)
-    counts = np.where(places[1] > _MOST_HITS, 0, places[1])
+    firsts, counts, lengths = np.zeros((3, len(heard)), int)
+    for length, found in zip(_SEEDS, map_together(look_up, _SEEDS, len(text) > _LETTERS_FOR_THREADS), strict=True):
+        unknown = np.flatnonzero(counts == 0)  # a shorter seed counts only where no longer one is known
+        firsts[unknown], counts[unknown] = found.take(unknown, 1)
+        lengths[unknown] = length
+    counts[counts > _MOST_HITS] = 0
     at_heard = np.arange(len(heard)).repeat(counts)
     at_text = np.empty_like(at_heard)
-    _follow(at_heard, kinds, places[0], following, at_text)
-    return at_heard, at_text, np.take(_SEEDS, kinds[at_heard]), counts[at_heard]
+    _follow(at_heard, lengths, firsts, following, at_text)
+    return at_heard, at_text, lengths[at_heard], counts[at_heard]
 
 
 @numba.njit(cache=True, nogil=True)
 def _follow(
-    at_heard: np.ndarray, kinds: np.ndarray, firsts: np.ndarray, following: np.ndarray, at_text: np.ndarray
+    at_heard: np.ndarray, lengths: np.ndarray, firsts: np.ndarray, following: np.ndarray, at_text: np.ndarray
 ) -> None:
     """Fill in each hit's place in the text: its seed's first, and then those that follow."""
     for hit, at in enumerate(at_heard):
         is_first = hit == 0 or at_heard[hit - 1] != at
-        at_text[hit] = firsts[at] if is_first else following[kinds[at], at_text[hit - 1]]
+        at_text[hit] = firsts[at] if is_first else following[lengths[at], at_text[hit - 1]]
 
 
 def _seeds_of(letters: np.ndarray, length: int) -> np.ndarray:

@@ -23,8 +23,10 @@ class Extents(NamedTuple):
 
 
 class _Frames(NamedTuple):
-    is_inside: np.ndarray  # the text
-    is_entry: np.ndarray  # into a letter
+    """A row for each frame of the coarse path."""
+
+    is_inside: np.ndarray  # whether it is in the text
+    is_entry: np.ndarray  # whether a letter starts there
     gain: np.ndarray
     is_onset: np.ndarray
     is_sounding: np.ndarray
@@ -34,10 +36,15 @@ class _Groups(NamedTuple):
     """A row for each run of a word's letters that were read with no pause between them."""
 
     word: np.ndarray  # among those on the path
-    first: np.ndarray  # frame
+    first: np.ndarray  # the frame of its first letter
     last: np.ndarray
     n_unread: np.ndarray  # the word's letters before the first
     gain: np.ndarray
+
+    @classmethod
+    def empty(cls, size: int) -> "_Groups":
+        word, first, last, n_unread = np.empty((4, size), int)
+        return cls(word, first, last, n_unread, np.empty(size))
 
 
 def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Policy) -> Extents:
@@ -47,21 +54,24 @@ def extents_of(words: Words, path: CoarsePath, emissions: Emissions, policy: Pol
     Pauses cut a word's letters into groups, and the one counts that is read best and lies nearest to its sentence.
     An abbreviation may have pauses inside.
     """
-    firsts = _starts_of(path.entered_words)
-    spoken, edges = path.entered_words[firsts], np.append(path.entries[firsts], len(path.word))
-    abbreviated = np.zeros(len(words), bool)
-    abbreviated[spoken] = are_abbreviated(spellings := words.spelling[spoken])
-    groups = _Groups._make([*np.empty((4, len(path.word)), int), np.empty(len(path.word))])
-    gain, longest_pause_s = np.zeros(len(spoken)), np.where(abbreviated[spoken], np.inf, policy.shortest_pause_s)
-    frames = _Frames(path.word != OUTSIDE, path.entered, path.gain, emissions.onset, emissions.speech | emissions.voice)
-    n_groups = _find_groups(frames, edges, _shares_a_letter(spellings), longest_pause_s, groups, gain)
-    owner, first, last, n_unread, gains = (column[:n_groups] for column in groups)
+    openings = _starts_of(path.entered_words)
+    spoken = path.entered_words[openings]
+    spellings, abbreviated = words.spelling[spoken], np.zeros(len(words), bool)
+    abbreviated[spoken] = are_abbreviated(spellings)
 
-    letters = np.column_stack([first, last])
-    merit = gains - np.minimum(*_to_neighbours(words, spoken[owner], letters).T).clip(max=len(path.word)) * FRAME_S
-    winners = np.flatnonzero(merit == np.maximum.reduceat(merit, _starts_of(owner))[owner])
-    best = winners[_starts_of(owner[winners])]
-    earliest = np.where(abbreviated[spoken], 0, first[best] - policy.reach * (1 + n_unread[best]))
+    frames = _Frames(path.word != OUTSIDE, path.entered, path.gain, emissions.onset, emissions.speech | emissions.voice)
+    edges = np.append(path.entries[openings], len(path.word))
+    splitting_pause_s = np.where(abbreviated[spoken], np.inf, policy.shortest_pause_s)
+    room, gain = _Groups.empty(len(path.word)), np.zeros(len(spoken))
+    n_groups = _find_groups(frames, edges, _shares_a_letter(spellings), splitting_pause_s, room, gain)
+    groups = _Groups(*(column[:n_groups] for column in room))
+
+    letters = np.column_stack([groups.first, groups.last])
+    nearest = np.minimum(*_to_neighbours(words, spoken[groups.word], letters).T)
+    merit = groups.gain - nearest.clip(max=len(path.word)) * FRAME_S
+    winners = np.flatnonzero(merit == np.maximum.reduceat(merit, _starts_of(groups.word))[groups.word])
+    best = winners[_starts_of(groups.word[winners])]
+    earliest = np.where(abbreviated[spoken], 0, groups.first[best] - policy.reach * (1 + groups.n_unread[best]))
     # A numeral's own letters may go to the word before it, so that word's prove nothing.
     gain = np.where(np.append(abbreviated[1:] & (words.breaks[1:] != SENTENCE), False)[spoken], gain.clip(max=0), gain)
     return _with_strays_returned(Extents(spoken, letters.take(best, 0), earliest, gain), words, emissions)
@@ -85,17 +95,17 @@ def _find_groups(
     frames: _Frames,
     edges: np.ndarray,
     shares_a_letter: np.ndarray,
-    longest_pause_s: np.ndarray,
+    splitting_pause_s: np.ndarray,
     groups: _Groups,
-    gain: np.ndarray,
+    word_gain: np.ndarray,
 ) -> int:
-    """Fill in the `groups` and the `gain` of the words that lie between the `edges`. Give the number of groups."""
+    """Fill in the `groups` and the gain of each word, whose frames lie between two `edges`. Count the groups."""
     n = 0
-    for word in range(len(gain)):
+    for word in range(len(word_gain)):
         for frame in range(edges[word], edges[word + 1]):
-            gain[word] += frames.gain[frame] if frames.is_inside[frame] else 0.0
+            word_gain[word] += frames.gain[frame] if frames.is_inside[frame] else 0.0
         n_before = n
-        for takes_any_letter in (False, True):
+        for takes_any_letter in (False, True):  # the second try is for a word of which no letter was read
             n_entered = n_silent = 0
             for frame in range(edges[word], edges[word + 1]):
                 is_entry = frames.is_entry[frame]
@@ -105,7 +115,7 @@ def _find_groups(
                 is_read = is_heard or (is_entry and (frames.is_onset[frame] or takes_any_letter))
                 if not (is_read and frames.is_inside[frame]):
                     continue
-                if n == n_before or n_silent * FRAME_S >= longest_pause_s[word]:
+                if n == n_before or n_silent * FRAME_S >= splitting_pause_s[word]:
                     groups.word[n], groups.first[n], groups.gain[n] = word, frame, 0.0
                     groups.n_unread[n] = n_entered - is_entry
                     n += 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from aligner.base.threads import threads
+from aligner.base.threads import map_together
 from aligner.engine.networks.encoder_heads import N_CLASSES
 
 _NEVER = -1e9
@@ -36,8 +36,7 @@ def find_restarts(
         some = slice(first, first + _STRETCHES_AT_ONCE)
         return _restarts(scores, frames[some], symbols, opens, spans[some])
 
-    firsts = range(0, len(ends), _STRETCHES_AT_ONCE)
-    found = (threads().map if len(firsts) > 1 else map)(read, firsts)
+    found = map_together(read, range(0, len(ends), _STRETCHES_AT_ONCE))
     rows = np.fromiter(chain.from_iterable(found), float).reshape(-1, 9)
     return Restarts(rows[:, :2].astype(int), rows[:, 2:6].astype(int), *rows[:, 6:].T)
 

@@ -193,7 +193,7 @@ def _in_words(x: Tensor) -> Tensor:
 def _project(attention: nn.Module, x: Tensor) -> Sequence[Tensor]:
     """Give the queries, keys and values, each [batch, heads, positions, width]."""
     n_heads: int = attention.n_head  # type: ignore[assignment]
-    if joined := getattr(attention, "joined", None):  # as it has on a GPU
+    if joined := getattr(attention, "joined", None):  # `join_projections` adds it on a GPU
         return F.linear(x, *joined).unflatten(-1, (3, n_heads, -1)).permute(2, 0, 3, 1, 4).unbind()
     return [_split(layer(x), n_heads) for layer in (attention.query, attention.key, attention.value)]  # type: ignore[operator]
 

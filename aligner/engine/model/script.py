@@ -95,21 +95,26 @@ def _rows_of(vocabulary: Vocabulary, words: Sequence[Spelling] | np.ndarray) -> 
     if len(known) > _MOST_KNOWN:
         known.clear()
     known.update(spelt)
-    return list(map(spelt.get, words, rows))
+    return [own or spelt[word] for word, own in zip(words, rows, strict=True)]
 
 
 def _spell(vocabulary: Vocabulary, words: list[Spelling]) -> list[bytes]:
-    marks = {mark: number for number, mark in enumerate({word.mark for word in words} - {""})}
+    """Tokenise the words together, and pack each one's rows: those of its body, and then of its mark."""
+    marks = list({word.mark for word in words} - {""})
     typed = [word.space + word.body for word in words]
     recased = [word.space + word.body[0].swapcase() + word.body[1:] for word in words]
     tokens, spans = vocabulary.encode_each([*typed, *recased, *marks])
-    bodies, others, of_marks = np.split(np.vstack([spans, [0, 0]]), [len(words), 2 * len(words)])
-    bodies[:, 1] = np.minimum(bodies[:, 1], bodies[:, 0] + _MAX_WORD_TOKENS)
-    parts = np.hstack([bodies, of_marks[[marks.get(word.mark, -1) for word in words]]]).reshape(-1, 2)
-    sizes, own = np.diff(parts)[:, 0], tokens[indices(parts)]
-    rows = np.column_stack([own, own, np.tile(np.array([LATER, MARK], np.int32), len(words)).repeat(sizes)])
-    edges = np.append(0, sizes.cumsum())[::2]
-    rows[edges[:-1], 1] = tokens[others[:, 0]]
+    typed_spans, recased_spans, mark_spans = np.split(spans, [len(words), 2 * len(words)])
+    typed_spans[:, 1] = np.minimum(typed_spans[:, 1], typed_spans[:, 0] + _MAX_WORD_TOKENS)
+    span_of = {"": [0, 0]} | dict(zip(marks, mark_spans.tolist(), strict=True))
+
+    parts = np.stack([typed_spans, [span_of[word.mark] for word in words]], 1)  # [words, body and mark, 2]
+    sizes = parts[..., 1] - parts[..., 0]
+    own = tokens[indices(parts.reshape(-1, 2))]
+    kinds = np.tile(np.array([LATER, MARK], np.int32), len(words)).repeat(sizes.ravel())
+    rows = np.column_stack([own, own, kinds])
+    edges = np.append(0, sizes.sum(1).cumsum())
+    rows[edges[:-1], 1] = tokens[recased_spans[:, 0]]
     rows[edges[:-1], 2] = FIRST
     packed = rows.tobytes()
     return [packed[start:end] for start, end in pairwise((_ROW_BYTES * edges).tolist())]

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE, Tokenizer, get_tokenizer
 
-from aligner.base.threads import threads
+from aligner.base.threads import map_together
 from aligner.engine.model.encoding import OwnEncoding
 from aligner.errors import ModelError
 
@@ -70,14 +70,14 @@ class Vocabulary:
         return self.tokenizer.encoding.encode_ordinary(text)
 
     def encode_each(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Encode many words or marks. Give their tokens end to end, and each one's span of those [texts, 2].
+        """Encode many words or marks. Give an array of tokens, and each text's span of that [texts, 2].
 
         OpenAI's tokenizers keep a line end apart from any word, so threads can take long runs of them at once.
         """
-        is_openais = not isinstance(self.tokenizer.encoding, OwnEncoding)
-        if is_openais and len(texts) > _TEXTS_AT_ONCE and all(map(_ONE_WORD.fullmatch, texts)):
+        is_published = not isinstance(self.tokenizer.encoding, OwnEncoding)
+        if is_published and len(texts) > _TEXTS_AT_ONCE and all(map(_ONE_WORD.fullmatch, texts)):
             lines = ["\n".join(texts[at : at + _TEXTS_AT_ONCE]) + "\n" for at in range(0, len(texts), _TEXTS_AT_ONCE)]
-            tokens = np.fromiter(chain.from_iterable(threads().map(self.encode, lines)), np.int32)
+            tokens = np.fromiter(chain.from_iterable(map_together(self.encode, lines)), np.int32)
             ends = np.flatnonzero(tokens == self.encode("\n")[0])
             return tokens, np.column_stack([np.append(0, ends[:-1] + 1), ends])
         encoded = list(map(self.tokenizer.encoding.encode_ordinary, texts))

@@ -30,7 +30,7 @@ def place_weights(
         if scales_key in scaled and value.ndim == 2:
             placed[key], placed[scales_key] = narrowed(value.to(device).contiguous(), update)
         else:
-            moved = value.to(device)  # in one step, a CPU would convert it, on cores that may be busy decoding
+            moved = value.to(device)  # given the type too, PyTorch would convert it on the host's busy cores
             needs_copy = moved is value and (checkpoint.volatile or update is not None)
             placed[key] = moved.to(dtype, copy=needs_copy).contiguous()
         if update:

@@ -10,6 +10,7 @@ from aligner.engine.model.language import votes_alone
 from aligner.engine.model.padding import Padding
 from aligner.engine.model.windows import FRAME_S, Windows
 from aligner.engine.speakers import policy
+from aligner.formats.results.columns import line_at
 from aligner.result import Alignment, Line
 from aligner.text.language import has_telling_letters, is_plain_english, text_scores
 from aligner.text.transcript import Transcript
@@ -30,8 +31,8 @@ def with_line_languages(
         and result.verdict != "mismatch"
         and vocabulary.multilingual
         and result.language in codes
-        and not result.lines[0].language  # as it is where transcribing has followed the languages
-        for found in _suspects(result, codes)
+        and not transcripts[number].lines[0].language  # as it is where transcribing has followed the languages
+        for found in _suspects(result, transcripts[number].lines, codes)
     ]
     if not suspects:
         return changed
@@ -61,10 +62,12 @@ def _other_language(text: np.ndarray, sound: np.ndarray, main: int) -> int | Non
     return best if is_unclear and text[best] - text[main] >= policy.PLAINLY_OTHER else None
 
 
-def _suspects(result: Alignment, codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
+def _suspects(result: Alignment, typed: Sequence[Line], codes: list[str]) -> Iterator[tuple[int, np.ndarray]]:
     """The spoken lines whose text is likelier to be in another language, with its score for each."""
-    for row, line in enumerate(result.lines):
-        if not (result.language == "en" and is_plain_english(line.text)) and _can_tell(line):
+    for row, untimed in enumerate(typed):
+        if result.language == "en" and is_plain_english(untimed.text):
+            continue
+        if _can_tell(line := line_at(result, row)):
             scores = text_scores(codes, line.text.removeprefix(line.speaker or ""))
             if scores.max() - scores[codes.index(result.language)] >= policy.OTHER_LANGUAGE:
                 yield row, scores

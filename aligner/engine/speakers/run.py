@@ -16,8 +16,7 @@ from aligner.engine.speakers.revise import Conversation, Step
 from aligner.engine.speakers.utterances import keep_to_utterances
 from aligner.engine.speakers.voices import merge, split_by_channel
 from aligner.errors import AlignerError
-from aligner.formats.results.columns import untimed_lines
-from aligner.result import Alignment
+from aligner.result import Alignment, is_deferred
 from aligner.text.verbatim import is_verbatim
 
 
@@ -69,7 +68,8 @@ def _one_channel(request: Request, threshold: float) -> Step[Outcome]:
     (result,) = yield [request]
     if not (isinstance(result, Alignment) and request.transcript):
         return result
-    lines = untimed_lines(result, request.transcript.lines)
+    # A deferred result has no labels, so its speakers are the typed ones. Reading its lines would make its words.
+    lines = request.transcript.lines if is_deferred(result) else result.lines
     has_several = len({line.speaker for line in lines} - {None}) > 1
     is_talk = has_several or is_verbatim(request.transcript, result.language)
     if not (is_talk or request.transcript.spans or (result.verdict == "partial" and lines[1:])):

@@ -24,7 +24,7 @@ class DecodedWords(Table):
     def of(
         cls, decoded: Sequence[Decoded], kept: np.ndarray, n_frames: np.ndarray, vocabulary: Vocabulary
     ) -> "DecodedWords":
-        """Split the texts of the `kept` windows. Each has as many words as a forced pass can read, a frame for each."""
+        """Split the texts of the `kept` windows. Each keeps no more words than it has frames, or room for tokens."""
         texts = [decoded[i].text for i in kept]
         number, chars, spelling = split_plain(texts)
         spans = chars + np.cumsum([0, *map(len, texts)])[number, None]

@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
 from aligner.base.records import records
-from aligner.result import Line, Word
+from aligner.result import Alignment, Line, Word, maker_of
 from aligner.text.speakers import speakers_of
 from aligner.text.words import Span
 
@@ -29,10 +30,20 @@ class WordColumns(NamedTuple):
         columns["text"] = [self.text[start:end] for start, end in zip(self.char_start, self.char_end, strict=True)]
         return records(Word, len(self.status), **columns)
 
-    def words_and_lines(self) -> tuple[tuple[Word, ...], tuple[Line, ...]]:
-        """Make the records of a text that has no notes, and is spoken in its own order."""
+    def __call__(self) -> tuple[tuple[Word, ...], tuple[Line, ...]]:
+        """Make the words and lines of a text that has no notes, and is spoken in its own order."""
         words = self.words()
         return tuple(words), tuple(with_times(self.lines, words))
+
+
+def line_at(result: Alignment, row: int) -> Line:
+    """Give a line with its times. If the result's words are yet to be made, they are not, and the line has none."""
+    if not isinstance(columns := maker_of(result), WordColumns):
+        return result.lines[row]
+    line = columns.lines[row]
+    own = slice(bisect_left(columns.char_start, line.char_start), bisect_left(columns.char_start, line.char_end))
+    starts, ends = ([time for time in times[own] if time is not None] for times in (columns.start, columns.end))
+    return replace(line, start=min(starts, default=None), end=max(ends, default=None))
 
 
 def with_notes(text: str, words: list[Word], notes: list[list[int]], signs: Sequence[Span]) -> list[Word]:

@@ -48,7 +48,7 @@ def test_joined_projections_give_the_same_states_and_hold_no_weight_twice(model,
     ours, plain = (
         decode(one, project_memory(one, encode(one, mels, Padding.CUT)), tokens)[0] for one in (joined, model)
     )
-    torch.testing.assert_close(ours, plain, atol=0.05, rtol=0)
+    torch.testing.assert_close(ours, plain, atol=0.005, rtol=0)
     attention = joined.decoder.blocks[0].attn
     assert attention.value.weight.untyped_storage().data_ptr() == attention.joined[0].data_ptr()
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from aligner import Alignment, Line, Word
-from aligner.formats.results.columns import WordColumns
+from aligner.formats.results.columns import WordColumns, line_at
 from aligner.formats.results.packed import pack, unpack
 from aligner.result import deferred, is_deferred
 
@@ -24,7 +24,7 @@ WHOLE = Alignment(words=WORDS, lines=(Line("Hi you", 0.1, 0.6, 0, 6, "ANA"), Lin
 def result():
     typed = [replace(line, start=None, end=None) for line in WHOLE.lines]
     columns = ([getattr(word, name) for word in WORDS] for name in WordColumns._fields[2:])
-    return deferred(WordColumns(WHOLE.text, typed, *columns).words_and_lines, KNOWN)
+    return deferred(WordColumns(WHOLE.text, typed, *columns), KNOWN)
 
 
 @pytest.mark.parametrize("use", [lambda one: one, replace, asdict, repr, Alignment.to_dict])
@@ -44,3 +44,9 @@ def test_it_moves_without_making_them(result, move):
     assert not hasattr(moved, "word")
     assert is_deferred(result) and is_deferred(moved)
     assert moved == WHOLE
+
+
+def test_a_lines_times_are_known_without_making_the_words(result):
+    assert [line_at(result, row) for row in range(2)] == list(WHOLE.lines)
+    assert is_deferred(result)
+    assert line_at(WHOLE, 0) is WHOLE.lines[0]
