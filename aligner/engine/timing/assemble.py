@@ -81,7 +81,7 @@ def assemble(
             "source": transcript.source,
         }
         if made is None:
-            results.append(deferred(own_columns, known))
+            results.append(deferred(own_columns.words_and_lines, known))
             continue
         if request.keep_scores:
             known["scores"] = tuple(_score_maps(i, words, windows, timed, made))

@@ -30,7 +30,7 @@ class WordColumns(NamedTuple):
         columns["text"] = [self.text[start:end] for start, end in zip(self.char_start, self.char_end, strict=True)]
         return records(Word, len(self.status), **columns)
 
-    def __call__(self) -> tuple[tuple[Word, ...], tuple[Line, ...]]:
+    def words_and_lines(self) -> tuple[tuple[Word, ...], tuple[Line, ...]]:
         """Make the words and lines of a text that has no notes, and is spoken in its own order."""
         words = self.words()
         return tuple(words), tuple(with_times(self.lines, words))
@@ -38,7 +38,8 @@ class WordColumns(NamedTuple):
 
 def line_at(result: Alignment, row: int) -> Line:
     """Give a line with its times. If the result's words are yet to be made, they are not, and the line has none."""
-    if not isinstance(columns := maker_of(result), WordColumns):
+    columns = getattr(maker_of(result), "__self__", None)  # the maker is their method
+    if not isinstance(columns, WordColumns):
         return result.lines[row]
     line = columns.lines[row]
     own = slice(bisect_left(columns.char_start, line.char_start), bisect_left(columns.char_start, line.char_end))

@@ -24,7 +24,7 @@ WHOLE = Alignment(words=WORDS, lines=(Line("Hi you", 0.1, 0.6, 0, 6, "ANA"), Lin
 def result():
     typed = [replace(line, start=None, end=None) for line in WHOLE.lines]
     columns = ([getattr(word, name) for word in WORDS] for name in WordColumns._fields[2:])
-    return deferred(WordColumns(WHOLE.text, typed, *columns), KNOWN)
+    return deferred(WordColumns(WHOLE.text, typed, *columns).words_and_lines, KNOWN)
 
 
 @pytest.mark.parametrize("use", [lambda one: one, replace, asdict, repr, Alignment.to_dict])
