@@ -17,6 +17,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from aligner.kernels._launchers import load_launchers_in_turn
+
 T = TypeVar("T")
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -92,6 +94,7 @@ def _obstacle(device: torch.device) -> str | None:
         if tuple(map(int, re.findall(r"\d+", triton.__version__)[:2])) < _OLDEST_TRITON:
             return f"it is version {triton.__version__}, and the kernels need the one of PyTorch 2.8 or later"
         triton.runtime.driver.active.get_current_target()  # builds Triton's bridge to the driver with a C compiler
+        load_launchers_in_turn(triton.runtime.driver.active)
     except Exception as error:
         missing = isinstance(error, ModuleNotFoundError) and error.name == "triton"
         return "it is not installed" if missing else _cause(error)
