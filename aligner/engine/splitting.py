@@ -1,13 +1,13 @@
 """Split many texts into words at once, with Python's work done once for each distinct token and not for each word."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
 import numpy as np
 
 from aligner.engine.table import indices, objects, runs
-from aligner.text.words import LONGEST_ACRONYM, Spelling, known_pieces
+from aligner.text.words import LONGEST_ACRONYM, TextWord, known_pieces
 
 _LAST_SPACE = 0x3000
 _IS_SPACE = np.array([chr(code).isspace() for code in range(_LAST_SPACE + 2)])  # the last stands for all later ones
@@ -29,7 +29,9 @@ def split_plain(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     numbers[is_shouted] = len(distinct) + among_them  # they are spelt otherwise
     pieces = [*map(known_pieces[False].__getitem__, distinct), *(known_pieces[True][distinct[i]] for i in shouted)]
 
-    row_spans, chars, spelling = _table_of(pieces)
+    chars, spelling = columns_of(chain.from_iterable(pieces))
+    edges = np.cumsum([0, *map(len, pieces)])
+    row_spans = np.column_stack([edges[:-1], edges[1:]])  # of each distinct token, in those columns
     n_words = np.diff(row_spans)[numbers, 0]
     rows = indices(row_spans[numbers])
     starts = (spans[:, 0] - offsets[owners]).repeat(n_words)
@@ -45,8 +47,7 @@ def _are_shouted(is_upper: np.ndarray, spans: np.ndarray, owners: np.ndarray) ->
     return is_shouted
 
 
-def _table_of(pieces: list[tuple[tuple[int, int, Spelling], ...]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give each token's span of the rows [tokens, 2], and each row's span of its token [rows, 2] and spelling."""
-    edges, cells = np.cumsum([0, *map(len, pieces)]), list(chain.from_iterable(chain.from_iterable(pieces)))
-    chars = np.column_stack([np.array(cells[side::3], int) for side in (0, 1)])
-    return np.column_stack([edges[:-1], edges[1:]]), chars, objects(cells[2::3])
+def columns_of(words: Iterable[TextWord]) -> tuple[np.ndarray, np.ndarray]:
+    """Give the words' spans [words, 2] and their spellings."""
+    cells = list(chain.from_iterable(words))  # three for each word
+    return np.column_stack([np.array(cells[side::3], int) for side in (0, 1)]), objects(cells[2::3])

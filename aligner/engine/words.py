@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
-from aligner.engine.splitting import split_plain
-from aligner.engine.table import Table, objects
-from aligner.text.notes import has_notes
+from aligner.engine.splitting import columns_of, split_plain
+from aligner.engine.table import Table
+from aligner.text.notes import find_notes
 from aligner.text.transcript import Transcript
-from aligner.text.words import Span, Spelling, TextWord, split_words
+from aligner.text.words import Span, Spelling, Split, split_at_notes, split_words
 
 INSIDE, CLAUSE, SENTENCE = range(3)  # kinds of break; a line's edge counts as a sentence's
 BREAK_AFTER = {"": INSIDE} | dict.fromkeys(",;:，、", CLAUSE) | dict.fromkeys(".?!。？！", SENTENCE)
@@ -30,15 +28,12 @@ class Words(Table):
 
     @classmethod
     def of(cls, transcripts: Sequence[Transcript]) -> "Words":
-        is_plain = [not (one.split or one.seams or has_notes(one.text)) for one in transcripts]
-        texts = [one.text if plain else "" for one, plain in zip(transcripts, is_plain, strict=True)]
+        splits = list(map(_split_alone, transcripts))
+        texts = ["" if split else one.text for one, split in zip(transcripts, splits, strict=True)]
         recording, chars, spelling = split_plain(texts)
-        parts, signs = [(recording, chars, spelling, np.full_like(chars, -1))], list[Sequence[Span]]([()] * len(texts))
-        for number in np.flatnonzero(np.logical_not(is_plain)).tolist():
-            one = transcripts[number]
-            found, notes, own_signs = one.split or split_words(one.text, one.seams)
-            parts.append((np.full(len(found), number), *_columns_of(found, notes)))
-            signs[number] = tuple(own_signs)
+        parts = [(recording, chars, spelling, np.full_like(chars, -1))]
+        parts += [_rows_of(number, split) for number, split in enumerate(splits) if split]
+        signs = [tuple(split[2]) if split else () for split in splits]
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         recording, chars, spelling, note = (column.take(order, 0) for column in columns)
@@ -56,13 +51,21 @@ class Words(Table):
         return np.searchsorted(self.recording, np.arange(len(self.transcripts) + 1))
 
 
-def _columns_of(words: list[TextWord], notes: dict[int, Span]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give the `chars`, `spelling` and `note` of one transcript's words."""
-    cells: list[Any] = list(chain.from_iterable(words))  # three for each word
-    chars = np.column_stack([np.array(cells[side::3], int) for side in (0, 1)])
+def _split_alone(transcript: Transcript) -> Split | None:
+    """Split a transcript that has notes or seams. None if it is plain, and can be split together with the others."""
+    if transcript.split or transcript.seams:
+        return transcript.split or split_words(transcript.text, transcript.seams)
+    notes = list(find_notes(transcript.text))
+    return split_at_notes(transcript.text, notes) if notes else None
+
+
+def _rows_of(recording: int, split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Give the `recording`, `chars`, `spelling` and `note` of one transcript's words."""
+    words, notes, _ = split
+    chars, spelling = columns_of(words)
     note = np.full_like(chars, -1)
     note[list(notes)] = np.reshape(list(notes.values()), (-1, 2))
-    return chars, objects(cells[2::3]), note
+    return np.full(len(words), recording), chars, spelling, note
 
 
 def are_abbreviated(spellings: Iterable[Spelling]) -> np.ndarray:

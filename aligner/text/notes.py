@@ -41,10 +41,6 @@ class Note(NamedTuple):
     kind: Kind
 
 
-def has_notes(text: str) -> bool:
-    return bool(find_labels(text) or (_MAY_HOLD_INLINE.search(text) and INLINE.search(text)))
-
-
 def find_notes(text: str) -> Iterator[Note]:
     """Yield the notes in order. Of two that overlap the earlier is kept, and a label outranks a bracket."""
     notes = [Note(span, Kind.SILENT if silent else Kind.ASIDE) for span, silent in find_labels(text)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import regex
 from anyascii import anyascii
 
 from aligner.base.memo import Memo
-from aligner.text.notes import Kind, find_notes
+from aligner.text.notes import Kind, Note, find_notes
 from aligner.text.scripts import is_unspaced
 
 _SYMBOLS = r"&+=%‰@#§°×÷±\p{Sc}"
@@ -56,14 +56,17 @@ def split_words(text: str, seams: Sequence[Span] = ()) -> Split:
     A label or a bracket may or may not be read aloud. Music signs, time stamps and ruby readings never are.
     The text is read as if it lacked the `seams`, so a word goes on across one.
     """
-    if seams:
-        return _across_seams(text, seams)
+    return _across_seams(text, seams) if seams else split_at_notes(text, find_notes(text))
+
+
+def split_at_notes(text: str, found: Iterable[Note]) -> Split:
+    """As `split_words`, for a text with no seams whose notes have been `found`."""
     words: list[TextWord] = []
     notes: dict[int, Span] = {}
     signs: list[Span] = []
     readings: list[Span] = []
     done = 0
-    for (start, end), kind in find_notes(text):
+    for (start, end), kind in found:
         if kind is Kind.RUBY:
             readings.append((start, end))
             signs.append((start, end))
